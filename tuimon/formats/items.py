@@ -1,0 +1,145 @@
+"""What parsers give the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.sources.messages import Framing
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Points of the metrics that were logged in the very same rows. All arrays have one length, above 0.
+
+    Sparse keys make several batches. Each metric's points come in logged order.
+    """
+
+    split: str
+    step: Floats  # finite
+    values: Mapping[str, Floats]
+    time: Floats | None = None  # NaN in a row that has none; likewise epoch
+    epoch: Floats | None = None
+    # Each row's rising place in its file, to cut other tools' logs at a restart. Format 1 has no need of it.
+    position: Floats | None = None
+    own_steps: bool = False  # counted in another unit than the run's, so no use for progress or restarts
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a file says about its run. None says nothing, and a later value replaces an earlier one."""
+
+    total_steps: int | None = None
+    epochs: int | None = None
+    steps_per_epoch: int | None = None
+    steps_are_epochs: bool | None = None
+    counts_from_zero: bool | None = None  # left out: only if the first train row is at step 0
+    relative_clock: bool | None = None  # times are seconds since the start, not Unix time
+    config: Mapping[str, Any] | None = None
+    end_state: Literal["finished", "stopped", "failed"] | None = None
+    error: str | None = None
+    dropped_rows: int | None = None
+    # The rest come from format 1's start record.
+    started: float | None = None
+    process: Mapping[str, Any] | None = None  # as `tuimon.processes.identity` gives it
+    role: str | None = None
+    resume_step: int | None = None
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Where a piece of media is, so that it is read only when opened."""
+
+    kind: Literal["image", "audio", "text", "histogram"]
+    split: str
+    name: str
+    step: float
+    time: float | None = None
+    file: str | None = None  # relative to the log's folder; None means a record in the log itself
+    offset: int = 0
+    size: int = 0
+    text: str | None = None  # where the text came with the pointer
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Lines or records that could not be read."""
+
+    count: int
+    reason: str  # for the first of them: "line 12 is not JSON"
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A pass under way."""
+
+    split: str
+    epoch: float | None
+    done: int
+    total: int | None
+    means: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """None is a figure that the driver does not give."""
+
+    index: int
+    uuid: str = ""
+    name: str = ""
+    utilization: float | None = None  # percent
+    memory_used: float | None = None  # MiB
+    memory_total: float | None = None
+    temperature: float | None = None  # °C
+    power: float | None = None  # W
+    power_limit: float | None = None
+    own: bool = False  # the run uses it
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    """One version of live.json."""
+
+    timestamp: float | None = None  # by the writer's clock
+    beat: int | None = None
+    passes: tuple[Pass, ...] = ()  # outermost first
+    gpus: tuple[Gpu, ...] = ()
+    dropped_rows: int = 0
+
+
+Item = Batch | Facts | Pointer | Skipped | Heartbeat
+
+
+class RefusedError(Exception):
+    """The file cannot be read at all; the text says why, and what to do."""
+
+
+class RereadError(Exception):
+    """The line that `finish` took for whole has grown: read the file again with a new parser."""
+
+
+class Parser(Protocol):
+    def feed(self, data: bytes) -> list[Item]:
+        """Take the next bytes, cut anywhere. A "whole" file comes in one call, to a new parser each time."""
+
+    def finish(self) -> list[Item]:
+        """The file ends here for now. Take a last line with no line end, if it reads as a whole row."""
+
+    @property
+    def unfinished(self) -> bool:
+        """Part of a line or record is waiting for its rest."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to read one file."""
+
+    name: str  # "tuimon", "tensorboard", "detectron2", "csv", ...; "config" for a file of settings
+    framing: Framing
+    parser: Callable[[], Parser]

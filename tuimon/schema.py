@@ -1,0 +1,54 @@
+"""Format 1 on disk: file names, reserved keys and the spelling of non-finite numbers."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import quote, unquote
+
+FORMAT = 1
+
+RUN_FILE = "run.jsonl"
+LIVE_FILE = "live.json"
+MEDIA_FOLDER = "media"
+HISTOGRAMS_FILE = f"{MEDIA_FOLDER}/histograms.jsonl"
+
+TRAIN = "train"
+TRAIN_AVG = "train_avg"
+VAL = "val"
+TEST = "test"
+
+AXIS_KEYS = ("step", "epoch", "timestamp")
+# `loss/nonfinite` counts the values that the mean `loss` in the same row left out.
+NONFINITE_SUFFIX = "/nonfinite"
+WINDOW = 20
+
+_LOG_FOLDER = re.compile(r"log-([0-9]{3,9})(?:-rank([0-9]{1,9}))?")
+
+
+def log_folder_name(number: int, rank: int = 0) -> str:
+    return f"log-{number:03d}" + (f"-rank{rank}" if rank else "")
+
+
+def parse_log_folder(name: str) -> tuple[int, int] | None:
+    """The number and the rank in a writer's folder name, or None for any other name."""
+    match = _LOG_FOLDER.fullmatch(name)
+    return (int(match[1]), int(match[2] or 0)) if match else None
+
+
+def split_file_name(split: str) -> str:
+    name = quote(split, safe="", errors="surrogatepass") + ".jsonl"
+    # A leading dot would hide the file, and run.jsonl is taken, in any letter case on macOS.
+    if name.startswith(".") or name.lower() == RUN_FILE:
+        return f"%{ord(name[0]):02X}{name[1:]}"
+    return name
+
+
+def split_of_file(name: str) -> str:
+    return unquote(name.removesuffix(".jsonl"))
+
+
+def json_number(value: float) -> float | str:
+    """A number as strict JSON can hold it."""
+    if value - value == 0:
+        return value
+    return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"

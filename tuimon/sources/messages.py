@@ -1,0 +1,158 @@
+"""What a source and the loader say to each other. Sent to remote hosts: standard library, Python 3.8.
+
+A `name` is a file's absolute POSIX path on the source's machine. The source announces files that might be
+logs; the loader looks at their first bytes and asks it to follow those that are.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, Protocol, Union
+
+HEAD_BYTES = 32 * 1024
+CHUNK_BYTES = 256 * 1024
+
+# "lines" and "records" (TensorBoard's) grow at the end; a "whole" file is replaced.
+Framing = Literal["lines", "records", "whole"]
+
+
+class Root(NamedTuple):
+    """The path exists. A glob gives one of these for each match."""
+
+    name: str
+    shown: str  # as the user would write it, without the host
+    is_file: bool
+
+
+class Found(NamedTuple):
+    """A file that might be a log or a config. Repeated when the head changes, until it is followed."""
+
+    name: str
+    size: int
+    data: bytes  # the first HEAD_BYTES
+
+
+class Gone(NamedTuple):
+    """A found file is no longer there, or was truncated or replaced, in which case `Found` comes next."""
+
+    name: str
+
+
+class Preview(NamedTuple):
+    """Whole lines or records of a big file, sent before its chunks.
+
+    The first holds the head, evenly spaced samples and the tail; later ones hold what was appended since.
+    They end when the chunks reach the end of the file.
+    """
+
+    name: str
+    age: float
+    data: bytes
+
+
+class Chunk(NamedTuple):
+    """The next bytes of a followed file, with no gap and no repeat; for a "whole" file, all of them."""
+
+    name: str
+    left: int  # bytes that are known to follow
+    age: float  # seconds since the file was last written, by its own machine's clock
+    data: bytes
+
+
+class Problem(NamedTuple):
+    """Something that the user should know, in one line that names the path. An empty text withdraws it."""
+
+    name: str  # the file or folder; "" for the whole source
+    kind: Literal["missing", "unreadable", "limit", "refused", "disconnected"]
+    text: str
+
+
+class Process(NamedTuple):
+    """Answers `WatchProcess`, at once and whenever the answer changes."""
+
+    name: str
+    alive: bool | None
+
+
+class Gpus(NamedTuple):
+    """The GPUs of the source's machine, as `tuimon.gpus` reads them."""
+
+    host: str
+    gpus: list[dict[str, Any]]
+
+
+class Fetched(NamedTuple):
+    """Answers `Fetch` with the ranges joined, or with an error."""
+
+    ticket: int
+    error: str
+    data: bytes
+
+
+class Synced(NamedTuple):
+    """Answers `Sync`."""
+
+    ticket: int
+
+
+class Follow(NamedTuple):
+    name: str
+    framing: Framing
+    preview: bool
+
+
+class Unfollow(NamedTuple):
+    """Stop reading a file. A later `Follow` starts from its first byte, and no stale chunk comes between."""
+
+    name: str
+
+
+class Prefer(NamedTuple):
+    """Read these files before the others."""
+
+    names: list[str]
+
+
+class WatchProcess(NamedTuple):
+    name: str
+    process: dict[str, Any]  # as `tuimon.processes.is_alive` takes it
+
+
+class WatchGpus(NamedTuple):
+    """Send `Gpus` every few seconds from now on, if the machine has any."""
+
+
+class Fetch(NamedTuple):
+    """Read media. Refused unless the file, with its links resolved, is a regular one below `inside`."""
+
+    ticket: int
+    name: str
+    inside: str
+    ranges: list[tuple[int, int]]  # offset and size; none means the whole file
+
+
+class Sync(NamedTuple):
+    """Asks for `Synced` once the path is scanned, earlier requests are answered, and each followed file is
+    read up to the size that it has now. A source that has failed or lost its link answers at once."""
+
+    ticket: int
+
+
+Message = Union[Root, Found, Gone, Preview, Chunk, Problem, Process, Gpus, Fetched, Synced]
+Request = Union[Follow, Unfollow, Prefer, WatchProcess, WatchGpus, Fetch, Sync]
+
+
+class Source(Protocol):
+    """One PATH argument. Only the loader thread calls it, and no call waits for the network."""
+
+    path: str  # as typed
+    host: str | None  # the ssh destination
+
+    def send(self, request: Request) -> None: ...
+
+    def poll(self) -> list[Message]:
+        """A bounded slice of work: about one chunk. Empty when there is nothing to do for now."""
+
+    def rest(self) -> float:
+        """Seconds until `poll` is worth calling again, unless the source wakes the loader sooner."""
+
+    def close(self) -> None: ...
