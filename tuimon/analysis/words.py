@@ -1,0 +1,63 @@
+"""Numbers, steps and durations as people read them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+
+def number(value: float, width: int = 8) -> str:
+    """Four significant digits where they fit: 0.4132, 1.208, 412.5, 1.2e-04, and 412 for a whole number."""
+    for text in _spellings(float(value)):
+        if len(text) <= width:
+            return text
+    return "#" * width
+
+
+def _spellings(value: float) -> Iterator[str]:
+    """From the most exact to the shortest."""
+    if not math.isfinite(value):
+        yield "NaN" if math.isnan(value) else str(value)
+        return
+    if value.is_integer() and abs(value) < 1e15:
+        yield str(int(value))
+    # The exponent after rounding, so that 9.9996 counts as 10.00.
+    exponent = int(f"{value:.3e}".partition("e")[2])
+    if -3 <= exponent < 7:
+        for digits in (4, 3, 2):
+            yield f"{value:.{max(digits - 1 - exponent, 0)}f}"
+    spellings = [f"{value:.{decimals}e}".partition("e") for decimals in (3, 2, 1, 0)]
+    for mantissa, _, power in spellings:
+        yield f"{mantissa.rstrip('0').rstrip('.')}e{power}"
+    mantissa, _, power = spellings[-1]
+    yield f"{mantissa}e{int(power)}"
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: 42s, 3m 05s, 1h 12m, 2d 3h."""
+    if not math.isfinite(seconds):
+        return "?"
+    minutes, second = divmod(round(max(seconds, 0)), 60)
+    hours, minute = divmod(minutes, 60)
+    days, hour = divmod(hours, 24)
+    if days >= 1000:
+        return f"{number(round(days / 365.25), 6)}y"
+    if days:
+        return f"{days}d {hour}h"
+    if hours:
+        return f"{hour}h {minute:02d}m"
+    return f"{minute}m {second:02d}s" if minute else f"{second}s"
+
+
+def interval(seconds: float) -> str:
+    """A duration that may be as short as one step: 12 ms, 1.62 s, 3m 05s."""
+    if 0 <= seconds < 0.9995:
+        return f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.3g} s" if 0 <= seconds < 60 else duration(seconds)
+
+
+def step(step: float) -> str:
+    """21,407. A step that is a fraction, as an epoch can be, keeps two decimals."""
+    if not abs(step) < 1e18:
+        return number(step)
+    return f"{int(step):,}" if step == int(step) else f"{step:,.2f}"
