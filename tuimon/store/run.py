@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,7 +21,8 @@ class Attempt:
     number: int  # from 1
     step: Floats
     time: Floats | None
-    superseded: Mapping[str, Series] = field(default_factory=dict)
+    series: Mapping[str, Series] = field(default_factory=dict)  # all that it logged
+    superseded_from: float = math.inf  # the step at which a later attempt took over
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Run:
     id: str = ""  # unique among the runs on show, and steady
     format: str = "tuimon"
     host: str | None = None  # where it trains
+    ssh_host: str | None = None  # where its files are read
     series: Mapping[str, Series] = field(default_factory=dict)  # by "split/name", without superseded points
     attempts: tuple[Attempt, ...] = ()  # oldest first
     step: int | None = None  # train steps done
