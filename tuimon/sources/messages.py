@@ -47,6 +47,7 @@ class Preview(NamedTuple):
     name: str
     age: float
     data: bytes
+    end: int = 0  # the offset where its last line or record ends
 
 
 class Chunk(NamedTuple):

@@ -1,0 +1,47 @@
+"""File events, which only ever make a look come sooner."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+# Opening and closing are left out, since our own reads would raise them.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    events.FileModifiedEvent,
+    events.FileCreatedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+]
+
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, changed: Callable[[str], None]) -> None:
+        self._changed = changed
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        self._changed(os.fsdecode(event.dest_path or event.src_path))
+
+
+def watch_folders(orders: SimpleQueue[set[str] | None], changed: Callable[[str], None]) -> None:
+    """Keep watch on each set of folders in turn, until None comes.
+
+    No watch is recursive: that would walk every dataset below, and use up the user's inotify watches.
+    """
+    observer = Observer()
+    observer.start()
+    handler = _Handler(changed)
+    watches: dict[str, ObservedWatch] = {}
+    while (folders := orders.get()) is not None:
+        for folder in watches.keys() - folders:
+            with suppress(OSError):
+                observer.unschedule(watches.pop(folder))
+        for folder in folders - watches.keys():
+            with suppress(OSError):  # the folder has gone, or inotify's limits are used up
+                watches[folder] = observer.schedule(handler, folder, event_filter=_KINDS)
+    observer.stop()

@@ -1,0 +1,79 @@
+"""A path on this machine."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import cast
+
+from tuimon.sources.messages import Gone, Message, Request
+from tuimon.sources.tailer.names import is_candidate
+from tuimon.sources.tailer.tailer import Tailer
+
+_WATCHED_FOLDERS = 8
+_FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
+_REWATCH_SECONDS = 3.0
+
+
+class LocalSource:
+    host: str | None = None
+
+    def __init__(self, path: str, wake: Callable[[], None], *, live: bool = True) -> None:
+        self.path = path
+        self._wake = wake
+        self._tailer = Tailer(path)
+        self._changed: set[str] = set()  # filled by watchdog's thread
+        self._watched: set[str] = set()
+        self._orders: SimpleQueue[set[str] | None] | None = None
+        self._rewatch_due = time.monotonic() + _FIRST_WATCH_SECONDS if live else float("inf")
+
+    def send(self, request: Request) -> None:
+        self._tailer.send(request)
+
+    def poll(self) -> list[Message]:
+        while self._changed:
+            name = self._changed.pop()
+            self._tailer.hasten(name if self._tailer.knows(name) else os.path.dirname(name))
+        messages = cast("list[Message]", self._tailer.poll())  # the other reports only answer a Resume
+        # A watch goes silent when its folder is deleted, even if the folder is made again.
+        if gone := {os.path.dirname(message.name) for message in messages if isinstance(message, Gone)}:
+            self._watch(self._watched - gone)
+        if time.monotonic() > self._rewatch_due and self._tailer.rest():
+            self._watch(self._tailer.lively_folders(_WATCHED_FOLDERS))
+            self._rewatch_due = time.monotonic() + (
+                _REWATCH_SECONDS if self._watched else _FIRST_WATCH_SECONDS
+            )
+        return messages
+
+    def rest(self) -> float:
+        return 0.0 if self._changed else self._tailer.rest()
+
+    def close(self) -> None:
+        self._tailer.close()
+        if self._orders:
+            self._orders.put(None)
+
+    def _watch(self, folders: set[str]) -> None:
+        if folders == self._watched:
+            return
+        if self._orders is None:
+            self._orders = SimpleQueue()
+            threading.Thread(
+                target=self._listen, args=(self._orders,), name="tuimon-events", daemon=True
+            ).start()
+        self._watched = folders
+        self._orders.put(folders)
+
+    def _listen(self, orders: SimpleQueue[set[str] | None]) -> None:
+        from tuimon.sources.events import watch_folders
+
+        watch_folders(orders, self._note_change)
+
+    def _note_change(self, name: str) -> None:
+        # A checkpoint being saved raises thousands of events.
+        if name not in self._changed and (self._tailer.knows(name) or is_candidate(os.path.basename(name))):
+            self._changed.add(name)
+            self._wake()

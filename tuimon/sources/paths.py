@@ -1,0 +1,49 @@
+"""From a PATH argument to its source."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from tuimon.sources.local import LocalSource
+from tuimon.sources.messages import Source
+
+# As scp reads it: a colon before any slash ends the host, and brackets hold an IPv6 address.
+_REMOTE = re.compile(
+    r"(?P<user>[^/:]*@)?(?:\[(?P<address>[^/\]]*)\]|(?P<host>[^/:]+)):(?P<path>.*)", re.DOTALL
+)
+# ssh hands both names to a shell when it runs a ProxyCommand.
+_NAME = re.compile(r"\w[\w.:%+@=-]*")
+
+
+class UsageError(Exception):
+    """The argument cannot be used; the text says why."""
+
+
+def split_remote(path: str) -> tuple[str, str] | None:
+    """The ssh destination and the path there, or None for a local path."""
+    match = _REMOTE.fullmatch(path)
+    if not match or os.path.lexists(path):
+        return None
+    user, host = match["user"] or "", match["host"] or match["address"]
+    if user.startswith("-") or host.startswith("-"):
+        raise UsageError(f"{path}: a host or user cannot start with '-'")
+    if not _NAME.fullmatch(host) or (user and not _NAME.fullmatch(user[:-1])):
+        raise UsageError(
+            f"{path}: {user + host!r} is no host name; write ./ before a local path with a colon"
+        )
+    return user + host, match["path"] or "."
+
+
+def open_source(path: str, wake: Callable[[], None], *, ssh: str | None = None, live: bool = True) -> Source:
+    """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting."""
+    if not path or "\0" in path:
+        raise UsageError(f"{path!r} is no path")
+    if split_remote(path):
+        raise UsageError(f"{path}: remote paths cannot be opened yet")
+    return LocalSource(path, wake, live=live)
+
+
+def wait_for_logins(sources: Sequence[Source]) -> None:
+    """Let each ssh ask its questions on the terminal, and return when all have logged in or failed."""

@@ -1,0 +1,39 @@
+"""How a viewer that already holds the start of a file, from its cache or a dropped link, gets the rest."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tuimon.sources.messages import Framing
+
+
+class Resume(NamedTuple):
+    """`Follow`, from an offset. Above 0, `Verified` comes first, and chunks wait for `Proceed`."""
+
+    ticket: int
+    name: str
+    framing: Framing
+    preview: bool
+    previewed: int  # the end of the last preview
+    offset: int
+    crc: int  # CRC-32 of the bytes before the offset
+
+
+class Started(NamedTuple):
+    """Answers `Resume` at once. What came earlier for that file belongs to an earlier request."""
+
+    ticket: int
+    name: str
+
+
+class Verified(NamedTuple):
+    """Whether the file begins with the viewer's bytes. If not, `Gone` and `Found` come next."""
+
+    name: str
+    same: bool
+    size: int
+    age: float
+
+
+class Proceed(NamedTuple):
+    name: str

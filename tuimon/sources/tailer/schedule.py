@@ -1,0 +1,66 @@
+"""When to look again: soon after a change, then ever more rarely."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import time
+
+_TICK = 1 / 32
+_SOONEST = 2 * _TICK
+_LATEST = 1.0
+# With many names both bounds stretch, which holds the looks a second near 2,000 when busy and 50 when idle.
+_SOONEST_EACH = 0.0005
+_LATEST_EACH = 0.02
+_LATEST_EVER = 60.0
+
+
+class Schedule:
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, str]] = []
+        self._due: dict[str, float] = {}
+        self._looked: dict[str, float] = {}
+        self.changed: dict[str, float] = {}
+
+    def looked(self, name: str, quiet_for: float | None, *, keen: bool = False, cost: float = 0.0) -> None:
+        """`quiet_for` is the time since it changed, if this look showed that.
+
+        A `keen` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
+        """
+        now = self._looked[name] = time.monotonic()
+        if quiet_for is not None or name not in self.changed:
+            self.changed[name] = now - (quiet_for or 0.0)
+        count = 0 if keen else len(self.changed)
+        latest = min(max(_LATEST, count * _LATEST_EACH), _LATEST_EVER)
+        wait = max(min((now - self.changed[name]) / 8, latest), _SOONEST, count * _SOONEST_EACH, cost)
+        # Times on a shared grid let one waking serve many names.
+        grid = min(2.0 ** math.floor(math.log2(wait)), _LATEST)
+        self._set(name, math.floor((now + wait) / grid) * grid)
+
+    def hasten(self, name: str) -> None:
+        """Look as soon as one tick has passed since the last look, so that a burst of writes is one chunk."""
+        if name in self._due:
+            due = self._looked[name] + _TICK
+            if due < self._due[name]:
+                self._set(name, due)
+
+    def forget(self, name: str) -> None:
+        for table in (self._due, self._looked, self.changed):
+            table.pop(name, None)
+
+    def pop_due(self, now: float) -> str | None:
+        if self.next_due() > now:
+            return None
+        name = heapq.heappop(self._heap)[1]
+        del self._due[name]
+        return name
+
+    def next_due(self) -> float:
+        while self._heap and self._due.get(self._heap[0][1]) != self._heap[0][0]:
+            heapq.heappop(self._heap)
+        return self._heap[0][0] if self._heap else math.inf
+
+    def _set(self, name: str, due: float) -> None:
+        if self._due.get(name) != due:
+            self._due[name] = due
+            heapq.heappush(self._heap, (due, name))
