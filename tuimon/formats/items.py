@@ -35,7 +35,7 @@ class Batch:
 class Facts:
     """What a file says about its run. None says nothing, and a later value replaces an earlier one."""
 
-    total_steps: int | None = None
+    total_steps: int | None = None  # 0: the log counts epochs, so a config's total of steps does not apply
     epochs: int | None = None
     steps_per_epoch: int | None = None
     steps_are_epochs: bool | None = None
@@ -45,6 +45,7 @@ class Facts:
     end_state: Literal["finished", "stopped", "failed"] | None = None
     error: str | None = None
     dropped_rows: int | None = None
+    remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
     # The rest come from format 1's start record.
     started: float | None = None
     process: Mapping[str, Any] | None = None  # as `tuimon.processes.identity` gives it
@@ -65,6 +66,7 @@ class Pointer:
     offset: int = 0
     size: int = 0
     text: str | None = None  # where the text came with the pointer
+    tag: str = ""  # its name in the record, which may hold other things too
 
 
 @dataclass(frozen=True)

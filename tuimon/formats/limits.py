@@ -1,7 +1,8 @@
-"""How much a parser takes. All are well above real use; past one, the line or record is skipped and counted."""
+"""How much a parser takes. Each is well above real use; past it, the item is skipped and counted."""
 
 MAX_LINE_BYTES = 8 * 1024 * 1024
 MAX_RECORD_BYTES = 64 * 1024 * 1024
+MAX_CONFIG_BYTES = 4 * 1024 * 1024
 MAX_NESTING = 32
 MAX_LIST_LENGTH = 32  # a longer list of numbers is data, not a handful of metrics
 MAX_STEP = 2.0**53  # float64 counts exactly up to here

@@ -11,10 +11,10 @@ import numpy as np
 
 from tuimon import schema
 from tuimon.formats import values
+from tuimon.formats.gathering import Gathering
 from tuimon.formats.items import (
     Batch,
     Facts,
-    Floats,
     Format,
     Gpu,
     Heartbeat,
@@ -25,7 +25,7 @@ from tuimon.formats.items import (
 )
 from tuimon.formats.json_bulk import BulkReader
 from tuimon.formats.json_rows import read_objects, try_object
-from tuimon.formats.limits import MAX_STEP, MAX_TIME
+from tuimon.formats.limits import MAX_TIME
 from tuimon.formats.lines import LineParser
 from tuimon.formats.rows import Row
 from tuimon.formats.whole import WholeParser
@@ -43,7 +43,8 @@ def detect(path: PurePosixPath) -> Format | None:
     if path.name == schema.LIVE_FILE:
         return Format(NAME, "whole", partial(WholeParser, _read_heartbeat))
     if path.suffix == ".jsonl":
-        return Format(NAME, "lines", partial(SplitParser, values.printable(schema.split_of_file(path.name))))
+        split = values.printable(schema.split_of_file(path.name))
+        return Format(NAME, "lines", lambda: Gathering(SplitParser(split)))
     return None
 
 
@@ -65,28 +66,19 @@ class SplitParser(LineParser):
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
         rows = self._reader.read(block, first_line, count)
-        step = within(rows.numbers("step"), MAX_STEP)
+        step, time, epoch = rows.numbers("step"), rows.numbers("timestamp", MAX_TIME), rows.numbers("epoch")
         step = np.full(len(rows), np.nan) if step is None else step
-        time, epoch = within(rows.numbers("timestamp"), MAX_TIME), within(rows.numbers("epoch"), MAX_STEP)
         rows.drop(schema.AXIS_KEYS)
+        groups = rows.groups
         stepless = np.isnan(step)
-        if lost := int(np.count_nonzero(stepless)):
-            self.faults.add(f"line {rows.lines[stepless.argmax()]} has no step", lost)
-        batches: list[Item] = []
-        for group in rows.groups:
-            at, columns = group.rows, group.columns
-            if lost:
-                kept = ~stepless[at]
-                at, columns = at[kept], {key: column[kept] for key, column in columns.items()}
-            if len(at):
-                times, epochs = (None if axis is None else axis[at] for axis in (time, epoch))
-                batches.append(Batch(self._split, step[at], columns, times, epochs))
-        return batches
-
-
-def within(column: Floats | None, limit: float) -> Floats | None:
-    """With NaN in place of what is out of range."""
-    return None if column is None else np.where(np.abs(column) <= limit, column, np.nan)
+        if stepless.any():
+            self.faults.add(f"line {rows.lines[stepless.argmax()]} has no step", int(stepless.sum()))
+            groups = [group.where(~stepless[group.rows]) for group in groups]
+        return [
+            Batch(self._split, step[group.rows], group.columns, group.pick(time), group.pick(epoch))
+            for group in groups
+            if len(group.rows)
+        ]
 
 
 class RecordParser(LineParser):

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from tuimon.formats import values
 from tuimon.formats.items import Floats
-from tuimon.formats.limits import MAX_LIST_LENGTH
+from tuimon.formats.limits import MAX_LIST_LENGTH, MAX_STEP
 
 Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Row = dict[str, Any]
 NUMBER_TYPES = frozenset({float, int, bool})
 
@@ -26,10 +27,19 @@ class Group:
     rows: Ints
     columns: dict[str, Floats]
 
+    def pick(self, column: Floats | None) -> Floats | None:
+        """This group's part of a column that spans all rows."""
+        return column if column is None or len(column) == len(self.rows) else column[self.rows]
+
+    def where(self, kept: Mask) -> Group:
+        return Group(self.rows[kept], {key: column[kept] for key, column in self.columns.items()})
+
 
 @dataclass
 class Rows:
-    lines: Ints  # each row's line in its file
+    lines: Ints  # each row's line in its file, or its record's offset
+    step: Floats | None = None  # these two where the file's format has a place for them
+    time: Floats | None = None
     texts: dict[str, tuple[Ints, list[str]]] = field(default_factory=dict)  # cells that are not numbers
     _groups: dict[bytes, Group] = field(default_factory=dict)
 
@@ -39,6 +49,10 @@ class Rows:
     @property
     def groups(self) -> list[Group]:
         return [group for group in self._groups.values() if group.columns]
+
+    @property
+    def keys(self) -> list[str]:
+        return [*chain.from_iterable(group.columns for group in self._groups.values()), *self.texts]
 
     def add(self, rows: Ints, columns: dict[str, Floats]) -> None:
         if len(rows):
@@ -61,22 +75,45 @@ class Rows:
             self.texts[key] = (rows[places], [cells[at] for at in places])
         return None
 
-    def numbers(self, key: str) -> Floats | None:
-        """A column with NaN in the rows that lack it, or None if all do."""
-        for group in self._groups.values():
-            if (found := group.columns.get(key)) is not None:
-                if len(found) == len(self):
-                    return found
-                column = np.full(len(self), np.nan)
-                column[group.rows] = found
-                return column
-        return None
+    def numbers(self, key: str, limit: float = MAX_STEP) -> Floats | None:
+        """A column with NaN in the rows that lack it or are out of range, or None if all lack it."""
+        group = self._group_of(key)
+        if group is None:
+            return None
+        found = group.columns[key]
+        if not np.abs(found).max() <= limit:
+            found = np.where(np.abs(found) <= limit, found, np.nan)
+        if len(found) == len(self):
+            return found
+        column = np.full(len(self), np.nan)
+        column[group.rows] = found
+        return column
+
+    def has(self, key: str) -> Mask:
+        found = np.zeros(len(self), np.bool_)
+        if group := self._group_of(key):
+            found[group.rows] = True
+        if key in self.texts:
+            found[self.texts[key][0]] = True
+        return found
+
+    def _group_of(self, key: str) -> Group | None:
+        return next((group for group in self._groups.values() if key in group.columns), None)
 
     def drop(self, keys: Iterable[str]) -> None:
         keys = list(keys)
         for group in self._groups.values():
             for key in keys:
                 group.columns.pop(key, None)
+
+
+def fill_forward(column: Floats, before: float) -> Floats:
+    """Each NaN takes the value above it; `before` stands above the first row."""
+    missing = np.isnan(column)
+    if not missing.any():
+        return column
+    known = np.flatnonzero(~missing)
+    return np.repeat(np.append(before, column[known]), np.diff(known, prepend=0, append=len(column)))
 
 
 def flatten(row: Row) -> Row:

@@ -1,0 +1,74 @@
+"""What a cell of a CSV file holds, also after a spreadsheet has had it."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable
+
+from tuimon.formats import values
+from tuimon.formats.limits import MAX_LIST_LENGTH
+
+_EMPTY = {"", "na", "n/a", "#n/a", "none", "null", "-", "--"}
+_TENSOR = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(([^,()]+)(?:,.*)?\)")
+_SPACED = re.compile(r"[-+]?\d{1,3}(?:[ '\u00a0\u202f]\d{3})+(?:[.,]\d+)?")
+# By the mark that sets off the thousands.
+_GROUPED = {
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
+}
+_FRACTION = re.compile(r"[-+]?[\d.,]*?([.,])\d+([eE][-+]?\d+)?%?")
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def split_line(line: str, delimiter: str) -> list[str] | None:
+    """None if its quotes do not pair. No cell spans lines, so that a torn quote costs only its own."""
+    if '"' not in line:
+        return line.split(delimiter)
+    try:
+        return (
+            None
+            if line.count('"') % 2
+            else next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        )
+    except csv.Error:
+        return None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark of the first number that can be read only one way, as 0,25 can and 1,250 cannot."""
+    for cell in map(str.strip, cells):
+        if len(cell) < 64 and (match := _FRACTION.fullmatch(cell)) and cell.count(match[1]) == 1:
+            if not _GROUPED[match[1]].fullmatch(cell):
+                return match[1]
+    return None
+
+
+def is_ambiguous(cell: str) -> bool:
+    return cell.count(",") == 1 and "." not in cell and bool(_GROUPED[","].fullmatch(cell.strip()))
+
+
+def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
+    """A number, a short list of them, text, or None for an empty cell."""
+    cell = cell.strip().strip('"').replace("−", "-")
+    if cell.lower() in _EMPTY:
+        return None
+    if cell[0] + cell[-1] in ("[]", "()"):
+        items = cell[1:-1].replace(",", " ").split()
+        return list(map(values.number, items)) if len(items) <= MAX_LIST_LENGTH else None
+    if match := _TENSOR.fullmatch(cell):
+        found = values.number(match[1])
+    elif cell.endswith("%"):
+        # Through the exponent, so that 12.3% is the very float that 0.123 is.
+        found = values.number(_plain(cell[:-1].strip(), mark) + "e-2")
+    else:
+        found = values.number(_plain(cell, mark))
+    return cell if found is None else found
+
+
+def _plain(cell: str, mark: str) -> str:
+    if _SPACED.fullmatch(cell):
+        cell = re.sub(r"[^-+\d.,]", "", cell)
+    elif _GROUPED[_OTHER_MARK[mark]].fullmatch(cell):
+        cell = cell.replace(_OTHER_MARK[mark], "")
+    return cell.replace(mark, ".")

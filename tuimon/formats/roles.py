@@ -1,0 +1,78 @@
+"""Which of a log's keys are its step, epoch, clock and other bookkeeping. The rest are metrics."""
+
+from __future__ import annotations
+
+from tuimon.formats.clock import Clock
+from tuimon.formats.dialect import Dialect, Keys
+from tuimon.formats.items import RefusedError
+from tuimon.formats.naming import canonical
+from tuimon.formats.rows import Rows
+
+
+class Roles:
+    def __init__(self, dialect: Dialect, step_key: str | None = None) -> None:
+        self.step: str | None = None  # None: the rows are counted
+        self.clock: Clock | None = None
+        self.hidden: set[str] = set()
+        self._dialect = dialect
+        self._wanted_step = step_key
+        self._seen: set[str] = set()
+        self._keys: dict[str, str] = {}  # by canonical spelling
+        self._settled = False
+
+    @property
+    def epoch(self) -> str | None:
+        return self.key(self._dialect.epoch)
+
+    @property
+    def steps_are_epochs(self) -> bool:
+        return self.step is not None and self.step == self.epoch
+
+    def key(self, candidates: Keys) -> str | None:
+        return next((self._keys[key] for key in candidates if key in self._keys), None)
+
+    def learn(self, rows: Rows) -> None:
+        """Look at rows that may have new keys. The first rows settle which is the step."""
+        new = [key for key in rows.keys if key not in self._seen]
+        if not new:
+            return
+        self._seen.update(new)
+        for key in new:
+            self._keys.setdefault(canonical(key), key)
+        dialect = self._dialect
+        if not self._settled and rows.step is None:
+            self.step, self._settled = self._choose_step(rows), True
+        if self.clock is None and rows.time is None:
+            self.clock = Clock.find(dialect, rows, self._keys, steps_are_epochs=self.steps_are_epochs)
+        totals = (*dialect.total_steps, *dialect.epochs, *dialect.steps_per_epoch, *dialect.remaining)
+        stamps = tuple(key for key in dialect.time if key != "time")
+        bookkeeping = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
+        in_use = [
+            self.step,
+            self.epoch,
+            self.clock.key if self.clock and self.clock.kind != "step_time" else None,
+        ]
+        self.hidden = {self._keys[key] for key in bookkeeping if key in self._keys} | {
+            key for key in in_use if key
+        }
+
+    def _choose_step(self, rows: Rows) -> str | None:
+        dialect = self._dialect
+        if self._wanted_step is not None:
+            key = (
+                self._wanted_step
+                if self._wanted_step in self._seen
+                else self.key((canonical(self._wanted_step),))
+            )
+            if key is None or rows.numbers(key) is None:
+                known = ", ".join([key for key in rows.keys if key not in rows.texts][:12])
+                raise RefusedError(
+                    f"it has no numbers under the step key {self._wanted_step!r}, only under {known}"
+                )
+            return key
+        if dialect.rewrite or len(dialect.step) == 1:
+            return self.key(dialect.step) or dialect.step[0]
+        # Beside an epoch, `steps` and its like more often say how many the epoch had.
+        spare = [key for key in dialect.spare_step if not (self.epoch and key.endswith("s"))]
+        candidates = (self._keys.get(key) for key in (*dialect.step, *spare, *dialect.epoch))
+        return next((key for key in candidates if key and rows.numbers(key) is not None), None)

@@ -1,0 +1,125 @@
+"""Decodes one event, the plain way. The field numbers are those of TensorBoard's .proto files."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tuimon.formats.items import Floats
+from tuimon.formats.limits import MAX_STEP, MAX_TIME
+from tuimon.formats.tfevents.wire import Field, WireError, varint
+
+Kind = Literal["scalar", "image", "audio", "text", "histogram"]
+_SIMPLE_VALUE, _TENSOR = 2, 8
+_KIND_OF_FIELD: dict[int, Kind] = {_SIMPLE_VALUE: "scalar", 4: "image", 5: "histogram", 6: "audio"}
+_KIND_OF_PLUGIN: dict[str, Kind] = {
+    "scalars": "scalar",
+    "images": "image",
+    "audio": "audio",
+    "text": "text",
+    "histograms": "histogram",
+}
+_BFLOAT16, _HALF = 14, 19
+# For each type of tensor: how its packed content is laid out, and the field that otherwise lists its values.
+_TYPES = {1: ("<f4", 5), 2: ("<f8", 6), 3: ("<i4", 7), 9: ("<i8", 10), 10: ("u1", 11), 4: ("u1", 7)}
+_TYPES |= {_HALF: ("<u2", 13), _BFLOAT16: ("<u2", 13)}
+
+
+class Value(NamedTuple):
+    tag: str
+    kind: Kind
+    field: Field
+    is_tensor: bool
+
+
+class Event(NamedTuple):
+    time: float
+    step: float
+    values: list[Value]
+
+
+class EventDecoder:
+    def __init__(self) -> None:
+        self._plugins: dict[str, str] = {}  # some writers name a tag's plugin only the first time
+
+    def decode(self, payload: Field, expected: Kind | None = None) -> Event:
+        """`expected` is the kind of a tensor that names no plugin."""
+        time, step, values = math.nan, 0, []
+        for number, field in payload.fields():
+            if number == 1:
+                time = field.real
+            elif number == 2:
+                step = field.integer
+            elif number == 5:
+                values += [value for entry in field.every(1) if (value := self._value(entry, expected))]
+        if abs(step) > MAX_STEP:
+            raise WireError
+        return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values)
+
+    def _value(self, entry: Field, expected: Kind | None) -> Value | None:
+        fields = dict(entry.fields())
+        name = fields.get(1) or fields.get(7)
+        tag = name.text if name else ""
+        for number, kind in _KIND_OF_FIELD.items():
+            if number in fields:
+                return Value(tag, kind, fields[number], False)
+        if _TENSOR not in fields:
+            return None
+        named = [name.text for data in fields[9].every(1) for name in data.every(1)] if 9 in fields else []
+        first_plugin = self._plugins.setdefault(tag, named[0] if named else "")
+        plugin = named[0] if named else first_plugin
+        found = _KIND_OF_PLUGIN.get(plugin) if plugin else expected or "scalar"
+        return Value(tag, found, fields[_TENSOR], True) if found else None
+
+
+@dataclass(frozen=True)
+class Tensor:
+    numbers: Floats
+    floats_at: Field | None  # where they are, if they lie there as 32-bit or 64-bit floats
+
+    @staticmethod
+    def read(tensor: Field) -> Tensor:
+        kind = next((field.integer for field in tensor.every(1)), 0)
+        if kind not in _TYPES:
+            return Tensor(np.empty(0), None)
+        layout, listed = _TYPES[kind]
+        packed = tensor.every(4)
+        parts = packed or tensor.every(listed)
+        if packed or "f" in layout:
+            content = b"".join(part.content for part in parts)
+            if len(content) % np.dtype(layout).itemsize:
+                raise WireError
+            numbers = np.frombuffer(content, layout)
+        else:
+            numbers = np.array([number for part in parts for number in _varints(part)], np.int64).astype(
+                layout
+            )
+        if kind == _HALF:
+            numbers = numbers.view("<f2")
+        elif kind == _BFLOAT16:
+            numbers = (numbers.astype("<u4") << 16).view("<f4")
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return Tensor(numbers.astype(np.float64), parts[0] if "f" in layout and len(parts) == 1 else None)
+
+
+def _varints(field: Field) -> list[int]:
+    found, at = [], field.start
+    while at < field.end:
+        number, at = varint(field.data, at, field.end)
+        found.append(number)
+    return found
+
+
+def scalar_of(value: Value) -> tuple[float, Field | None] | None:
+    """The number, and where it lies if it lies there as a float."""
+    if not value.is_tensor:
+        return value.field.real, value.field
+    tensor = Tensor.read(value.field)
+    return (float(tensor.numbers[0]), tensor.floats_at) if len(tensor.numbers) == 1 else None
+
+
+def strings_of(value: Value) -> list[bytes]:
+    return [field.content for field in value.field.every(8)]

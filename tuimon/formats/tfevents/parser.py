@@ -1,0 +1,149 @@
+"""Event files to batches and pointers."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from tuimon.formats import config, dialects
+from tuimon.formats.items import Facts, Floats, Item, Pointer
+from tuimon.formats.json_rows import try_object
+from tuimon.formats.lines import Faults
+from tuimon.formats.naming import canonical, split_of_folder, split_of_key
+from tuimon.formats.reading import Plan, Reading
+from tuimon.formats.rows import Ints, Rows, places_by_id
+from tuimon.formats.tfevents.bulk import Scalars, Templates
+from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of, strings_of
+from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
+from tuimon.formats.tfevents.wire import Field, WireError
+from tuimon.schema import TRAIN
+
+_TEXT_SUFFIX = "/text_summary"
+_SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text
+_LOOK_BACK = 256  # points, for the step that the run is at when a new tag comes
+
+
+class EventParser:
+    def __init__(self, folder: PurePosixPath) -> None:
+        split = split_of_folder(folder, events=True)
+        self._folder = folder.name
+        self._plan = Plan(dialects.KERAS_EVENTS if split else dialects.TENSORBOARD, split or TRAIN)
+        self._faults = Faults()
+        self._cutter = RecordCutter(self._faults)
+        self._decoder = EventDecoder()
+        self._templates = Templates()
+        self._reading = Reading(self._plan, self._faults)
+        self._ids: dict[str, int] = {}
+        self._keys: list[str] = []  # by id
+        self._sets_pace: list[bool] = []  # by id: its steps are the run's
+        self._lead: float | None = None  # the newest such step
+
+    @property
+    def unfinished(self) -> bool:
+        return self._cutter.unfinished
+
+    def finish(self) -> list[Item]:
+        return []
+
+    def feed(self, data: bytes) -> list[Item]:
+        records = self._cutter.feed(data)
+        items: list[Item] = []
+        if len(records.starts):
+            scalars, places = self._scalars(records, items)
+            rows = Rows(records.starts[places] + records.offset, scalars.steps, scalars.times)
+            by_tag = list(places_by_id(scalars.tags))
+            items += self._judge_units(scalars.tags, scalars.steps, by_tag)
+            for tag, at in by_tag:
+                rows.add(at, {self._keys[tag]: scalars.values[at]})
+            items += self._reading.read(rows)
+        return items + self._faults.take()
+
+    def _scalars(self, records: Records, items: list[Item]) -> tuple[Scalars, Ints | slice]:
+        """The numbers in logged order, and the record that holds each. Media go to `items`."""
+        bulk = self._templates.decode(records)
+        others = np.flatnonzero(bulk.tags < 0)
+        if not len(others):
+            return bulk, slice(None)
+        plain = []
+        for place in others.tolist():
+            start = int(records.starts[place])
+            payload = Field(records.data, start, start + int(records.sizes[place]))
+            try:
+                plain += [(place, *point) for point in self._read_event(payload, records.offset, items)]
+            except WireError:
+                self._faults.add(f"the record at byte {records.offset + start - HEADER} is no event")
+        matched = np.flatnonzero(bulk.tags >= 0)
+        columns = [matched, *(column[matched] for column in bulk)]
+        if plain:
+            before = matched.searchsorted([point[0] for point in plain])
+            added = zip(*plain, strict=True)
+            columns = [np.insert(column, before, more) for column, more in zip(columns, added, strict=True)]
+        return Scalars(*columns[1:]), columns[0]
+
+    def _read_event(
+        self, payload: Field, offset: int, items: list[Item]
+    ) -> list[tuple[int, float, float, float]]:
+        event = self._decoder.decode(payload)
+        scalars = [(value.tag, scalar_of(value)) for value in event.values if value.kind == "scalar"]
+        for value in event.values:
+            items += self._media(event, value, payload, offset)
+        points = []
+        for tag, scalar in scalars:
+            if scalar is not None:
+                number, where = scalar
+                points.append((self._id_of(tag), event.step, event.time, number))
+                if where and len(event.values) == 1:
+                    self._templates.learn(payload, where, self._id_of(tag))
+        return points
+
+    def _id_of(self, tag: str) -> int:
+        if tag not in self._ids:
+            self._ids[tag] = len(self._keys)
+            # PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val".
+            line = self._folder.removeprefix(tag.replace("/", "_") + "_")
+            is_line = line != self._folder and split_of_key(f"{tag}/{line}")[0]
+            self._keys.append(f"{tag}/{line}" if is_line else tag)
+        return self._ids[tag]
+
+    def _media(self, event: Event, value: Value, payload: Field, offset: int) -> list[Item]:
+        if value.kind == "scalar":
+            return []
+        split, name = split_of_key(value.tag.removesuffix(_TEXT_SUFFIX))
+        time = None if np.isnan(event.time) else event.time
+        start, size = offset + payload.start - HEADER, payload.end - payload.start + HEADER + TRAILER
+        pointer = Pointer(
+            value.kind, split or self._plan.split, name, event.step, time, None, start, size, tag=value.tag
+        )
+        if (
+            value.kind == "text"
+            and name in _SETTINGS_TAGS
+            and (found := try_object(b"".join(strings_of(value))))
+        ):
+            return [pointer, config.facts_of(found)]
+        return [pointer]
+
+    def _judge_units(self, tags: Ints, steps: Floats, by_tag: list[tuple[int, Ints]]) -> list[Item]:
+        """A new tag whose first step is far behind the others' counts something else, such as epochs."""
+        facts: list[Item] = []
+        dialect = self._plan.dialect
+        for tag, at in by_tag:  # ids rise in the order in which the tags first came
+            if tag < len(self._sets_pace):
+                continue
+            key, lead = self._keys[tag], self._newest_pace(tags[: at[0]], steps[: at[0]])
+            rule = dialect.meaning(key)[2]
+            if lead is not None and 2 * steps[at[0]] + 2 < lead:
+                self._reading.placement.own_keys.add(key)
+            elif rule == dialects.KERAS_EPOCH and lead is None:
+                facts.append(Facts(total_steps=0, steps_are_epochs=True, counts_from_zero=True))
+            is_own = rule.own_steps or key in self._reading.placement.own_keys
+            self._sets_pace += [False] * (tag - len(self._sets_pace))
+            self._sets_pace.append(not is_own and canonical(key) not in dialect.hidden)
+        self._lead = self._newest_pace(tags, steps)
+        return facts
+
+    def _newest_pace(self, tags: Ints, steps: Floats) -> float | None:
+        for back in range(1, min(len(tags), _LOOK_BACK) + 1):
+            if tags[-back] < len(self._sets_pace) and self._sets_pace[tags[-back]]:
+                return float(steps[-back])
+        return self._lead
