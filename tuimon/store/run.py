@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from tuimon.formats.items import Floats, Gpu, Pass, Pointer
+from tuimon.store.globs import chosen
 from tuimon.store.series import Series
 
 
@@ -92,3 +94,9 @@ class Run:
     warnings: tuple[str, ...] = ()
     loaded: float = 1.0  # the share of its bytes that has been read
     preview: bool = False  # the series are samples of the files
+    globs: tuple[str, ...] = ()  # from --metrics
+
+    @cached_property
+    def shown(self) -> Mapping[str, Series]:
+        """The series that the user asked to see. Alerts look at them all."""
+        return chosen(self.series, self.globs)

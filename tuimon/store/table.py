@@ -133,7 +133,9 @@ def rows_of(axis: Axis, split: str = TRAIN) -> Batch:
 
 
 def select(batch: Batch, rows: Rows) -> Batch:
-    time, epoch, position = (None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position))
+    time, epoch, position = (
+        None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position)
+    )
     values = {name: column[rows] for name, column in batch.values.items()}
     return Batch(batch.split, batch.step[rows], values, time, epoch, position, batch.own_steps)
 

@@ -1,0 +1,325 @@
+"""The runs behind one PATH: answers its source's messages, and rebuilds the runs whose files changed."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import posixpath
+from collections.abc import Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tuimon.formats.detect import LOOKED_FOR, detect, why_not
+from tuimon.formats.items import Format, RefusedError, RereadError
+from tuimon.formats.native import read_gpus
+from tuimon.sources import messages as m
+from tuimon.store.foreign_run import ForeignRun
+from tuimon.store.gpu_log import add_reading
+from tuimon.store.grouping import RunFiles, group_runs
+from tuimon.store.log_file import LogFile
+from tuimon.store.native_run import NativeRun
+from tuimon.store.run import GpuHistory, Run
+
+
+@dataclass(frozen=True)
+class Options:
+    step_key: str | None = None
+    total_steps: int | None = None
+    ssh: str | None = None
+    metrics: tuple[str, ...] = ()  # globs; none means all
+    live: bool = False  # keep watching, rather than take one look
+    preview: bool = False
+
+
+@dataclass
+class _Group:
+    files: RunFiles
+    builder: NativeRun | ForeignRun
+    rank: int | None = None
+    runs: list[Run] = field(default_factory=list)
+    stale: bool = True
+
+
+class Catalog:
+    def __init__(self, source: m.Source, options: Options) -> None:
+        self.source = source
+        self.gpus: tuple[GpuHistory, ...] = ()
+        self.changed = True  # since `runs` was last called
+        self.scanned = False  # all that was there at first has been read
+        self.filling = False  # the last slice of work was history behind a preview
+        self._options = options
+        self._roots: dict[str, m.Root] = {}
+        self._found: dict[str, tuple[Format, int]] = {}
+        self._files: dict[str, LogFile] = {}
+        self._groups: dict[str, _Group] = {}
+        self._groups_of: dict[str, list[_Group]] = {}
+        self._regroup = False
+        self._problems: dict[tuple[str, str], m.Problem] = {}
+        self._no_logs: dict[str, str] = {}  # why a file that the user named is none
+        self._alive: dict[str, bool | None] = {}
+        self._dying: set[str] = set()
+        self._fetches: dict[int, Future[bytes]] = {}
+        self._tickets = itertools.count()
+        self._sync_ticket: int | None = None
+        self._asked = False  # for more, since that ticket went out
+        self.sync()
+
+    @property
+    def synced(self) -> bool:
+        return self._sync_ticket is None
+
+    def sync(self) -> None:
+        """`synced` turns true once all that the files hold now has been read."""
+        self._sync_ticket, self._asked = next(self._tickets), False
+        self.source.send(m.Sync(self._sync_ticket))
+
+    def pump(self) -> bool:
+        """Do a slice of work, and say whether there was any."""
+        self.filling = False
+        messages = self.source.poll()
+        for message in messages:
+            self._take(message)
+        self._follow_what_is_needed()
+        return bool(messages)
+
+    def runs(self) -> list[Run]:
+        for key, group in self._groups.items():
+            if group.stale:
+                group.stale = False
+                group.runs = self._build(key, group)
+        self.changed = False
+        return [run for group in self._groups.values() for run in group.runs]
+
+    def problems(self) -> list[m.Problem]:
+        problems = list(self._problems.values())
+        if self.scanned and not self._groups and all(problem.kind == "limit" for problem in problems):
+            why = next(iter(self._no_logs.values()), f"no training logs here; looked for {LOOKED_FOR}")
+            problems.append(m.Problem("", "missing", f"{self.source.path}: {why}"))
+        return problems
+
+    def reads(self, path: Path) -> bool:
+        local = self._found if self.source.host is None and path.exists() else ()
+        return any(os.path.exists(name) and path.samefile(name) for name in local)
+
+    def prefer(self, ids: Iterable[str]) -> None:
+        groups = [group for id in ids if (group := self._group_of_run(id))]
+        self.source.send(m.Prefer([name for group in groups for name in group.files.logs]))
+
+    def choose_rank(self, id: str, rank: int) -> None:
+        if group := self._group_of_run(id):
+            group.rank = rank
+            self._touch([group])
+
+    def fetch(self, id: str, name: str, ranges: list[tuple[int, int]], answer: Future[bytes]) -> bool:
+        """False if the run is not one of ours."""
+        group = self._group_of_run(id)
+        if group:
+            self._fetches[ticket := next(self._tickets)] = answer
+            self.source.send(m.Fetch(ticket, name, group.files.folder, ranges))
+        return group is not None
+
+    def _take(self, message: m.Message) -> None:
+        match message:
+            case m.Chunk() | m.Preview():
+                self._read(message)
+            case m.Root():
+                self._roots[message.name] = message
+                self._regroup = True
+            case m.Found():
+                self._look_at(message)
+            case m.Gone():
+                self._forget(message.name)
+            case m.Problem():
+                self._note(message)
+            case m.Process():
+                self._note_process(message)
+            case m.Gpus():
+                self.gpus = add_reading(self.gpus, message.host, read_gpus(message.gpus))
+                self.changed = True
+            case m.Fetched():
+                self._answer(message)
+            case m.Synced():
+                self._note_synced(message.ticket)
+
+    def _look_at(self, found: m.Found) -> None:
+        format = detect(found.name, found.data, self._options.step_key)
+        if format:
+            self._found[found.name] = format, found.size
+            self._regroup = True
+        elif found.name in self._roots:
+            self._no_logs[found.name] = why_not(found.name, found.data)
+            self.changed = True
+
+    def _forget(self, name: str) -> None:
+        self._touch(self._groups_of.get(name, ()))
+        for known in (self._found, self._files, self._alive):
+            known.pop(name, None)
+        self._dying.discard(name)
+        self._problems.pop((name, "refused"), None)
+        self._regroup = True
+
+    def _read(self, message: m.Chunk | m.Preview) -> None:
+        file = self._files.get(message.name)
+        if file is None:
+            return
+        try:
+            if isinstance(message, m.Preview):
+                file.take_preview(message)
+            else:
+                file.take_chunk(message)
+                self.filling = file.previewed
+        except RereadError:
+            self._unfollow(file.name)
+        except Exception as error:  # one bad file must not take the other runs down
+            self._unfollow(file.name)
+            del self._found[file.name]
+            why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
+            self._note(m.Problem(file.name, "refused", f"{self._shown(file.name)}: {why}"))
+        else:
+            self._watch_process(file)
+        self._touch(self._groups_of.get(file.name, ()))
+
+    def _watch_process(self, file: LogFile) -> None:
+        facts = file.contents.facts
+        if facts.process and not facts.end_state and file.name not in self._alive:
+            self._alive[file.name] = None
+            self._ask(m.WatchProcess(file.name, dict(facts.process)))
+
+    def _note_process(self, process: m.Process) -> None:
+        if process.alive is False and self._alive.get(process.name):
+            # Its end record may be on the way: read on before calling it dead.
+            self._dying.add(process.name)
+            self.sync()
+        elif process.name in self._alive:
+            self._alive[process.name] = process.alive
+            self._touch(self._groups_of.get(process.name, ()))
+
+    def _note_synced(self, ticket: int) -> None:
+        self._follow_what_is_needed()
+        if ticket != self._sync_ticket:
+            return
+        if self._asked:
+            self.sync()
+            return
+        self._sync_ticket = None
+        self.changed |= not self.scanned
+        self.scanned = True
+        while self._dying:
+            self._alive[name := self._dying.pop()] = False
+            self._touch(self._groups_of.get(name, ()))
+
+    def _note(self, problem: m.Problem) -> None:
+        if problem.text:
+            self._problems[problem.name, problem.kind] = problem
+        else:
+            self._problems.pop((problem.name, problem.kind), None)
+        self._touch(self._groups_of.get(problem.name, ()) if problem.name else self._groups.values())
+
+    def _answer(self, fetched: m.Fetched) -> None:
+        answer = self._fetches.pop(fetched.ticket, None)
+        if answer is None or answer.cancelled():
+            return
+        if fetched.error:
+            answer.set_exception(RefusedError(fetched.error))
+        else:
+            answer.set_result(fetched.data)
+
+    def _follow_what_is_needed(self) -> None:
+        if not self._regroup:
+            return
+        formats = {name: format.name for name, (format, _) in self._found.items()}
+        groups = {}
+        for files in group_runs(list(self._roots.values()), formats):
+            key = f"{self.source.host or ''}:{posixpath.join(files.folder, files.label)}"
+            group = self._groups.get(key)
+            if group is None or group.files.format != files.format:
+                group = _Group(files, NativeRun() if files.format == "tuimon" else ForeignRun())
+            group.stale |= group.files != files
+            group.files, groups[key] = files, group
+        self._groups, self._groups_of, self.changed = groups, {}, True
+        for group in groups.values():
+            for name in (*group.files.configs, *group.files.logs):
+                self._groups_of.setdefault(name, []).append(group)
+        for name in self._files.keys() - self._groups_of.keys():
+            self._unfollow(name)
+        for name in self._groups_of:
+            if name not in self._files:
+                format, size = self._found[name]
+                self._files[name] = LogFile(name, format, size)
+                self._ask(m.Follow(name, format.framing, self._options.preview))
+        self._regroup = False
+
+    def _unfollow(self, name: str) -> None:
+        del self._files[name]
+        self.source.send(m.Unfollow(name))
+        self._regroup = True
+
+    def _ask(self, request: m.Request) -> None:
+        self.source.send(request)
+        self._asked = True
+
+    def _touch(self, groups: Iterable[_Group]) -> None:
+        self.changed = True
+        for group in groups:
+            group.stale = True
+
+    def _group_of_run(self, id: str) -> _Group | None:
+        return self._groups.get(id) or self._groups.get(id.rpartition("#")[0])
+
+    def _build(self, key: str, group: _Group) -> list[Run]:
+        files = group.files
+        unreadable = [self._problems.get((name, "unreadable")) for name in files.logs]
+        logs = [
+            self._files[n]
+            for n, problem in zip(files.logs, unreadable, strict=True)
+            if not problem or self._files[n].read
+        ]
+        blank = Run(
+            name=self._run_name(files),
+            path=self._shown(files.folder),
+            id=key,
+            format=files.format,
+            ssh_host=self.source.host,
+            globs=self._options.metrics,
+            warnings=tuple(problem.text for problem in unreadable if problem),
+        )
+        try:
+            if isinstance(group.builder, NativeRun):
+                runs = group.builder.build(blank, logs, self._alive, group.rank)
+            else:
+                runs = group.builder.build(blank, logs, [self._files[name] for name in files.configs])
+        except Exception as error:  # one bad run must not take the others down
+            return [replace(blank, warnings=(f"could not be read ({error!r})",))]
+        connected = ("", "disconnected") not in self._problems
+        return [
+            replace(
+                run,
+                total_steps=self._options.total_steps or run.total_steps,
+                vitals=replace(run.vitals, connected=connected),
+            )
+            for run in runs
+        ]
+
+    def _root_of(self, name: str) -> m.Root | None:
+        above = [
+            root for root in self._roots.values() if (name + "/").startswith(root.name.rstrip("/") + "/")
+        ]
+        below = [root for root in self._roots.values() if root.name.startswith(name.rstrip("/") + "/")]
+        return next(iter(above + below), None)
+
+    def _shown(self, name: str) -> str:
+        """A path in the user's own terms."""
+        if root := self._root_of(name):
+            name = posixpath.normpath(posixpath.join(root.shown, posixpath.relpath(name, root.name)))
+        return f"{self.source.host}:{name}" if self.source.host else name
+
+    def _run_name(self, files: RunFiles) -> str:
+        root = self._root_of(files.folder)
+        inside = root is not None and len(files.folder) > len(root.name)
+        name = (
+            posixpath.relpath(files.folder, root.name)
+            if root and inside
+            else posixpath.basename(files.folder)
+        )
+        return posixpath.join(name, files.label) if files.label else name or "/"

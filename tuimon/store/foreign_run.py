@@ -1,0 +1,28 @@
+"""A run made of another tool's log files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tuimon.store.history import History, Start
+from tuimon.store.log_file import LogFile, overlay
+from tuimon.store.restarts import split_attempts
+from tuimon.store.run import Run, Vitals
+from tuimon.store.runs import fill, last_written
+
+
+class ForeignRun:
+    def __init__(self) -> None:
+        self._history = History()
+
+    def build(self, blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> list[Run]:
+        facts = overlay(file.contents.facts for file in (*configs, *logs))
+        attempts = split_attempts([file.contents.table for file in logs])
+        joined = self._history.join([Start(spans) for spans in attempts])
+        written = [last_written(file, relative_clock=bool(facts.relative_clock)) for file in logs]
+        newest = max((instant for instant in written if instant is not None), default=None)
+        # Only the newest file can say that the run is over.
+        end = logs[-1].contents.facts if logs else facts
+        vitals = Vitals(end.end_state, end.error, last_step_at=newest, last_activity_at=newest)
+        return [fill(replace(blank, vitals=vitals), joined, facts, logs)]
