@@ -1,0 +1,95 @@
+"""The few numbers that sum up one metric. Each costs by blocks, not by points."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.meaning import direction
+from tuimon.formats.items import Floats
+from tuimon.schema import TRAIN, WINDOW
+from tuimon.store.run import Run
+from tuimon.store.series import BLOCK, Series
+
+FEW_POINTS = 5 * WINDOW
+
+
+class Point(NamedTuple):
+    step: float
+    value: float
+
+
+def lower_median(values: Floats) -> float | None:
+    """Of the finite values, as `torch.median` takes it."""
+    finite = np.sort(values[np.isfinite(values)])
+    return float(finite[(len(finite) - 1) // 2]) if len(finite) else None
+
+
+def median(series: Series, window: int = WINDOW) -> float | None:
+    return lower_median(series.value[-window:])
+
+
+def lowest(series: Series) -> Point | None:
+    return _extreme(series, series.blocks.low, 1)
+
+
+def highest(series: Series) -> Point | None:
+    return _extreme(series, series.blocks.high, -1)
+
+
+def best(series: Series) -> Point | None:
+    """Where the metric's name tells whether lower or higher is better."""
+    better = direction(series.name)
+    return None if better is None else lowest(series) if better == "min" else highest(series)
+
+
+def nonfinite_count(series: Series) -> int:
+    rest = series.value[len(series.blocks.low) * BLOCK :]
+    return int(series.blocks.nonfinite.sum()) + len(rest) - int(np.isfinite(rest).sum())
+
+
+def first_nonfinite(series: Series) -> Point | None:
+    marked = np.flatnonzero(series.blocks.nonfinite)
+    start = (marked[0] if len(marked) else len(series.blocks.low)) * BLOCK
+    bad = start + np.flatnonzero(~np.isfinite(series.value[start : start + BLOCK]))
+    return Point(float(series.step[bad[0]]), float(series.value[bad[0]])) if len(bad) else None
+
+
+def is_sparse(series: Series, run: Run) -> bool:
+    """Results of whole passes, for which a median of the last 20 would lag by 20 epochs."""
+    if series.split == TRAIN:
+        return run.steps_are_epochs or len(series) * WINDOW < (run.step or 0) and len(series) < WINDOW
+    return len(series) < FEW_POINTS or len(series) * 4 < (run.step or 0) or run.steps_are_epochs
+
+
+def trend(series: Series, window: int) -> int:
+    """1 rising, -1 falling, 0 where the change is lost in the noise."""
+    if window == 1:
+        pair = series.value[-2:]
+        return int(pair[-1] > pair[0]) - int(pair[-1] < pair[0]) if np.isfinite(pair).all() else 0
+    # The last tenth of the run against the tenth before, by a bounded number of samples.
+    reach = min(len(series) // 2, max(window, len(series) // 10))
+    stride = max(1, reach // 200)
+    if reach < 2:
+        return 0
+    before, after = series.value[-2 * reach : -reach : stride], series.value[-reach::stride]
+    old, new = lower_median(before), lower_median(after)
+    if old is None or new is None:
+        return 0
+    with np.errstate(all="ignore"):
+        noise = 2.5 * (lower_median(np.abs(np.diff(after))) or 0) / len(after) ** 0.5
+    return int(new - old > noise) - int(old - new > noise)
+
+
+def _extreme(series: Series, of_blocks: Floats, sign: int) -> Point | None:
+    """The first of the lowest points, after multiplying by `sign`."""
+    rows = np.arange(len(of_blocks) * BLOCK, len(series))
+    if len(of_blocks):
+        block = of_blocks.argmin() if sign > 0 else of_blocks.argmax()
+        rows = np.concatenate([np.arange(block * BLOCK, (block + 1) * BLOCK), rows])
+    rows = rows[np.isfinite(series.value[rows])]
+    if not len(rows):
+        return None
+    row = rows[(sign * series.value[rows]).argmin()]
+    return Point(float(series.step[row]), float(series.value[row]))
