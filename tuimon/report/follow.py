@@ -1,0 +1,100 @@
+"""Following runs with no screen: `tuimon wait`, and `tuimon watch` without a terminal."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing
+
+from tuimon.analysis.assessment import Assessment
+from tuimon.report import phrases
+from tuimon.report.hook import Hook
+from tuimon.report.monitor import Monitor, all_ended
+from tuimon.report.text import complain, say
+from tuimon.store.loader import Loader, Snapshot
+from tuimon.store.run import Run
+
+_LOOK_EVERY = 0.25
+_LINE_EVERY = (1.0, 30.0)  # at first and at most, so that a week's output stays small
+ALERT_STATUS = 3
+
+
+def has_failures(snapshot: Snapshot) -> bool:
+    return any(problem.kind in ("refused", "unreadable") for problem in snapshot.problems)
+
+
+def watch_plainly(loader: Loader, on_alert: str | None) -> int:
+    with closing(Hook(on_alert, complain, quiet=False)) as hook:
+        return _print_progress(loader, hook)
+
+
+def _print_progress(loader: Loader, hook: Hook) -> int:
+    monitor, began = Monitor(), time.monotonic()
+    printed: dict[str, tuple[float, str, int | None]] = {}
+    noted: set[str] = set()
+    for snapshot, assessments in _looks(loader, monitor):
+        now = time.monotonic()
+        pause = min(max(_LINE_EVERY[0], (now - began) / 20), _LINE_EVERY[1])
+        for run, assessment in zip(snapshot.runs, assessments, strict=True):
+            then, state, step = printed.get(run.id, (0, "", None))
+            if assessment.settled and (
+                state != assessment.state or (step != run.step and now - then >= pause)
+            ):
+                say(_line(run, assessment))
+                printed[run.id] = now, assessment.state, run.step
+            for note in phrases.notes(run, assessment):
+                if (line := f"{run.name}: {note}") not in noted:
+                    noted.add(line)
+                    say(line)
+        for news in monitor.news(snapshot):
+            if news.alert:
+                say(f"{news.run.name}: ! {news.alert.message}")
+            hook.fire(news)
+        if _over(snapshot, assessments):
+            break
+    return int(has_failures(snapshot))
+
+
+def wait(loader: Loader, kinds: Collection[str]) -> int:
+    unknown: set[str] = set()
+    for snapshot, assessments in _looks(loader, Monitor()):
+        pairs = list(zip(snapshot.runs, assessments, strict=True))
+        for run, assessment in pairs:
+            if alert := next((alert for alert in assessment.alerts if alert.kind in kinds), None):
+                say(f"{run.name}: ! {alert.message}")
+                return ALERT_STATUS
+            if assessment.state == "unknown" and assessment.settled and run.series and run.id not in unknown:
+                unknown.add(run.id)
+                complain(f"{run.path}: state unknown ({assessment.reason}); still waiting")
+        if _over(snapshot, assessments):
+            break
+    for pair in pairs:
+        say(_line(*pair))
+    return int(has_failures(snapshot) or any(assessment.state != "finished" for assessment in assessments))
+
+
+def _looks(loader: Loader, monitor: Monitor) -> Iterator[tuple[Snapshot, list[Assessment]]]:
+    """Endless. Says each problem once, as it appears."""
+    snapshot, told = loader.catch_up(), set[str]()
+    while True:
+        if all_ended([monitor.assess(run) for run in snapshot.runs]):
+            snapshot = loader.catch_up()  # the last rows may be in a file that was not yet read
+        for problem in snapshot.problems:
+            if problem.text not in told:
+                complain(problem.text + ("; waiting" if problem.kind == "missing" else ""))
+        told = {problem.text for problem in snapshot.problems}
+        yield snapshot, [monitor.assess(run) for run in snapshot.runs]
+        snapshot = loader.advance(_LOOK_EVERY)
+
+
+def _over(snapshot: Snapshot, assessments: list[Assessment]) -> bool:
+    if any(problem.kind in ("missing", "disconnected") for problem in snapshot.problems):
+        return False
+    return all_ended(assessments) or (has_failures(snapshot) and not any(run.series for run in snapshot.runs))
+
+
+def _line(run: Run, assessment: Assessment) -> str:
+    explained = assessment.reason and assessment.state not in ("running", "finished")
+    state = assessment.state + (f" ({assessment.reason})" if explained else "")
+    parts = [state, *phrases.progress(run, assessment, time.time()), *phrases.figures(run, 4)]
+    return f"{run.name}: " + "  ".join(parts)

@@ -1,0 +1,65 @@
+"""Runs the user's --on-alert command."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from tuimon.analysis import words
+from tuimon.report.monitor import News
+from tuimon.report.text import printable
+
+TIME_LIMIT = 60
+_LONGEST_VALUE = 4000
+
+
+class Hook:
+    """One command at a time, in order, off the caller's thread."""
+
+    def __init__(self, command: str | None, complain: Callable[[str], object], *, quiet: bool) -> None:
+        self._command = command
+        self._complain = complain
+        self._output = subprocess.DEVNULL if quiet else None
+        self._worker = ThreadPoolExecutor(1)
+
+    def fire(self, news: News) -> None:
+        if self._command:
+            self._worker.submit(self._run, self._command, details(news))
+
+    def close(self) -> None:
+        self._worker.shutdown()
+
+    def _run(self, command: str, variables: dict[str, str]) -> None:
+        try:
+            subprocess.run(
+                command,
+                shell=True,
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                timeout=TIME_LIMIT,
+                check=True,
+            )
+        except (subprocess.SubprocessError, OSError, ValueError) as error:
+            self._complain(f"--on-alert: {error}")
+
+
+def details(news: News) -> dict[str, str]:
+    run, assessment, alert, _ = news
+    step = alert.step if alert else run.step
+    at_step = "" if step is None else f" at step {words.step(step)}"
+    ending = f"{assessment.state}{at_step}" + (f": {assessment.reason}" if assessment.reason else "")
+    values = {
+        "EVENT": "alert" if alert else assessment.state,
+        "KIND": alert.kind if alert else assessment.state,
+        "RUN": run.name,
+        "PATH": run.path,
+        "STATE": assessment.state,
+        "METRIC": (alert and alert.metric) or "",
+        "STEP": "" if step is None else str(step),
+        "MESSAGE": alert.message if alert else ending,
+    }
+    return {f"TUIMON_{name}": printable(value)[:_LONGEST_VALUE] for name, value in values.items()}

@@ -1,0 +1,115 @@
+"""The words for a run's progress, shared by the screen and the commands."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+
+from tuimon.analysis import words
+from tuimon.analysis.assessment import Assessment, Eta
+from tuimon.analysis.figures import is_sparse, median
+from tuimon.analysis.ordering import headline
+from tuimon.store.run import Run
+from tuimon.store.series import Series
+
+ENDED = ("finished", "stopped", "failed", "dead")
+_GOING_ON = ("running", "stalled", "disconnected")
+_DAY = 86_400
+
+
+def share_done(run: Run) -> float | None:
+    return min(max((run.step or 0) / run.total_steps, 0), 1) if run.total_steps else None
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100% means done."""
+    return f"{int(share * 100 + 1e-9)}%"
+
+
+def steps(run: Run) -> str:
+    unit = "epoch" if run.steps_are_epochs else "step"
+    if run.total_steps:
+        return f"{unit} {words.step(run.step or 0)}/{words.step(run.total_steps)}"
+    return "no steps yet" if run.step is None else f"{unit} {words.step(run.step)}"
+
+
+def rate(run: Run, steps_per_second: float) -> str:
+    unit = "epoch" if run.steps_are_epochs else "it"
+    if steps_per_second >= 100:
+        return f"{words.step(round(steps_per_second))} {unit}/s"
+    if steps_per_second >= 1:
+        return f"{steps_per_second:.1f} {unit}/s"
+    return f"{words.interval(1 / steps_per_second)}/{unit}"
+
+
+def time_left(eta: Eta) -> str:
+    low, high = words.duration(eta.low), words.duration(eta.high)
+    return words.duration(eta.seconds) if eta.sure or low == high else f"{low}–{high}"
+
+
+def finish_clock(eta: Eta, now: float) -> str:
+    if eta.seconds > 300 * _DAY:
+        return "far off"
+    spelling = "%H:%M" if eta.seconds < _DAY * 0.75 else "%a %H:%M" if eta.seconds < 6 * _DAY else "%b %d"
+    return time.strftime(spelling, time.localtime(now + eta.seconds))
+
+
+def current(series: Series, run: Run) -> float:
+    """The value to quote: the median of the window, or the last result of a pass."""
+    value = None if is_sparse(series, run) else median(series)
+    return float(series.value[-1]) if value is None else value
+
+
+def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
+    parts = [steps(run)]
+    if (share := share_done(run)) is not None:
+        parts.append(percent(share))
+    if assessment.rate:
+        parts.append(rate(run, assessment.rate))
+    if assessment.elapsed:
+        parts.append(f"elapsed {words.duration(assessment.elapsed)}")
+    if assessment.eta:
+        parts.append(f"ETA {time_left(assessment.eta)} ({finish_clock(assessment.eta, now)})")
+    return parts
+
+
+def figures(run: Run, most: int) -> list[str]:
+    return [f"{series.key} {words.number(current(series, run))}" for series in headline(run, most)]
+
+
+def notes(run: Run, assessment: Assessment) -> list[str]:
+    """What the reader should know about the log itself."""
+    found = gaps(run, goes_on=assessment.state in _GOING_ON)
+    if reach := earlier_reach(run):
+        found.append(f"attempt {reach[0]} had reached step {words.step(reach[1])}; it is drawn dimmed")
+    return found
+
+
+def gaps(run: Run, *, goes_on: bool) -> list[str]:
+    found = list(run.warnings)
+    if run.series and not run.shown:
+        found.append(f"no metric matches --metrics {' '.join(run.globs)}")
+    if run.dropped_rows:
+        found.append(f"the writer dropped {count(run.dropped_rows, 'row')} that it could not write to disk")
+    if run.unfinished_lines and not goes_on:
+        found.append(f"{count(run.unfinished_lines, 'line')} cut short at the end of a file; skipped")
+    return found
+
+
+def earlier_reach(run: Run) -> tuple[int, float] | None:
+    """The earlier attempt that got furthest, and its step, if the newest has not caught up with it."""
+    reaches = [(float(one.step[-1]), one.number) for one in run.attempts[:-1] if len(one.step)]
+    step, number = max(reaches, default=(0, 0))
+    return (number, step) if number and step > (run.step or 0) else None
+
+
+def skipped_lines(run: Run, assessment: Assessment) -> int:
+    return run.skipped_lines + (0 if assessment.state in _GOING_ON else run.unfinished_lines)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def joined(parts: Iterable[str]) -> str:
+    return " · ".join(part for part in parts if part)

@@ -1,0 +1,80 @@
+"""`tuimon status` for people: one run in full, or several at a line each."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+from tuimon.analysis import figures, words
+from tuimon.analysis.assessment import Assessment
+from tuimon.report import phrases
+from tuimon.report.text import printable
+from tuimon.store.run import Run
+from tuimon.store.series import Series
+
+
+def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iterator[str]:
+    pairs = list(zip(runs, assessments, strict=True))
+    if len(pairs) == 1:
+        yield from _one_run(*pairs[0])
+    elif pairs:
+        heading = ["run", "state", "progress", "done", "ETA", ""]
+        yield from _table([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
+        for run, assessment in pairs:
+            if assessment.state in ("failed", "dead"):
+                yield printable(f"! {run.name}: {assessment.state}: {assessment.reason}")
+            yield from _troubles(run, assessment, f"{run.name}: ")
+
+
+def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
+    attempts = phrases.count(len(run.attempts), "attempt") if len(run.attempts) > 1 else ""
+    state = assessment.state + (f" ({assessment.reason})" if assessment.reason else "")
+    yield printable(phrases.joined([f"{run.name}: {state}", attempts]))
+    yield phrases.joined(phrases.progress(run, assessment, time.time()))
+    if run.shown:
+        heading = ["metric", "last", "median", "min", "max", "points", ""]
+        yield ""
+        yield from _table([heading, *map(_metric_row, run.shown.values())], left=(0, 6))
+    if troubles := list(_troubles(run, assessment)):
+        yield from ("", *troubles)
+
+
+def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[str]:
+    yield from (printable(f"! {prefix}{alert.message}") for alert in assessment.alerts)
+    yield from (printable(f"- {prefix}{note}") for note in phrases.notes(run, assessment))
+
+
+def _run_row(run: Run, assessment: Assessment) -> list[str]:
+    share = phrases.share_done(run)
+    return [
+        run.name,
+        assessment.state,
+        phrases.steps(run),
+        "-" if share is None else phrases.percent(share),
+        phrases.time_left(assessment.eta) if assessment.eta else "-",
+        "  ".join(phrases.figures(run, 2)),
+    ]
+
+
+def _metric_row(series: Series) -> list[str]:
+    extremes = [point and point.value for point in (figures.lowest(series), figures.highest(series))]
+    values = [float(series.value[-1]), figures.median(series), *extremes]
+    bad = figures.first_nonfinite(series)
+    return [
+        series.key,
+        *("-" if value is None else words.number(value) for value in values),
+        f"{len(series):,}",
+        f"{words.number(bad.value)} at step {words.step(bad.step)}" if bad else "",
+    ]
+
+
+def _table(rows: list[list[str]], left: tuple[int, ...]) -> Iterator[str]:
+    """Never wrapped or cut, so that grep finds every name."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [row[i] + pad if i in left else pad + row[i] for i, pad in enumerate(pads)]
+        yield "  ".join(cells).rstrip()
