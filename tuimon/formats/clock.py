@@ -16,7 +16,7 @@ from tuimon.formats.limits import MAX_TIME
 from tuimon.formats.rows import Mask, Rows, fill_forward
 
 Kind = Literal["date", "elapsed", "step_time"]
-_EARLIEST_DATE = 1e9  # 2001; a smaller number is no Unix time
+EARLIEST_DATE = 1e9  # 2001; a smaller number is no Unix time
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 _EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
@@ -69,7 +69,7 @@ class Clock:
         """The best clock in these rows. `keys` gives each key by its canonical spelling."""
         stamps = [keys[key] for key in dialect.time if key in keys]
         for key in stamps:
-            if (seconds(rows, key, date) >= _EARLIEST_DATE).any():
+            if (seconds(rows, key, date) >= EARLIEST_DATE).any():
                 return Clock(key, "date")
         for key in [keys[key] for key in dialect.elapsed if key in keys] + stamps:
             times = seconds(rows, key)

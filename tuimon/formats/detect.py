@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from tuimon.formats import config, csv_log, dialects, espnet, json_log, native, trainer_state
 from tuimon.formats.gathering import Gathering
 from tuimon.formats.items import Format, Parser
-from tuimon.formats.naming import split_of_file, split_of_folder
+from tuimon.formats.naming import split_of_path
 from tuimon.formats.reading import Plan
 from tuimon.formats.whole import WholeParser
 from tuimon.schema import TRAIN
@@ -47,7 +47,7 @@ def _examine(path: PurePosixPath, head: bytes, step_key: str | None) -> Format |
         return "it is UTF-16 text (save it as UTF-8)"
     if b"\0" in head[:64]:
         return "it is not text"
-    split = split_of_file(path) or split_of_folder(path.parent, events=False) or TRAIN
+    split = split_of_path(path) or TRAIN
     found_log = _text_log(path, head, Plan(dialects.JSON_LINES, split, step_key))
     return found_log if isinstance(found_log, Format) else config.detect(path, head) or found_log
 

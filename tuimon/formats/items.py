@@ -113,6 +113,7 @@ class Heartbeat:
     passes: tuple[Pass, ...] = ()  # outermost first
     gpus: tuple[Gpu, ...] = ()
     dropped_rows: int = 0
+    batch_timestamp: float | None = None  # when a tracked pass last moved, by the writer's clock
 
 
 Item = Batch | Facts | Pointer | Skipped | Heartbeat

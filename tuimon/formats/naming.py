@@ -45,15 +45,24 @@ def split_of_key(key: str) -> tuple[str | None, str]:
     return _SPLITS[match["word"].lower()], match["name"]
 
 
-def is_plain_file_name(path: PurePosixPath) -> bool:
-    """Whether it only says "this is a log", as `metrics.csv` does, and not which run's, as `adam.csv` does."""
-    return all(word in _PLAIN_WORDS or word in _SPLITS for word in words(path.stem))
+def run_label(path: PurePosixPath) -> str:
+    """What a file's name says about which run it holds: "adam" in `adam_val.csv`, nothing in `metrics.csv`."""
+    if all(word in _PLAIN_WORDS or word in _SPLITS for word in words(path.stem)):
+        return ""
+    split, rest = split_of_key(path.stem)
+    return rest if split in (TRAIN, VAL) else path.stem
 
 
-def split_of_file(path: PurePosixPath) -> str | None:
-    """The split in a name such as `val.jsonl` or `train_log.csv`."""
+def split_of_path(path: PurePosixPath) -> str | None:
+    """The split in a name such as `val.jsonl`, `train_log.csv`, `adam_val.csv` or `val/metrics.csv`."""
     splits = {_SPLITS[word] for word in words(path.stem) if word in _SPLITS}
-    return splits.pop() if len(splits) == 1 and is_plain_file_name(path) else None
+    is_named = len(splits) == 1 and run_label(path) != path.stem
+    return splits.pop() if is_named else split_of_folder(path.parent, events=False)
+
+
+def split_of_side_folder(name: str) -> str | None:
+    """PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val"."""
+    return next((_SPLITS[word] for word in words(name) if word in _SPLITS), None)
 
 
 def split_of_folder(folder: PurePosixPath, *, events: bool) -> str | None:

@@ -181,6 +181,7 @@ def _read_heartbeat(data: bytes) -> list[Item]:
     return [
         Heartbeat(
             timestamp=values.instant(live.get("timestamp")),
+            batch_timestamp=values.instant(live.get("batch_timestamp")),
             beat=values.whole(live.get("beat")),
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
             gpus=read_gpus(values.mappings(live.get("gpus"))),

@@ -1,12 +1,32 @@
-"""Which files make one run."""
+"""Which files make one run. Only their names and formats are known here."""
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
+from posixpath import basename, dirname
+from typing import NamedTuple
 
+from tuimon.formats import naming
+from tuimon.schema import TRAIN
 from tuimon.sources.messages import Root
+
+# Of several formats in one folder, the first is read: the one that is freshest and says the most.
+_ONE_RUN_A_FOLDER = ("tuimon", "llamafactory", "mmengine", "mmcv", "espnet")
+_TOOLS = ("detectron2", "ultralytics", "sb3", "dllogger")
+_PREFERRED = (*_ONE_RUN_A_FOLDER, *_TOOLS, "tensorboard", "transformers", "wandb", "lightning", "jsonl")
+_FOLDER_WIDE = (*_ONE_RUN_A_FOLDER, "tensorboard", "transformers")  # a file's name tells no runs apart
+
+# What follows a run's own folder in the path of a log's folder.
+_ALWAYS_INSIDE = re.compile(r"/(log-\d+(-rank\d+)?|(\d{8}_\d{6}/)?vis_data|(?<=-\w{8}/)files)$")
+_CHECKPOINT = re.compile(r"/(checkpoint-\d+|last-checkpoint)$")
+# These are inside a run only where the folder above them holds a log or a config.
+_MAYBE_INSIDE = re.compile(r"/((tb|tf|tensorboard|csv)([_-]?logs?)?|tboard|logs?|summaries|events|metrics)$")
+_TRAINER_EVENTS = re.compile(r"/runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/]*(/\d+\.\d+)?$")
+_HPARAMS = re.compile(r"\d{10}\.\d+")
 
 
 @dataclass(frozen=True)
@@ -18,10 +38,127 @@ class RunFiles:
     label: str = ""  # tells apart two runs in one folder
 
 
+class _Log(NamedTuple):
+    name: str
+    format: str
+
+
 def group_runs(roots: Sequence[Root], files: Mapping[str, str]) -> list[RunFiles]:
     """`files` maps each file's absolute name to the name of its format."""
-    runs: dict[str, list[str]] = {}
+    tree = _Tree(roots, files)
+    by_home: defaultdict[str, list[_Log]] = defaultdict(list)
     for name in sorted(files):
-        if files[name] == "tuimon":
-            runs.setdefault(posixpath.dirname(posixpath.dirname(name)), []).append(name)
-    return [RunFiles(folder, "tuimon", tuple(logs)) for folder, logs in runs.items()]
+        if files[name] != "config":
+            by_home[tree.home(name, files[name])].append(_Log(name, files[name]))
+    named = {root.name for root in roots if root.is_file}
+    found = []
+    for home, logs in sorted(by_home.items()):
+        runs = dict(_runs(logs))
+        for label, (read, beside) in runs.items():
+            names, format = tuple(log.name for log in read), min(read, key=_rank).format
+            configs = () if format == "tuimon" else tree.configs(home, names, label if len(runs) > 1 else "")
+            if len(names) == 1 and names[0] in named and format != "tuimon":
+                label = basename(names[0])  # another PATH may name its neighbour
+            elif len(runs) == 1:
+                label = ""
+            found.append(RunFiles(home, format, names, (*configs, *beside), label))
+    return found
+
+
+class _Tree:
+    def __init__(self, roots: Sequence[Root], files: Mapping[str, str]) -> None:
+        self._tops = {dirname(root.name) if root.is_file else root.name for root in roots}
+        self._formats: defaultdict[str, set[str]] = defaultdict(set)
+        self._configs: defaultdict[str, list[str]] = defaultdict(list)
+        for name, format in files.items():
+            folder = dirname(name).removesuffix("/.hydra")
+            if format == "config":
+                self._configs[folder].append(name)
+            self._formats[_own_folder(folder, format)].add(format)
+
+    def home(self, name: str, format: str) -> str:
+        """The folder of the run that a log belongs to."""
+        folder = dirname(name)
+        if format == "tuimon":
+            return dirname(folder)
+        home = _own_folder(folder, format)
+        home = self._around(home, format) if home == folder else home
+        above = dirname(home)
+        while _MAYBE_INSIDE.search(home) and (above in self._formats or _MAYBE_INSIDE.search(above)):
+            home, above = above, dirname(above)
+        # Never above the path that the user gave.
+        while folder != home and folder not in self._tops:
+            folder = dirname(folder)
+        return folder
+
+    def _around(self, folder: str, format: str) -> str:
+        """The folder above, if this one holds only a split of a run or a side file of its writer."""
+        name, above = basename(folder), dirname(folder)
+        stands_alone = self._formats[folder] & {"config", *_ONE_RUN_A_FOLDER, *_TOOLS, "transformers"}
+        if naming.split_of_folder(PurePosixPath(folder), events=format == "tensorboard") and not stands_alone:
+            return above
+        if format != "tensorboard":
+            return folder
+        trainer = _TRAINER_EVENTS.sub("", folder)
+        if self._formats.get(trainer, set()) & {"transformers", "llamafactory"}:
+            return trainer
+        # PyTorch's add_scalars and add_hparams each write into a folder of their own.
+        is_side = naming.split_of_side_folder(name) or _HPARAMS.fullmatch(name)
+        return above if is_side and "tensorboard" in self._formats.get(above, ()) else folder
+
+    def configs(self, home: str, logs: Sequence[str], label: str) -> list[str]:
+        """From the run's folder down to its newest log's, so that the nearest come last and win."""
+        folders = [dirname(logs[-1])]
+        while len(folders[0]) > len(home):
+            folders.insert(0, dirname(folders[0]))
+        found = [name for folder in folders for name in sorted(self._configs.get(folder, ()))]
+        return [name for name in found if label in basename(name)]
+
+
+def _own_folder(folder: str, format: str) -> str:
+    inside = _CHECKPOINT if format == "transformers" else _ALWAYS_INSIDE
+    return folder if format == "config" else inside.sub("", folder) or "/"
+
+
+def _runs(logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, ...]]]]:
+    """By label, the logs that are read and those that only give facts."""
+    by_label: defaultdict[str, list[_Log]] = defaultdict(list)
+    for log in logs:
+        by_label["" if log.format in _FOLDER_WIDE else naming.run_label(PurePosixPath(log.name))].append(log)
+    for label, alike in by_label.items():
+        best = min(alike, key=_rank).format
+        if best in _FOLDER_WIDE:
+            # The state of a Trainer is stale between checkpoints, but it knows the total.
+            state = _in_order(alike, "transformers")[:1] if best in ("tensorboard", "llamafactory") else []
+            yield label, (_in_order(alike, best), tuple(log.name for log in state))
+            continue
+        by_split: dict[str, _Log] = {}
+        for log in sorted(alike, key=_rank):
+            first = by_split.setdefault(naming.split_of_path(PurePosixPath(log.name)) or TRAIN, log)
+            if first != log and PurePosixPath(first.name).suffix == PurePosixPath(log.name).suffix:
+                yield basename(log.name), ([log], ())  # no tool writes one run twice in one form
+        yield label, (sorted(by_split.values(), key=lambda log: log == by_split.get(TRAIN)), ())
+
+
+def _rank(log: _Log) -> int:
+    return _PREFERRED.index(log.format) if log.format in _PREFERRED else len(_PREFERRED)
+
+
+def _in_order(logs: list[_Log], format: str) -> list[_Log]:
+    """Those of one format, oldest first, without copies."""
+    logs = [log for log in logs if log.format == format]
+    if format == "tensorboard":
+        return sorted(logs, key=lambda log: _numbers(basename(log.name).partition("tfevents")[2]))
+    if format == "espnet":  # train.log becomes train.1.log
+        return sorted(logs, key=lambda log: _numbers(basename(log.name)), reverse=True)
+    if format == "mmengine":  # scalars.json has a twin that is named for the date
+        return list({dirname(log.name): log for log in logs}.values())
+    if format == "transformers":  # each holds the whole history; which of these two is newer shows inside
+        saved = [log for log in logs if _CHECKPOINT.search(dirname(log.name))]
+        newest = sorted(saved, key=lambda log: _numbers(basename(dirname(log.name))))[-1:]
+        return newest + [log for log in logs if log not in saved][-1:]
+    return logs
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"[0-9]+", text)]

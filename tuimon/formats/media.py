@@ -1,0 +1,106 @@
+"""Decodes the media that a pointer leads to, once its bytes have been fetched."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.formats import values
+from tuimon.formats.items import Floats, Pointer, RefusedError
+from tuimon.formats.json_rows import read_objects
+from tuimon.formats.lines import Faults
+from tuimon.formats.rows import Row
+from tuimon.schema import TRAIN
+
+_FIGURES = ("min", "max", "mean", "std")
+
+
+class Image(NamedTuple):
+    split: str
+    name: str
+    step: float
+    data: bytes  # as encoded: PNG, JPEG or GIF
+
+
+class Audio(NamedTuple):
+    split: str
+    name: str
+    step: float
+    data: bytes  # as encoded: mostly WAV
+
+
+class Text(NamedTuple):
+    split: str
+    name: str
+    step: float
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """A figure that is not known, as when no value was finite, is NaN."""
+
+    split: str
+    name: str
+    step: float
+    time: float | None
+    count: int
+    nonfinite: int
+    min: float
+    max: float
+    mean: float
+    std: float
+    edges: Floats  # finite and never falling; one more than the counts, unless both are empty
+    counts: Floats
+
+
+Decoded = Image | Audio | Text | Histogram
+
+
+def decode(pointer: Pointer, data: bytes) -> list[Decoded]:
+    """`data` is the pointer's file, or else its record."""
+    if pointer.text is not None:
+        return [Text(pointer.split, pointer.name, pointer.step, pointer.text)]
+    if pointer.file is None:
+        from tuimon.formats.tfevents.media import decode_record
+
+        return decode_record(pointer, data)
+    if pointer.kind == "histogram":
+        return _histogram_lines(pointer.file, data)
+    if not data:
+        raise RefusedError(f"{pointer.file} is empty")
+    return [(Image if pointer.kind == "image" else Audio)(pointer.split, pointer.name, pointer.step, data)]
+
+
+def are_bins(edges: Floats, counts: Floats) -> bool:
+    fit = len(edges) == len(counts) + 1 or not (len(edges) or len(counts))
+    finite = np.isfinite(edges).all() and np.isfinite(counts).all()
+    return bool(fit and finite and (edges[1:] >= edges[:-1]).all() and (counts >= 0).all())
+
+
+def _histogram_lines(file: str, data: bytes) -> list[Decoded]:
+    whole_lines = data[: data.rfind(b"\n") + 1]  # the writer may be in the middle of the last
+    rows = read_objects(whole_lines, 1, Faults())
+    found: list[Decoded] = [histogram for _, row in rows if (histogram := _histogram(row))]
+    if whole_lines.strip() and not found:
+        raise RefusedError(f"no line of {file} is a histogram")
+    return found
+
+
+def _histogram(row: Row) -> Histogram | None:
+    name, step = values.text(row.get("name")), values.bounded(row.get("step"))
+    edges, counts = _floats(row.get("edges")), _floats(row.get("counts"))
+    if name is None or step is None or not are_bins(edges, counts):
+        return None
+    low, high, mean, std = _floats([row.get(key) for key in _FIGURES]).tolist()
+    split, time = values.text(row.get("split")) or TRAIN, values.instant(row.get("timestamp"))
+    count, nonfinite = (values.whole(row.get(key)) or 0 for key in ("count", "nonfinite"))
+    return Histogram(split, name, step, time, count, nonfinite, low, high, mean, std, edges, counts)
+
+
+def _floats(listed: object) -> Floats:
+    numbers = map(values.number, listed if isinstance(listed, list) else [])
+    return np.array([math.nan if number is None else number for number in numbers], np.float64)
