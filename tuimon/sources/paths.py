@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Sequence
 
 from tuimon.sources.local import LocalSource
@@ -40,10 +41,23 @@ def open_source(path: str, wake: Callable[[], None], *, ssh: str | None = None, 
     """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting."""
     if not path or "\0" in path:
         raise UsageError(f"{path!r} is no path")
-    if split_remote(path):
-        raise UsageError(f"{path}: remote paths cannot be opened yet")
+    if remote := split_remote(path):
+        from tuimon.sources.ssh.source import RemoteSource
+
+        return RemoteSource(path, *remote, _ssh_words(ssh), wake, live=live)
     return LocalSource(path, wake, live=live)
 
 
 def wait_for_logins(sources: Sequence[Source]) -> None:
-    """Let each ssh ask its questions on the terminal, and return when all have logged in or failed."""
+    """Let each ssh ask its questions on the terminal. Returns when all are in, have failed, or are slow."""
+    if any(source.host for source in sources):
+        from tuimon.sources.ssh.logins import log_in
+
+        log_in(sources)
+
+
+def _ssh_words(ssh: str | None) -> list[str]:
+    try:
+        return [os.path.expanduser(word) for word in shlex.split(ssh or "")] or ["ssh"]
+    except ValueError as error:
+        raise UsageError(f"the ssh command {ssh!r} cannot be read: {str(error).lower()}") from None

@@ -1,4 +1,4 @@
-"""The bounds that docs/files.md states."""
+"""The bounds that docs/remote.md states."""
 
 MIB = 1024 * 1024
 

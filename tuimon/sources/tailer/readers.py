@@ -19,6 +19,7 @@ News = Union[Found, Preview, Chunk, Verified]
 
 _SETTLED_SECONDS = 120.0  # NUL bytes in a file that is older than this are there to stay
 _PREVIEW_SECONDS = 0.2
+_QUICK_REPLAY_BYTES = 16 * limits.MIB  # a viewer reads this from its cache about as fast as a preview
 
 
 class Reader:
@@ -150,7 +151,8 @@ class GrowingReader(Reader):
         first = not self._preview_due
         if self._previewed is None or time.monotonic() < self._preview_due:
             return []
-        if self.size <= limits.PREVIEW_ABOVE_BYTES:
+        unread = self.size - self._prefix.length
+        if not self._previewed and unread <= limits.PREVIEW_ABOVE_BYTES and self.size <= _QUICK_REPLAY_BYTES:
             self._previewed = None
             return []
         data, self._previewed = sketch(

@@ -1,0 +1,64 @@
+"""Why a link ended, in one line."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from tuimon.sources.ssh.program import TOO_OLD
+
+
+class Failure(NamedTuple):
+    text: str
+    lasting: bool = False  # trying again at once would not help
+    at_login: bool = False  # trying again often could lock the account
+
+
+SILENT = Failure("no answer")
+GARBLED = Failure("the connection carried something that tuimon did not send")
+
+_NO_SUCH_COMMAND = 127
+_NO_PYTHON = re.compile(r"python3.*(?:not found|no such file)|(?:not found|unknown command).*python3", re.I)
+_UNKNOWN_HOST = re.compile(r"Could not resolve hostname|open failed: .*(?:not known|name resolution)")
+_REFUSED = re.compile(r"Permission denied \(.*\)|Too many authentication failures")
+_AFTERMATH = re.compile(r"(?:Connection closed by|Disconnected from) UNKNOWN|Warning: Permanently added")
+
+
+def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
+    """From what ssh and the remote shell wrote on standard error."""
+    text = errors.decode(errors="replace")
+    if logged_in:
+        return Failure(_last_line(text) or "the connection was lost")
+    if _UNKNOWN_HOST.search(text):
+        return Failure("unknown host; check the name, and your ssh config", lasting=True)
+    if "Host key verification failed" in text:
+        change = "has changed" if "HAS CHANGED" in text else "is not known"
+        return Failure(
+            f"its host key {change}; run ssh by itself to see to that", lasting=True, at_login=True
+        )
+    if refusal := _REFUSED.search(text):
+        return Failure(f"login refused: {refusal[0]}", lasting=True, at_login=True)
+    if TOO_OLD in text:
+        return Failure(_last_line(text[text.index(TOO_OLD) :].splitlines()[0]), lasting=True)
+    if status == 255 or status < 0:  # ssh's own failure, and not the remote command's
+        return Failure(f"cannot connect: {_last_line(text) or 'ssh ended'}", lasting=_is_misuse(text))
+    if status == _NO_SUCH_COMMAND or _NO_PYTHON.search(text):
+        return Failure("no python3 there; tuimon needs 3.8 or later on the PATH that ssh gives", lasting=True)
+    return Failure(f"python3 did not start: {_last_line(text) or f'exit status {status}'}", lasting=True)
+
+
+def unanswered(question: bytes) -> Failure:
+    text = question.decode(errors="replace")
+    if "continue connecting" in text:
+        return Failure("its host key is not known; run ssh by itself to see to that", True, True)
+    advice = "start tuimon in a terminal, or use a key or a ControlMaster"
+    return Failure(f'login refused without an answer to "{_last_line(text)}"; {advice}', True, True)
+
+
+def _is_misuse(text: str) -> bool:
+    return bool(re.search(r"^usage: ssh|[Bb]ad (?:configuration|owner)|Can't open user config", text, re.M))
+
+
+def _last_line(text: str) -> str:
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not _AFTERMATH.match(line)]
+    return lines[-1].removeprefix("ssh: ")[:200] if lines else ""

@@ -1,0 +1,64 @@
+"""What runs on the remote host, and the ssh command that starts it."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from functools import cache
+from pathlib import Path
+
+TOO_OLD = "tuimon needs Python 3.8 or later"
+
+_PACKAGE = Path(__file__).parents[2]
+_SENT = ("schema.py", "processes.py", "gpus.py", "sources/messages.py", "sources/tailer/[!_]*.py")
+
+# Any Python 3 must get as far as the version check.
+_START = """
+import sys
+if sys.version_info < (3, 8):
+    sys.exit({too_old!r} + ", but python3 there is %d.%d" % sys.version_info[:2])
+from importlib.machinery import ModuleSpec
+
+class Importer:
+    sources = {sources!r}
+
+    def find_spec(self, name, path, target=None):
+        return ModuleSpec(name, self, is_package=True) if name.split(".")[0] == "tuimon" else None
+
+    def create_module(self, spec):
+        return None
+
+    def exec_module(self, module):
+        exec(compile(self.sources.get(module.__name__, ""), module.__name__, "exec"), vars(module))
+
+sys.meta_path.insert(0, Importer())
+from tuimon.sources.tailer.server import Server
+Server(sys.stdin.buffer).run()
+"""
+
+# What a host's entry in ~/.ssh/config may set up for a shell, and a file reader has no use for.
+_NO_SHELL = ("RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no")
+
+
+@cache
+def program() -> bytes:
+    """The first bytes for the remote side's standard input."""
+    sources = {
+        ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
+        for pattern in _SENT
+        for path in sorted(_PACKAGE.glob(pattern))
+    }
+    return zlib.compress(_START.format(too_old=TOO_OLD, sources=sources).encode())
+
+
+def command(ssh: list[str], host: str, *, shared: bool) -> list[str]:
+    """The remote shell sees only fixed text, which sh, csh and fish read alike; the path goes in a packet.
+
+    Without `shared`, a ControlMaster's connection is not used. Any program but ssh gets no options.
+    """
+    settings = _NO_SHELL if shared else (*_NO_SHELL, "ControlPath=none")
+    options = ["-T", "-x", *(word for setting in settings for word in ("-o", setting))]
+    start = f"import sys,zlib;exec(zlib.decompress(sys.stdin.buffer.read({len(program())})))"
+    # -I and -S keep the user's own modules out, and -B writes no bytecode.
+    python = f"python3 -ISB -X utf8 -c '{start}'"
+    return [*ssh, *(options if os.path.basename(ssh[0]) == "ssh" else ()), host, python]

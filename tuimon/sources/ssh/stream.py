@@ -1,0 +1,73 @@
+"""One followed remote file: how much of it the loader has, and where the rest comes from."""
+
+from __future__ import annotations
+
+import time
+import zlib
+
+from tuimon.sources.messages import Chunk, Follow, Preview
+from tuimon.sources.ssh.cache import Copy
+from tuimon.sources.tailer.resuming import Resume, Verified
+
+
+class Stream:
+    """A file that grows. The cached part is given out only once the remote side has verified it."""
+
+    def __init__(self, request: Follow, copy: Copy) -> None:
+        self.ticket: int | None = None  # of the last `Resume`
+        self.started = False  # it has been answered, so what comes now belongs to it
+        self.size = 0
+        self.copy = copy
+        self.is_whole = request.framing == "whole"
+        self._request = request
+        self._blocks = copy.blocks()
+        self._length = self._crc = self._previewed = 0
+        self._previewing = request.preview
+        self._written_at = 0.0
+
+    @property
+    def cached_left(self) -> int:
+        return max(0, self.copy.length - self._length)
+
+    @property
+    def left(self) -> int:
+        return max(0, self.size - self._length)
+
+    def resume(self, ticket: int) -> Resume:
+        self.ticket, self.started = ticket, False
+        offset, crc = (self.copy.length, self.copy.crc) if self.cached_left else (self._length, self._crc)
+        name, framing, _ = self._request
+        return Resume(ticket, name, framing, self._previewing, self._previewed, offset, crc)
+
+    def take_verdict(self, verdict: Verified) -> None:
+        self._note(verdict.size, verdict.age)
+
+    def take_preview(self, preview: Preview) -> bool:
+        """False for one that the cache has overtaken."""
+        self._previewed = preview.end
+        self._note(max(self.size, preview.end), preview.age)
+        return self._previewing
+
+    def take_chunk(self, chunk: Chunk, compressed: bytes) -> None:
+        if not self.is_whole:
+            self.copy.append(chunk.data, compressed)
+            self._advance(chunk)
+
+    def replay(self) -> Chunk | None:
+        """The next cached chunk. None if the copy turns out to be damaged, when it is time to resume."""
+        data = next(self._blocks, None)
+        if data is None:
+            self.copy.discard()
+            return None
+        left = max(self.size, self.copy.length) - self._length - len(data)
+        chunk = Chunk(self._request.name, left, time.monotonic() - self._written_at, data)
+        self._advance(chunk)
+        return chunk
+
+    def _advance(self, chunk: Chunk) -> None:
+        self._length += len(chunk.data)
+        self._crc = zlib.crc32(chunk.data, self._crc)
+        self._previewing &= chunk.left > 0
+
+    def _note(self, size: int, age: float) -> None:
+        self.size, self._written_at = size, time.monotonic() - age
