@@ -1,0 +1,1 @@
+"""The training side. Importing it loads only the standard library."""

@@ -1,0 +1,184 @@
+"""One writer's log-NNN folder. No fault of the disk gets past this class."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from tuimon import schema
+from tuimon.train.disk.append_file import AppendFile, is_deleted
+from tuimon.train.notices import Notices, say
+
+MOST_WAITING_BYTES = 64 * 1024 * 1024
+MOST_FILES = 256  # each stays open, and the script needs descriptors too
+
+
+def json_line(record: Mapping[str, Any]) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+
+
+def log_folders(run_dir: str) -> list[tuple[int, int, str]]:
+    """The number, rank and path of each writer's folder, oldest first."""
+    parsed = [(schema.parse_log_folder(name), name) for name in os.listdir(run_dir)]
+    return sorted((*place, os.path.join(run_dir, name)) for place, name in parsed if place)
+
+
+class LogFolder:
+    """Files are reached through the folder's descriptor, so a run may be moved while it is written."""
+
+    def __init__(self, run_dir: str, rank: int, notices: Notices) -> None:
+        self._run_dir = run_dir
+        self._rank = rank
+        self._notices = notices
+        self._lock = threading.RLock()
+        self._fd: int | None = None
+        self._files: dict[str, AppendFile] = {}
+        self._media: list[AppendFile] = []  # whole files that wait for room
+        self._waiting_bytes = 0
+        self.dropped_rows = 0
+
+    def append(self, name: str, line: bytes, *, is_vital: bool = False) -> None:
+        with self._lock:
+            file = self._files.get(name)
+            if file is None or file.fd is None or file.waiting:
+                self._append_with_care(name, line, is_vital)
+                return
+            try:
+                written = os.write(file.fd, line)
+            except OSError:
+                written = 0
+            file.is_synced = False
+            if written < len(line):
+                file.waiting += line
+                file.took(written)
+                self._write_waiting(file)
+
+    def add_media(self, name: str, data: bytes) -> bool:
+        """False if it had to be dropped."""
+        file = AppendFile(name)
+        file.waiting += data
+        with self._lock:
+            self._media.append(file)
+            self._write_waiting(file)
+            if file.waiting and self._waiting_bytes > MOST_WAITING_BYTES:
+                self._give_up(file)
+                return False
+            return True
+
+    def replace(self, name: str, data: bytes) -> None:
+        if (folder := self._fd) is None:
+            return
+        draft = f".{name}.new"
+        with suppress(OSError):
+            with open(draft, "wb", opener=partial(os.open, mode=0o666, dir_fd=folder)) as file:
+                file.write(data)
+            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+
+    def repair(self) -> None:
+        """Bring back what was deleted, and write what waits."""
+        # Looked at without the lock, since a network file system may be slow to answer.
+        deleted = [file for file in list(self._files.values()) if file.fd is not None and is_deleted(file.fd)]
+        folder_is_deleted = self._fd is not None and is_deleted(self._fd)
+        with self._lock:
+            if deleted or folder_is_deleted:
+                self._notices.once("disk", f"files in {self._run_dir} were deleted; writing them again")
+            with suppress(OSError):
+                # Asked again, in case another thread has repaired it meanwhile.
+                if folder_is_deleted and is_deleted(self._claimed()):
+                    self._claim()
+                for file in deleted:
+                    file.copy_back(self._claimed())
+            for file in [*self._files.values(), *self._media]:
+                if file.waiting:
+                    self._write_waiting(file)
+
+    def sync(self) -> None:
+        """Until this, NFS keeps the rows from other machines. Slow, so never on the training thread."""
+        for file in list(self._files.values()):
+            if not file.is_synced and file.fd is not None:
+                file.is_synced = True
+                with suppress(OSError):
+                    os.fsync(file.fd)
+
+    def end(self, record: Mapping[str, Any]) -> None:
+        self.repair()
+        with self._lock:
+            for file in [*self._files.values(), *self._media]:
+                if file.waiting and file.name != schema.RUN_FILE:
+                    self._give_up(file)
+            line = json_line({**record, "dropped_rows": self.dropped_rows})
+            self.append(schema.RUN_FILE, line, is_vital=True)
+        if self.dropped_rows:
+            say(f"{self.dropped_rows} rows could not be written to {self._run_dir} and are lost")
+
+    def release(self) -> None:
+        for file in self._files.values():
+            file.close()
+        self._release_folder()
+
+    def _append_with_care(self, name: str, line: bytes, is_vital: bool) -> None:
+        if name not in self._files and len(self._files) >= MOST_FILES:
+            self._notices.once("splits", f"a writer keeps at most {MOST_FILES} files: {name} is dropped")
+            self.dropped_rows += 1
+            return
+        file = self._files.setdefault(name, AppendFile(name))
+        was_waiting = bool(file.waiting)
+        if was_waiting and self._waiting_bytes + len(line) > MOST_WAITING_BYTES and not is_vital:
+            self.dropped_rows += 1
+            return
+        file.waiting += line
+        self._waiting_bytes += len(line)
+        if not was_waiting:
+            self._write_waiting(file)
+
+    def _write_waiting(self, file: AppendFile) -> None:
+        try:
+            file.write_waiting(self._claimed())
+            if file in self._media:
+                self._media.remove(file)
+                file.close()
+        except OSError as error:
+            self._notices.once(
+                "disk",
+                f"cannot write to {self._run_dir} ({error.strerror}); training goes on, "
+                f"and up to {MOST_WAITING_BYTES >> 20} MiB of rows wait in memory",
+            )
+        self._waiting_bytes = sum(len(one.waiting) for one in [*self._files.values(), *self._media])
+
+    def _give_up(self, file: AppendFile) -> None:
+        self.dropped_rows += 1 if file in self._media else file.waiting.count(b"\n")
+        self._waiting_bytes -= len(file.waiting)
+        file.close()
+        file.waiting.clear()
+        if file in self._media:
+            self._media.remove(file)
+
+    def _claimed(self) -> int:
+        return self._claim() if self._fd is None else self._fd
+
+    def _claim(self) -> int:
+        """mkdir succeeds for one process only, on NFS too."""
+        os.makedirs(self._run_dir, exist_ok=True)
+        number = max(
+            (number for number, rank, _ in log_folders(self._run_dir) if rank == self._rank), default=0
+        )
+        while True:
+            number += 1
+            path = os.path.join(self._run_dir, schema.log_folder_name(number, self._rank))
+            with suppress(FileExistsError):
+                os.mkdir(path)
+                break
+        self._release_folder()
+        self._fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        return self._fd
+
+    def _release_folder(self) -> None:
+        fd, self._fd = self._fd, None
+        if fd is not None:
+            with suppress(OSError):
+                os.close(fd)

@@ -1,0 +1,32 @@
+"""Tensors, arrays and lists as numpy arrays of real numbers."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.train.in_flight import local_part
+
+
+def is_torch_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def to_array(value: Any, name: str) -> NDArray[Any]:
+    if is_torch_tensor(value):
+        value = local_part(value.detach()).cpu().to_dense()
+        if value.is_floating_point() and value.element_size() < 4:
+            value = value.float()  # numpy has no bfloat16
+    elif isinstance(value, (list, tuple)) and value and is_torch_tensor(value[0]):
+        value = [to_array(item, name) for item in value]
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name!r} is not an array of numbers: {error}") from error
+    if array.dtype.kind not in "buifc":
+        raise ValueError(f"{name!r} is a {type(value).__name__} of {array.dtype}, not an array of numbers")
+    return np.abs(array) if array.dtype.kind == "c" else array

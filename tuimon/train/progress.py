@@ -1,0 +1,76 @@
+"""Where a run stands, and how far it has to go."""
+
+from __future__ import annotations
+
+from tuimon.train.values import to_optional_whole
+
+
+class Progress:
+    def __init__(self, total_steps: int | None, epochs: int | None, steps_per_epoch: int | None) -> None:
+        self._given_total = to_optional_whole(total_steps, "total_steps", 1)
+        self._given_steps_per_epoch = to_optional_whole(steps_per_epoch, "steps_per_epoch", 1)
+        self.epochs = to_optional_whole(epochs, "epochs", 1)
+        self.steps_per_epoch = self._given_steps_per_epoch
+        self._uneven_steps = 0  # what the earlier epochs had more than the present one
+        self.step = 0
+        self.epoch: float | None = None
+        self.counts_from_zero = False
+        self.resume_step: int | None = None
+        self._first_row: tuple[int, float] | None = None  # step and time, in this attempt
+
+    @property
+    def total(self) -> int | None:
+        if self._given_total or not (self.epochs and self.steps_per_epoch):
+            return self._given_total
+        return self.epochs * self.steps_per_epoch + self._uneven_steps
+
+    @property
+    def totals(self) -> dict[str, int]:
+        totals = {"total_steps": self.total, "epochs": self.epochs, "steps_per_epoch": self.steps_per_epoch}
+        return {key: value for key, value in totals.items() if value is not None}
+
+    @property
+    def has_trained(self) -> bool:
+        return self._first_row is not None
+
+    @property
+    def is_short_of_total(self) -> bool:
+        if self.total is None:
+            return self.epochs is not None  # not even one epoch has shown its length
+        return self.step + self.counts_from_zero < self.total
+
+    def note_first_row(self, step: int, timestamp: float) -> None:
+        self._first_row = (step, timestamp)
+        self.counts_from_zero |= step == 0
+
+    def learn_epoch_length(self, steps: int, epochs_done: int) -> None:
+        if steps and not self._given_steps_per_epoch:
+            self._uneven_steps += ((self.steps_per_epoch or steps) - steps) * epochs_done
+            self.steps_per_epoch = steps
+
+    def go_on_after(self, step: int, epoch: float | None, counts_from_zero: bool) -> None:
+        self.step = self.resume_step = step
+        self.epoch = epoch
+        self.counts_from_zero = counts_from_zero
+        self._first_row = None
+
+    def describe(self, step: int, epoch: float | None, now: float) -> list[str]:
+        """Such as ["step 120/5000 (2%)", "epoch 0", "ETA 1h 12m"]. What is not known is left out."""
+        total, done = self.total, step + self.counts_from_zero
+        parts = [f"step {step}/{total} ({100 * done // total}%)" if total else f"step {step}"]
+        if epoch is not None:
+            parts.append(f"epoch {epoch:g}")
+        first_step, first_time = self._first_row or (step, now)
+        if total and done < total and step > first_step and now >= first_time:
+            parts.append(f"ETA {_span((total - done) * (now - first_time) / (step - first_step))}")
+        return parts
+
+
+def _span(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02d}m" if hours else f"{minutes}m {seconds:02d}s" if minutes else f"{seconds}s"
+
+
+def figures(values: dict[str, float]) -> list[str]:
+    return [f"{name} {value:.4g}" for name, value in values.items()]

@@ -1,0 +1,207 @@
+"""Gives each logged value its place: a row of its own, or a part in the pass under way.
+
+A call's step, epoch and time are settled at once. Its numbers may still be on a GPU, so everything
+that needs them goes through `in_flight`.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from time import perf_counter, time
+from typing import Any
+
+from tuimon.schema import TRAIN
+from tuimon.train.in_flight import InFlight, Transfer, start_transfer
+from tuimon.train.keys import locate, single_layout, sort_out
+from tuimon.train.layouts import Layout, layout_of
+from tuimon.train.output import Output
+from tuimon.train.passes import Pass
+from tuimon.train.results import Results
+from tuimon.train.sums import Weighted, rates
+from tuimon.train.tallies import Tallies
+from tuimon.train.values import Values, are_plain, to_amount, to_finite, to_whole
+
+_MOST_EARLY_ROWS = 1000
+
+
+class Recorder:
+    def __init__(self, output: Output, window: int) -> None:
+        self.output = output
+        self.progress = output.progress
+        self.window = window
+        self.tallies: defaultdict[str, Tallies] = defaultdict(lambda: Tallies(window))
+        self.results = Results()
+        self._created = perf_counter()
+        self._counted_at: dict[tuple[str, str], float] = {}
+        self.forget_work_in_hand()
+
+    def forget_work_in_hand(self) -> None:
+        """Also for a forked child, since its parent will write all that."""
+        # Re-entrant, because a signal handler or a dropped generator may call in at any moment.
+        self.lock = threading.RLock()
+        self.passes: list[Pass] = []  # outermost first
+        self.in_flight = InFlight(self.output.notices)
+        self._early_rows: list[tuple[Layout, Values]] = []
+
+    @property
+    def usual_split(self) -> str:
+        return self.passes[-1].split if self.passes else TRAIN
+
+    def leads(self, split: str) -> bool:
+        """Whether a step or an epoch given for this split becomes the current one."""
+        return split == TRAIN or self.output.role == "eval"
+
+    def pass_of(self, split: str) -> Pass | None:
+        for one in self.passes:
+            if one.split == split:
+                return one
+        return None
+
+    def log(
+        self, metrics: Mapping[Any, Any], step: Any, epoch: Any, split: str | None, weight: Any, advance: bool
+    ) -> None:
+        numbers = (*metrics.values(), weight)
+        with self.lock:
+            layout = single_layout(tuple(metrics), split, self.usual_split)
+            rows: Any
+            if layout and are_plain(numbers) and weight >= 0:
+                rows = ((layout, numbers),)
+            else:
+                found = sort_out(metrics, split, self.usual_split, self.output.notices)
+                step = found.axes.get("step") if step is None else step
+                epoch = found.axes.get("epoch") if epoch is None else epoch
+                weight = to_amount(weight, "weight")
+                rows = [
+                    (layout_of(own_split, tuple(row)), start_transfer((*row.values(), weight)))
+                    for own_split, row in found.rows.items()
+                ]
+            step = step if step is None else to_whole(step, "step")
+            epoch = epoch if epoch is None else to_finite(epoch, "epoch")
+            if not rows and epoch is not None:
+                self.progress.epoch = epoch
+            for layout, own_numbers in rows:
+                if self.passes and (one := self.pass_of(layout.split)):
+                    self._add_to_pass(one, layout, own_numbers, step, epoch, advance)
+                else:
+                    self._add_row(layout, own_numbers, step, epoch, advance)
+
+    def add_seconds(self, split: str, name: str, seconds: float) -> None:
+        with self.lock:
+            if one := self.pass_of(split):
+                self.in_flight.then(one.sums.add_seconds, (seconds,), name)
+            else:
+                self.in_flight.then(self._write_measured, (seconds,), split, (name,), self.progress.step)
+
+    def add_amounts(self, amounts: Mapping[str, Any]) -> None:
+        with self.lock:
+            for key, amount in {key: to_amount(amount, key) for key, amount in amounts.items()}.items():
+                split, name = locate(key, None, self.usual_split)
+                if one := self.pass_of(split):
+                    self.in_flight.then(one.sums.add_amounts, start_transfer((amount,)), (name,))
+                    continue
+                since = self._counted_at.get((split, name), self._created)
+                self._counted_at[split, name] = now = perf_counter()
+                numbers = start_transfer((amount, now - since))
+                self.in_flight.then(self._write_rate, numbers, split, name, self.progress.step)
+
+    def count_step(self, one: Pass) -> None:
+        """Make a train pass's step in hand the current step."""
+        if one.given_step is not None:
+            self.progress.step = one.given_step
+        elif not one.is_counted:
+            self.progress.step += 1
+        one.is_counted = True
+
+    def write_weighted(
+        self, split: str, row: Weighted, step: int, epoch: float | None, timestamp: float | None = None
+    ) -> None:
+        if row.values:
+            layout, weights = layout_of(split, tuple(row.values)), tuple(row.weights.values())
+            self._write(layout, tuple(row.values.values()), weights, step, epoch, timestamp or time())
+
+    def write_early_rows(self, step: int) -> None:
+        rows, self._early_rows = self._early_rows, []
+        for layout, values in rows:
+            self.output.row(layout, values, step, self.progress.epoch, time())
+
+    def as_live(self) -> dict[str, Any]:
+        with self.lock:
+            return {
+                "step": self.progress.step,
+                "passes": [one.as_live() for one in self.passes],
+                "batch_timestamp": max((one.moved_at for one in self.passes), default=None),
+            }
+
+    def _add_row(
+        self, layout: Layout, numbers: Values | Transfer, step: int | None, epoch: float | None, advance: bool
+    ) -> None:
+        progress = self.progress
+        if step is None:
+            step = progress.step + 1 if advance and layout.split == TRAIN else progress.step
+        if epoch is None:
+            epoch = progress.epoch
+        if self.leads(layout.split):
+            progress.step, progress.epoch = step, epoch
+        if layout.names:
+            self.in_flight.then(self._write_logged, numbers, layout, step, epoch, time())
+
+    def _add_to_pass(
+        self,
+        one: Pass,
+        layout: Layout,
+        numbers: Values | Transfer,
+        step: int | None,
+        epoch: float | None,
+        advance: bool,
+    ) -> None:
+        one.is_under_way = True
+        if step is not None:
+            one.given_step = step
+        if epoch is not None:
+            one.epoch = epoch
+        if self.leads(one.split):
+            self.progress.epoch = one.epoch
+            if step is not None or (one.trains and advance and one.batch_ends_step):
+                self.count_step(one)
+        self.in_flight.then(one.sums.add_row, numbers, layout.names, one.trains)
+
+    def _write_logged(
+        self, numbers: Values, layout: Layout, step: int, epoch: float | None, timestamp: float
+    ) -> None:
+        values = numbers[:-1]
+        self._write(layout, values, numbers[-1:] * len(values), step, epoch, timestamp)
+
+    def _write(
+        self,
+        layout: Layout,
+        values: Values,
+        weights: Values,
+        step: int,
+        epoch: float | None,
+        timestamp: float,
+    ) -> None:
+        if layout.split != TRAIN:
+            self.results.add(layout.split, zip(layout.names, values, strict=True), step, epoch)
+        elif not self.progress.has_trained:
+            self.progress.note_first_row(step, timestamp)
+            self.output.begin_attempt(step)
+            self.write_early_rows(step)
+        self.output.row(layout, values, step, epoch, timestamp)
+        self.tallies[layout.split].add(layout.names, values, weights)
+
+    def _write_rate(self, numbers: Values, split: str, name: str, step: int) -> None:
+        if rate := rates({name: numbers[0]}, numbers[1]):
+            self._write_measured(tuple(rate.values()), split, tuple(rate), step)
+
+    def _write_measured(self, values: Values, split: str, names: tuple[str, ...], step: int) -> None:
+        layout = layout_of(split, names)
+        if split != TRAIN or self.progress.has_trained:
+            self._write(layout, values, (1,), step, self.progress.epoch, time())
+            return
+        # The first train row says where an attempt begins, so a mere timing must not be that row.
+        self.tallies[split].add(names, values, (1,))
+        self._early_rows.append((layout, values))
+        if len(self._early_rows) >= _MOST_EARLY_ROWS:
+            self.write_early_rows(step)

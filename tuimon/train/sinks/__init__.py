@@ -1,0 +1,1 @@
+"""Other places that rows go to, beside the files of the run."""

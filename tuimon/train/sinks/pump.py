@@ -1,0 +1,87 @@
+"""Feeds one sink from a thread of its own, so that it can neither stall nor end the training."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from time import monotonic
+from typing import Any
+
+from tuimon.train.notices import Notices, error_text, say
+from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo, Sink
+
+MOST_WAITING_BYTES = 128 * 1024 * 1024
+
+
+class Pump:
+    def __init__(self, sink: Sink, run: RunInfo) -> None:
+        self._sink = sink
+        self._built_in = sink if isinstance(sink, BuiltInSink) else None
+        self._name = f"the {type(sink).__name__} sink"
+        self._notices = Notices()
+        self._queue: SimpleQueue[Row | Media | None] = SimpleQueue()
+        # Two counters, each with one thread that writes it.
+        self._bytes_put = self._bytes_taken = 0
+        self._thread = threading.Thread(target=self._run, args=(run,), name="tuimon-sink", daemon=True)
+        with suppress(RuntimeError):  # no thread can start while Python exits
+            self._thread.start()
+
+    def put(self, item: Row | Media) -> None:
+        if self._bytes_put - self._bytes_taken > MOST_WAITING_BYTES:
+            self._notices.once("slow", f"{self._name} is too slow and misses rows; the run's files have all")
+        else:
+            self._bytes_put += _size(item)
+            self._queue.put(item)
+
+    def stop(self) -> None:
+        self._queue.put(None)
+
+    def wait(self, since: float) -> None:
+        seconds = (self._built_in or BuiltInSink).closing_seconds
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(max(0.0, since + seconds - monotonic()))
+            if self._thread.is_alive():
+                say(f"{self._name} has not finished after {seconds:g} s; going on without it")
+
+    def _run(self, run: RunInfo) -> None:
+        built_in = self._built_in
+        works = built_in is None or self._attempt(built_in.start, run)
+        while (item := self._queue.get()) is not None:
+            if works:
+                self._hand_over(item)
+            self._bytes_taken += _size(item)
+        if works:
+            self._attempt(self._sink.close)
+
+    def _hand_over(self, item: Row | Media) -> None:
+        if isinstance(item, Row):
+            self._attempt(self._sink.write, item)
+        elif self._built_in:
+            self._attempt(self._built_in.write_media, item)
+        if self._built_in and self._queue.empty():
+            self._attempt(self._built_in.flush)
+
+    def _attempt(self, method: Callable[..., None], *arguments: Any) -> bool:
+        try:
+            method(*arguments)
+        except (Exception, SystemExit) as error:
+            self._notices.once("broken", f"{self._name} failed, and training goes on: {error_text(error)}")
+            return False
+        return True
+
+
+def close_all(pumps: list[Pump]) -> None:
+    since = monotonic()
+    for pump in pumps:
+        pump.stop()
+    for pump in pumps:
+        pump.wait(since)
+
+
+def _size(item: Row | Media) -> int:
+    """Roughly, in memory."""
+    if isinstance(item, Row):
+        return 300 + 60 * len(item.values)
+    return 4000 if item.kind == "histogram" else len(item.content)

@@ -1,0 +1,123 @@
+"""What a sink is, and what it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Literal, NamedTuple, Protocol
+
+from tuimon import schema
+from tuimon.train.progress import Progress
+from tuimon.train.tallies import combined
+from tuimon.train.values import to_whole
+
+MediaKind = Literal["histogram", "image", "audio", "text"]
+
+
+class Row(NamedTuple):
+    """One row of a run."""
+
+    split: str
+    step: int
+    epoch: float | None
+    timestamp: float
+    values: dict[str, float]
+
+
+class Sink(Protocol):
+    """Both methods are called from one thread, which is not the training thread."""
+
+    def write(self, row: Row, /) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def checked_sinks(sinks: Iterable[Sink]) -> list[Sink]:
+    listed = list(sinks)
+    for sink in listed:
+        if isinstance(sink, type) or not (hasattr(sink, "write") and hasattr(sink, "close")):
+            raise TypeError(
+                f"a sink is an object with write(row) and close(), such as Console(); not {sink!r}"
+            )
+    return listed
+
+
+class Media(NamedTuple):
+    kind: MediaKind
+    split: str
+    name: str
+    step: int
+    timestamp: float
+    content: Any  # a histogram's fields, the bytes of a PNG or WAV file, or text
+
+
+class RunInfo(NamedTuple):
+    run_dir: str
+    config: dict[str, Any]
+    window: int
+    progress: Progress
+
+
+class BuiltInSink:
+    """Chooses keys and averages steps; a subclass has only to deliver."""
+
+    closing_seconds = 10.0
+
+    def __init__(self, keys: str | Iterable[str] | None, every: int) -> None:
+        self._globs = None if keys is None else [keys] if isinstance(keys, str) else list(keys)
+        self._every = to_whole(every, "every", 1)
+        self._gathered: dict[str, list[float]] = {}
+        self._last: Row | None = None  # the newest of the gathered rows
+
+    def start(self, run: RunInfo) -> None:
+        """Called before all else, on the sink's thread."""
+
+    def deliver(self, row: Row) -> None:
+        raise NotImplementedError
+
+    def deliver_media(self, media: Media) -> None:
+        """Most sinks take none."""
+
+    def flush(self) -> None:
+        """Called when nothing more is waiting."""
+
+    def finish(self) -> None:
+        """Called last."""
+
+    def write(self, row: Row, /) -> None:
+        values = {name: value for name, value in row.values.items() if self._wants(row.split, name)}
+        if not values:
+            return
+        if row.split != schema.TRAIN or self._every == 1:
+            self.deliver(row._replace(values=values))
+            return
+        if self._last and (self._last.step - 1) // self._every != (row.step - 1) // self._every:
+            self._deliver_gathered()
+        for name, value in values.items():
+            self._gathered.setdefault(name, []).append(value)
+        self._last = row
+        if row.step % self._every == 0:
+            self._deliver_gathered()
+
+    def write_media(self, media: Media) -> None:
+        if self._wants(media.split, media.name):
+            self.deliver_media(media)
+
+    def close(self) -> None:
+        try:
+            self._deliver_gathered()
+        finally:
+            self.finish()
+
+    def _wants(self, split: str, name: str) -> bool:
+        if self._globs is None:
+            return True
+        spellings = (name, f"{split}/{name}")
+        return any(key == glob or fnmatchcase(key, glob) for glob in self._globs for key in spellings)
+
+    def _deliver_gathered(self) -> None:
+        gathered, last = self._gathered, self._last
+        self._gathered, self._last = {}, None
+        if last:
+            means = {name: combined(values, [1] * len(values)) for name, values in gathered.items()}
+            self.deliver(last._replace(values=means))

@@ -1,0 +1,102 @@
+"""Running sums and recent values of metrics."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import compress
+from operator import mul
+
+from tuimon.train.values import Values
+
+_ROWS_BEFORE_FOLDING = 128
+
+
+class Tally:
+    """One metric. The sums leave out non-finite values, and count them."""
+
+    def __init__(
+        self,
+        window: int,
+        recent: Iterable[float] = (),
+        total: float = 0.0,
+        weight: float = 0.0,
+        nonfinite: int = 0,
+    ) -> None:
+        self.recent = deque(recent, maxlen=window)
+        self.total = total
+        self.weight = weight
+        self.nonfinite = nonfinite
+
+    @property
+    def sums(self) -> tuple[float, float, int]:
+        return self.total, self.weight, self.nonfinite
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.weight if self.weight else math.nan
+
+    def extend(self, values: Sequence[float], weights: Sequence[float]) -> None:
+        self.recent.extend(values)
+        total = sum(map(mul, values, weights), 0.0)
+        if not math.isfinite(total):
+            finite = list(map(math.isfinite, values))
+            self.nonfinite += finite.count(False)
+            weights = list(compress(weights, finite))
+            total = sum(map(mul, compress(values, finite), weights), 0.0)
+        self.total += total
+        self.weight += sum(weights)
+
+
+class Tallies:
+    """The metrics of one split. Rows are put aside and summed by column, which costs far less a value."""
+
+    def __init__(self, window: int = 0) -> None:
+        self._window = window
+        self._tallies: dict[str, Tally] = {}
+        # No name is in two of these groups, so each metric's values stay in order.
+        self._aside: dict[tuple[str, ...], list[tuple[Values, Values]]] = {}
+        self._names_aside: set[str] = set()
+
+    def add(self, names: tuple[str, ...], values: Values, weights: Values) -> None:
+        rows = self._aside.get(names)
+        if rows is None:
+            if not self._names_aside.isdisjoint(names):
+                self.by_name()
+            self._names_aside.update(names)
+            rows = self._aside[names] = []
+        rows.append((values, weights))
+        if len(rows) >= _ROWS_BEFORE_FOLDING:
+            self.by_name()
+
+    def by_name(self) -> dict[str, Tally]:
+        aside, self._aside, self._names_aside = self._aside, {}, set()
+        for names, rows in aside.items():
+            values = zip(*[values for values, _ in rows], strict=True)
+            weights = zip(*[weights for _, weights in rows], strict=True)
+            for name, column, column_weights in zip(names, values, weights, strict=False):
+                if name not in self._tallies:
+                    self._tallies[name] = Tally(self._window)
+                self._tallies[name].extend(column, column_weights)
+        return self._tallies
+
+
+def lower_median(values: Iterable[float]) -> float:
+    """Of the finite values, as `torch.median` picks it."""
+    finite = sorted(filter(math.isfinite, values))
+    return finite[(len(finite) - 1) // 2] if finite else math.nan
+
+
+def finite_mean(values: Iterable[float]) -> float:
+    finite = list(filter(math.isfinite, values))
+    return sum(finite) / len(finite) if finite else math.nan
+
+
+def combined(values: Sequence[float], weights: Sequence[float]) -> float:
+    """One point in place of several. Unlike a pass's mean, it lets a NaN show."""
+    if all(value == values[0] for value in values):
+        return values[0]
+    if not any(weights):
+        return sum(values) / len(values)
+    return sum(value * weight for value, weight in zip(values, weights, strict=True) if weight) / sum(weights)

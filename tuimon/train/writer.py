@@ -1,0 +1,227 @@
+"""The one object that a training script talks to."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any, Literal, TypeVar, get_args
+
+from tuimon import schema
+from tuimon.train import checkpoints, exits, readings
+from tuimon.train.config import plain_config
+from tuimon.train.disk.earlier import read_earlier
+from tuimon.train.keys import locate_metric
+from tuimon.train.layouts import checked_split
+from tuimon.train.media_calls import MediaCalls
+from tuimon.train.meter import Meter
+from tuimon.train.output import Output
+from tuimon.train.passes import Pass
+from tuimon.train.progress import Progress
+from tuimon.train.recorder import Recorder
+from tuimon.train.results import Mode, Result, ranking, since_best
+from tuimon.train.sinks.sink import RunInfo, Sink, checked_sinks
+from tuimon.train.tallies import finite_mean
+from tuimon.train.tracking import Tracked, Tracker, length_of
+from tuimon.train.values import to_finite, to_optional_whole, to_whole
+
+_T = TypeVar("_T")
+_LOCK_SECONDS = 10.0
+
+
+class Writer(MediaCalls):
+    """Writes a run for `tuimon watch`, and keeps the meters and results that a script needs.
+
+        with tuimon.Writer("runs/a", total_steps=10_000) as writer:
+            writer.log({"loss": loss})
+
+    The total is `total_steps`, else `epochs` times the steps of an epoch, which `track` finds out.
+    `resume=N` goes on after step N, and `resume=True` after the last logged step. `role="eval"` is
+    for an evaluator beside the trainer. Ranks above 0 write nothing unless `all_ranks` is set.
+    """
+
+    def __init__(
+        self,
+        run_dir: str | os.PathLike[str],
+        *,
+        total_steps: int | None = None,
+        epochs: int | None = None,
+        steps_per_epoch: int | None = None,
+        config: object = None,
+        resume: bool | int = False,
+        role: Literal["train", "eval"] = "train",
+        window: int = schema.WINDOW,
+        sinks: Iterable[Sink] = (),
+        all_ranks: bool = False,
+    ) -> None:
+        if role not in ("train", "eval"):
+            raise ValueError(f"role must be 'train' or 'eval', not {role!r}")
+        path = os.fsdecode(run_dir)
+        if not path or "\0" in path or "://" in path:
+            raise ValueError(f"run_dir must be the path of a folder, not {path!r}")
+        self._progress = Progress(total_steps, epochs, steps_per_epoch)
+        path = os.path.abspath(os.path.expanduser(path))
+        run = RunInfo(path, plain_config(config), to_whole(window, "window", 1), self._progress)
+        self._output = Output(run, role, checked_sinks(sinks), all_ranks)
+        self._recorder = Recorder(self._output, run.window)
+        self._output.describe = self._recorder.as_live
+        self._tracker = Tracker(self._recorder)
+        if resume is not False and resume is not None:
+            step = None if resume is True else to_whole(resume, "resume")
+            checkpoints.restore(self._recorder, read_earlier(path, self._output.rank, role, step))
+        self._older_error = sys.exc_info()[1]
+        self._hooks = exits.Hooks(self._end_by, self._leave_to_parent)
+        exits.watch.add(self._hooks)
+
+    @property
+    def step(self) -> int:
+        """The train steps done. Inside `track`, a step counts once its last batch has logged or ended."""
+        return self._progress.step
+
+    @property
+    def epoch(self) -> float | None:
+        """The epoch last given, or brought back by a resume."""
+        return self._progress.epoch
+
+    def log(
+        self,
+        metrics: Mapping[str, Any],
+        *,
+        step: int | None = None,
+        epoch: float | None = None,
+        split: str | None = None,
+        weight: Any = 1,
+        advance: bool = True,
+    ) -> None:
+        """Log numbers, or tensors and arrays of one element. `None` means absent.
+
+        A key's split is `split`, else its own `train/`, `val/` or `test/` prefix, else that of the pass
+        under way, else `train`. Without `step`, a train row takes the next step (the current one if
+        `advance` is false) and any other row the current one. `weight`, usually the batch size, is for means.
+        """
+        if not hasattr(metrics, "items"):
+            raise TypeError(f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}")
+        self._recorder.log(metrics, step, epoch, split, weight, advance)
+
+    def track(
+        self,
+        iterable: Iterable[_T],
+        split: str = schema.TRAIN,
+        *,
+        epoch: float | None = None,
+        total: int | None = None,
+        start: int = 0,
+        accumulate: int = 1,
+        reduce: bool = False,
+    ) -> Tracked[_T]:
+        """Wrap one pass over a loader, of `total` batches, `start` of which were done before a resume.
+
+        In a train pass, `accumulate` batches make one step and one row, and the pass's means become a row
+        of `train_avg`. Any other pass is one row: its means. With `reduce` they are taken over all ranks.
+        """
+        split, epoch = checked_split(split), None if epoch is None else to_finite(epoch, "epoch")
+        start, accumulate = to_whole(start, "start"), to_whole(accumulate, "accumulate", 1)
+        total = to_optional_whole(total, "total")
+        if total is None:
+            total = self._tracker.whole_length(length_of(iterable), start, accumulate)
+        return Tracked(
+            lambda: self._tracker.batches(iterable, Pass(split, epoch, total, start, accumulate, reduce)),
+            None if total is None else max(total - start, 0),
+        )
+
+    @contextmanager
+    def timer(self, name: str) -> Iterator[None]:
+        """Log the seconds that the block takes. Inside a pass they add up over the step."""
+        split, name = locate_metric(name, self._recorder.usual_split)
+        began = perf_counter()
+        try:
+            yield
+        finally:
+            self._recorder.add_seconds(split, name, perf_counter() - began)
+
+    def count(self, **amounts: Any) -> None:
+        """Log throughput: `count(frames=n)` gives `frames/s`, for the step and for the pass."""
+        self._recorder.add_amounts(amounts)
+
+    def meter(self, key: str) -> Meter:
+        """The `median`, `mean`, `global_mean` and `last` of a metric, such as "train/loss"."""
+        readings.tally_of(self._recorder, key)
+        return Meter(lambda: readings.tally_of(self._recorder, key))
+
+    def summary(self, split: str = schema.TRAIN, keys: Iterable[str] | None = None) -> str:
+        """One line: step, total, percent, ETA, and the train medians or another split's latest results."""
+        return readings.summary_of(self._recorder, split, keys)
+
+    def history(self, key: str) -> list[Result]:
+        """The `epoch`, `step` and `value` of each evaluation or pass result, oldest first."""
+        with self._recorder.lock:
+            self._recorder.in_flight.collect(wait=True)
+            return self._recorder.results.history(key)
+
+    def ranked(self, key: str, mode: Mode = "min") -> list[Result]:
+        """The history, best first. NaN comes last."""
+        history = self.history(key)
+        return [history[place] for place in ranking(history, mode)]
+
+    def is_best(self, key: str, mode: Mode = "min") -> bool:
+        """Whether the latest result is better than all before it."""
+        return since_best(self.history(key), mode) == 0
+
+    def should_stop(self, key: str, patience: int, mode: Mode = "min") -> bool:
+        """Whether more than `patience` results have come since the best one."""
+        return since_best(self.history(key), mode) > to_whole(patience, "patience")
+
+    def mean_of_last(self, key: str, count: int) -> float:
+        """The mean of the last `count` results, as a benchmark reports its last epochs."""
+        return finite_mean(one.value for one in self.history(key)[-to_whole(count, "count", 1) :])
+
+    def state_dict(self) -> dict[str, Any]:
+        """Step, epoch, history and meters, as plain data for a checkpoint."""
+        with self._recorder.lock:
+            self._recorder.in_flight.collect(wait=True)
+            return checkpoints.state_as_data(self._recorder)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on from a checkpoint. After rows were written, this begins a new attempt."""
+        loaded = checkpoints.state_from_data(state, self._recorder.window)
+        with self._recorder.lock:
+            self._tracker.roll_back()
+            self._recorder.in_flight.collect(wait=True)
+            checkpoints.restore(self._recorder, loaded)
+            self._output.roll_back()
+
+    def close(self, state: exits.EndState | None = None) -> None:
+        """End the run: as "finished", unless `state` or an exception on its way says otherwise."""
+        if state not in (None, *get_args(exits.EndState)):
+            raise ValueError(f"state must be 'finished', 'stopped' or 'failed', not {state!r}")
+        error = sys.exc_info()[1]
+        self._end_by(None if error is self._older_error else error, state)
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._end_by(error)
+
+    def _end_by(self, error: BaseException | None, state: exits.EndState | None = None) -> None:
+        recorder = self._recorder
+        # A thread that is stuck on a dead disk must not keep the script from ending.
+        if not recorder.lock.acquire(timeout=_LOCK_SECONDS):
+            return
+        try:
+            if exits.watch.open.pop(self._hooks, self) is self:
+                return
+            self._tracker.end_all()
+            recorder.in_flight.collect(wait=True)
+            recorder.write_early_rows(self._progress.step)
+            found, text = exits.outcome(error, is_short_of_total=self._progress.is_short_of_total)
+            self._output.close(state or found, text if state in (None, "failed") else None)
+        finally:
+            recorder.lock.release()
+        self._output.wait_for_threads()
+
+    def _leave_to_parent(self) -> None:
+        self._recorder.forget_work_in_hand()
+        self._output.leave_to_parent()
