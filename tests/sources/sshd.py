@@ -8,8 +8,15 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin:/sbin")
-AVAILABLE = bool(SSHD and shutil.which("ssh"))
+
+
+def require_sshd():
+    if not (SSHD and shutil.which("ssh")):
+        end = pytest.fail if os.environ.get("TUIMON_REQUIRE_SSHD") == "1" else pytest.skip
+        end("OpenSSH's server and client are not both installed")
 
 
 @cache
@@ -26,6 +33,7 @@ class Host:
     """`gpu3` is behind the cable, and `gpu4` is the same sshd without it. Every other name leads nowhere."""
 
     def __init__(self, folder):
+        require_sshd()
         self.folder = folder
         self.home = folder / "home"
         self.rc = folder / "rc"  # run by the remote shell before each command

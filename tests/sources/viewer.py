@@ -19,6 +19,13 @@ def rows(start, stop):
     )
 
 
+def eventually(condition, seconds=15):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up"
+        time.sleep(0.02)
+
+
 def write(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
@@ -58,7 +65,7 @@ class Viewer:
             self._take(message)
         return messages
 
-    def until(self, condition, seconds=60):
+    def until(self, condition, seconds=15):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"gave up; problems: {self.problems}"
@@ -79,6 +86,11 @@ class Viewer:
         before = len(self.of(m.Fetched))
         self.source.send(m.Fetch(next(self._tickets), str(name), str(inside), list(ranges)))
         return self.until(lambda: len(self.of(m.Fetched)) > before).of(m.Fetched)[-1]
+
+    def has(self, path):
+        """Waits, with no Sync, until what was received is what the file holds."""
+        expected = path.read_bytes()
+        return self.until(lambda: self.content(path) == expected)
 
     def _take(self, message):
         self.messages.append(message)

@@ -18,12 +18,8 @@ class Listing(NamedTuple):
     folders: list[str]
     links: set[str]  # those of both that are symbolic links
     entries: int
-    cut: str  # why a log may have been missed
-
-    @property
-    def is_data(self) -> bool:
-        """Many files and no log, as in one class of an image dataset."""
-        return self.entries >= _DATA_FILES and not self.files and not self.folders
+    cut: str = ""  # why a log may have been missed
+    is_data: bool = False  # many files, but no log and no checkpoint, as in one class of an image dataset
 
 
 def list_folder(path: str, *, named: bool) -> Listing:
@@ -31,7 +27,7 @@ def list_folder(path: str, *, named: bool) -> Listing:
     with os.scandir(path) as found:
         entries = list(islice(found, limits.MAX_ENTRIES + 1))
     if not named and any(entry.name in names.ENVIRONMENT_MARKS for entry in entries):
-        return Listing([], [], set(), len(entries), "")
+        return Listing([], [], set(), len(entries))
 
     folder = os.path.basename(path)
     files, folders, links = _by_kind(entries)
@@ -45,7 +41,12 @@ def list_folder(path: str, *, named: bool) -> Listing:
         cut = f"only the first {limits.MAX_ENTRIES:,} entries were looked at"
     elif len(kept) < len(candidates) and expects_logs:
         cut = f"{len(candidates) - len(kept):,} files were taken for a dataset"
-    return Listing(kept, folders, links, len(entries), cut)
+    if len(folders) > limits.NAMED_CROWD and not expects_logs:
+        likely = list(filter(names.sounds_like_log, folders))
+        if len(likely) < len(folders):
+            folders, cut = likely, f"{len(folders) - len(likely):,} folders were taken for a dataset"
+    is_data = len(files) >= _DATA_FILES and not (kept or folders or any(map(names.is_checkpoint, files)))
+    return Listing(kept, folders, links, len(entries), cut, is_data)
 
 
 def _by_kind(entries: list[os.DirEntry[str]]) -> tuple[list[str], list[str], set[str]]:

@@ -17,6 +17,7 @@ _MODEL_PARTS = re.compile(
     r"(?:tokenizer(?:_config)?|vocab|special_tokens_map|added_tokens|.*\.index)\.json"
     r"|(?:vocab|merges|requirements)\.txt"
 )
+_CHECKPOINT_SUFFIXES = {"pt", "pth", "ckpt", "safetensors", "bin", "h5", "keras", "msgpack", "tar"}
 _TOOL_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
@@ -27,6 +28,15 @@ def suffix(name: str) -> str:
 
 def sounds_like_log(name: str) -> bool:
     return bool(_LOG_WORDS.search(name.lower()))
+
+
+def is_promising(path: str) -> bool:
+    """Whether its own name or its folder's speaks of logs."""
+    return sounds_like_log("/".join(path.rsplit("/", 2)[-2:]))
+
+
+def is_checkpoint(name: str) -> bool:
+    return suffix(name) in _CHECKPOINT_SUFFIXES
 
 
 def is_config(name: str) -> bool:

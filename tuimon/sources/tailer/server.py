@@ -42,6 +42,7 @@ class Window:
 class Server:
     def __init__(self, stdin: BufferedReader) -> None:
         self._stdin = stdin
+        self._tailer: Tailer | None = None
         self._orders: SimpleQueue[Any] = SimpleQueue()
         self._writing = threading.Lock()
 
@@ -56,7 +57,8 @@ class Server:
             os._exit(1)
 
     def _serve(self, hello: wire.Hello) -> None:
-        tailer, window, held = Tailer(hello.path), Window(), set(hello.held)
+        tailer = self._tailer = Tailer(hello.path)
+        window, held = Window(), set(hello.held)
         while True:
             for order in self._take_orders(tailer.rest() if window.is_open else None):
                 if isinstance(order, wire.Ack):
@@ -84,6 +86,8 @@ class Server:
                     for entry in packet.entries:
                         self._orders.put(_KINDS[entry.kind](**entry.fields))
         finally:
+            if self._tailer:
+                self._tailer.close()
             os._exit(0)
 
     def _pulse(self) -> None:

@@ -8,7 +8,7 @@ from typing import Callable, Union
 
 from tuimon import schema
 from tuimon.sources import messages as m
-from tuimon.sources.tailer import limits
+from tuimon.sources.tailer import limits, names
 from tuimon.sources.tailer.fetch import fetch
 from tuimon.sources.tailer.files import age
 from tuimon.sources.tailer.follower import Follower
@@ -35,7 +35,7 @@ class Tailer:
         self._follower = Follower(self._outbox, self._tree.shown)
         self._machine = Machine()
         self._schedule = Schedule()
-        self._search = Backlog()  # folders to list and files to announce, breadth first
+        self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
         self._reading = Backlog()  # followed files that have more to give
         self._promises: list[Promise] = []
         self._search.add(TOP, 0)
@@ -126,9 +126,9 @@ class Tailer:
         records = [answer.name, os.path.join(answer.name, schema.RUN_FILE)] if answer.alive is False else []
         self._promise(answer, [name for name in records if self._follower.is_followed(name)])
 
-    def _promise(self, message: m.Message, names: list[str]) -> None:
-        self._promises.append(Promise(message, names))
-        for name in names:
+    def _promise(self, message: m.Message, owed: list[str]) -> None:
+        self._promises.append(Promise(message, owed))
+        for name in owed:
             self._reading.add(name, self._rank(name))
 
     def _keep_promises(self) -> None:
@@ -196,7 +196,7 @@ class Tailer:
     def _added(self, name: str, depth: int) -> None:
         if name in self._tree.files:
             self._follower.add(name)
-        self._search.add(name, depth + 1)
+        self._search.add(name, 0 if names.is_promising(name) else depth + 1)
 
     def _removed(self, name: str) -> None:
         self._follower.remove(name)

@@ -78,9 +78,11 @@ class Tree:
         )
 
     def _add(self, name: str, is_file: bool, parent: Folder) -> None:
-        if len(self.files if is_file else self.folders) >= (
-            limits.MAX_FILES if is_file else limits.MAX_FOLDERS
-        ):
+        count, limit = (
+            (len(self.files), limits.MAX_FILES) if is_file else (len(self.folders), limits.MAX_FOLDERS)
+        )
+        # A dataset must not use up the room before the runs beside it are reached.
+        if count >= limit and (count >= 2 * limit or not names.is_promising(name)):
             bounds = f"{limits.MAX_FOLDERS:,} folders or {limits.MAX_FILES:,} files"
             self._outbox.complain(TOP, "limit", f"{self._pattern.typed}: the search stopped at {bounds}")
             return
@@ -122,7 +124,12 @@ class Tree:
     def _list(self, name: str, folder: Folder) -> dict[str, bool] | None:
         parent = folder.parent
         assert parent is not None
-        if folder.is_data is None and folder.depth > 1 and self._is_dataset(parent):
+        if (
+            folder.is_data is None
+            and folder.depth > 1
+            and self._is_dataset(parent)
+            and not names.is_promising(name)
+        ):
             folder.is_data, folder.entries = True, limits.MAX_ENTRIES
             return None
         try:
