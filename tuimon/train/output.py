@@ -21,7 +21,6 @@ from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
 from tuimon.train.values import Values
 
 _OWN_GPUS_SECONDS = 5.0
-_SUFFIXES = {"image": "png", "audio": "wav"}
 
 
 class Output:
@@ -77,7 +76,7 @@ class Output:
     def media(self, media: Media) -> None:
         if (folder := self.open()) is None:
             return
-        place = {"split": media.split, "name": media.name, "step": media.step, "timestamp": media.timestamp}
+        place = media.place
         if media.kind == "histogram":
             if not self._has_histograms:
                 self._has_histograms = True
@@ -88,7 +87,7 @@ class Output:
         else:
             self._media_files += 1
             stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{media.split}-{media.name}")[:80]
-            path = f"{schema.MEDIA_FOLDER}/{self._media_files:06d}-{stem}.{_SUFFIXES[media.kind]}"
+            path = f"{schema.MEDIA_FOLDER}/{self._media_files:06d}-{stem}.{media.suffix}"
             if folder.add_media(path, media.content):
                 folder.append(schema.RUN_FILE, json_line({"event": media.kind, **place, "path": path}))
         for pump in self._pumps:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import perf_counter, time
 from typing import Any
 
@@ -126,12 +126,13 @@ class Recorder:
         for layout, values in rows:
             self.output.row(layout, values, step, self.progress.epoch, time())
 
-    def as_live(self) -> dict[str, Any]:
+    def as_live(self, other_passes: Iterable[Pass] = ()) -> dict[str, Any]:
         with self.lock:
+            passes = [*other_passes, *self.passes]
             return {
                 "step": self.progress.step,
-                "passes": [one.as_live() for one in self.passes],
-                "batch_timestamp": max((one.moved_at for one in self.passes), default=None),
+                "passes": [one.as_live() for one in passes],
+                "batch_timestamp": max((one.moved_at for one in passes), default=None),
             }
 
     def _add_row(

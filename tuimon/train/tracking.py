@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from time import time
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from tuimon import schema
 from tuimon.train import cuda, ranks
@@ -42,10 +42,10 @@ class Tracked(Generic[_T]):
         return self._length != 0
 
 
-def length_of(iterable: Iterable[object]) -> int | None:
+def length_of(iterable: Any) -> int | None:
     # A DataLoader has `__len__` even where its data set has none.
     with suppress(TypeError, NotImplementedError, OverflowError):
-        return len(iterable)  # type: ignore[arg-type]
+        return len(iterable)
     return None
 
 

@@ -50,6 +50,14 @@ class Media(NamedTuple):
     timestamp: float
     content: Any  # a histogram's fields, the bytes of a PNG or WAV file, or text
 
+    @property
+    def place(self) -> dict[str, Any]:
+        return {"split": self.split, "name": self.name, "step": self.step, "timestamp": self.timestamp}
+
+    @property
+    def suffix(self) -> str:
+        return "png" if self.kind == "image" else "wav"
+
 
 class RunInfo(NamedTuple):
     run_dir: str

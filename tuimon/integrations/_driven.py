@@ -1,0 +1,87 @@
+"""A writer for a loop that a framework runs, and reports on through callbacks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any
+
+from tuimon import schema
+from tuimon.train import exits
+from tuimon.train.passes import Pass
+from tuimon.train.writer import Writer
+
+_PREFIX = re.compile(r"(train|val|valid|validation|eval|test)[_/](.+)", re.DOTALL)
+
+
+def check_options(run_dir: Any, options: Mapping[str, Any]) -> None:
+    """Raise now what `Writer` would raise when the training begins."""
+    if taken := {"total_steps", "epochs", "steps_per_epoch", "resume", "role"} & set(options):
+        raise TypeError(f"{', '.join(sorted(taken))} cannot be given: the trainer knows")
+    DrivenWriter(run_dir, **options).discard()
+
+
+class DrivenWriter(Writer):
+    """Its passes are only bars on the screen: the framework does its own averaging."""
+
+    def __init__(self, run_dir: Any, **options: Any) -> None:
+        super().__init__(run_dir, **options)
+        self._bars: dict[bool, Pass] = {}  # by whether it trains
+        self._step_began = perf_counter()
+        self._output.describe = lambda: self._recorder.as_live(list(self._bars.values()))
+
+    def begin_pass(self, split: str, epoch: int | None, total: int | None, done: int = 0) -> None:
+        bar = Pass(split, epoch, total, done, 1, False)
+        with self._recorder.lock:
+            self._bars[bar.trains] = bar
+            self._output.open()
+        if bar.trains:
+            self._step_began = perf_counter()
+
+    def batch_done(self, *, trains: bool) -> None:
+        if bar := self._bars.get(trains):
+            bar.batch_arrived()
+            bar.batch_done()
+
+    def end_pass(self, *, trains: bool) -> None:
+        if (bar := self._bars.pop(trains, None)) and not trains:
+            self._step_began += bar.seconds
+
+    def is_evaluating(self) -> bool:
+        return False in self._bars
+
+    def step_done(self, step: int, epoch: int | None) -> None:
+        """A row for every step, since frameworks log so rarely that the bar and the ETA would jump."""
+        began, self._step_began = self._step_began, perf_counter()
+        self.log({"step_time": round(self._step_began - began, 7)}, step=step, epoch=epoch)
+
+    def log_named(self, metrics: Mapping[str, Any], split: str, step: int | None, epoch: int | None) -> None:
+        """`val_loss` and `eval/loss` both become `loss` of the split `val`."""
+        rows: dict[str, dict[str, Any]] = {}
+        for key, value in metrics.items():
+            own_split, name = _place(str(key), split)
+            if name not in schema.AXIS_KEYS:
+                rows.setdefault(own_split, {})[name] = value
+        for own_split, row in rows.items():
+            self.log(row, split=own_split, step=step, epoch=epoch)
+
+    def discard(self) -> None:
+        exits.watch.open.pop(self._hooks)
+
+    def take_over_from(self, older: Writer | None) -> None:
+        """This folder comes first, so that no viewer sees the run as ended in between."""
+        with self._recorder.lock:
+            self._output.open()
+        if older:
+            older.close("stopped")
+
+
+def _place(key: str, split: str) -> tuple[str, str]:
+    match = _PREFIX.fullmatch(key)
+    if match is None:
+        return split, key
+    if match[1] == schema.TRAIN:
+        return schema.TRAIN if split == schema.TRAIN else schema.TRAIN_AVG, match[2]
+    # A model may well run its validation step, with its names, for a test.
+    return schema.TEST if schema.TEST in (match[1], split) else schema.VAL, match[2]

@@ -1,0 +1,190 @@
+"""tuimon for Lightning: `Trainer(logger=TuimonLogger("runs/a"))`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from tuimon import schema
+from tuimon.integrations._driven import DrivenWriter, check_options
+from tuimon.train.config import plain_config
+from tuimon.train.writer import Writer
+
+if TYPE_CHECKING or not find_spec("pytorch_lightning") or find_spec("lightning"):
+    from lightning.pytorch import Callback, LightningModule, Trainer
+    from lightning.pytorch.loggers import Logger
+else:
+    from pytorch_lightning import Callback, LightningModule, Trainer
+    from pytorch_lightning.loggers import Logger
+
+__all__ = ["TuimonLogger"]
+
+
+class TuimonLogger(Logger):
+    """Takes totals, splits and the step to resume from the trainer. `options` are those of `tuimon.Writer`."""
+
+    def __init__(self, run_dir: str | os.PathLike[str], **options: Any) -> None:
+        super().__init__()
+        check_options(run_dir, options)
+        self._run_dir = os.path.abspath(os.path.expanduser(run_dir))
+        self._config = plain_config(options.pop("config", None))
+        self._options = options
+        self._hooks = _Hooks(self)
+        self._trainer: Trainer | None = None
+        self._writer: DrivenWriter | None = None
+        self._early: dict[str, Any] = {}
+
+    # With these three, Lightning puts its checkpoints in the run's folder.
+    @property
+    def save_dir(self) -> str:
+        return self._run_dir
+
+    @property
+    def name(self) -> str:
+        return ""
+
+    @property
+    def version(self) -> str:
+        return ""
+
+    @property
+    def log_dir(self) -> str:
+        return self._run_dir
+
+    @property
+    def experiment(self) -> Writer:
+        """The writer, for `log_image` and its like."""
+        return self._opened()
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        self._config |= plain_config(params)
+
+    def log_graph(self, model: Any, input_array: Any = None) -> None:
+        """The only call in which Lightning shows a logger its model, and with that the trainer."""
+        self._trainer = model.trainer
+        callbacks = model.trainer.callbacks
+        if self._hooks not in callbacks:
+            callbacks.insert(0, self._hooks)
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        trainer = self._trainer
+        if trainer is None:  # Fabric, or a call before the training
+            self._opened().log_named(metrics, schema.TRAIN, step, None)
+        elif trainer.state.fn != "fit" or trainer.state.finished:
+            self._opened().log_named(metrics, schema.TEST if trainer.testing else schema.VAL, None, None)
+        elif not self._hooks.is_training:
+            self._early |= metrics  # the checkpoint may not be loaded yet, so the step is not known
+        else:
+            split = schema.VAL if trainer.validating else self._hooks.train_split
+            self._opened().log_named(metrics, split, _step_in_hand(trainer), trainer.current_epoch)
+
+    def finalize(self, status: str) -> None:
+        """Lightning says "finished" when SLURM takes the job away, and "failed" for Ctrl-C too."""
+        writer = self._opened() if status == "failed" and self._trainer else self._writer
+        self._writer, self._hooks.is_training = None, False
+        if writer:
+            writer.close("stopped" if status == "finished" else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_writer": None, "_trainer": None}
+
+    def _opened(self) -> DrivenWriter:
+        if self._writer is None:
+            trainer = self._trainer
+            if trainer is None or (trainer.state.fn == "fit" and not trainer.state.finished):
+                return self._open()
+            return self._open(role="eval", resume=_steps_done(trainer) or True)
+        return self._writer
+
+    def _open(self, **facts: Any) -> DrivenWriter:
+        self._writer = DrivenWriter(self._run_dir, config=self._config, **facts, **self._options)
+        return self._writer
+
+    def _begin_training(self, trainer: Trainer) -> None:
+        older = self._writer
+        epochs = trainer.max_epochs if (trainer.max_epochs or 0) > 0 else None
+        done = _steps_done(trainer)
+        writer = self._open(total_steps=_total_steps(trainer), epochs=epochs, resume=done or False)
+        writer.take_over_from(older)
+        early, self._early = self._early, {}
+        writer.log_named(early, schema.TRAIN, done + 1, trainer.current_epoch)
+
+
+class _Hooks(Callback):
+    """What a logger is not told: where passes and steps begin and end."""
+
+    def __init__(self, logger: TuimonLogger) -> None:
+        self._logger = logger
+        self.is_training = False
+        self.train_split = schema.TRAIN
+        self._has_bar = False
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._logger._begin_training(trainer)
+        self.is_training, self.train_split, self._has_bar = True, schema.TRAIN, False
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.train_split = schema.TRAIN
+
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        # Not at the start of the epoch, which a resume in the middle of one skips.
+        if not self._has_bar:
+            self._has_bar = True
+            total = _known(trainer.num_training_batches)
+            self._logger._opened().begin_pass(schema.TRAIN, trainer.current_epoch, total, batch_idx)
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        writer = self._logger._opened()
+        writer.batch_done(trains=True)
+        if (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch:
+            writer.step_done(_step_in_hand(trainer), trainer.current_epoch)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.train_split, self._has_bar = schema.TRAIN_AVG, False
+        self._logger._opened().end_pass(trains=True)
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.sanity_checking:
+            total = _known(sum(trainer.num_val_batches))
+            self._logger._opened().begin_pass(schema.VAL, trainer.current_epoch, total)
+
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._logger._opened().begin_pass(schema.TEST, None, _known(sum(trainer.num_test_batches)))
+
+    def on_validation_batch_end(self, *args: Any, **kwargs: Any) -> None:
+        if writer := self._logger._writer:
+            writer.batch_done(trains=False)
+
+    def on_validation_end(self, *args: Any, **kwargs: Any) -> None:
+        if writer := self._logger._writer:
+            writer.end_pass(trains=False)
+
+    on_test_batch_end = on_validation_batch_end
+    on_test_end = on_validation_end
+
+
+def _steps_done(trainer: Trainer) -> int:
+    # What Lightning gives its own loggers. `global_step` would count each optimizer of a GAN.
+    return trainer.fit_loop.epoch_loop._batches_that_stepped
+
+
+def _step_in_hand(trainer: Trainer) -> int:
+    """Lightning counts a step only after all that is logged for it, validation included."""
+    return _steps_done(trainer) + 1
+
+
+def _total_steps(trainer: Trainer) -> int | None:
+    total = trainer.estimated_stepping_batches
+    counts_optimizers = total == trainer.max_steps and len(trainer.optimizers) > 1
+    return None if counts_optimizers else _known(total)
+
+
+def _known(count: float) -> int | None:
+    return int(count) if 0 < count < math.inf else None
