@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuimon.analysis.alerts import Alert
-from tuimon.analysis.eta import Eta
-from tuimon.analysis.state import judge
+from tuimon.analysis.alerts.watch import Watch
+from tuimon.analysis.eta.forecast import Eta, Forecast, Paces, elapsed, forecast
+from tuimon.analysis.eta.pace import Pace
+from tuimon.analysis.state import Observer
 from tuimon.store.run import Run
 
 __all__ = ["Alert", "Assessment", "Assessor", "Eta"]
@@ -19,27 +21,37 @@ class Assessment:
     state: str
     reason: str
     settled: bool  # false while a few more seconds of watching will decide the state
-    rate: float | None  # steps a second
+    rate: float | None  # steps a second, without the pauses for validation and checkpoints
     elapsed: float | None  # training time over the attempts, without the gaps between them
     eta: Eta | None
     alerts: tuple[Alert, ...]  # most serious first
 
 
 class Assessor:
+    """Follows one run, and works out again only what its new rows change."""
+
+    def __init__(self) -> None:
+        self._observer = Observer()
+        self._paces = Paces()
+        self._watch = Watch()
+        self._forecast: tuple[object, Forecast | None] | None = None
+
     def assess(self, run: Run, now: float) -> Assessment:
-        state, reason, settled = judge(run.vitals, now)
-        rate = elapsed = eta = None
-        if run.attempts and (time := run.attempts[-1].time) is not None and len(time) > 1:
-            step = run.attempts[-1].step
-            if time[-1] > time[0] and step[-1] > step[0]:
-                elapsed = float(time[-1] - time[0])
-                rate = float(step[-1] - step[0]) / elapsed
-        if rate and run.total_steps and run.step is not None and state == "running":
-            left = max(run.total_steps - run.step, 0) / rate
-            eta = Eta(left, left * 0.9, left * 1.1, True)
-        alerts = []
-        for key, series in run.series.items():
-            if series.blocks.nonfinite.any() or not np.isfinite(series.value[-64:]).all():
-                first = int(series.step[np.isfinite(series.value).argmin()])
-                alerts.append(Alert("nonfinite", key, first, f"{key} is not finite at step {first:,}", key))
-        return Assessment(state, reason, settled, rate, elapsed, eta, tuple(alerts))
+        with np.errstate(all="ignore"):  # a diverged run's numbers overflow
+            verdict = self._observer.judge(run, now)
+            pace = self._paces.of(run, -1) if run.attempts else None
+            last_step_at = run.vitals.last_step_at
+            if verdict.state == "running" and last_step_at is None:
+                pace = None  # a new attempt has begun, and its first step is yet to come
+            eta = None
+            advancing = verdict.state == "running" or not verdict.settled
+            if pace and advancing and last_step_at is not None and (ahead := self._look_ahead(run, pace)):
+                eta = ahead.after(now - last_step_at)
+            alerts = self._watch.alerts(run, verdict.state, pace, now)
+            return Assessment(*verdict, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)
+
+    def _look_ahead(self, run: Run, pace: Pace) -> Forecast | None:
+        basis = pace, run.step, run.total_steps
+        if self._forecast is None or self._forecast[0] != basis:
+            self._forecast = basis, forecast(run, pace, self._paces.earlier(run))
+        return self._forecast[1]

@@ -28,6 +28,16 @@ _ABOUT = _vocabulary(
     "time runtime seconds lr len length threshold rejected"
 )
 _GRADIENTS = _vocabulary("grad grads gradient gradients")
+_WHOLE = _vocabulary(
+    "loss losses total train training val valid validation eval test step batch epoch avg mean lm"
+)
+_RIVALS = _vocabulary(
+    "d g disc discr discriminator gen generator adv adversarial gan fake critic actor policy pg pi value vf q qf td"
+)
+_EPISODES = _vocabulary("reward rew return returns episode episodes episodic rollout")
+_RATIOS = _EPISODES | _vocabulary(
+    "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr explained ep success"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -80,3 +90,36 @@ def is_gradient_norm(name: str) -> bool:
     if "nonfinite" in words:
         return False
     return "gnorm" in words or "gradnorm" in words or ("norm" in words and not _GRADIENTS.isdisjoint(words))
+
+
+@lru_cache(_CACHED_NAMES)
+def is_main_loss(name: str) -> bool:
+    """`loss` or `total_loss`, and not one of its parts such as `loss_bbox` or `loss_2`."""
+    return is_loss(name) and _WHOLE.issuperset(words_of(name)) and not re.search(r"\d", name)
+
+
+@lru_cache(_CACHED_NAMES)
+def is_learning_rate(name: str) -> bool:
+    words = words_of(name)
+    return "lr" in words or "lrate" in words or ("learning" in words and "rate" in words)
+
+
+@lru_cache(_CACHED_NAMES)
+def has_moving_target(name: str) -> bool:
+    """A sign of a GAN or of reinforcement learning, whose losses rise and jump in good health."""
+    words = words_of(name)
+    if is_loss(name):
+        return not _RIVALS.isdisjoint(words) or words[-1].removesuffix("loss") in _RIVALS
+    return not _EPISODES.isdisjoint(words)
+
+
+@lru_cache(_CACHED_NAMES)
+def is_loss_scale(name: str) -> bool:
+    words = words_of(name)
+    return "scaler" in words or ("scale" in words and not {"loss", "grad", "amp"}.isdisjoint(words))
+
+
+@lru_cache(_CACHED_NAMES)
+def can_be_undefined(name: str) -> bool:
+    """A ratio or a mean over things that a batch or an evaluation may lack."""
+    return not is_loss(name) and not _RATIOS.isdisjoint(words_of(name))

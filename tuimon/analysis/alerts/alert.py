@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tuimon.analysis import words
+from tuimon.store.run import Run
+
 # Most serious first.
 KINDS = ("nonfinite", "stalled", "diverging", "overfit", "straggler", "slowdown", "spike", "input-bound")
 
@@ -15,3 +18,8 @@ class Alert:
     step: int | None
     message: str
     id: str  # steady for one trouble as the run grows, so that a hook fires once for it
+
+
+def place(run: Run, step: float) -> str:
+    """`step 21,407`, or `epoch 12` in a log that counts epochs."""
+    return f"{'epoch' if run.steps_are_epochs else 'step'} {words.step(step)}"

@@ -1,0 +1,152 @@
+"""NaN and infinity, other than where a metric is undefined by design."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis import figures, meaning, words
+from tuimon.analysis.alerts.alert import Alert, place
+from tuimon.analysis.alerts.cast import Cast
+from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
+from tuimon.store.run import Run
+from tuimon.store.series import BLOCK, Series
+
+_MOST = 5  # one NaN in the weights spreads to every metric
+_PROVEN = 50  # finite points from the start, after which a metric is not one that is often undefined
+_LASTING = 5
+_RECENT = 1024
+
+
+class _Finding(NamedTuple):
+    step: float
+    message: str
+
+
+class NonFinite:
+    """Reads only the new points of a metric that has been finite so far."""
+
+    def __init__(self) -> None:
+        self._clean: dict[str, tuple[int, float]] = {}  # how many points, and the last of them
+        self._found: dict[str, tuple[Series, _Finding | None]] = {}
+
+    def alerts(self, run: Run, cast: Cast) -> list[Alert]:
+        findings = {}
+        for key, series in run.series.items():
+            if key.endswith(NONFINITE_SUFFIX):
+                if finding := _left_out(run, series):
+                    findings.setdefault(key.removesuffix(NONFINITE_SUFFIX), finding)
+            elif not self._is_clean(key, series):
+                if key not in self._found or self._found[key][0] is not series:
+                    self._found[key] = series, _examine(run, cast, series)
+                if finding := self._found[key][1]:
+                    findings[key] = finding
+        earliest = sorted(findings, key=lambda key: (findings[key].step, key not in cast.leading))
+        keys = [key for key in earliest if key in cast.leading][:_MOST]
+        keys += [key for key in earliest[:_MOST] if key not in cast.leading]
+        return [
+            Alert("nonfinite", key, int(findings[key].step), findings[key].message, f"nonfinite:{key}")
+            for key in keys
+        ]
+
+    def _is_clean(self, key: str, series: Series) -> bool:
+        count, last = self._clean.get(key, (0, 0))
+        values = series.value
+        fresh = values[count - 1 :].tolist() if 0 < count <= len(values) < count + _RECENT else []
+        if not (fresh and fresh[0] == last and math.isfinite(sum(fresh))):
+            if (
+                (len(values) >= BLOCK
+                and series.blocks.nonfinite.any())
+                or not np.isfinite(values[-BLOCK:]).all()
+            ):
+                return False
+            fresh = [float(values[-1])]
+        self._clean[key] = len(values), fresh[-1]
+        return True
+
+
+def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
+    if series.split == TRAIN_AVG and f"{TRAIN}/{series.name}" in run.series:
+        return None
+    bad = _bad_rows(series)
+    if series.key in cast.leading:
+        start = None if series.split != TRAIN and _is_placeholder(series, bad) else bad[0]
+    elif run.preview:
+        start = None  # samples cannot tell a gap from a lasting fault
+    elif _is_usually_defined(series, cast, bad[0]):
+        start = bad[0]
+    else:
+        start = _lasting_from(series, bad)
+    if start is None:
+        return None
+    step = float(series.step[start])
+    what = f"{series.key} became {words.number(series.value[start])}"
+    if run.preview:
+        return _Finding(step, f"{what} by {place(run, step)}")
+    count = figures.nonfinite_count(series)
+    if math.isfinite(series.value[-1]):
+        outcome = f"{count:,} non-finite {'value' if count == 1 else 'values'}, finite again"
+    else:
+        outcome = f"{count:,} non-finite {'value' if count == 1 else 'values'} so far"
+    return _Finding(step, f"{what} at {place(run, step)} ({outcome})")
+
+
+def _bad_rows(series: Series) -> list[int]:
+    """The rows of the first non-finite value and of the recent ones."""
+    marked = series.blocks.nonfinite > 0
+    start = (int(marked.argmax()) if marked.any() else len(marked)) * BLOCK
+    first = start + int(np.isfinite(series.value[start : start + BLOCK]).argmin())
+    recent = max(len(series) - _RECENT, first + 1)
+    return [first, *(recent + np.flatnonzero(~np.isfinite(series.value[recent:]))).tolist()]
+
+
+def _is_usually_defined(series: Series, cast: Cast, first_bad: int) -> bool:
+    if meaning.is_gradient_norm(series.name):
+        # A loss scaler finds its scale by overflowing in the first steps.
+        return not cast.scales_loss and first_bad >= _LASTING * 2
+    if first_bad and math.isinf(series.value[first_bad]):
+        return True
+    return first_bad >= _PROVEN and not meaning.can_be_undefined(series.name)
+
+
+def _is_placeholder(series: Series, bad: list[int]) -> bool:
+    """Some loggers fill in NaN for the evaluation's columns in the rows that have no evaluation."""
+    if bad[0] > 1 or len(bad) < 3 or len(bad) == min(len(series), _RECENT + 1):
+        return False
+    return _lasting_from(series, bad) is None and 2 * len(bad) >= min(len(series), _RECENT) - 1
+
+
+def _lasting_from(series: Series, bad: list[int]) -> int | None:
+    """The row from which a metric has stayed non-finite, far longer than it ever did before."""
+    if bad[-1] != len(series) - 1:
+        return None
+    streaks = np.diff(np.flatnonzero(np.diff(bad, prepend=-2, append=-2) != 1))
+    if streaks[-1] >= _RECENT:
+        return _after_last_finite(series)
+    start = len(series) - int(streaks[-1])
+    # The chance of such a streak, if the values were missing at random as often as before.
+    earlier = len(bad) - streaks[-1]
+    chance = ((earlier + 1) / (min(start, _RECENT - streaks[-1]) + 2)) ** streaks[-1]
+    longest = streaks[:-1].max(initial=0)
+    return start if start and streaks[-1] >= max(_LASTING, 3 * longest) and chance < 1e-7 else None
+
+
+def _after_last_finite(series: Series) -> int | None:
+    finite = np.flatnonzero(series.blocks.nonfinite < BLOCK)
+    if not len(finite):
+        return None
+    start = int(finite[-1]) * BLOCK
+    return start + int(np.flatnonzero(np.isfinite(series.value[start : start + BLOCK]))[-1]) + 1
+
+
+def _left_out(run: Run, counts: Series) -> _Finding | None:
+    """A mean that is finite only because the writer left its non-finite batches out."""
+    name = counts.name.removesuffix(NONFINITE_SUFFIX)
+    repeated = counts.split == TRAIN_AVG and f"{TRAIN}/{name}" in run.series
+    if repeated or run.preview or not meaning.is_main_loss(name) or not (counts.value > 0).any():
+        return None
+    step, count = float(counts.step[(counts.value > 0).argmax()]), np.nansum(counts.value)
+    outcome = f"{words.step(count)} left out of its means"
+    return _Finding(step, f"{counts.split}/{name} was non-finite at {place(run, step)} ({outcome})")

@@ -1,0 +1,133 @@
+"""Which pauses will come again, and when."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from statistics import fmean, median_low
+from typing import NamedTuple
+
+from tuimon.analysis.eta.pauses import Pause
+
+_MOST_TRIES = 12
+_NEIGHBOURS = 5
+_RECENT = 6
+_JITTER = 0.03  # of a period, as when checkpoints go by the clock
+
+
+class Habit(NamedTuple):
+    """A pause that comes every so many steps."""
+
+    last: float  # step
+    period: float
+    slack: float  # steps by which it may be early or late
+    seconds: float
+    seen: int
+
+    def times_between(self, step: float, end: float) -> int:
+        """How often it is still to come after the row at `step`, counting one that follows `end`."""
+        missed = max(math.ceil((step - self.slack - self.last) / self.period) - 1, 0)
+        return max(math.floor((end + self.slack - self.last) / self.period) - missed, 0)
+
+
+class Habits(NamedTuple):
+    regular: list[Habit]
+    scattered: float  # seconds a step, of pauses that recur with no period
+    scattered_count: int
+    unexplained: float  # seconds a step, of those that we take for one-offs
+
+
+def habits_of(pauses: Sequence[Pause], first: float, step: float, marks: Sequence[float]) -> Habits:
+    """From the pauses between the steps `first` and `step`. `marks`: where evaluations or epochs ended."""
+    search = _Search(pauses, step)
+    regular: list[Habit] = []
+    for index in sorted(range(len(pauses)), key=lambda index: -pauses[index].seconds):
+        if index in search.free and search.tries < _MOST_TRIES and (habit := search.claim_around(index)):
+            regular.append(habit)
+    rest = sorted((pauses[index] for index in search.free), key=lambda pause: -pause.seconds)
+    # A pause recurs if two others are of its order of size.
+    ceiling = 3 * rest[2].seconds if len(rest) > 2 else 0
+    scattered = [pause.seconds for pause in rest if pause.seconds <= ceiling]
+    unexplained = 0.0
+    for pause in rest[: len(rest) - len(scattered)]:
+        if habit := _first_of_many(pause, step, marks):
+            regular.append(habit)
+        elif step - pause.step < pause.step - first:
+            unexplained += pause.seconds / (pause.step - first)
+    return Habits(regular, sum(scattered) / (step - first), len(scattered), unexplained)
+
+
+def _first_of_many(pause: Pause, step: float, marks: Sequence[float]) -> Habit | None:
+    """A single pause counts if it came with an evaluation or at a round step, until it fails to recur."""
+    place = bisect_left(marks, pause.step - 1)
+    rounded = round(pause.step + pause.width / 2, -2)
+    if place < len(marks) and marks[place] <= pause.step + pause.width + 1:
+        period = marks[place] - (marks[place - 1] if place else 0)
+    elif pause.width <= 25 and pause.step - 1 <= rounded <= pause.step + pause.width and pause.seconds < 900:
+        period = rounded
+    else:
+        return None
+    slack = pause.width + 1
+    if period <= slack or step > pause.step + period + slack:
+        return None
+    return Habit(pause.step, period, slack, pause.seconds, 1)
+
+
+class _Search:
+    """Finds evenly spaced chains of pauses. Two habits can meet at a step, so chains may share a pause."""
+
+    def __init__(self, pauses: Sequence[Pause], step: float) -> None:
+        self._pauses = pauses
+        self._steps = [pause.step for pause in pauses]
+        self._now = step
+        self.free = set(range(len(pauses)))
+        self.tries = 0
+
+    def claim_around(self, index: int) -> Habit | None:
+        self.tries += 1
+        anchor = self._pauses[index]
+        peers = {one for one in self.free if self._pauses[one].seconds > anchor.seconds / 2}
+        if len(peers) < 2:  # an outage, or the first of its kind
+            return None
+        periods = sorted(abs(self._steps[one] - anchor.step) for one in peers - {index})
+        for period in periods[:_NEIGHBOURS]:
+            slack = min(anchor.width + _JITTER * period, period / 3)
+            earlier, later = (self._follow(anchor, sign * period, slack) for sign in (-1, 1))
+            chain = [*reversed(earlier), index, *later]
+            if habit := self._as_habit(chain, period, slack):
+                self.free -= set(chain)
+                return habit
+        return None
+
+    def _follow(self, anchor: Pause, stride: float, slack: float) -> list[int]:
+        """The pauses a stride apart, across single gaps such as a restart leaves."""
+        chain, expected, misses = [], anchor.step + stride, 0
+        while misses < 2:
+            near = range(*(bisect_left(self._steps, expected + edge) for edge in (-slack, slack + 1e-9)))
+            index = max(near, key=lambda one: self._pauses[one].seconds, default=None)
+            if index is None or self._pauses[index].seconds < anchor.seconds / 3:
+                expected, misses = expected + stride, misses + 1
+            else:
+                chain.append(index)
+                expected, misses = self._steps[index] + stride, 0
+        return chain
+
+    def _as_habit(self, chain: list[int], period: float, slack: float) -> Habit | None:
+        first, last = self._pauses[chain[0]], self._pauses[chain[-1]]
+        periods = round((last.step - first.step) / period)
+        overdue = max((self._now - slack - last.step) // period, 0)
+        if not periods or overdue > 1 or len(chain) < 0.8 * (periods + 1 + overdue):
+            return None
+        # Any two pauses are evenly spaced, and so are a few out of many.
+        from_start = first.step <= period + slack
+        if len(chain) == 2 and abs(first.step - period) > slack and abs(2 * first.step - period) > 2 * slack:
+            return None
+        if len(chain) < 5 and not from_start and 2 * len(chain) <= len(self.free):
+            return None
+        sizes = [self._pauses[one].seconds for one in chain if one in self.free][-_RECENT:]
+        usual = median_low(sizes)
+        seconds = fmean(size if size < 2.5 * usual else usual for size in sizes)
+        unshared = len(self.free.intersection(chain)) / len(chain)
+        period = (last.step - first.step) / periods
+        return Habit(last.step, period, min(slack, period / 3), seconds * unshared, len(chain))

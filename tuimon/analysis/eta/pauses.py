@@ -1,0 +1,87 @@
+"""Parts the time of a timeline into the work of its steps and the pauses between them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.buckets import Indices
+from tuimon.analysis.eta.timeline import Timeline
+from tuimon.analysis.quantile import middle
+from tuimon.formats.items import Floats
+
+_WIDEST = 5  # cells; anything longer is a spell of slow steps
+_NOISE_FACTOR = 5
+_LEAST_SHARE = 0.15  # of its cell's work
+# Pauses that come this often are part of the work, as when every fourth batch waits for the loader.
+_MOST_PAUSES = 200
+_LEAST_SPACING = 20  # steps
+
+
+class Pause(NamedTuple):
+    step: float  # of the row before it
+    width: float  # steps to the row after it
+    seconds: float
+
+
+def part(timeline: Timeline) -> tuple[Floats, list[Pause]]:
+    """Each cell's seconds of work, and the pauses after the start."""
+    steps, seconds = timeline.steps, timeline.seconds
+    pace = seconds / steps
+    floor = _without_peaks(pace)
+    above = pace - floor
+    # The floor runs along the bottom of the noise, so what is usually above it measures the noise.
+    noise = middle(above / floor, 0.45)
+    cells = np.flatnonzero(above > floor * max(_NOISE_FACTOR * noise, _LEAST_SHARE))
+    cells = cells[cells < len(pace) - _new_pace_cells(cells, pace)]
+    excess = (above[cells] - noise * floor[cells]) * steps[cells]
+    rare = _rare(excess, timeline)
+    cells, excess = cells[rare], excess[rare]
+    work = seconds.copy()
+    work[cells] -= excess
+    return work, _as_pauses(timeline, cells, excess)
+
+
+def shortest_spell(cells: int) -> int:
+    """The fewest cells that can show a new pace."""
+    return max(2, cells // 150)
+
+
+def _without_peaks(pace: Floats) -> Floats:
+    """The highest line below the pace that has no narrow peak. It keeps the edge of a lasting change."""
+    span = min(_WIDEST + 1, len(pace))
+    count = len(pace) - span + 1
+    lows = np.minimum.reduce([pace[shift : shift + count] for shift in range(span)])
+    floor = np.zeros(len(pace))
+    for shift in range(span):
+        np.maximum(floor[shift : shift + count], lows, out=floor[shift : shift + count])
+    return floor
+
+
+def _new_pace_cells(cells: Indices, pace: Floats) -> int:
+    """Where rows are few, the last two or three being equally slow is a new pace and not a pause."""
+    count = int((cells == np.arange(len(pace) - len(cells), len(pace))).sum())
+    alike = count >= shortest_spell(len(pace)) and pace[-count:].max() < 1.25 * pace[-count:].min()
+    return count if alike else 0
+
+
+def _rare(excess: Floats, timeline: Timeline) -> Indices:
+    """Leave out the frequent pauses, and with them all of about their size."""
+    # Rows that are whole epochs count as many steps each.
+    spacing = _LEAST_SPACING if middle(timeline.seconds) < 10 else 1
+    most = int(min(_MOST_PAUSES, max(timeline.steps.sum() / spacing, 3)))
+    least = 1.5 * np.sort(excess)[-most - 1] if len(excess) > most else 0
+    return np.flatnonzero(excess > least)
+
+
+def _as_pauses(timeline: Timeline, cells: Indices, excess: Floats) -> list[Pause]:
+    if not len(cells):
+        return []
+    before, after = timeline.longest_gaps(cells)
+    pauses: list[Pause] = []
+    for step, end, seconds in zip(before.tolist(), after.tolist(), excess.tolist(), strict=True):
+        # What comes with the first steps is compiling.
+        if step > (pauses[-1].step if pauses else timeline.start[0] + 1):
+            pauses.append(Pause(step, max(end - step, 0), seconds))
+    return pauses
