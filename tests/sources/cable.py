@@ -48,7 +48,7 @@ state = at_first = read_state()
 if state["down"]:
     sys.exit("connect to host: Connection refused")
 meter = os.open(folder / "meter", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-server = subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+server = subprocess.Popen(sys.argv[2:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
 for source, target in ((0, server.stdin), (server.stdout.fileno(), sys.stdout.buffer)):
     parcels = SimpleQueue()
     threading.Thread(target=take, args=(source, parcels), daemon=True).start()
