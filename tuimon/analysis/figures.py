@@ -12,7 +12,7 @@ from tuimon.schema import TRAIN, WINDOW
 from tuimon.store.run import Run
 from tuimon.store.series import BLOCK, Series
 
-FEW_POINTS = 5 * WINDOW
+_MANY_POINTS = 5 * WINDOW
 
 
 class Point(NamedTuple):
@@ -58,9 +58,13 @@ def first_nonfinite(series: Series) -> Point | None:
 
 def is_sparse(series: Series, run: Run) -> bool:
     """Results of whole passes, for which a median of the last 20 would lag by 20 epochs."""
+    if run.steps_are_epochs:
+        return True
+    steps_apart = (run.step or 0) / len(series)
     if series.split == TRAIN:
-        return run.steps_are_epochs or len(series) * WINDOW < (run.step or 0) and len(series) < WINDOW
-    return len(series) < FEW_POINTS or len(series) * 4 < (run.step or 0) or run.steps_are_epochs
+        return len(series) < WINDOW < steps_apart
+    # Another split is as dense as train only if it is logged nearly every step.
+    return len(series) < _MANY_POINTS or steps_apart > 4
 
 
 def trend(series: Series, window: int) -> int:

@@ -27,11 +27,16 @@ class Smoothing:
 
     @property
     def window(self) -> int:
-        return 1 if self.kind == "none" else _WINDOWS[self.strength]
+        return 1 if self.kind == "none" else _WINDOWS[self.strength % len(_WINDOWS)]
 
     @property
     def weight(self) -> float:
-        return _WEIGHTS[self.strength]
+        return _WEIGHTS[self.strength % len(_WEIGHTS)]
+
+    @property
+    def reach(self) -> int:
+        """How many points bear on one smoothed value."""
+        return math.ceil(math.log(_NEGLIGIBLE, self.weight)) if self.kind == "ema" else self.window
 
     def __str__(self) -> str:
         if self.kind == "none":
@@ -46,15 +51,14 @@ class Smoothing:
 
     def at(self, values: Floats, rows: Indices) -> Floats:
         """The smoothed value that ends at each row. Non-finite points count for nothing; NaN if all are."""
-        reach = math.ceil(math.log(_NEGLIGIBLE, self.weight)) if self.kind == "ema" else self.window
-        back = rows[:, None] - np.arange(min(reach, len(values)))  # newest first
+        back = rows[:, None] - np.arange(min(self.reach, len(values)))  # newest first
         windows = values[np.maximum(back, 0)]
         finite = np.isfinite(windows) & (back >= 0)
         if self.kind in ("median", "none"):
             return row_medians(np.where(finite, windows, np.nan))
         weights = finite.astype(np.float64)
         if self.kind == "ema":  # dividing by the weights' sum is TensorBoard's debiasing
-            weights *= (self.weight ** np.arange(reach + 1))[finite.cumsum(1)]
+            weights *= (self.weight ** np.arange(self.reach + 1))[finite.cumsum(1)]
         with np.errstate(all="ignore"):
             weights /= weights.sum(1, keepdims=True)
             smoothed: Floats = (np.where(finite, windows, 0) * weights).sum(1)

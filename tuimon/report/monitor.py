@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from tuimon.store.run import Run
 
 _FRESH_FOR = 0.5
 _FRESH_FOR_SILENT = 10.0
+_ASSESSED_AT_ONCE = 40
 
 
 class News(NamedTuple):
@@ -29,7 +31,8 @@ class Monitor:
         self._assessors: defaultdict[str, Assessor] = defaultdict(Assessor)
         self._latest: dict[str, tuple[Run, float, Assessment]] = {}
         self._told: dict[str, set[str]] = {}
-        self._first_look = True
+        self._there_at_first: set[str] | None = None
+        self._turn = 0
 
     def assess(self, run: Run) -> Assessment:
         now = self.clock()
@@ -42,29 +45,42 @@ class Monitor:
         self._latest[run.id] = run, now, assessment
         return assessment
 
-    def news(self, snapshot: Snapshot) -> list[News]:
-        """Each alert and each end, once. Of a sweep, runs that were already over are no news."""
+    def known(self, run: Run) -> Assessment | None:
+        """At no cost for a sweep, whose runs `news` assesses a few at a time: perhaps stale, perhaps none."""
+        if run.id not in self._latest and len(self._latest) < _ASSESSED_AT_ONCE:
+            return self.assess(run)
+        return self._latest[run.id][2] if run.id in self._latest else None
+
+    def news(self, snapshot: Snapshot, seconds: float = math.inf) -> list[News]:
+        """Each alert and each end, once. Runs that there is no time for have their turn in the next call."""
         if not snapshot.scanned:
             return []
-        found = []
-        for run in snapshot.runs:
-            if run.loaded < 1:
-                continue
-            assessment = self.assess(run)
-            events: dict[str, Alert | None] = {alert.id: alert for alert in assessment.alerts}
-            told = self._told.setdefault(run.id, set())
-            if assessment.state in ENDED:
-                events[""] = None
-            elif assessment.state == "running":
-                told.discard("")  # it was started again, and will end again
-            over = assessment.state in (*ENDED, "unknown")
-            if not (self._first_look and over and len(snapshot.runs) > 1):
-                found += [
-                    News(run, assessment, events[id], self._first_look) for id in events if id not in told
-                ]
-            told.update(events)
-        self._first_look = False
+        if self._there_at_first is None:
+            self._there_at_first = {run.id for run in snapshot.runs}
+        found: list[News] = []
+        deadline = time.monotonic() + seconds
+        for _ in snapshot.runs:
+            run = snapshot.runs[self._turn % len(snapshot.runs)]
+            self._turn += 1
+            if run.loaded == 1:
+                old = run.id in self._there_at_first and run.id not in self._told
+                found += self._news_of(run, old, alone=len(snapshot.runs) == 1)
+            if time.monotonic() > deadline:
+                break
         return found
+
+    def _news_of(self, run: Run, old: bool, *, alone: bool) -> list[News]:
+        assessment = self.assess(run)
+        events: dict[str, Alert | None] = {alert.id: alert for alert in assessment.alerts}
+        told = self._told.setdefault(run.id, set())
+        if assessment.state in ENDED:
+            events[""] = None
+        elif assessment.state == "running":
+            told.discard("")  # it was started again, and will end again
+        fresh = [News(run, assessment, events[id], old) for id in events if id not in told]
+        told.update(events)
+        # Of a sweep, runs that were already over are no news.
+        return [] if old and not alone and assessment.state in (*ENDED, "unknown") else fresh
 
 
 def look_once(loader: Loader) -> tuple[Snapshot, list[Assessment]]:

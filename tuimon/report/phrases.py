@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from tuimon.analysis import words
 from tuimon.analysis.assessment import Assessment, Eta
@@ -71,6 +72,18 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
     if assessment.eta:
         parts.append(f"ETA {time_left(assessment.eta)} ({finish_clock(assessment.eta, now)})")
     return parts
+
+
+def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
+    """For the terminal's tab, which shows only its start."""
+    if len(assessed) != 1:
+        states = Counter(assessment.state for _, assessment in assessed)
+        return joined([*(f"{number} {state}" for state, number in states.most_common()), "tuimon"])
+    run, assessment = assessed[0]
+    share, eta = share_done(run), assessment.eta
+    how = f"ETA {words.duration(eta.seconds)}" if eta else assessment.state if run.id else "waiting"
+    done = "" if share is None else f"{percent(share)} "
+    return joined(["! " * bool(assessment.alerts) + done + how, run.name[:100]])
 
 
 def figures(run: Run, most: int) -> list[str]:

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Audio, Histogram, Image, Text, decode
+from tuimon.formats.media import Decoded, decode
 from tuimon.store.loader import Loader
 from tuimon.store.run import Media, Run
-
-Decoded = Image | Audio | Text | Histogram
 
 _RECORDS_AT_ONCE = 500
 
@@ -36,7 +34,7 @@ def read_media(loader: Loader, run: Run, wanted: Sequence[Media]) -> Iterator[De
 def _read_file(loader: Loader, run: Run, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
     first = pieces[0].pointer
     if first.text is not None:
-        yield Text(first.split, first.name, first.step, first.text)
+        yield from decode(first, b"")
     elif first.file is not None:
         yield from decode(first, loader.result(loader.fetch(run.id, name, [])))
     else:

@@ -1,0 +1,26 @@
+"""Runs' settings as flat keys, and the keys in which runs differ."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Of flat configs. A run with no config at all differs from none."""
+    configs = [config for config in configs if config]
+    keys = dict.fromkeys(key for config in configs for key in config)
+    return [key for key in keys if len({spell(config.get(key)) for config in configs}) > 1]
+
+
+def spell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

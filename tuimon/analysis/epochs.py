@@ -1,0 +1,42 @@
+"""The results of a run's passes, side by side: one row for each step at which there are any."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.figures import is_sparse
+from tuimon.analysis.ordering import importance
+from tuimon.formats.items import Floats
+from tuimon.schema import TRAIN
+from tuimon.store.run import Run
+from tuimon.store.series import Series
+
+
+class Results(NamedTuple):
+    steps: Floats
+    metrics: list[Series]  # in step order
+
+    def epoch_at(self, step: float) -> float | None:
+        for series in self.metrics:
+            row = row_at(series, step)
+            if row is not None and series.epoch is not None and np.isfinite(series.epoch[row]):
+                return float(series.epoch[row])
+        return None
+
+
+def is_result(series: Series, run: Run) -> bool:
+    return (series.split != TRAIN or run.steps_are_epochs) and is_sparse(series, run)
+
+
+def results(run: Run) -> Results:
+    metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
+    metrics.sort(key=lambda series: (importance(series.name), series.name))
+    return Results(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
+
+
+def row_at(series: Series, step: float) -> int | None:
+    """The last point at just this step."""
+    row = int(np.searchsorted(series.step, step, side="right")) - 1
+    return row if row >= 0 and series.step[row] == step else None

@@ -1,0 +1,50 @@
+"""The range of values that a chart should span, so that outliers do not flatten the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tuimon.formats.items import Floats
+
+Range = tuple[float, float]
+
+_FEWEST_TO_JUDGE = 6
+_LARGEST = 1e300  # a range must have a finite width
+
+
+def on_scale(values: Floats, *, log: bool) -> Floats:
+    """Values as an axis places them. On a log axis, zero and less lie far below everything."""
+    if not log:
+        return np.clip(values, -_LARGEST, _LARGEST)
+    with np.errstate(all="ignore"):
+        return np.where(values <= 0, -np.inf, np.log10(values))
+
+
+def full_range(values: Floats) -> Range | None:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if len(finite) else None
+
+
+def fenced_range(values: Floats, slack: float) -> Range | None:
+    """Without the values that lie more than `slack` times the middle 90%'s width outside it."""
+    ordered = np.sort(values[np.isfinite(values)])
+    if len(ordered) >= _FEWEST_TO_JUDGE:
+        tail = max(1, len(ordered) // 20)
+        low, high = ordered[tail], ordered[-1 - tail]
+        if reach := slack * (high - low):
+            ordered = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
+    return full_range(ordered)
+
+
+def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:
+    """One range for several curves. Fenced, a run that blew up does not flatten the others."""
+    if not ranges:
+        return None
+    lows, highs = np.sort(np.array(ranges), axis=0).T
+    if fenced and len(ranges) > 2:
+        low, high = lows[len(lows) // 2], highs[(len(highs) - 1) // 2]
+        if reach := 10 * (high - low):
+            lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
+    return float(lows[0]), float(highs[-1])

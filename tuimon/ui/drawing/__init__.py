@@ -1,0 +1,1 @@
+"""From figures to lines of styled text. Pure functions, with no terminal and no state."""

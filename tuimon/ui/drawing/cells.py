@@ -1,0 +1,36 @@
+"""A grid of characters and styles, on which charts are painted with array operations."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.style import Style
+
+from tuimon.ui.drawing.line import Line, Span
+from tuimon.ui.drawing.palette import PLAIN
+
+BLANK = ord(" ")
+
+
+class Cells:
+    def __init__(self, width: int, height: int) -> None:
+        self.codes = np.full((height, width), BLANK, dtype="<u4")
+        self._inks = np.zeros((height, width), dtype=np.intp)
+        self._styles = {PLAIN: 0}
+
+    def paint(self, where: Any, what: str | NDArray[Any], style: Style) -> None:
+        """`where` is any index into the rows and columns; `what` is a character, or code points."""
+        self.codes[where] = ord(what) if isinstance(what, str) else what
+        self._inks[where] = self._styles.setdefault(style, len(self._styles))
+
+    def lines(self) -> list[Line]:
+        styles = list(self._styles)
+        lines = []
+        for codes, inks in zip(self.codes, self._inks, strict=True):
+            text = codes.tobytes().decode("utf-32-le")
+            cuts = [0, *(np.flatnonzero(inks[1:] != inks[:-1]) + 1).tolist(), len(text)]
+            lines.append([Span(text[start:stop], styles[inks[start]]) for start, stop in pairwise(cuts)])
+        return lines

@@ -1,0 +1,105 @@
+"""Lines of styled text, measured in terminal cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+
+from tuimon.report.text import printable
+from tuimon.ui.drawing.palette import FAINT, PLAIN
+
+Action = Callable[[], object]
+
+
+class Span:
+    """All that is drawn passes through here, so no text from a log is ever read as markup or obeyed."""
+
+    __slots__ = ("click", "style", "text", "width")
+
+    def __init__(self, text: str, style: Style = PLAIN, click: Action | None = None) -> None:
+        self.text = printable(text)
+        self.width = len(self.text) if self.text.isascii() else cell_len(self.text)
+        self.style = style
+        self.click = click
+
+
+Line = list[Span]
+
+
+def gap(width: int) -> Span:
+    return Span(" " * width)
+
+
+def width_of(line: Line) -> int:
+    return sum(span.width for span in line)
+
+
+def text_of(line: Line) -> str:
+    return "".join(span.text for span in line)
+
+
+def fit(line: Line, width: int, *, right: bool = False) -> Line:
+    """Padded or cut to just this width."""
+    spare = width - width_of(line)
+    if spare >= 0:
+        return line if not spare else [gap(spare), *line] if right else [*line, gap(spare)]
+    kept: Line = []
+    for span in line if width > 0 else ():
+        if span.width >= width:
+            return [*kept, Span(set_cell_size(span.text, width - 1) + "…", span.style, span.click)]
+        kept.append(span)
+        width -= span.width
+    return kept
+
+
+def shorten(text: str, width: int) -> str:
+    """Without its middle, since long names tend to differ at their ends."""
+    text = printable(text)
+    if cell_len(text) <= width or width < 3:
+        return text
+    tail = text[-(width // 2) :]
+    while cell_len(tail) > width // 2:
+        tail = tail[1:]
+    return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """One at each end. The right one gives way."""
+    spare = width - width_of(left) - width_of(right)
+    return [*left, gap(spare), *right] if spare > 0 else fit(left, width)
+
+
+def centre(line: Line, width: int) -> Line:
+    return fit([gap((width - width_of(line)) // 2), *line], width)
+
+
+def join(parts: Iterable[Line], between: Span | None = None) -> Line:
+    joined: Line = []
+    for part in parts:
+        if part:
+            joined += [between or Span(" · ", FAINT), *part] if joined else part
+    return joined
+
+
+def as_many_as_fit(parts: Iterable[Line], width: int, between: Span | None = None) -> Line:
+    joined: Line = []
+    for part in parts:
+        if width_of(longer := join([joined, part], between)) > width:
+            break
+        joined = longer
+    return joined
+
+
+def clickable(line: Line, action: Action) -> Line:
+    return [Span(span.text, span.style, span.click or action) for span in line]
+
+
+def block(lines: Sequence[Line], width: int, height: int) -> list[Line]:
+    """Padded or cut to just this size."""
+    return [fit(lines[row] if row < len(lines) else [], width) for row in range(height)]
+
+
+def beside(blocks: Sequence[Sequence[Line]], between: int) -> list[Line]:
+    return [join(rows, gap(between)) for rows in zip(*blocks, strict=True)]

@@ -1,0 +1,78 @@
+"""A metric's whole history in block characters, one or more rows high."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.analysis.fences import Range, fenced_range, full_range
+from tuimon.analysis.outline import outline
+from tuimon.analysis.smoothing import Smoothing
+from tuimon.formats.items import Floats
+from tuimon.store.series import Series
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.cells import Cells
+from tuimon.ui.drawing.line import Line
+from tuimon.ui.drawing.palette import ink
+
+_EMPTY_BLOCK = ord("▁") - 1
+
+
+@lru_cache(512)
+def sparkline(
+    series: Series | None,
+    steps: Range,
+    size: tuple[int, int],
+    smoothing: Smoothing,
+    colour: str,
+    *,
+    log: bool = False,
+    superseded: Series | None = None,
+) -> list[Line]:
+    """`superseded` is drawn dimmed in the columns that the series has not reached."""
+    width, height = size
+    if width < 1:
+        return [[] for _ in range(height)]
+    usual, spike, ghost = np.full((3, width), np.nan)
+    nonfinite = np.zeros(width, dtype=np.bool_)
+    if series:
+        log = log and bool(series.value[-1] > 0)
+        usual, spike, nonfinite = outline(series, steps, width, smoothing, log=log)
+    if superseded:
+        ahead = np.linspace(*steps, width) > (series.by_step.step[-1] if series else -np.inf)
+        ghost[ahead] = outline(superseded, steps, width, smoothing, log=log).usual[ahead]
+        usual = np.where(np.isnan(ghost), usual, np.nan)
+    cells = Cells(width, height)
+    if scale := fenced_range(np.fmin(usual, ghost), 2) or full_range(spike):
+        for values, tone in ((ghost, palette.SLATE), (usual, colour)):
+            _paint(cells, _eighths(values, scale, height), tone)
+        _paint(cells, _eighths(spike, scale, height), palette.GOLD, shaded=False)
+    cells.paint((-1, nonfinite), "×", ink(palette.RED, bold=True))
+    return cells.lines()
+
+
+def level_bars(shares: Floats, colour: str) -> Line:
+    """One row, for values between 0 and 1."""
+    cells = Cells(len(shares), 1)
+    _paint(cells, _eighths(shares, (0, 1), 1), colour)
+    return cells.lines()[0] if len(shares) else []
+
+
+def _eighths(values: Floats, scale: Range, height: int) -> NDArray[np.intp]:
+    """Heights, 0 for nothing. The top stays clear of the row above, except for what is off the scale."""
+    low, high = scale
+    top = 8 * height - (1, 3, 5)[min(height, 3) - 1]
+    with np.errstate(all="ignore"):
+        shares = (values - low) / (high - low) if high > low else np.sign(values - low) + 0.25
+        eighths = np.where(shares > 1, 8 * height, 1 + np.round(np.clip(shares, 0, 1) * (top - 1)))
+    return np.where(np.isnan(values), 0, eighths).astype(np.intp)
+
+
+def _paint(cells: Cells, eighths: NDArray[np.intp], colour: str, *, shaded: bool = True) -> None:
+    height = len(cells.codes)
+    for storey in range(height if eighths.any() else 0):
+        part = np.minimum(eighths - 8 * storey, 8)
+        tone = palette.shade(colour, (storey + 1) / height) if shaded else colour
+        cells.paint((height - 1 - storey, part > 0), _EMPTY_BLOCK + part[part > 0], ink(tone))

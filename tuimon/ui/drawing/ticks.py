@@ -1,0 +1,102 @@
+"""Round positions along an axis, with labels that all differ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tuimon.analysis import words
+from tuimon.analysis.axes import Axis
+from tuimon.analysis.fences import Range
+
+Ticks = list[tuple[float, str]]
+
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
+_DAY = 86_400
+
+
+def value_ticks(scale: Range, most: int, *, log: bool) -> Ticks:
+    """On a log axis, the scale and the positions are powers of ten."""
+    if not log:
+        values = _round_values(scale, most)
+        return list(zip(values, _distinct(values), strict=True))
+    low, high = (min(max(end, -307), 308) for end in scale)
+    if high - low < 1:
+        values = [value for value in _round_values((10**low, 10**high), most) if value > 0]
+    elif high - low >= most / 3:
+        values = [10.0**power for power in _multiples((low, high), math.ceil((high - low) / most))]
+    else:
+        decades = range(math.floor(low), math.floor(high) + 1)
+        values = [digit * 10.0**power for power in decades for digit in (1, 2, 5)]
+        values = [value for value in values if low <= math.log10(value) <= high]
+    return list(zip(map(math.log10, values), _distinct(values), strict=True))
+
+
+def x_ticks(window: Range, width: int, axis: Axis) -> Ticks:
+    """As many as leave room between their labels."""
+    for most in range(max(width // 9, 1), 0, -1):
+        ticks = _time_ticks(window, most) if axis == "time" else _count_ticks(window, most, axis)
+        if sum(len(label) + 3 for _, label in ticks) <= width:
+            break
+    return ticks
+
+
+def _count_ticks(window: Range, most: int, axis: Axis) -> Ticks:
+    stride = _round_stride(window, most)
+    values = _multiples(window, max(stride, 1) if axis == "step" else stride) or [window[0]]
+    if any(value % 1 for value in values) or abs(window[1]) >= 1e18:
+        return list(zip(values, _distinct(values), strict=True))
+    for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 1000:
+            return [(value, f"{value / unit:g}{letter}" if value else "0") for value in values]
+    return [(value, words.step(value)) for value in values]
+
+
+def _time_ticks(window: Range, most: int) -> Ticks:
+    least = (window[1] - window[0]) / most
+    if least < 0.5:
+        values = _round_values(window, most)
+        return [(value, f"{label}s") for value, label in zip(values, _distinct(values), strict=True)]
+    in_days = _DAY * max(_round_stride((0, least / _DAY), 1), 1)
+    stride = next((seconds for seconds in _ROUND_SECONDS if seconds >= least), in_days)
+    return [(value, _clock(round(value))) for value in _multiples(window, stride)]
+
+
+def _clock(seconds: int) -> str:
+    parts = zip(
+        (seconds // _DAY, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60), "dhms", strict=True
+    )
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0"
+
+
+def _round_values(scale: Range, most: int) -> list[float]:
+    for allowed in (most, most + 1, most + 2, most + 4):
+        if len(values := _multiples(scale, _round_stride(scale, allowed))) > 1:
+            return values
+    return sorted(set(scale))
+
+
+def _round_stride(scale: Range, most: int) -> float:
+    least = (scale[1] - scale[0]) / most
+    if least < 1e-300:
+        return 1
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(digit * power for digit in (1, 2, 5, 10, 20) if digit * power >= least)
+
+
+def _multiples(scale: Range, stride: float) -> list[float]:
+    first, last = math.ceil(scale[0] / stride - 1e-9), math.floor(scale[1] / stride + 1e-9)
+    return sorted({float(f"{times * stride:.15g}") for times in range(first, last + 1)})
+
+
+def _distinct(values: Sequence[float]) -> list[str]:
+    """The fewest digits that spell each value truly, or at least tell it from the others."""
+    labels: list[str] = []
+    closest = min((abs(b - a) for a, b in zip(values, values[1:], strict=False)), default=math.inf)
+    for digits in range(4, 18):
+        labels = [f"{value:.{digits}g}" for value in values]
+        if all(
+            abs(float(label) - value) <= closest / 100 for label, value in zip(labels, values, strict=True)
+        ):
+            break
+    return [label.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-") for label in labels]

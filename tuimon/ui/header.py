@@ -1,0 +1,136 @@
+"""The top of the screen: which run, how it is, and how far it has come."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from tuimon.analysis import words
+from tuimon.analysis.assessment import Assessment
+from tuimon.analysis.axes import epoch_ordinal
+from tuimon.analysis.figures import median
+from tuimon.analysis.ordering import importance, is_housekeeping
+from tuimon.formats.items import Pass
+from tuimon.report import phrases
+from tuimon.schema import TRAIN
+from tuimon.store.run import Run
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, shorten, spread, width_of
+from tuimon.ui.drawing.palette import BOLD, MUTED, ink
+from tuimon.ui.drawing.parts import bar
+
+_NARROWEST_BAR = 10
+
+
+class _Gauge(NamedTuple):
+    label: str
+    share: float | None
+    tones: tuple[str, str]
+    count: str
+    remarks: list[Line]
+
+
+def state_badge(state: str) -> Line:
+    glyph, colour = palette.of_state(state)
+    return [Span(f"{glyph} {state}", ink(colour, bold=True))]
+
+
+def bar_tones(state: str) -> tuple[str, str]:
+    colour = palette.of_state(state)[1]
+    return (palette.BLUE, palette.MAGENTA) if state in ("running", "finished") else (colour, colour)
+
+
+def title_line(run: Run, assessment: Assessment, width: int) -> Line:
+    badge = state_badge(assessment.state) if run.id else []
+    attempts = sum(len(attempt.step) > 0 for attempt in run.attempts)
+    loading = f"{'preview, ' * run.preview}loading {phrases.percent(run.loaded)}" * (run.loaded < 1)
+    facts = [loading, f"{attempts} attempts" * (attempts > 1), f"rank {run.rank}" * bool(run.ranks)]
+    status = join([badge, *([Span(fact, palette.WARNING)] for fact in facts if fact)])
+    pace = _pace(run, assessment)
+    room = width - width_of(status) - 4
+    name = shorten(run.name, max(room - width_of(pace) - 2, min(room, 14), 6))
+    left = [gap(1), Span(name, BOLD), gap(2), *status]
+    if run.host and width_of(left) + len(run.host) + width_of(pace) + 7 <= width:
+        left.insert(3 + len(badge), Span(f" on {run.host}", MUTED))
+    return spread(left, [*pace, gap(1)], width)
+
+
+def _pace(run: Run, assessment: Assessment) -> Line:
+    rate = [Span(phrases.rate(run, assessment.rate))] if assessment.rate else []
+    elapsed = assessment.elapsed
+    return join([rate, [Span("elapsed ", MUTED), Span(words.duration(elapsed))] if elapsed else []])
+
+
+def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> list[Line]:
+    """The run's bar, and the bar of the pass under way."""
+    gauges = [_run_gauge(run, assessment, now)]
+    going = assessment.state not in phrases.ENDED
+    if going and run.passes:
+        gauges.append(_pass_gauge(run, run.passes[-1]))
+    label_width = max(len(gauge.label) for gauge in gauges)
+    if len(gauges) > 1:
+        label_width = max(label_width, 11)  # so that the bars hold still from pass to pass
+    count_width = max(len(gauge.count) for gauge in gauges)
+    bar_width = width - label_width - count_width - max(width_of(join(gauges[0].remarks)), 23) - 13
+    if bar_width < _NARROWEST_BAR:
+        return [fit([gap(1), *_without_bar(gauge)], width) for gauge in gauges]
+    lines = [_with_bar(gauge, label_width, bar_width, count_width, width) for gauge in gauges]
+    # Between two passes the line stays, or the whole screen would jump.
+    between_passes = going and not run.passes and run.format == "tuimon" and "train/step_time" in run.series
+    return [*lines, []] if between_passes else lines
+
+
+def _with_bar(gauge: _Gauge, label_width: int, bar_width: int, count_width: int, width: int) -> Line:
+    line = [gap(1), *fit([Span(gauge.label, MUTED)], label_width), gap(2)]
+    if gauge.share is not None:
+        line += [
+            *bar(gauge.share, bar_width, *gauge.tones),
+            Span(phrases.percent(gauge.share).rjust(5), BOLD),
+        ]
+        line.append(gap(2))
+    line += [Span(gauge.count.ljust(count_width)), gap(2)]
+    return [*line, *as_many_as_fit(gauge.remarks, width - width_of(line), gap(2))]
+
+
+def _without_bar(gauge: _Gauge) -> Line:
+    share = [] if gauge.share is None else [Span(phrases.percent(gauge.share), BOLD)]
+    label = [Span(gauge.label, MUTED)] if gauge.label != "run" else []
+    return join([label, share, [Span(gauge.count)], *gauge.remarks], gap(1))
+
+
+def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
+    share, count, remarks = phrases.share_done(run), phrases.steps(run), list[Line]()
+    if eta := assessment.eta:
+        left, clock = phrases.time_left(eta), phrases.finish_clock(eta, now)
+        remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
+    elif run.epoch is not None and not run.steps_are_epochs:
+        remarks.append([Span(_epoch(run, run.epoch), MUTED)])
+    if share is None and run.step and assessment.state not in phrases.ENDED:
+        remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
+    if share is not None and not run.steps_are_epochs:
+        count = count.removeprefix("step ")
+    return _Gauge("run", share, bar_tones(assessment.state), count, remarks)
+
+
+def _pass_gauge(run: Run, under_way: Pass) -> _Gauge:
+    trains = under_way.split == TRAIN
+    label = _epoch(run, under_way.epoch) if trains and under_way.epoch is not None else under_way.split
+    count = f"{under_way.done:,}" + (f"/{under_way.total:,}" if under_way.total else " batches")
+    means = {name: mean for name, mean in under_way.means.items() if not is_housekeeping(name)}
+    figures = [(name, words.number(means[name])) for name in sorted(means, key=importance)]
+    remarks = [[Span(f"{name} ", MUTED), Span(figure)] for name, figure in figures]
+    colour = palette.of_split(under_way.split)
+    share = under_way.done / under_way.total if under_way.total else None
+    tones = (palette.TEAL, colour) if trains else (colour, palette.GOLD)
+    return _Gauge(shorten(label, 16), share, tones, count, _data_share(run) if trains else remarks)
+
+
+def _epoch(run: Run, epoch: float) -> str:
+    return f"epoch {words.step(epoch_ordinal(run, epoch))}" + (f"/{run.epochs}" if run.epochs else "")
+
+
+def _data_share(run: Run) -> list[Line]:
+    """How much of a step is spent waiting for data."""
+    data, step = (run.series.get(f"{TRAIN}/{name}") for name in ("data_time", "step_time"))
+    share = (median(data) or 0) / (median(step) or math.inf) if data and step else -1
+    return [[Span("data ", MUTED), Span(phrases.percent(share))]] if 0 <= share <= 1 else []

@@ -1,0 +1,51 @@
+"""The two ways into the screen: live in a terminal, and once as a picture."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import closing
+
+from tuimon.report.hook import Hook
+from tuimon.report.monitor import Monitor, look_once
+from tuimon.store.loader import Loader
+from tuimon.ui.scene import Scene
+from tuimon.ui.view import View, recall, remember
+
+PICTURE_SIZE = (120, 36)
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> int:
+    # Previews are read while Textual loads; history waits for the first screen.
+    loader.give_way(2)
+    loader.start()
+    from tuimon.ui.app import TuimonApp
+    from tuimon.ui.viewer import Viewer
+
+    scene = Scene(loader, paths, recall(paths), Monitor())
+
+    def complain(text: str) -> None:
+        scene.message, scene.stale = text, True
+
+    with closing(Hook(on_alert, complain, quiet=True)) as hook:
+        sys.stdout.write(_SAVE_TITLE)
+        sys.stdout.flush()
+        try:
+            app = TuimonApp(Viewer(scene), hook)
+            return app.run() or app.return_code or 0
+        finally:
+            if scene.view != recall(paths):
+                remember(paths, scene.view)
+            sys.stdout.write(_RESTORE_TITLE)
+
+
+def picture(loader: Loader, paths: list[str]) -> str:
+    """The first screen as SVG, whatever view is remembered."""
+    from tuimon.ui.drawing.svg import svg
+    from tuimon.ui.viewer import Viewer
+
+    monitor = Monitor()
+    for run in look_once(loader)[0].runs:
+        monitor.assess(run)
+    return svg(Viewer(Scene(loader, paths, View(), monitor)).draw(*PICTURE_SIZE), PICTURE_SIZE[0])

@@ -1,0 +1,74 @@
+"""What every page has: a way to draw itself, keys, and perhaps a filter."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import NamedTuple
+
+from tuimon.ui.drawing.line import Action, Line, Span
+from tuimon.ui.drawing.palette import ACCENT
+from tuimon.ui.drawing.parts import box
+from tuimon.ui.header import title_line
+from tuimon.ui.scene import Scene
+
+INSIDE = (2, 2)  # where the content of a framed page begins
+FRAME_ROWS = 3
+
+
+class Key(NamedTuple):
+    actions: dict[str, Action]  # by the character typed, or Textual's name for the key
+    help: str = ""  # without it, the help page leaves the key out
+    hint: str = ""  # its word in the footer
+    shown: str = ""  # in place of the names
+
+
+def either_way(back: str, forth: str, move: Callable[[int], object]) -> dict[str, Action]:
+    """Each of the two is one or more key names."""
+    return {name: partial(move, by) for names, by in ((back, -1), (forth, 1)) for name in names.split()}
+
+
+@dataclass
+class Search:
+    text: str = ""
+    matches: int = 0
+    total: int = 0
+
+
+def found(search: str, text: str) -> bool:
+    """Every word must be there, in any letter case; `*` stands for anything."""
+    text = text.lower()
+    words = search.lower().split()
+    return all(word in text or ("*" in word and fnmatchcase(text, f"*{word}*")) for word in words)
+
+
+class Page(ABC):
+    name: str
+    search: Search | None = None
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    @abstractmethod
+    def draw(self, width: int, height: int) -> list[Line]: ...
+
+    @abstractmethod
+    def keys(self) -> list[Key]: ...
+
+    def wheel(self, by: int, x: int, y: int) -> None:
+        name = "down" if by > 0 else "up"
+        for key in self.keys():
+            if name in key.actions:
+                key.actions[name]()
+
+    def click(self, x: int, y: int) -> None:  # noqa: B027
+        """Where no span takes the click."""
+
+    def framed(self, lines: list[Line], width: int, height: int, corner: Line | None = None) -> list[Line]:
+        """Under the run's title, in a box."""
+        run = self.scene.run
+        inside = box(lines, width, height - 1, [Span(self.name, ACCENT)], corner or [], self.scene.tabs)
+        return [title_line(run, self.scene.monitor.assess(run), width), *inside]

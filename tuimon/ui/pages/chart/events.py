@@ -1,0 +1,65 @@
+"""What is worth marking on a chart: the best point, alerts, restarts and the first non-finite value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis import figures, words
+from tuimon.analysis.assessment import Alert
+from tuimon.store.run import Run
+from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
+from tuimon.ui.drawing.plot import Curve, Mark
+from tuimon.ui.troubles import alert_style
+
+
+class Event(NamedTuple):
+    mark: Mark
+    text: str
+
+
+def events(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Event]:
+    """From left to right."""
+    current = [curve for curve in curves if curve.since is None]
+    if not current:
+        return []
+    ruler = max(current, key=lambda curve: len(curve.x))
+    found = [*_restarts(run, ruler), *_extremes(current), *_alerts(alerts, current, ruler)]
+    return sorted(found, key=lambda event: event.mark.x)
+
+
+def x_of_step(curve: Curve, step: float) -> float:
+    return float(curve.x[min(np.searchsorted(curve.series.step, step), len(curve.x) - 1)])
+
+
+def _restarts(run: Run, ruler: Curve) -> Iterator[Event]:
+    for attempt in run.attempts[1:]:
+        if len(attempt.step) and attempt.step[0] < attempt.superseded_from:
+            mark = Mark(x_of_step(ruler, attempt.step[0]), "↻", MUTED, ruled=True)
+            yield Event(mark, f"attempt {attempt.number} began at step {words.step(attempt.step[0])}")
+
+
+def _extremes(curves: Sequence[Curve]) -> Iterator[Event]:
+    # Among splits the best evaluation counts, more than the luckiest batch.
+    judged = (
+        curves[0]
+        if curves[0].letter
+        else min(curves, key=lambda curve: curve.series.split.startswith("train"))
+    )
+    if best := figures.best(judged.series):
+        text = f"best {judged.series.key} {words.number(best.value)} at step {words.step(best.step)}"
+        yield Event(Mark(x_of_step(judged, best.step), "★", GOOD, best.value), text)
+    for curve in curves:
+        if bad := figures.first_nonfinite(curve.series):
+            text = f"{curve.label}: {words.number(bad.value)} at step {words.step(bad.step)}"
+            yield Event(Mark(x_of_step(curve, bad.step), "×", BAD), text)
+
+
+def _alerts(alerts: Sequence[Alert], curves: Sequence[Curve], ruler: Curve) -> Iterator[Event]:
+    by_key = {curve.series.key: curve for curve in reversed(curves)}
+    for alert in alerts:
+        if alert.step is not None and (alert.metric in by_key or not ruler.series.own_steps):
+            x = x_of_step(by_key.get(alert.metric or "", ruler), alert.step)
+            yield Event(Mark(x, "!", alert_style(alert)), alert.message)

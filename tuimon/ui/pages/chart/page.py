@@ -1,0 +1,179 @@
+"""A chart with a cursor, zoom and marks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tuimon.analysis.axes import AXES, Axis
+from tuimon.analysis.smoothing import RAW
+from tuimon.ui import curves
+from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
+from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
+from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
+from tuimon.ui.drawing.plot import Curve, Look, Mark, Plot, plot
+from tuimon.ui.header import title_line
+from tuimon.ui.page import FRAME_ROWS, INSIDE, Key, Page, either_way
+from tuimon.ui.pages.chart.events import Event, events, x_of_step
+from tuimon.ui.pages.chart.readout import readout
+from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
+from tuimon.ui.scene import Scene
+from tuimon.ui.settings import scale_key, smoothing_keys
+
+Metric = tuple[str, str]  # a split and a name
+
+
+class Chart(Page):
+    name = "chart"
+
+    def __init__(
+        self, scene: Scene, metric: Metric, others: Sequence[Metric] = (), step: float | None = None
+    ) -> None:
+        """`others` are those that up and down go through; `step` is where the cursor begins."""
+        super().__init__(scene)
+        self._metric = metric
+        self._others = others or [metric]
+        self._viewport = Viewport()
+        self._axis: Axis = "step"
+        self._left = 0
+        self._update()
+        self._go_to_step(step)
+
+    @property
+    def step(self) -> float | None:
+        """At the cursor."""
+        viewport = self._viewport
+        if viewport.cursor is None or not viewport.curves:
+            return None
+        cursor = viewport.cursor
+        curve = min(viewport.curves, key=lambda curve: abs(curve.x[nearest_row(curve, cursor)] - cursor))
+        return float(curve.series.step[nearest_row(curve, cursor)])
+
+    def keys(self) -> list[Key]:
+        viewport, view = self._viewport, self.scene.view
+        return [
+            Key(either_way("left", "right", viewport.step), "move the cursor", "cursor", "← →"),
+            Key(either_way("- _", "+ =", viewport.zoom), "zoom; also the wheel", "zoom", "- +"),
+            Key(either_way(", shift+left pageup", ". shift+right pagedown", self._pan), "pan", shown=", ."),
+            Key(
+                either_way(
+                    "home", "end", lambda by: viewport.point_at(curves.extent(viewport.curves)[by > 0])
+                )
+            ),
+            Key(either_way("N", "n", self._next_event), "next or previous mark", "mark", "n N"),
+            *smoothing_keys(view),
+            scale_key(view, "log"),
+            Key({"x": self._next_axis}, "x: step, epoch, time", "axis"),
+            Key({"w": viewport.toggle_recent}, "recent or whole history", "recent"),
+            Key({"o": self._toggle_outliers}, "scale to the outliers"),
+            Key({"0": viewport.reset}, "reset zoom and cursor"),
+            Key(either_way("up k", "down j", self._next_metric), "other metrics", shown="↑ ↓"),
+        ]
+
+    def wheel(self, by: int, x: int, y: int) -> None:
+        self._viewport.zoom(-by, self._viewport.x_at(x - self._left + 0.5))
+
+    def click(self, x: int, y: int) -> None:
+        self._viewport.point_at(self._viewport.x_at(x - self._left + 0.5))
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        scene, run, viewport = self.scene, self.scene.run, self._viewport
+        self._update()
+        inner, room = width - BOX_MARGIN, height - FRAME_ROWS
+        corner: Line = []
+        if viewport.curves:
+            found = self._events()
+            below = readout(viewport.curves, viewport.cursor, inner, room // 4)
+            below += [self._event_line(found, inner)] * (bool(found) and room > 8)
+            look = Look(viewport.window, self._axis, scene.view.log, scene.view.outliers)
+            drawn = plot(viewport.curves, look, self._marks(found), inner, room - len(below))
+            self._left, viewport.cells = INSIDE[0] + drawn.left, drawn.width
+            lines, corner = [*drawn.lines, *below], self._settings(drawn)
+        else:
+            lines = notice("this run has no such points", inner, room)
+        title = [Span(shorten("/".join(self._metric), max(width - 52, width // 3)), ACCENT)]
+        framed = box(lines, width, height - 1, title, corner, scene.tabs)
+        return [title_line(run, scene.monitor.assess(run), width), *framed]
+
+    def _update(self) -> None:
+        """Take the newest points. A log with no epochs or no clock is drawn by step."""
+        wanted = self.scene.view.axis
+        found = self._curves(wanted)
+        axis = wanted if found else "step"
+        if axis != self._axis:
+            self._viewport.reset()
+        self._axis, self._viewport.curves = axis, found or self._curves("step")
+
+    def _curves(self, axis: Axis) -> list[Curve]:
+        smoothing = self.scene.view.smoothing
+        if compared := self.scene.compared:
+            return curves.of_runs(compared, "/".join(self._metric), axis, smoothing)
+        return curves.of_splits(self.scene.run, *self._metric, axis, smoothing)
+
+    def _events(self) -> list[Event]:
+        run = self.scene.run
+        return events(run, self.scene.monitor.assess(run).alerts, self._viewport.curves)
+
+    def _marks(self, found: list[Event]) -> list[Mark]:
+        marks, cursor = [event.mark for event in found], self._viewport.cursor
+        if cursor is None:
+            return marks
+        rows = ((curve, nearest_row(curve, cursor)) for curve in self._viewport.curves)
+        value = next((curve.series.value[row] for curve, row in rows if curve.x[row] == cursor), None)
+        return [
+            Mark(cursor, "┴", PLAIN, ruled=True),
+            *marks,
+            *([Mark(cursor, "●", PLAIN, value)] * (value is not None)),
+        ]
+
+    def _event_line(self, found: list[Event], width: int) -> Line:
+        """Those at the cursor, or else the best point and the rest."""
+        here = [event for event in found if event.mark.x == self._viewport.cursor]
+        told = here[::-1] or sorted(found, key=lambda event: event.mark.value is None)
+        parts = [
+            [Span(f"{mark.glyph} ", mark.style), Span(text, PLAIN if here else MUTED)] for mark, text in told
+        ]
+        return as_many_as_fit(parts, width, gap(3)) or parts[0]
+
+    def _settings(self, drawn: Plot) -> Line:
+        view, viewport = self.scene.view, self._viewport
+        smoothed = any(curve.smoothing != RAW for curve in viewport.curves)
+        press = {name: action for key in self.keys() for name, action in key.actions.items()}
+        scale = "log" if drawn.log else "nothing above 0 for log" if view.log else "linear"
+        axis = "epoch" if self.scene.run.steps_are_epochs and self._axis == "step" else self._axis
+        parts: list[tuple[str, Action]] = [
+            ("▲▼ off scale" if drawn.off_scale else "", press["o"]),
+            ("zoomed" if viewport.span else "", press["w"]),
+            (str(view.smoothing if smoothed else RAW), press["s"]),
+            (scale, press["l"]),
+            (axis, press["x"]),
+        ]
+        return join([Span(text, MUTED, action)] for text, action in parts if text)
+
+    def _go_to_step(self, step: float | None) -> None:
+        if step is not None and self._viewport.curves:
+            self._viewport.go_to(x_of_step(self._viewport.curves[0], step))
+
+    def _pan(self, by: int) -> None:
+        self._viewport.pan(by / 3)
+
+    def _next_event(self, by: int) -> None:
+        places, cursor = sorted({event.mark.x for event in self._events()})[::by], self._viewport.cursor
+        ahead = [x for x in places if cursor is None or (x - cursor) * by > 0]
+        if places:
+            self._viewport.go_to((ahead or places)[0])
+
+    def _next_axis(self) -> None:
+        step, place = self.step, AXES.index(self._axis)
+        later = (axis for axis in AXES[place + 1 :] if axis != "epoch" or not self.scene.run.steps_are_epochs)
+        self.scene.view.axis = next((axis for axis in later if self._curves(axis)), "step")
+        if self.scene.view.axis == self._axis:
+            self.scene.message = "this log has neither epochs nor a clock"
+        self._update()
+        self._go_to_step(step)
+
+    def _toggle_outliers(self) -> None:
+        self.scene.view.outliers = not self.scene.view.outliers
+
+    def _next_metric(self, by: int) -> None:
+        self._metric = self._others[(self._others.index(self._metric) + by) % len(self._others)]
+        self._update()

@@ -1,0 +1,52 @@
+"""The lines under a chart: each curve's name, and its point at the cursor."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from tuimon.analysis import words
+from tuimon.analysis.smoothing import RAW
+from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, width_of
+from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, ink
+from tuimon.ui.drawing.plot import Curve
+from tuimon.ui.pages.chart.viewport import nearest_row
+
+_EARLIEST_DATE, _LATEST_DATE = 1e8, 1e11  # outside these, a time counts from the run's start
+
+
+def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int) -> list[Line]:
+    """With no cursor, the newest point."""
+    shown = curves if len(curves) <= most else curves[: max(most - 1, 1)]
+    rows = [_cells(curve, cursor, width // 3) for curve in shown]
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+    lines = [join((fit(cell, size) for cell, size in zip(row, widths, strict=True)), gap(2)) for row in rows]
+    rest = [
+        [Span(f"{one.letter or '━'} ", ink(one.colour, bold=True)), Span(one.label, MUTED)] for one in curves
+    ]
+    return [*lines, join(rest[len(shown) :], gap(2))][: min(most, len(curves))]
+
+
+def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
+    series, row = curve.series, len(curve.x) - 1 if cursor is None else nearest_row(curve, cursor)
+    raw = float(series.value[row])
+    smoothed = float(curve.smoothing.at(series.value, np.array([row]))[0])
+    return [
+        [
+            Span(f"{curve.letter or '━'} ", ink(curve.colour, bold=True)),
+            Span(shorten(curve.label, label_width)),
+        ],
+        [Span("step ", MUTED), Span(words.step(series.step[row]))],
+        [Span("raw ", MUTED), Span(words.number(raw), BOLD if math.isfinite(raw) else BAD)],
+        [Span("smoothed ", MUTED), Span(words.number(smoothed), BOLD)] if curve.smoothing != RAW else [],
+        [Span(_moment(float(series.time[row])), MUTED)] if series.time is not None else [],
+    ]
+
+
+def _moment(seconds: float) -> str:
+    if _EARLIEST_DATE < seconds < _LATEST_DATE:
+        return time.strftime("%b %d %H:%M:%S", time.localtime(seconds))
+    return f"after {words.duration(seconds)}" if math.isfinite(seconds) else ""

@@ -1,0 +1,76 @@
+"""The results of each epoch or evaluation, with the best of each metric marked."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from tuimon.analysis import figures, words
+from tuimon.analysis.epochs import Results, results, row_at
+from tuimon.store.series import Series
+from tuimon.ui.drawing.line import Line, Span, shorten
+from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
+from tuimon.ui.drawing.parts import BOX_MARGIN, notice
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.scene import Scene
+from tuimon.ui.table import Column, Table
+
+
+class Epochs(Page):
+    name = "epochs"
+    search: Search
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self.search = Search()
+        self._table = Table(frozen=2)
+        self._go_to_best()
+
+    def keys(self) -> list[Key]:
+        best = Key({"b": self._go_to_best}, "go to the best", "best")
+        return [*self._table.keys(), self._table.sideways_key(), best]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        inner, room, table = width - BOX_MARGIN, height - FRAME_ROWS, self._results()
+        if not table.metrics:
+            why = "no metric matches" if self.search.total else "no epoch or evaluation has a result yet"
+            return self.framed(notice(why, inner, room), width, height)
+        columns = [
+            Column("epoch", partial(self._epoch, table), right=True),
+            Column("step", lambda row: [Span(words.step(table.steps[row]), MUTED)], right=True),
+            *(
+                Column(shorten(one.key, 24) + "  ", partial(_cell, table, one), right=True)
+                for one in table.metrics
+            ),
+        ]
+        lines = self._table.draw(columns, len(table.steps), inner, room)
+        return self.framed(lines, width, height, self._table.position())
+
+    def _results(self) -> Results:
+        every = results(self.scene.run)
+        metrics = [series for series in every.metrics if found(self.search.text, series.key)]
+        self.search.matches, self.search.total = len(metrics), len(every.metrics)
+        return every._replace(metrics=metrics)
+
+    def _epoch(self, table: Results, row: int) -> Line:
+        step = table.steps[row]
+        epoch = step if self.scene.run.steps_are_epochs else table.epoch_at(step)
+        return [Span("–" if epoch is None else words.step(epoch))]
+
+    def _go_to_best(self) -> None:
+        """Of the first metric that judges the model on other data than it trains on."""
+        table = self._results()
+        metrics = sorted(table.metrics, key=lambda series: series.split.startswith("train"))
+        if best := next(filter(None, map(figures.best, metrics)), None):
+            self._table.index = int(np.searchsorted(table.steps, best.step))
+
+
+def _cell(table: Results, series: Series, row: int) -> Line:
+    at = row_at(series, table.steps[row])
+    if at is None:
+        return []
+    value, best = float(series.value[at]), figures.best(series)
+    if best and best.step == table.steps[row]:
+        return [Span(f"{words.number(best.value)} ★", GOOD + BOLD)]
+    return [Span(f"{words.number(value)}  ", PLAIN if np.isfinite(value) else BAD)]

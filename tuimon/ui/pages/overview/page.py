@@ -1,0 +1,203 @@
+"""Is the run fine, and when is it done? Progress above, a panel for each split, troubles below."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from tuimon.report import phrases
+from tuimon.store.globs import chosen
+from tuimon.ui import troubles
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, clickable, gap, join
+from tuimon.ui.drawing.palette import MUTED, ink
+from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
+from tuimon.ui.header import progress_lines, title_line
+from tuimon.ui.page import Key, Page, Search, either_way
+from tuimon.ui.pages.alerts import trouble_lines
+from tuimon.ui.pages.chart import Chart
+from tuimon.ui.pages.hardware import hardware_lines
+from tuimon.ui.pages.overview import layout
+from tuimon.ui.pages.overview.metric import MetricPainter, superseded_ahead
+from tuimon.ui.pages.overview.panels import Entry, Panel, panels
+from tuimon.ui.scene import Scene
+from tuimon.ui.settings import scale_key, smoothing_keys
+from tuimon.ui.table import Scroll, moving_keys
+from tuimon.ui.view import toggle
+
+_BETWEEN = 3
+_LEAST_FOR_PANELS = 3
+
+
+class Overview(Page):
+    name = "overview"
+    search: Search
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self.search = Search(scene.view.filter)
+        self._chosen: Entry | None = None
+        self._shape = layout.Shape(cards=False, across=1)
+        self._panel_scroll = Scroll()
+        self._scrolls: dict[str | None, Scroll] = {}
+
+    def keys(self) -> list[Key]:
+        return [
+            Key({"enter": self._open}, "chart of the metric", "chart"),
+            *moving_keys(self._move_by_rows, 10, "choose a metric"),
+            Key(either_way("left shift+tab", "right tab", self._move)),
+            Key({"p": self._pin}, "pin it to the top"),
+            Key({"f": self._fold, "F": self._fold_all}, "fold its group, or all"),
+            *smoothing_keys(self.scene.view),
+            scale_key(self.scene.view),
+        ]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        scene, run = self.scene, self.scene.run
+        scene.view.filter = self.search.text
+        assessment = scene.monitor.assess(run)
+        if not run.id:
+            return [title_line(run, assessment, width), *notice(self._waiting(), width, height - 1)]
+        top = [
+            title_line(run, assessment, width),
+            *progress_lines(run, assessment, scene.monitor.clock(), width),
+        ]
+        if compared := scene.compared:
+            legend = [
+                [Span(f"{one.letter} ━ ", ink(one.colour, bold=True)), Span(one.run.name)] for one in compared
+            ]
+            top.append([gap(1), *as_many_as_fit(legend, width - 2, gap(3))])
+        wrong = [*troubles.of_run(scene, run), *troubles.of_sources(scene)]
+        bottom = trouble_lines(scene, wrong, width, max(height // 7, 1))
+        bottom = [*hardware_lines(scene, width, height // 24 + (height > 14)), *bottom]
+        room = height - len(top) - len(bottom)
+        if room < _LEAST_FOR_PANELS:
+            figures = [[Span(text)] for text in phrases.figures(run, 3)]
+            return [*top[:2], *bottom[-1:], *([gap(1), *line] for line in figures)]
+        return [*top, *self._draw_panels(width, room), *bottom]
+
+    def _waiting(self) -> str:
+        snapshot = self.scene.snapshot
+        reasons = [problem.text for problem in snapshot.problems]
+        return "\n\n".join([f"waiting for {' and '.join(self.scene.paths)}", *reasons])
+
+    def _panels(self) -> tuple[Panel, ...]:
+        run, view = self.scene.run, self.scene.view
+        logged = {**run.shown, **chosen(superseded_ahead(run), run.globs)}
+        metrics = tuple((series.split, series.name) for series in logged.values())
+        made = panels(metrics, self.search.text, tuple(view.pins), tuple(view.folds))
+        self.search.matches, self.search.total = sum(len(panel.entries) for panel in made), len(metrics)
+        return made
+
+    def _entries(self) -> list[Entry]:
+        return [entry for panel in self._panels() for entry in panel.entries]
+
+    def _selected(self, entries: Sequence[Entry]) -> Entry | None:
+        """The chosen metric, wherever a pin or a fold has moved it."""
+        if chosen := self._chosen:
+            same = next((entry for entry in entries if entry.key == chosen.key), None)
+            if same := same or next(
+                (entry for entry in entries if entry.group == (chosen.group or None)), None
+            ):
+                return same
+        return entries[0] if entries else None
+
+    def _draw_panels(self, width: int, height: int) -> list[Line]:
+        every = self._panels()
+        selected = self._selected([entry for panel in every for entry in panel.entries])
+        if selected is None:
+            why = "no metric matches the filter" if self.search.total else "no metrics yet"
+            return box(notice(why, width - BOX_MARGIN, height - 2), width, height, [], [], self.scene.tabs)
+        self._shape = shape = layout.choose_shape(
+            every, width - BOX_MARGIN, height, comparing=bool(self.scene.compared)
+        )
+        self._panel_scroll.index = next(place for place, one in enumerate(every) if selected in one.entries)
+        places = self._panel_scroll.window(len(every), layout.panels_in_view(every, shape, height))
+        shown = every[places.start : places.stop]
+        heights = layout.share_height(shown, shape, height)
+        grids = [
+            self._scrolled(panel, len(tall), selected) for panel, tall in zip(shown, heights, strict=True)
+        ]
+        painter = MetricPainter(
+            self.scene, [entry for grid in grids for row in grid for entry in row], selected
+        )
+        lines: list[Line] = []
+        for panel, grid, tall in zip(shown, grids, heights, strict=True):
+            rows = zip(grid, tall, strict=True)
+            body = [line for row, size in rows for line in self._draw_row(painter, row, width, size)]
+            colour = palette.MAGENTA if panel.split is None else palette.of_split(panel.split)
+            title = [Span("pinned" if panel.split is None else panel.split, ink(colour, bold=True))]
+            foot = self._foot(len(every) - len(shown)) if panel is shown[-1] else []
+            lines += box(body, width, len(body) + 2, title, self._corner(panel, grid, painter), foot)
+        return lines
+
+    def _scrolled(self, panel: Panel, room: int, selected: Entry) -> list[Sequence[Entry]]:
+        grid, scroll = self._shape.grid(panel), self._scrolls.setdefault(panel.split, Scroll())
+        scroll.index = next((place for place, row in enumerate(grid) if selected in row), scroll.index)
+        return [grid[row] for row in scroll.window(len(grid), room)]
+
+    def _draw_row(self, painter: MetricPainter, row: Sequence[Entry], width: int, height: int) -> list[Line]:
+        across = len(row) if self._shape.cards else self._shape.across
+        each = max((width - BOX_MARGIN + _BETWEEN) // across - _BETWEEN, 1)
+        paint = painter.card if self._shape.cards else painter.row
+        cells = [
+            [
+                clickable(line, partial(self._click, entry))
+                for line in block(paint(entry, each, height), each, height)
+            ]
+            for entry in row
+        ]
+        return beside(cells, _BETWEEN)
+
+    def _corner(self, panel: Panel, grid: list[Sequence[Entry]], painter: MetricPainter) -> Line:
+        in_view = [entry for row in grid for entry in row]
+        first, count = panel.entries.index(in_view[0]) + 1, len(panel.entries)
+        place = f"{first:,}–{first + len(in_view) - 1:,} of {count:,}" * (len(in_view) < count)
+        parts = (place, "log" * self.scene.view.log, painter.smoothing_of(in_view))
+        return join([Span(part, MUTED)] for part in parts if part)
+
+    def _foot(self, hidden: int) -> Line:
+        return join(
+            [[Span(f"↕ {phrases.count(hidden, 'more split')}", MUTED)] * bool(hidden), self.scene.tabs]
+        )
+
+    def _move(self, by: int) -> None:
+        entries = self._entries()
+        if selected := self._selected(entries):
+            self._chosen = entries[min(max(entries.index(selected) + by, 0), len(entries) - 1)]
+
+    def _move_by_rows(self, by: int) -> None:
+        rows = [row for panel in self._panels() for row in self._shape.grid(panel)]
+        if selected := self._selected([entry for row in rows for entry in row]):
+            place = next(place for place, row in enumerate(rows) if selected in row)
+            row = rows[min(max(place + by, 0), len(rows) - 1)]
+            self._chosen = row[min(rows[place].index(selected), len(row) - 1)]
+
+    def _click(self, entry: Entry) -> None:
+        self._chosen = entry
+        self._open()
+
+    def _open(self) -> None:
+        entries = self._entries()
+        selected = self._selected(entries)
+        if selected and selected.folded:
+            self._fold()
+        elif selected:
+            metrics = [(entry.split, entry.name) for entry in entries if not entry.folded]
+            self.scene.pages.append(Chart(self.scene, (selected.split, selected.name), metrics))
+
+    def _pin(self) -> None:
+        self._chosen = self._selected(self._entries())
+        if self._chosen and not self._chosen.folded:
+            toggle(self.scene.view.pins, self._chosen.key)
+
+    def _fold(self) -> None:
+        self._chosen = self._selected(self._entries())
+        if self._chosen and self._chosen.group:
+            toggle(self.scene.view.folds, self._chosen.group)
+        else:
+            self.scene.message = "no other metric here shares its prefix"
+
+    def _fold_all(self) -> None:
+        view = self.scene.view
+        view.folds = [] if view.folds else sorted({entry.group for entry in self._entries() if entry.group})

@@ -1,0 +1,53 @@
+"""Choosing the metrics that the table of runs shows."""
+
+from __future__ import annotations
+
+from tuimon.analysis.ordering import importance
+from tuimon.ui.drawing.line import Line, Span
+from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED, PLAIN
+from tuimon.ui.drawing.parts import BOX_MARGIN
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.scene import Scene
+from tuimon.ui.table import Column, Table
+from tuimon.ui.view import toggle
+
+
+class Chooser(Page):
+    name = "metrics in the table of runs"
+    search: Search
+
+    def __init__(self, scene: Scene, chosen: list[str]) -> None:
+        super().__init__(scene)
+        self.search = Search()
+        self._chosen = chosen
+        self._table = Table()
+        names = {key: series.name for run in scene.snapshot.runs for key, series in run.shown.items()}
+        self._every = list(dict.fromkeys([*chosen, *sorted(names, key=lambda key: importance(names[key]))]))
+
+    def keys(self) -> list[Key]:
+        choose = Key({"space": self._toggle, "enter": self._toggle}, "show or hide", "show or hide", "space")
+        return [choose, *self._table.keys()]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        listed, inner = self._listed(), width - BOX_MARGIN
+
+        def cell(row: int) -> Line:
+            chosen = listed[row] in self._chosen
+            return [
+                Span("✓ " if chosen else "· ", GOOD if chosen else MUTED),
+                Span(listed[row], BOLD if chosen else PLAIN),
+            ]
+
+        columns = [Column("  metric", cell, widest=inner)]
+        lines = self._table.draw(columns, len(listed), inner, height - FRAME_ROWS, self._toggle)
+        return self.framed(lines, width, height, self._table.position())
+
+    def _listed(self) -> list[str]:
+        listed = [key for key in self._every if found(self.search.text, key)]
+        self.search.matches, self.search.total = len(listed), len(self._every)
+        return listed
+
+    def _toggle(self) -> None:
+        for key in self._listed()[self._table.index :][:1]:
+            toggle(self._chosen, key)
+            self.scene.view.columns = self._chosen

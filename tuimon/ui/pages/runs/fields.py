@@ -1,0 +1,149 @@
+"""What the table of runs can say of a run, and how each column sorts."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from tuimon.analysis import figures, words
+from tuimon.analysis.configs import spell
+from tuimon.analysis.meaning import direction
+from tuimon.report import phrases
+from tuimon.store.run import Run
+from tuimon.ui import curves
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.line import Line, Span, gap, shorten
+from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN, ink
+from tuimon.ui.drawing.parts import bar
+from tuimon.ui.drawing.sparkline import sparkline
+from tuimon.ui.header import bar_tones, state_badge
+from tuimon.ui.scene import Scene
+from tuimon.ui.troubles import alert_style
+
+_STATES = ("failed", "dead", "stalled", "disconnected", "running", "stopped", "finished", "unknown")
+_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)")
+_MISSING = [Span("–", MUTED)]
+
+
+class Field(NamedTuple):
+    id: str
+    title: str
+    cell: Callable[[Run], Line]
+    order: Callable[[Run], Any] | None = None  # what it gives for a run is None, or comparable
+    right: bool = False
+
+
+def in_natural_order(text: str) -> list[Any]:
+    """Numbers count by their value, so that lr1e-4 comes before lr0.01."""
+    return [float(part) if place % 2 else part for place, part in enumerate(_NUMBER.split(text.lower()))]
+
+
+class Fields:
+    def __init__(self, scene: Scene, width: int) -> None:
+        self._scene = scene
+        self._assess = scene.monitor.assess
+        self._width = width
+
+    def name(self) -> Field:
+        return Field("run", "  run", self._name, lambda run: in_natural_order(run.name))
+
+    def state(self) -> Field:
+        return Field("state", "state", self._state, lambda run: _STATES.index(self._assess(run).state))
+
+    def progress(self) -> Field:
+        return Field(
+            "progress", "progress", self._progress, lambda run: (phrases.share_done(run) or 0, run.step or 0)
+        )
+
+    def eta(self) -> Field:
+        def seconds(run: Run) -> float | None:
+            eta = self._assess(run).eta
+            return eta.seconds if eta else None
+
+        def cell(run: Run) -> Line:
+            return [] if (left := seconds(run)) is None else [Span(words.duration(left))]
+
+        return Field("eta", "ETA", cell, seconds, right=True)
+
+    def alerts(self) -> Field:
+        def cell(run: Run) -> Line:
+            kinds = {alert.kind: alert for alert in self._assess(run).alerts}
+            first = next(iter(kinds.values()), None)
+            more = f" +{len(kinds) - 1}" * (len(kinds) > 1)
+            return [Span(first.kind + more, alert_style(first))] if first else []
+
+        return Field("alerts", "alerts", cell, lambda run: -len(self._assess(run).alerts))
+
+    def metric(self, key: str) -> Field:
+        sign = -1 if direction(key) == "max" else 1
+
+        def order(run: Run) -> float | None:
+            value = self._value(key, run)
+            return sign * value if value is not None and math.isfinite(value) else None
+
+        def cell(run: Run) -> Line:
+            value = self._value(key, run)
+            return (
+                _MISSING
+                if value is None
+                else [Span(words.number(value), BOLD if math.isfinite(value) else BAD)]
+            )
+
+        return Field(f"metric {key}", shorten(key, 20), cell, order, right=True)
+
+    def history(self, key: str) -> Field:
+        return Field("history", "", partial(self._sparkline, key))
+
+    def setting(self, key: str, configs: Mapping[str, Mapping[str, Any]]) -> Field:
+        def order(run: Run) -> tuple[float, list[Any]] | None:
+            value = configs[run.id].get(key)
+            if isinstance(value, int | float) and abs(value) < 1e300:
+                return value, []
+            return None if value is None else (math.inf, in_natural_order(spell(value)))
+
+        def cell(run: Run) -> Line:
+            config = configs[run.id]
+            return [Span(shorten(spell(config[key]), 18), ink(palette.TEAL))] if key in config else _MISSING
+
+        return Field(f"config {key}", shorten(key, 16), cell, order, right=True)
+
+    def _name(self, run: Run) -> Line:
+        slot = self._scene.view.picked.get(run.id)
+        name = shorten(run.name, max(self._width // 4, 8))
+        if slot is None:
+            return [gap(2), Span(name, BOLD if run.id == self._scene.focus else PLAIN)]
+        letter, colour = palette.of_run(slot)
+        return [Span(f"{letter} {name}", ink(colour, bold=True))]
+
+    def _state(self, run: Run) -> Line:
+        if run.loaded < 1 and not run.series:
+            return [Span("○ loading", MUTED)]
+        return state_badge(self._assess(run).state)
+
+    def _progress(self, run: Run) -> Line:
+        share = phrases.share_done(run)
+        if share is None:
+            return [Span("" if run.step is None else phrases.steps(run), MUTED)]
+        size = min(max((self._width - 50) // 6, 4), 24)
+        return [*bar(share, size, *bar_tones(self._assess(run).state)), Span(phrases.percent(share).rjust(5))]
+
+    def _value(self, key: str, run: Run) -> float | None:
+        series = run.series.get(key)
+        if series is None:
+            return None
+        best = figures.best(series) if self._scene.view.best else None
+        return best.value if best else phrases.current(series, run)
+
+    def _sparkline(self, key: str, run: Run) -> Line:
+        series = run.series.get(key)
+        if series is None:
+            return []
+        steps = series.by_step.step
+        smoothing = curves.smoothing_for(series, run, self._scene.view.smoothing)
+        size = min(max((self._width - 48) // 4, 6), 36), 1
+        return sparkline(
+            series, (float(steps[0]), float(steps[-1])), size, smoothing, palette.of_split(series.split)
+        )[0]

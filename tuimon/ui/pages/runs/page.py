@@ -1,0 +1,210 @@
+"""The live table of runs: sort it, filter it, open a run or pick some to compare."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from tuimon.analysis.configs import differing, flatten, spell
+from tuimon.analysis.ordering import headline
+from tuimon.report import phrases
+from tuimon.store.run import Run
+from tuimon.ui import troubles
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread
+from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
+from tuimon.ui.drawing.parts import BOX_MARGIN, box
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way, found
+from tuimon.ui.pages.alerts import trouble_lines
+from tuimon.ui.pages.overview import Overview
+from tuimon.ui.pages.runs.chooser import Chooser
+from tuimon.ui.pages.runs.fields import Field, Fields, in_natural_order
+from tuimon.ui.scene import Scene
+from tuimon.ui.table import Column, Table, moving_keys
+
+_MOST_PICKED_AT_ONCE = 26
+
+
+class Runs(Page):
+    name = "runs"
+    search: Search
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self.search = Search()
+        self._table = Table(on_select=lambda: self._move(0))
+        self._fields: list[Field] = []
+        self._listed: list[Run] = []
+        self._preferred: list[str] = []
+        self._moved = bool(scene.pages)  # until then the top row is selected, whichever run comes to it
+        self._sources: list[object] = []  # the configs from which the next two were made
+        self._configs: dict[str, dict[str, Any]] = {}
+        self._differing: list[str] = []
+
+    def keys(self) -> list[Key]:
+        return [
+            Key({"enter": self._open}, "open the run", "open"),
+            Key({"space": self._pick}, "pick it, to compare", "pick"),
+            Key({"A": self._pick_all}, "pick all listed, or none"),
+            *moving_keys(self._move, len(self._table.shown), "choose a run"),
+            Key(either_way("left", "right", self._sort_by_next), "sort by another column", "sort", "← →"),
+            Key({"o": lambda: self._sort_by(self.scene.view.sort)}, "reverse the order"),
+            Key({"b": self._toggle_best}, "last or best values", "last" if self.scene.view.best else "best"),
+            Key(
+                {"m": lambda: self.scene.pages.append(Chooser(self.scene, self._metrics()))},
+                "choose metrics",
+                "metrics",
+            ),
+        ]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        scene, inner = self.scene, width - BOX_MARGIN
+        self._note_configs()
+        self._fields = self._choose_fields(inner)
+        self._listed = listed = self._sorted([run for run in scene.snapshot.runs if self._matches(run)])
+        self.search.matches, self.search.total = len(listed), len(scene.snapshot.runs)
+        place = next((place for place, run in enumerate(listed) if run.id == scene.focus and self._moved), 0)
+        self._table.index = place
+        scene.focus = listed[place].id if listed else scene.focus
+        wrong = [*troubles.of_sources(scene), *troubles.of_run(scene, scene.run)]
+        below = trouble_lines(scene, wrong, width, 2) if height > 9 else []
+        room = height - len(below) - FRAME_ROWS
+        lines = self._table.draw(
+            [self._column(one) for one in self._fields], len(listed), inner, room, self._open
+        )
+        self._prefer([listed[row].id for row in self._table.shown])
+        corner = join(
+            [self._table.position(), [Span("best" if scene.view.best else "last", MUTED, self._toggle_best)]]
+        )
+        return [
+            self._title(width),
+            *box(lines, width, room + 2, [Span("runs", ACCENT)], corner, scene.tabs),
+            *below,
+        ]
+
+    def _title(self, width: int) -> Line:
+        scene = self.scene
+        runs = scene.snapshot.runs
+        states = Counter(one.state for run in runs if run.loaded == 1 and (one := scene.monitor.known(run)))
+        counts = [
+            [Span(f"{palette.of_state(state)[0]} {count} {state}", ink(palette.of_state(state)[1]))]
+            for state, count in states.most_common()
+        ]
+        loading = sum(run.loaded < 1 for run in runs)
+        left = [gap(1), Span(shorten(" ".join(scene.paths), width // 4), BOLD), gap(2), *join(counts, gap(2))]
+        total = phrases.joined([f"loading {loading}" * bool(loading), phrases.count(len(runs), "run")])
+        return spread(left, [Span(total + " ", MUTED)], width)
+
+    def _note_configs(self) -> None:
+        runs = self.scene.snapshot.runs
+        sources = [(run.id, id(run.config) if run.config else 0) for run in runs]
+        if sources != self._sources:
+            self._sources = list(sources)
+            self._configs = {run.id: dict(flatten(run.config)) for run in runs}
+            keys = differing(list(self._configs.values()))
+            # Paths and names differ in every run and explain nothing, so they go last.
+            self._differing = sorted(
+                keys, key=lambda key: max(len(spell(c.get(key))) for c in self._configs.values()) > 12
+            )
+
+    def _metrics(self) -> list[str]:
+        """The user's choice, or else the main metrics that most runs have, evaluations first."""
+        if self.scene.view.columns is not None:
+            return list(self.scene.view.columns)
+        sample = [run for run in self.scene.snapshot.runs if run.series][:20]
+        votes = Counter(series.key for run in sample for series in headline(run, 3))
+        return sorted((key for key, _ in votes.most_common(3)), key=lambda key: key.startswith("train"))
+
+    def _choose_fields(self, width: int) -> list[Field]:
+        """The most telling first, so that a narrow screen has them."""
+        make, keys = Fields(self.scene, width), self._metrics()
+        assessments = [one for run in self.scene.snapshot.runs if (one := self.scene.monitor.known(run))]
+        metrics = [make.metric(key) for key in keys]
+        settings = [make.setting(key, self._configs) for key in self._differing]
+        early = len(metrics) if width > 110 or self.scene.view.columns is not None else 1
+        return [
+            make.name(),
+            make.state(),
+            make.progress(),
+            *([make.eta()] if any(one.eta for one in assessments) else []),
+            *metrics[:1],
+            *(make.history(key) for key in keys[:1]),
+            *metrics[1:early],
+            *settings[:1],
+            *([make.alerts()] if any(one.alerts for one in assessments) else []),
+            *metrics[max(early, 1) :],
+            *settings[1:],
+        ]
+
+    def _column(self, field: Field) -> Column:
+        view = self.scene.view
+        marked = field.id == view.sort
+        return Column(
+            field.title + (" ↑" if view.reverse else " ↓") * marked,
+            lambda row: field.cell(self._listed[row]),
+            field.right,
+            60,
+            partial(self._sort_by, field.id) if field.order else None,
+            marked,
+        )
+
+    def _matches(self, run: Run) -> bool:
+        """By name, state, kind of alert, or a setting such as lr=0.01."""
+        if not self.search.text:
+            return True
+        assessment, config = self.scene.monitor.assess(run), self._configs[run.id]
+        settings = (f"{key}={spell(config[key])}" for key in self._differing if key in config)
+        kinds = (alert.kind for alert in assessment.alerts)
+        return found(self.search.text, " ".join([run.name, assessment.state, *kinds, *settings]))
+
+    def _sorted(self, runs: list[Run]) -> list[Run]:
+        """Best first; runs that lack the figure come last either way."""
+        view = self.scene.view
+        runs.sort(key=lambda run: in_natural_order(run.name))
+        order = next((field.order for field in self._fields if field.id == view.sort), None)
+        keyed = [(order(run) if order else 0, run) for run in runs]
+        ranked = sorted(
+            (pair for pair in keyed if pair[0] is not None), key=lambda pair: pair[0], reverse=view.reverse
+        )
+        return [run for _, run in ranked] + [run for key, run in keyed if key is None]
+
+    def _prefer(self, ids: list[str]) -> None:
+        if ids != self._preferred and not self.scene.snapshot.scanned:
+            self._preferred = ids
+            self.scene.loader.prefer(ids)
+
+    def _move(self, by: int) -> None:
+        self._table.move(by)
+        if self._listed:
+            self.scene.focus, self._moved = self._listed[self._table.index].id, True
+
+    def _open(self) -> None:
+        self._move(0)
+        self.scene.pages.append(Overview(self.scene))
+
+    def _pick(self) -> None:
+        if self._listed:
+            self.scene.toggle_pick(self._listed[self._table.index])
+            self._move(0)
+
+    def _pick_all(self) -> None:
+        if self.scene.view.picked:
+            self.scene.view.picked.clear()
+            return
+        for run in self._listed[:_MOST_PICKED_AT_ONCE]:
+            self.scene.toggle_pick(run)
+
+    def _sort_by(self, id: str) -> None:
+        view = self.scene.view
+        view.sort, view.reverse = id, id == view.sort and not view.reverse
+        self._moved = False
+
+    def _sort_by_next(self, by: int) -> None:
+        ids = [field.id for field in self._fields if field.order]
+        place = (ids.index(self.scene.view.sort) if self.scene.view.sort in ids else 0) + by
+        if 0 <= place < len(ids):
+            self._sort_by(ids[place])
+
+    def _toggle_best(self) -> None:
+        self.scene.view.best = not self.scene.view.best

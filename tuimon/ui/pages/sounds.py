@@ -1,0 +1,66 @@
+"""Logged audio: its waveform, its length, and the file to play."""
+
+from __future__ import annotations
+
+import io
+import wave
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis import words
+from tuimon.analysis.smoothing import RAW
+from tuimon.formats.items import Floats
+from tuimon.formats.media import Audio, Decoded
+from tuimon.store.media import file_of
+from tuimon.store.run import Media
+from tuimon.store.series import Series
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.line import Line, Span, join
+from tuimon.ui.drawing.palette import BOLD, MUTED
+from tuimon.ui.drawing.parts import wrap
+from tuimon.ui.drawing.plot import Curve, Look, plot
+from tuimon.ui.pages.gallery import Gallery
+
+
+class Sound(NamedTuple):
+    waveform: Series  # of the first channel, by seconds
+    seconds: float
+    rate: int
+    channels: int
+
+
+class Sounds(Gallery[Sound]):
+    name = kind = "audio"
+
+    def prepare(self, decoded: Decoded) -> Sound:
+        assert isinstance(decoded, Audio)
+        with wave.open(io.BytesIO(decoded.data)) as file:
+            rate, channels = file.getframerate(), file.getnchannels()
+            samples = _samples(file.readframes(file.getnframes()), file.getsampwidth())[::channels]
+        drawn = samples if len(samples) else np.zeros(1)
+        return Sound(
+            Series.of("", "", np.arange(len(drawn)) / rate, drawn), len(samples) / rate, rate, channels
+        )
+
+    def show(self, media: Media, piece: Sound, width: int, height: int) -> list[Line]:
+        channels = {1: "mono", 2: "stereo"}.get(piece.channels, f"{piece.channels} channels")
+        facts = join(
+            [[Span(words.interval(piece.seconds), BOLD)], [Span(f"{piece.rate:,} Hz")], [Span(channels)]]
+        )
+        host = self.scene.run.ssh_host
+        place = "inside " * (media.pointer.file is None) + f"{host}:" * bool(host) + file_of(media)
+        below = [facts, *wrap(place, width, MUTED)]
+        curve = Curve(piece.waveform, piece.waveform.step, RAW, palette.VIOLET)
+        look = Look((0, piece.seconds), "time", outliers=True)
+        return [*plot([curve], look, (), width, height - len(below)).lines, *below]
+
+
+def _samples(frames: bytes, sample_bytes: int) -> Floats:
+    """Between -1 and 1. A WAV file's single bytes are unsigned; of wider samples, the top two bytes will do."""
+    rows = np.frombuffer(frames, np.uint8, len(frames) // sample_bytes * sample_bytes).reshape(
+        -1, sample_bytes
+    )
+    if sample_bytes == 1:
+        return rows[:, 0] / 128 - 1
+    return np.ascontiguousarray(rows[:, -2:]).view("<i2")[:, 0] / 32_768

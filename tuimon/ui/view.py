@@ -1,0 +1,59 @@
+"""The user's choices, remembered for each set of paths in the user's own state folder."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from platformdirs import user_state_path
+
+from tuimon.analysis.axes import Axis
+from tuimon.analysis.smoothing import Smoothing
+from tuimon.sources.paths import split_remote
+
+
+@dataclass
+class View:
+    smoothing: Smoothing = field(default_factory=Smoothing)
+    log: bool = False
+    axis: Axis = "step"
+    outliers: bool = False
+    filter: str = ""
+    pins: list[str] = field(default_factory=list)  # metric keys
+    folds: list[str] = field(default_factory=list)  # "split/prefix"
+    picked: dict[str, int] = field(default_factory=dict)  # each run's colour, by its id
+    columns: list[str] | None = None  # the metrics in the table of runs; None leaves the choice to us
+    best: bool = False
+    sort: str = "run"
+    reverse: bool = False
+
+
+def toggle(chosen: list[str], one: str) -> None:
+    if one in chosen:
+        chosen.remove(one)
+    else:
+        chosen.append(one)
+
+
+def recall(paths: list[str]) -> View:
+    try:
+        return msgspec.json.decode(_file(paths).read_bytes(), type=View)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return View()
+
+
+def remember(paths: list[str], view: View) -> None:
+    # A home folder that is full or read-only is no reason to stop watching.
+    with suppress(OSError, ValueError):
+        file = _file(paths)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(msgspec.json.encode(view))
+
+
+def _file(paths: list[str]) -> Path:
+    names = sorted(path.rstrip("/") if split_remote(path) else os.path.realpath(path) for path in paths)
+    return user_state_path("tuimon") / "views" / f"{sha256(ascii(names).encode()).hexdigest()[:24]}.json"
