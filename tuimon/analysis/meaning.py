@@ -32,11 +32,13 @@ _WHOLE = _vocabulary(
     "loss losses total train training val valid validation eval test step batch epoch avg mean lm"
 )
 _RIVALS = _vocabulary(
-    "d g disc discr discriminator gen generator adv adversarial gan fake critic actor policy pg pi value vf q qf td"
+    "d g disc discr discriminator gen generator adv adversarial gan fake "
+    "critic actor policy pg pi value vf q qf td"
 )
 _EPISODES = _vocabulary("reward rew return returns episode episodes episodic rollout")
 _RATIOS = _EPISODES | _vocabulary(
-    "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr explained ep success"
+    "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr "
+    "explained ep success"
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 

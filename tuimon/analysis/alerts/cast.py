@@ -22,6 +22,7 @@ class Cast:
     other_losses: list[str]
     gradient_norms: list[str]
     leading: frozenset[str]  # the losses that are the whole objective and not a part of it
+    totalled: frozenset[str]  # the splits that have such a loss
     learning_rate: str | None
     moving_target: bool
     scales_loss: bool  # mixed precision, which skips a step whose gradients overflow
@@ -51,6 +52,7 @@ def cast_of(run: Run) -> Cast:
         [key for key in ranked if key not in trained][:_MOST],
         sorted(norms, key=len)[: _MOST // 4],
         frozenset(leading),
+        frozenset(run.series[key].split for key in leading),
         next(iter(rates), None),
         any(map(meaning.has_moving_target, names)),
         any(map(meaning.is_loss_scale, names)) or _asks_for_half_precision(run),

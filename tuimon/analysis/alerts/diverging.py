@@ -9,11 +9,12 @@ import numpy as np
 from tuimon.analysis import meaning, words
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.cast import Cast, rate_was_raised
+from tuimon.analysis.alerts.points import finite_end
 from tuimon.analysis.buckets import Indices
 from tuimon.analysis.quantile import middle
 from tuimon.formats.items import Floats
 from tuimon.store.run import Run
-from tuimon.store.series import BLOCK, Series
+from tuimon.store.series import Series
 
 _LEAST_POINTS = 8
 _PIECES = 96
@@ -68,7 +69,7 @@ def diverging(run: Run, cast: Cast, series: Series) -> Alert | None:
 
 def _rise(series: Series) -> _Rise | None:
     """None unless the last points are clearly above the best stretch before them."""
-    values = series.value[: _finite_end(series)]
+    values = series.value[: finite_end(series)]  # of a run that ends in NaN, how it got there
     if len(values) < _LEAST_POINTS:
         return None
     span = min(max(len(values) // 20, 3), _LONGEST_SPAN)
@@ -95,17 +96,6 @@ def _rise(series: Series) -> _Rise | None:
         float(levels[0]), middle(values[:3][np.isfinite(values[:3])]) if np.isfinite(values[0]) else best
     )
     return _Rise(first, middle(levels), best, now, row, bool(climbing), bool(falling))
-
-
-def _finite_end(series: Series) -> int:
-    """A run that blew up ends in NaN; what matters is how it got there."""
-    whole = len(series.blocks.nonfinite)
-    start = whole * BLOCK
-    if not np.isfinite(series.value[start:]).any():
-        blocks = np.flatnonzero(series.blocks.nonfinite < BLOCK)
-        start = int(blocks[-1]) * BLOCK if len(blocks) else 0
-    finite = np.flatnonzero(np.isfinite(series.value[start : start + BLOCK]))
-    return start + int(finite[-1]) + 1 if len(finite) else 0
 
 
 def _pieces(values: Floats, least_size: int, most: int = _PIECES) -> tuple[Indices, Floats]:

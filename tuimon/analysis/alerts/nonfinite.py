@@ -10,6 +10,7 @@ import numpy as np
 from tuimon.analysis import figures, meaning, words
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.cast import Cast
+from tuimon.analysis.alerts.points import finite_end
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
 from tuimon.store.run import Run
 from tuimon.store.series import BLOCK, Series
@@ -33,7 +34,7 @@ class NonFinite:
         self._found: dict[str, tuple[Series, _Finding | None]] = {}
 
     def alerts(self, run: Run, cast: Cast) -> list[Alert]:
-        findings = {}
+        findings: dict[str, _Finding] = {}
         for key, series in run.series.items():
             if key.endswith(NONFINITE_SUFFIX):
                 if finding := _left_out(run, series):
@@ -56,11 +57,9 @@ class NonFinite:
         values = series.value
         fresh = values[count - 1 :].tolist() if 0 < count <= len(values) < count + _RECENT else []
         if not (fresh and fresh[0] == last and math.isfinite(sum(fresh))):
-            if (
-                (len(values) >= BLOCK
-                and series.blocks.nonfinite.any())
-                or not np.isfinite(values[-BLOCK:]).all()
-            ):
+            if (len(values) >= BLOCK and series.blocks.nonfinite.any()) or not np.isfinite(
+                values[-BLOCK:]
+            ).all():
                 return False
             fresh = [float(values[-1])]
         self._clean[key] = len(values), fresh[-1]
@@ -75,7 +74,7 @@ def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
         start = None if series.split != TRAIN and _is_placeholder(series, bad) else bad[0]
     elif run.preview:
         start = None  # samples cannot tell a gap from a lasting fault
-    elif _is_usually_defined(series, cast, bad[0]):
+    elif _is_usually_defined(series, cast, bad):
         start = bad[0]
     else:
         start = _lasting_from(series, bad)
@@ -86,11 +85,9 @@ def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
     if run.preview:
         return _Finding(step, f"{what} by {place(run, step)}")
     count = figures.nonfinite_count(series)
-    if math.isfinite(series.value[-1]):
-        outcome = f"{count:,} non-finite {'value' if count == 1 else 'values'}, finite again"
-    else:
-        outcome = f"{count:,} non-finite {'value' if count == 1 else 'values'} so far"
-    return _Finding(step, f"{what} at {place(run, step)} ({outcome})")
+    outcome = ", finite again" if math.isfinite(series.value[-1]) else " so far"
+    counted = f"{count:,} non-finite {'value' if count == 1 else 'values'}"
+    return _Finding(step, f"{what} at {place(run, step)} ({counted}{outcome})")
 
 
 def _bad_rows(series: Series) -> list[int]:
@@ -102,13 +99,20 @@ def _bad_rows(series: Series) -> list[int]:
     return [first, *(recent + np.flatnonzero(~np.isfinite(series.value[recent:]))).tolist()]
 
 
-def _is_usually_defined(series: Series, cast: Cast, first_bad: int) -> bool:
+def _is_usually_defined(series: Series, cast: Cast, bad: list[int]) -> bool:
+    first = bad[0]
     if meaning.is_gradient_norm(series.name):
         # A loss scaler finds its scale by overflowing in the first steps.
-        return not cast.scales_loss and first_bad >= _LASTING * 2
-    if first_bad and math.isinf(series.value[first_bad]):
+        return not cast.scales_loss and first >= _LASTING * 2
+    if meaning.is_loss(series.name) and series.split not in cast.totalled:
+        # No finite total vouches for it, as one does for a part that some batches lack.
+        unbroken = bad[-1] == len(series) - 1 and len(bad) >= min(len(series) - first, _RECENT)
+        if unbroken and len(bad) >= _LASTING:
+            return True
+    if first and math.isinf(series.value[first]):
         return True
-    return first_bad >= _PROVEN and not meaning.can_be_undefined(series.name)
+    rare = first >= _PROVEN or (first > 1 and len(series) > _PROVEN and figures.nonfinite_count(series) == 1)
+    return rare and not meaning.can_be_undefined(series.name)
 
 
 def _is_placeholder(series: Series, bad: list[int]) -> bool:
@@ -124,21 +128,13 @@ def _lasting_from(series: Series, bad: list[int]) -> int | None:
         return None
     streaks = np.diff(np.flatnonzero(np.diff(bad, prepend=-2, append=-2) != 1))
     if streaks[-1] >= _RECENT:
-        return _after_last_finite(series)
+        return finite_end(series) or None
     start = len(series) - int(streaks[-1])
     # The chance of such a streak, if the values were missing at random as often as before.
     earlier = len(bad) - streaks[-1]
     chance = ((earlier + 1) / (min(start, _RECENT - streaks[-1]) + 2)) ** streaks[-1]
     longest = streaks[:-1].max(initial=0)
     return start if start and streaks[-1] >= max(_LASTING, 3 * longest) and chance < 1e-7 else None
-
-
-def _after_last_finite(series: Series) -> int | None:
-    finite = np.flatnonzero(series.blocks.nonfinite < BLOCK)
-    if not len(finite):
-        return None
-    start = int(finite[-1]) * BLOCK
-    return start + int(np.flatnonzero(np.isfinite(series.value[start : start + BLOCK]))[-1]) + 1
 
 
 def _left_out(run: Run, counts: Series) -> _Finding | None:

@@ -61,7 +61,7 @@ class Spikes:
         past = series.value[start:row][kept]
         if len(past) < _LEAST_HISTORY:
             return
-        usual = middle(past[-_LEVEL:])
+        usual = max(middle(past[-_LEVEL:]), middle(past[-_LEVEL // 4 :]))  # it may be rising
         if _stands_out(value, past, usual, _least_factor(series, cast)):
             before, step = series.step[row - _LEAST_HISTORY], float(series.step[row])
             if value > 20 * abs(usual) or not rate_was_raised(run, cast, before, step):
@@ -82,14 +82,19 @@ def _stands_out(value: float, past: Floats, usual: float, least_factor: float) -
     pieces = np.sort(past[len(past) % size :].reshape(-1, size), axis=1)
     levels, highs = pieces[:, size // 2], pieces[:, -1]
     caution = 1 + 40 / len(past)
-    if past[-_LEVEL * 4 :].min() < 0 or usual <= 0:
+    recent = past[-_LEVEL * 4 :]
+    if 4 * np.count_nonzero(recent) < 3 * len(recent):  # a loss that is often switched off has no level
+        return False
+    if recent.min() < 0 or usual <= 0:
         reach = max((highs - pieces[:, 0]).max(), abs(usual) / 20)
         return bool(reach > 0 and value - usual > 2 * least_factor * caution * reach)
     # The fall at the start of training is no noise, so a piece is measured against the one before it too.
     strayed = highs[1:] / np.maximum(levels[1:], levels[:-1])
     reach = math.log(strayed[np.isfinite(strayed)].max(initial=1))
-    rise = np.log(value / usual)
-    return bool(rise > caution * max(1.6 * reach, math.log(least_factor)) and rise > reach + math.log(2) / 2)
+    # Noise can grow, and the widest stray of a short past can be small by luck.
+    lately = np.log(middle(recent, 0.9) / usual) if len(past) > 10 * _LEVEL else 0
+    bar = max(1.8 * reach, 4.5 * lately, min(4 * reach, reach + math.log(2)), math.log(least_factor))
+    return bool(np.log(value / usual) > caution * bar)
 
 
 def _suspects(series: Series, start: int) -> list[int]:

@@ -13,6 +13,7 @@ from tuimon.analysis.eta.pace import Pace, pace_of
 from tuimon.analysis.eta.pauses import Pause
 from tuimon.analysis.eta.timeline import timeline_of
 from tuimon.analysis.evaluations import evaluation_steps
+from tuimon.analysis.quantile import middle
 from tuimon.store.run import Run
 
 _SURE_WITHIN = 0.1
@@ -56,7 +57,7 @@ class Paces:
         known = self._known.get(attempt.number)
         if known is None or known[0] != rows:
             timeline = timeline_of(attempt, preview=run.preview)
-            known = self._known[attempt.number] = rows, timeline and pace_of(timeline)
+            known = self._known[attempt.number] = rows, pace_of(timeline) if timeline else None
         return known[1]
 
     def earlier(self, run: Run) -> list[Pace]:
@@ -80,12 +81,12 @@ def forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
     if not math.isfinite(seconds):
         return None
 
-    guessed = sum(cost for cost, habit in zip(to_come, habits.regular, strict=True) if habit.seen == 1)
     doubt = left * (each * _doubt(pace, left) + _scatter(habits))
+    doubt += sum(cost * habit.doubt for cost, habit in zip(to_come, habits.regular, strict=True))
     row = min(pace.timeline.steps_in_row, left)
     due = sum(habit.seconds for habit in habits.regular if habit.times_between(step, step + row))
     over = doubt + left * min(habits.unexplained + pace.seconds - pace.seconds / warming, 3 * each)
-    return Forecast(seconds, min(doubt, seconds / 2) + guessed / 2, over, row * pace.seconds + due)
+    return Forecast(seconds, min(doubt, seconds / 2), over, row * pace.seconds + due)
 
 
 def _doubt(pace: Pace, left: float) -> float:
@@ -115,13 +116,18 @@ def _marks(run: Run) -> list[float]:
 
 def _warm_up_factor(pace: Pace, before: Pace) -> float:
     """By how much the attempt before was slower, this early, than it became."""
-    opening, done = before.spells[0], pace.timeline.steps.sum()
-    if len(before.spells) == 1 or opening.steps > before.timeline.steps.sum() / 4:
+    old, new = before.timeline, pace.timeline
+    since, until = (step - new.start[0] + old.start[0] for step in (pace.spells[-1].start, new.end))
+    first, last = np.searchsorted(old.start, [since, until]).tolist()
+    if not first < last <= len(old.start) // 4:
         return 1.0
-    if done > 1.2 * opening.steps or pace.spells[-1].start - pace.timeline.start[0] > opening.steps / 2:
-        return 1.0
-    factor = opening.pace / before.spells[1].pace
-    return factor if factor > 1 and pace.seconds > before.spells[1].pace * math.sqrt(factor) else 1.0
+    usual = max(before.spells, key=lambda spell: spell.steps).pace
+    factor = middle(old.seconds[first:last] / old.steps[first:last]) / usual
+    return (
+        min(factor, pace.seconds / usual)
+        if factor > 1.2 and pace.seconds > usual * math.sqrt(factor)
+        else 1.0
+    )
 
 
 def elapsed(run: Run) -> float | None:

@@ -12,7 +12,8 @@ from tuimon.analysis.eta.pauses import Pause
 
 _MOST_TRIES = 12
 _NEIGHBOURS = 5
-_RECENT = 6
+_RECENT = 12
+_FIRST_DOUBT = 0.4
 _JITTER = 0.03  # of a period, as when checkpoints go by the clock
 
 
@@ -23,7 +24,7 @@ class Habit(NamedTuple):
     period: float
     slack: float  # steps by which it may be early or late
     seconds: float
-    seen: int
+    doubt: float  # of the seconds, as a share of them
 
     def times_between(self, step: float, end: float) -> int:
         """How often it is still to come after the row at `step`, counting one that follows `end`."""
@@ -61,17 +62,18 @@ def habits_of(pauses: Sequence[Pause], first: float, step: float, marks: Sequenc
 def _first_of_many(pause: Pause, step: float, marks: Sequence[float]) -> Habit | None:
     """A single pause counts if it came with an evaluation or at a round step, until it fails to recur."""
     place = bisect_left(marks, pause.step - 1)
-    rounded = round(pause.step + pause.width / 2, -2)
+    unit = 100 if pause.width <= 5 else 500  # too round to fall between these two rows by chance
+    rounded = unit * round((pause.step + pause.width / 2) / unit)
     if place < len(marks) and marks[place] <= pause.step + pause.width + 1:
         period = marks[place] - (marks[place - 1] if place else 0)
-    elif pause.width <= 25 and pause.step - 1 <= rounded <= pause.step + pause.width and pause.seconds < 900:
+    elif pause.width <= 50 and pause.step - 1 <= rounded <= pause.step + pause.width and pause.seconds < 900:
         period = rounded
     else:
         return None
     slack = pause.width + 1
     if period <= slack or step > pause.step + period + slack:
         return None
-    return Habit(pause.step, period, slack, pause.seconds, 1)
+    return Habit(pause.step, period, slack, pause.seconds, _FIRST_DOUBT)
 
 
 class _Search:
@@ -93,31 +95,38 @@ class _Search:
         periods = sorted(abs(self._steps[one] - anchor.step) for one in peers - {index})
         for period in periods[:_NEIGHBOURS]:
             slack = min(anchor.width + _JITTER * period, period / 3)
-            earlier, later = (self._follow(anchor, sign * period, slack) for sign in (-1, 1))
+            (earlier, back), (later, on) = (self._follow(anchor, sign * period, slack) for sign in (-1, 1))
             chain = [*reversed(earlier), index, *later]
-            if habit := self._as_habit(chain, period, slack):
+            if len(chain) > 1 and (habit := self._as_habit(chain, back + on, slack)):
                 self.free -= set(chain)
                 return habit
         return None
 
-    def _follow(self, anchor: Pause, stride: float, slack: float) -> list[int]:
-        """The pauses a stride apart, across single gaps such as a restart leaves."""
-        chain, expected, misses = [], anchor.step + stride, 0
-        while misses < 2:
+    def _follow(self, anchor: Pause, stride: float, slack: float) -> tuple[list[int], int]:
+        """The pauses a stride apart, across single gaps such as a restart leaves; and the strides taken."""
+        chain: list[int] = []
+        step, strides, ahead = anchor.step, 0, 1
+        while ahead <= 2:
+            expected = step + ahead * stride
             near = range(*(bisect_left(self._steps, expected + edge) for edge in (-slack, slack + 1e-9)))
             index = max(near, key=lambda one: self._pauses[one].seconds, default=None)
-            if index is None or self._pauses[index].seconds < anchor.seconds / 3:
-                expected, misses = expected + stride, misses + 1
+            if (
+                index is None
+                or self._steps[index] == step
+                or self._pauses[index].seconds < anchor.seconds / 3
+            ):
+                ahead += 1
             else:
                 chain.append(index)
-                expected, misses = self._steps[index] + stride, 0
-        return chain
+                step, strides, ahead = self._steps[index], strides + ahead, 1
+                stride = (step - anchor.step) / strides
+        return chain, strides
 
-    def _as_habit(self, chain: list[int], period: float, slack: float) -> Habit | None:
+    def _as_habit(self, chain: list[int], periods: int, slack: float) -> Habit | None:
         first, last = self._pauses[chain[0]], self._pauses[chain[-1]]
-        periods = round((last.step - first.step) / period)
+        period = (last.step - first.step) / periods
         overdue = max((self._now - slack - last.step) // period, 0)
-        if not periods or overdue > 1 or len(chain) < 0.8 * (periods + 1 + overdue):
+        if overdue > 1 or len(chain) < 0.8 * (periods + 1 + overdue):
             return None
         # Any two pauses are evenly spaced, and so are a few out of many.
         from_start = first.step <= period + slack
@@ -127,7 +136,8 @@ class _Search:
             return None
         sizes = [self._pauses[one].seconds for one in chain if one in self.free][-_RECENT:]
         usual = median_low(sizes)
-        seconds = fmean(size if size < 2.5 * usual else usual for size in sizes)
+        sizes = [size if size < 2.5 * usual else usual for size in sizes]
+        mean = fmean(sizes)
+        doubt = 2 * math.sqrt(fmean((size / mean - 1) ** 2 for size in sizes)) / math.sqrt(min(len(sizes), 4))
         unshared = len(self.free.intersection(chain)) / len(chain)
-        period = (last.step - first.step) / periods
-        return Habit(last.step, period, min(slack, period / 3), seconds * unshared, len(chain))
+        return Habit(last.step, period, min(slack, period / 3), mean * unshared, doubt)

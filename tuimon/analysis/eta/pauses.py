@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuimon.analysis.buckets import Indices
 from tuimon.analysis.eta.timeline import Timeline
@@ -36,11 +37,12 @@ def part(timeline: Timeline) -> tuple[Floats, list[Pause]]:
     cells = np.flatnonzero(above > floor * max(_NOISE_FACTOR * noise, _LEAST_SHARE))
     cells = cells[cells < len(pace) - _new_pace_cells(cells, pace)]
     excess = (above[cells] - noise * floor[cells]) * steps[cells]
-    rare = _rare(excess, timeline)
-    cells, excess = cells[rare], excess[rare]
+    warming = cells == np.arange(len(cells))  # slow from the first cell on
+    chosen = _are_rare(excess, timeline) | warming
     work = seconds.copy()
-    work[cells] -= excess
-    return work, _as_pauses(timeline, cells, excess)
+    work[cells[chosen]] -= excess[chosen]
+    chosen &= ~warming
+    return work, _as_pauses(timeline, cells[chosen], excess[chosen])
 
 
 def shortest_spell(cells: int) -> int:
@@ -66,13 +68,13 @@ def _new_pace_cells(cells: Indices, pace: Floats) -> int:
     return count if alike else 0
 
 
-def _rare(excess: Floats, timeline: Timeline) -> Indices:
+def _are_rare(excess: Floats, timeline: Timeline) -> NDArray[np.bool_]:
     """Leave out the frequent pauses, and with them all of about their size."""
     # Rows that are whole epochs count as many steps each.
     spacing = _LEAST_SPACING if middle(timeline.seconds) < 10 else 1
     most = int(min(_MOST_PAUSES, max(timeline.steps.sum() / spacing, 3)))
     least = 1.5 * np.sort(excess)[-most - 1] if len(excess) > most else 0
-    return np.flatnonzero(excess > least)
+    return np.greater(excess, least)
 
 
 def _as_pauses(timeline: Timeline, cells: Indices, excess: Floats) -> list[Pause]:

@@ -13,6 +13,8 @@ from tuimon.formats.items import Floats
 from tuimon.store.run import Attempt
 
 _MOST_CELLS = 4096
+_COARSE_CELL = 4  # seconds, where the clock counts whole ones
+_MOST_ROWS_SEARCHED = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Timeline:
     steps: Floats
     seconds: Floats
     first_row: Indices  # in the attempt
-    rows_in_cell: int
+    rows: Indices
     attempt: Attempt
 
     @property
@@ -32,16 +34,17 @@ class Timeline:
 
     @property
     def steps_in_row(self) -> float:
-        return middle(self.steps[-64:]) / self.rows_in_cell
+        return middle(self.steps[-64:] / self.rows[-64:])
 
     def longest_gaps(self, cells: Indices) -> tuple[Floats, Floats]:
         """In each of these cells, the steps of the two rows with the longest wait between them."""
         step, time = self.attempt.step, self.attempt.time
-        if self.rows_in_cell == 1 or time is None:
+        widest = min(self.rows[cells].max(), _MOST_ROWS_SEARCHED)
+        if widest == 1 or time is None:
             return self.start[cells], self.start[cells] + self.steps[cells]
-        rows = np.minimum(self.first_row[cells, None] + np.arange(self.rows_in_cell + 1), len(step) - 1)
+        rows = self.first_row[cells, None] + np.minimum(np.arange(widest + 1), self.rows[cells, None])
         before = self.first_row[cells] + np.nan_to_num(np.diff(time[rows])).argmax(1)
-        return step[before], step[np.minimum(before + 1, len(step) - 1)]
+        return step[before], step[before + 1]
 
 
 def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
@@ -54,7 +57,10 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
     rows = np.append(np.arange(0, last, stride), last)
     rows = rows[np.isfinite(attempt.time[rows])]
     rows = rows[_changes(np.maximum.accumulate(attempt.step[rows]))]
-    rows = rows[_changes(attempt.time[rows])]  # a coarse clock gives many rows one time
+    time = attempt.time[rows]
+    # A coarse clock gives many rows one time, and makes short cells look uneven.
+    coarse = len(time) > 1 and time[-1] - time[0] > 8 * _COARSE_CELL and (time == np.floor(time)).all()
+    rows = rows[_changes(time // _COARSE_CELL if coarse else time)]
     if preview and len(rows) > 2:
         rows = rows[_evenly(attempt.step[rows])]
     step = attempt.step[rows]
@@ -62,7 +68,9 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
     kept = (seconds > 0) & np.isfinite(seconds / steps)  # a clock can be set back
     if not kept.any():
         return None
-    return Timeline(step[:-1][kept], steps[kept], seconds[kept], rows[:-1][kept], stride, attempt)
+    return Timeline(
+        step[:-1][kept], steps[kept], seconds[kept], rows[:-1][kept], np.diff(rows)[kept], attempt
+    )
 
 
 def _changes(values: Floats) -> NDArray[np.bool_]:
