@@ -24,7 +24,7 @@ __all__ = ["TuimonLogger"]
 
 
 class TuimonLogger(Logger):
-    """Takes totals, splits and the step to resume from the trainer. `options` are those of `tuimon.Writer`."""
+    """Takes totals, splits and resume from the trainer. `options` are those of `tuimon.Writer`."""
 
     def __init__(self, run_dir: str | os.PathLike[str], **options: Any) -> None:
         super().__init__()

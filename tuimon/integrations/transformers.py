@@ -18,7 +18,7 @@ __all__ = ["TuimonCallback"]
 
 
 class TuimonCallback(TrainerCallback):
-    """Takes totals, splits and the step to resume from the trainer. `options` are those of `tuimon.Writer`.
+    """Takes totals, splits and resume from the trainer. `options` are those of `tuimon.Writer`.
 
     Without a `run_dir`, the run goes into the trainer's `output_dir`.
     """

@@ -58,20 +58,20 @@ class InFlight:
 
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
-        self._waiting: deque[tuple[Callable[..., None], Values | Transfer, tuple[Any, ...]]] = deque()
+        self.waiting: deque[tuple[Callable[..., None], Values | Transfer, tuple[Any, ...]]] = deque()
 
     def then(self, action: Callable[..., None], numbers: Values | Transfer, *rest: Any) -> None:
-        if type(numbers) is tuple and not self._waiting:
+        if type(numbers) is tuple and not self.waiting:
             action(numbers, *rest)
         else:
-            self._waiting.append((action, numbers, rest))
+            self.waiting.append((action, numbers, rest))
             self.collect(wait=False)
 
     def collect(self, *, wait: bool) -> None:
-        while self._waiting:
-            action, numbers, rest = self._waiting[0]
+        while self.waiting:
+            action, numbers, rest = self.waiting[0]
             arrived = numbers.arrive(self._notices, wait=wait) if isinstance(numbers, Transfer) else numbers
             if arrived is None:
                 return
-            self._waiting.popleft()
+            self.waiting.popleft()
             action(arrived, *rest)

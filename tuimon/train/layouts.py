@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from functools import lru_cache
 from math import isfinite
 
@@ -10,6 +11,8 @@ from tuimon import schema
 from tuimon.train.values import Values
 
 _LONGEST_FILE_NAME = 255
+_SHORTEST, _ALL_DIGITS = "%a", "%.17g"
+_ROWS_BETWEEN_CHOICES = 500
 
 
 class Layout:
@@ -17,15 +20,29 @@ class Layout:
         self.split = split
         self.names = names
         self.file = schema.split_file_name(split)
-        fields = "".join(f",{json.dumps(name).replace('%', '%%')}:%a" for name in names)
-        self._template = f'{{"step":%d,"timestamp":%.3f{fields}}}\n'.encode()
-        self._epoch_template = f'{{"step":%d,"epoch":%a,"timestamp":%.3f{fields}}}\n'.encode()
+        self._keys = [json.dumps(name).replace("%", "%%") for name in names]
+        self._templates = self._shortest = self._make_templates([_SHORTEST] * len(names))
+        self._rows = 0
 
     def line(self, values: Values, step: int, epoch: float | None, timestamp: float) -> bytes:
-        cells = values if isfinite(sum(values, 0.0)) else map(_Spelled, values)
-        if epoch is None:
-            return self._template % (step, timestamp, *cells)
-        return self._epoch_template % (step, epoch, timestamp, *cells)
+        self._rows += 1
+        if not self._rows % _ROWS_BETWEEN_CHOICES:
+            self._templates = self._make_templates(map(_cheapest_format, values))
+        axes = (step, timestamp) if epoch is None else (step, epoch, timestamp)
+        if isfinite(sum(values, 0.0)):
+            return self._templates[epoch is not None] % (axes + values)
+        return self._shortest[epoch is not None] % (*axes, *map(_Spelled, values))
+
+    def _make_templates(self, formats: Iterable[str]) -> tuple[bytes, bytes]:
+        """For a row without an epoch, and for one with."""
+        fields = "".join(f",{key}:{one}" for key, one in zip(self._keys, formats, strict=True))
+        rest = f'"timestamp":%.3f{fields}}}\n'.encode()
+        return b'{"step":%d,' + rest, b'{"step":%d,"epoch":%a,' + rest
+
+
+def _cheapest_format(value: float) -> str:
+    """Both read back exactly. Searching for the shortest digits doubles the cost where there are many."""
+    return _ALL_DIGITS if type(value) is float and len(repr(value)) > 15 else _SHORTEST
 
 
 class _Spelled:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Callable
 from time import time
 from typing import Any
@@ -30,6 +31,8 @@ class Output:
         self.role = role
         self.rank = current_rank()
         self.notices = Notices()
+        # Re-entrant, because a signal handler or a dropped generator may call in at any moment.
+        self.lock = threading.RLock()
         self.describe: Callable[[], dict[str, Any]] = dict
         self.is_closed = False
         self._sinks = sinks
@@ -110,6 +113,7 @@ class Output:
         if self._is_open:
             self.role, self._sinks = "eval", []
         self._is_inherited = True
+        self.lock = threading.RLock()  # the thread that held the old one is not in this process
         self._pumps = []
         self._forget_folder()
 
@@ -140,7 +144,7 @@ class Output:
             self.rank = rank
         if self.rank.follows and not self._all_ranks:
             return
-        self._folder = LogFolder(self.run.run_dir, self.rank.number, self.notices)
+        self._folder = LogFolder(self.run.run_dir, self.rank.number, self.notices, self.lock)
         start = {
             "event": "start",
             "format": schema.FORMAT,

@@ -16,7 +16,7 @@ class Progress:
         self.epoch: float | None = None
         self.counts_from_zero = False
         self.resume_step: int | None = None
-        self._first_row: tuple[int, float] | None = None  # step and time, in this attempt
+        self.first_row: tuple[int, float] | None = None  # step and time, in this attempt
 
     @property
     def total(self) -> int | None:
@@ -30,17 +30,13 @@ class Progress:
         return {key: value for key, value in totals.items() if value is not None}
 
     @property
-    def has_trained(self) -> bool:
-        return self._first_row is not None
-
-    @property
     def is_short_of_total(self) -> bool:
         if self.total is None:
             return self.epochs is not None  # not even one epoch has shown its length
         return self.step + self.counts_from_zero < self.total
 
     def note_first_row(self, step: int, timestamp: float) -> None:
-        self._first_row = (step, timestamp)
+        self.first_row = (step, timestamp)
         self.counts_from_zero |= step == 0
 
     def learn_epoch_length(self, steps: int, epochs_done: int) -> None:
@@ -52,7 +48,7 @@ class Progress:
         self.step = self.resume_step = step
         self.epoch = epoch
         self.counts_from_zero = counts_from_zero
-        self._first_row = None
+        self.first_row = None
 
     def describe(self, step: int, epoch: float | None, now: float) -> list[str]:
         """Such as ["step 120/5000 (2%)", "epoch 0", "ETA 1h 12m"]. What is not known is left out."""
@@ -60,7 +56,7 @@ class Progress:
         parts = [f"step {step}/{total} ({100 * done // total}%)" if total else f"step {step}"]
         if epoch is not None:
             parts.append(f"epoch {epoch:g}")
-        first_step, first_time = self._first_row or (step, now)
+        first_step, first_time = self.first_row or (step, now)
         if total and done < total and step > first_step and now >= first_time:
             parts.append(f"ETA {_span((total - done) * (now - first_time) / (step - first_step))}")
         return parts

@@ -30,7 +30,7 @@ def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = Non
             copies[name] = Tally(recorder.window, written[name].recent, *written[name].sums)
         if name in in_hand.values:
             tally = copies.setdefault(name, Tally(recorder.window))
-            tally.extend([in_hand.values[name]], [in_hand.weights[name]])
+            tally.extend([in_hand.values[name]], in_hand.weights[name])
     return copies
 
 

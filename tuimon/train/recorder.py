@@ -6,7 +6,6 @@ that needs them goes through `in_flight`.
 
 from __future__ import annotations
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from time import perf_counter, time
@@ -39,8 +38,7 @@ class Recorder:
 
     def forget_work_in_hand(self) -> None:
         """Also for a forked child, since its parent will write all that."""
-        # Re-entrant, because a signal handler or a dropped generator may call in at any moment.
-        self.lock = threading.RLock()
+        self.lock = self.output.lock
         self.passes: list[Pass] = []  # outermost first
         self.in_flight = InFlight(self.output.notices)
         self._early_rows: list[tuple[Layout, Values]] = []
@@ -62,30 +60,26 @@ class Recorder:
     def log(
         self, metrics: Mapping[Any, Any], step: Any, epoch: Any, split: str | None, weight: Any, advance: bool
     ) -> None:
-        numbers = (*metrics.values(), weight)
+        try:
+            numbers = (*metrics.values(), weight)
+        except (AttributeError, TypeError, RuntimeError):  # a tensor has `values` too
+            raise TypeError(
+                f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}"
+            ) from None
         with self.lock:
-            layout = single_layout(tuple(metrics), split, self.usual_split)
-            rows: Any
+            layout = single_layout(tuple(metrics), split, self.passes[-1].split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
-                rows = ((layout, numbers),)
-            else:
-                found = sort_out(metrics, split, self.usual_split, self.output.notices)
-                step = found.axes.get("step") if step is None else step
-                epoch = found.axes.get("epoch") if epoch is None else epoch
-                weight = to_amount(weight, "weight")
-                rows = [
-                    (layout_of(own_split, tuple(row)), start_transfer((*row.values(), weight)))
-                    for own_split, row in found.rows.items()
-                ]
-            step = step if step is None else to_whole(step, "step")
-            epoch = epoch if epoch is None else to_finite(epoch, "epoch")
-            if not rows and epoch is not None:
-                self.progress.epoch = epoch
-            for layout, own_numbers in rows:
-                if self.passes and (one := self.pass_of(layout.split)):
-                    self._add_to_pass(one, layout, own_numbers, step, epoch, advance)
-                else:
-                    self._add_row(layout, own_numbers, step, epoch, advance)
+                self._add(layout, numbers, step, epoch, advance)
+                return
+            found = sort_out(metrics, split, self.usual_split, self.output.notices)
+            step = found.axes.get("step") if step is None else step
+            epoch = found.axes.get("epoch") if epoch is None else epoch
+            weight = to_amount(weight, "weight")
+            for own_split, row in found.rows.items():
+                own_numbers = start_transfer((*row.values(), weight))
+                self._add(layout_of(own_split, tuple(row)), own_numbers, step, epoch, advance)
+            if not found.rows and epoch is not None:
+                self.progress.epoch = to_finite(epoch, "epoch")
 
     def add_seconds(self, split: str, name: str, seconds: float) -> None:
         with self.lock:
@@ -118,8 +112,10 @@ class Recorder:
         self, split: str, row: Weighted, step: int, epoch: float | None, timestamp: float | None = None
     ) -> None:
         if row.values:
-            layout, weights = layout_of(split, tuple(row.values)), tuple(row.weights.values())
-            self._write(layout, tuple(row.values.values()), weights, step, epoch, timestamp or time())
+            layout = layout_of(split, tuple(row.values))
+            self._write(layout, tuple(row.values.values()), step, epoch, timestamp or time())
+            for names, numbers in row.by_weight():
+                self.tallies[split].add(names, numbers)
 
     def write_early_rows(self, step: int) -> None:
         rows, self._early_rows = self._early_rows, []
@@ -135,17 +131,26 @@ class Recorder:
                 "batch_timestamp": max((one.moved_at for one in passes), default=None),
             }
 
-    def _add_row(
-        self, layout: Layout, numbers: Values | Transfer, step: int | None, epoch: float | None, advance: bool
-    ) -> None:
-        progress = self.progress
+    def _add(self, layout: Layout, numbers: Values | Transfer, step: Any, epoch: Any, advance: bool) -> None:
+        step = step if step is None else to_whole(step, "step")
+        epoch = epoch if epoch is None else to_finite(epoch, "epoch")
+        if self.passes and (one := self.pass_of(layout.split)):
+            self._add_to_pass(one, layout, numbers, step, epoch, advance)
+            return
+        progress, trains = self.progress, layout.split == TRAIN
         if step is None:
-            step = progress.step + 1 if advance and layout.split == TRAIN else progress.step
+            step = progress.step + 1 if trains and advance else progress.step
         if epoch is None:
             epoch = progress.epoch
-        if self.leads(layout.split):
+        if trains or self.leads(layout.split):
             progress.step, progress.epoch = step, epoch
-        if layout.names:
+        if not layout.names:
+            return
+        if trains and progress.first_row and type(numbers) is tuple and not self.in_flight.waiting:
+            # What the other branch comes to in nearly every call, at a tenth less of the cost.
+            self.output.row(layout, numbers[:-1], step, epoch, time())
+            self.tallies[TRAIN].add(layout.names, numbers)
+        else:
             self.in_flight.then(self._write_logged, numbers, layout, step, epoch, time())
 
     def _add_to_pass(
@@ -171,26 +176,19 @@ class Recorder:
     def _write_logged(
         self, numbers: Values, layout: Layout, step: int, epoch: float | None, timestamp: float
     ) -> None:
-        values = numbers[:-1]
-        self._write(layout, values, numbers[-1:] * len(values), step, epoch, timestamp)
+        self._write(layout, numbers[:-1], step, epoch, timestamp)
+        self.tallies[layout.split].add(layout.names, numbers)
 
     def _write(
-        self,
-        layout: Layout,
-        values: Values,
-        weights: Values,
-        step: int,
-        epoch: float | None,
-        timestamp: float,
+        self, layout: Layout, values: Values, step: int, epoch: float | None, timestamp: float
     ) -> None:
         if layout.split != TRAIN:
             self.results.add(layout.split, zip(layout.names, values, strict=True), step, epoch)
-        elif not self.progress.has_trained:
+        elif self.progress.first_row is None:
             self.progress.note_first_row(step, timestamp)
             self.output.begin_attempt(step)
             self.write_early_rows(step)
         self.output.row(layout, values, step, epoch, timestamp)
-        self.tallies[layout.split].add(layout.names, values, weights)
 
     def _write_rate(self, numbers: Values, split: str, name: str, step: int) -> None:
         if rate := rates({name: numbers[0]}, numbers[1]):
@@ -198,11 +196,11 @@ class Recorder:
 
     def _write_measured(self, values: Values, split: str, names: tuple[str, ...], step: int) -> None:
         layout = layout_of(split, names)
-        if split != TRAIN or self.progress.has_trained:
-            self._write(layout, values, (1,), step, self.progress.epoch, time())
+        self.tallies[split].add(names, (*values, 1))
+        if split != TRAIN or self.progress.first_row:
+            self._write(layout, values, step, self.progress.epoch, time())
             return
         # The first train row says where an attempt begins, so a mere timing must not be that row.
-        self.tallies[split].add(names, values, (1,))
         self._early_rows.append((layout, values))
         if len(self._early_rows) >= _MOST_EARLY_ROWS:
             self.write_early_rows(step)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from tuimon import schema
@@ -19,6 +20,13 @@ class Weighted(NamedTuple):
 
     values: dict[str, float]
     weights: dict[str, float]
+
+    def by_weight(self) -> Iterator[tuple[tuple[str, ...], Values]]:
+        """As `Tallies.add` takes them."""
+        place, names, values = 0, tuple(self.values), tuple(self.values.values())
+        for weight, run in groupby(self.weights.values()):
+            part = slice(place, place := place + len(list(run)))
+            yield names[part], (*values[part], weight)
 
     def add_unweighted(self, values: Mapping[str, float]) -> None:
         """The script's own value wins over one that the writer measured."""
@@ -45,10 +53,9 @@ class Sums:
         self._step_amounts: defaultdict[str, float] = defaultdict(float)
 
     def add_row(self, numbers: Values, names: tuple[str, ...], in_step_row: bool) -> None:
-        values, weight = numbers[:-1], numbers[-1]
-        self._means.add(names, values, (weight,) * len(values))
+        self._means.add(names, numbers)
         if in_step_row:
-            self._step_rows.append((names, values, weight))
+            self._step_rows.append((names, numbers[:-1], numbers[-1]))
 
     def add_seconds(self, seconds: Values, name: str) -> None:
         self._step_seconds[name] += seconds[0]
@@ -72,7 +79,7 @@ class Sums:
         row = self.step_so_far()
         times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7)}
         times = {name: time for name, time in times.items() if name not in row.values} | self._step_seconds
-        self._means.add(tuple(times), tuple(times.values()), (1,) * len(times))
+        self._means.add(tuple(times), (*times.values(), 1))
         row.add_unweighted(times)
         if self._step_amounts:
             row.add_unweighted(rates(self._step_amounts, step_time))
@@ -111,7 +118,7 @@ def pass_result(shares: list[Share]) -> Weighted:
     amounts: Counter[str] = Counter()
     for name in dict.fromkeys(name for share in shares for name in share.sums):
         parts = [share.sums[name] for share in shares if name in share.sums]
-        tally = Tally(0, (), *map(sum, zip(*parts, strict=True)))
+        tally = Tally(1, (), *map(sum, zip(*parts, strict=True)))
         row.values[name], row.weights[name] = tally.mean, tally.weight
         if tally.nonfinite:
             row.add_unweighted({name + schema.NONFINITE_SUFFIX: tally.nonfinite})

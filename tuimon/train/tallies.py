@@ -10,7 +10,7 @@ from operator import mul
 
 from tuimon.train.values import Values
 
-_ROWS_BEFORE_FOLDING = 128
+_MOST_NUMBERS_ASIDE = 4096
 
 
 class Tally:
@@ -24,6 +24,7 @@ class Tally:
         weight: float = 0.0,
         nonfinite: int = 0,
     ) -> None:
+        self._window = window
         self.recent = deque(recent, maxlen=window)
         self.total = total
         self.weight = weight
@@ -37,48 +38,54 @@ class Tally:
     def mean(self) -> float:
         return self.total / self.weight if self.weight else math.nan
 
-    def extend(self, values: Sequence[float], weights: Sequence[float]) -> None:
-        self.recent.extend(values)
-        total = sum(map(mul, values, weights), 0.0)
-        if not math.isfinite(total):
-            finite = list(map(math.isfinite, values))
-            self.nonfinite += finite.count(False)
-            weights = list(compress(weights, finite))
-            total = sum(map(mul, compress(values, finite), weights), 0.0)
-        self.total += total
-        self.weight += sum(weights)
+    def extend(self, values: Sequence[float], weights: Sequence[float] | float) -> None:
+        """With a weight for each value, or one for all."""
+        self.recent.extend(values[-self._window :])
+        if isinstance(weights, (int, float)):
+            if math.isfinite(total := sum(values, 0.0)):
+                self.total += total * weights
+                self.weight += len(values) * weights
+                return
+            weights = [weights] * len(values)
+        finite = list(map(math.isfinite, values))
+        self.nonfinite += finite.count(False)
+        self.total += sum(compress(map(mul, values, weights), finite), 0.0)
+        self.weight += sum(compress(weights, finite))
 
 
 class Tallies:
     """The metrics of one split. Rows are put aside and summed by column, which costs far less a value."""
 
-    def __init__(self, window: int = 0) -> None:
+    def __init__(self, window: int = 1) -> None:
         self._window = window
         self._tallies: dict[str, Tally] = {}
-        # No name is in two of these groups, so each metric's values stay in order.
-        self._aside: dict[tuple[str, ...], list[tuple[Values, Values]]] = {}
+        # Rows end to end. No name is in two of these groups, so each metric's values stay in order.
+        self._aside: dict[tuple[str, ...], list[float]] = {}
         self._names_aside: set[str] = set()
 
-    def add(self, names: tuple[str, ...], values: Values, weights: Values) -> None:
+    def add(self, names: tuple[str, ...], numbers: Values) -> None:
+        """`numbers` are a value for each name, and then their weight."""
         rows = self._aside.get(names)
         if rows is None:
             if not self._names_aside.isdisjoint(names):
                 self.by_name()
             self._names_aside.update(names)
-            rows = self._aside[names] = []
-        rows.append((values, weights))
-        if len(rows) >= _ROWS_BEFORE_FOLDING:
+            self._aside[names] = list(numbers)
+            return
+        rows += numbers
+        if len(rows) >= _MOST_NUMBERS_ASIDE:
             self.by_name()
 
     def by_name(self) -> dict[str, Tally]:
         aside, self._aside, self._names_aside = self._aside, {}, set()
         for names, rows in aside.items():
-            values = zip(*[values for values, _ in rows], strict=True)
-            weights = zip(*[weights for _, weights in rows], strict=True)
-            for name, column, column_weights in zip(names, values, weights, strict=False):
+            width = len(names) + 1
+            weights = rows[width - 1 :: width]
+            is_even = weights.count(weights[0]) == len(weights)
+            for place, name in enumerate(names):
                 if name not in self._tallies:
                     self._tallies[name] = Tally(self._window)
-                self._tallies[name].extend(column, column_weights)
+                self._tallies[name].extend(rows[place::width], weights[0] if is_even else weights)
         return self._tallies
 
 

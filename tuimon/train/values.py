@@ -60,7 +60,9 @@ def to_finite(value: Any, name: str) -> float:
 
 
 def to_whole(value: Any, name: str, least: int = 0) -> int:
-    number = value if type(value) is int else to_finite(value, name)
+    if type(value) is int and least <= value <= _LAST_EXACT_STEP:
+        return value
+    number = to_finite(value, name)
     if number % 1 or not least <= number <= _LAST_EXACT_STEP:
         raise ValueError(f"{name} must be a whole number from {least} to 2**53, not {value!r}")
     return int(number)

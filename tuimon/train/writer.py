@@ -101,8 +101,6 @@ class Writer(MediaCalls):
         under way, else `train`. Without `step`, a train row takes the next step (the current one if
         `advance` is false) and any other row the current one. `weight`, usually the batch size, is for means.
         """
-        if not hasattr(metrics, "items"):
-            raise TypeError(f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}")
         self._recorder.log(metrics, step, epoch, split, weight, advance)
 
     def track(
@@ -223,5 +221,5 @@ class Writer(MediaCalls):
         self._output.wait_for_threads()
 
     def _leave_to_parent(self) -> None:
-        self._recorder.forget_work_in_hand()
         self._output.leave_to_parent()
+        self._recorder.forget_work_in_hand()

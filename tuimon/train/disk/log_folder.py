@@ -29,46 +29,47 @@ def log_folders(run_dir: str) -> list[tuple[int, int, str]]:
 
 
 class LogFolder:
-    """Files are reached through the folder's descriptor, so a run may be moved while it is written."""
+    """Files are reached through the folder's descriptor, so a run may be moved while it is written.
 
-    def __init__(self, run_dir: str, rank: int, notices: Notices) -> None:
+    `lock` is the writer's one lock. The callers of `append` and `add_media` hold it.
+    """
+
+    def __init__(self, run_dir: str, rank: int, notices: Notices, lock: threading.RLock) -> None:
         self._run_dir = run_dir
         self._rank = rank
         self._notices = notices
-        self._lock = threading.RLock()
+        self._lock = lock
         self._fd: int | None = None
         self._files: dict[str, AppendFile] = {}
         self._media: list[AppendFile] = []  # whole files that wait for room
         self._waiting_bytes = 0
         self.dropped_rows = 0
 
-    def append(self, name: str, line: bytes, *, is_vital: bool = False) -> None:
-        with self._lock:
-            file = self._files.get(name)
-            if file is None or file.fd is None or file.waiting:
-                self._append_with_care(name, line, is_vital)
-                return
-            try:
-                written = os.write(file.fd, line)
-            except OSError:
-                written = 0
-            file.is_synced = False
-            if written < len(line):
-                file.waiting += line
-                file.took(written)
-                self._write_waiting(file)
+    def append(self, name: str, line: bytes, is_vital: bool = False) -> None:
+        file = self._files.get(name)
+        if file is None or file.fd is None or file.waiting:
+            self._append_with_care(name, line, is_vital)
+            return
+        try:
+            written = os.write(file.fd, line)
+        except OSError:
+            written = 0
+        file.is_synced = False
+        if written < len(line):
+            file.waiting += line
+            file.took(written)
+            self._write_waiting(file)
 
     def add_media(self, name: str, data: bytes) -> bool:
         """False if it had to be dropped."""
         file = AppendFile(name)
         file.waiting += data
-        with self._lock:
-            self._media.append(file)
-            self._write_waiting(file)
-            if file.waiting and self._waiting_bytes > MOST_WAITING_BYTES:
-                self._give_up(file)
-                return False
-            return True
+        self._media.append(file)
+        self._write_waiting(file)
+        if file.waiting and self._waiting_bytes > MOST_WAITING_BYTES:
+            self._give_up(file)
+            return False
+        return True
 
     def replace(self, name: str, data: bytes) -> None:
         if (folder := self._fd) is None:
