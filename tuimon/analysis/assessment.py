@@ -44,8 +44,12 @@ class Assessor:
             if verdict.state == "running" and last_step_at is None:
                 pace = None  # a new attempt has begun, and its first step is yet to come
             eta = None
-            advancing = verdict.state == "running" or not verdict.settled
-            if pace and advancing and last_step_at is not None and (ahead := self._look_ahead(run, pace)):
+            if (
+                pace
+                and verdict.state == "running"
+                and last_step_at is not None
+                and (ahead := self._look_ahead(run, pace))
+            ):
                 eta = ahead.after(now - last_step_at)
             alerts = self._watch.alerts(run, verdict.state, pace, now)
             return Assessment(*verdict, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)

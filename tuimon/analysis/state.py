@@ -79,7 +79,8 @@ def judge(run: Run, vitals: Vitals, now: float) -> Verdict:
             return _of_the_living(run, vitals, now, "heartbeat goes on")
     elif still <= (_STILL_AND_OLD if (vitals.heartbeat_age or 0) > _OLD_HEARTBEAT else _STILL_FROM_THE_START):
         return Verdict("unknown", "listening for a heartbeat", settled=False)
-    if vitals.last_activity_at is not None and 0 <= now - vitals.last_activity_at < _STILL_AND_OLD:
+    active = vitals.last_activity_at or 0
+    if active > vitals.heartbeat_seen + _STILL_AND_OLD and now - active <= _STILL_AFTER_MOVING:
         return Verdict("running", "rows keep coming")  # a full disk can stop the heartbeat alone
     return Verdict("dead", _reason("no end record; heartbeat stopped", vitals, now))
 

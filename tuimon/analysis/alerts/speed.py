@@ -45,7 +45,7 @@ def slowdown(run: Run, pace: Pace) -> Alert | None:
         if usual.cells < _LEAST_SLOW_CELLS or usual.steps < steps / 20:
             continue
         cells, seconds = sum(spell.cells for spell in slow), sum(spell.seconds for spell in slow)
-        if cells < max(_LEAST_SLOW_CELLS, len(pace.work) / 25) or seconds < _LEAST_SLOW_SECONDS:
+        if cells < max(_LEAST_SLOW_CELLS, len(pace.work) / 70) or seconds < _LEAST_SLOW_SECONDS:
             return None
         since = slow[0].start
         evidence = f"{words.interval(pace.seconds)} each, up from {words.interval(usual.pace)}"

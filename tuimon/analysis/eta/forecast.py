@@ -81,7 +81,7 @@ def forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
     if not math.isfinite(seconds):
         return None
 
-    doubt = left * (each * _doubt(pace, left) + _scatter(habits))
+    doubt = left * (each * _doubt(pace, left) + _scatter(habits, left))
     doubt += sum(cost * habit.doubt for cost, habit in zip(to_come, habits.regular, strict=True))
     row = min(pace.timeline.steps_in_row, left)
     due = sum(habit.seconds for habit in habits.regular if habit.times_between(step, step + row))
@@ -94,8 +94,11 @@ def _doubt(pace: Pace, left: float) -> float:
     return 2 * pace.doubt + 0.5 / math.sqrt(1 + 2500 * pace.spells[-1].steps / max(left, 1))
 
 
-def _scatter(habits: Habits) -> float:
-    return 2 * habits.scattered / math.sqrt(habits.scattered_count or 1)
+def _scatter(habits: Habits, left: float) -> float:
+    """Few random pauses have been seen, and few are to come."""
+    return (
+        2 * habits.scattered * math.sqrt(1 / habits.scattered_count + habits.scattered_spacing / max(left, 1))
+    )
 
 
 def _pauses(pace: Pace, earlier: list[Pace]) -> list[Pause]:

@@ -14,6 +14,7 @@ _MOST_TRIES = 12
 _NEIGHBOURS = 5
 _RECENT = 12
 _FIRST_DOUBT = 0.4
+_CHANCE = 0.002
 _JITTER = 0.03  # of a period, as when checkpoints go by the clock
 
 
@@ -35,6 +36,7 @@ class Habit(NamedTuple):
 class Habits(NamedTuple):
     regular: list[Habit]
     scattered: float  # seconds a step, of pauses that recur with no period
+    scattered_spacing: float  # steps
     scattered_count: int
     unexplained: float  # seconds a step, of those that we take for one-offs
 
@@ -56,7 +58,8 @@ def habits_of(pauses: Sequence[Pause], first: float, step: float, marks: Sequenc
             regular.append(habit)
         elif step - pause.step < pause.step - first:
             unexplained += pause.seconds / (pause.step - first)
-    return Habits(regular, sum(scattered) / (step - first), len(scattered), unexplained)
+    count, steps = max(len(scattered), 1), step - first
+    return Habits(regular, sum(scattered) / steps, steps / count, count, unexplained)
 
 
 def _first_of_many(pause: Pause, step: float, marks: Sequence[float]) -> Habit | None:
@@ -122,6 +125,13 @@ class _Search:
                 stride = (step - anchor.step) / strides
         return chain, strides
 
+    def _chance_of(self, chain: list[int], slack: float) -> float:
+        """That pauses at random steps would line up so well."""
+        least = min(self._pauses[one].seconds for one in chain if one in self.free) / 2
+        others = sum(self._pauses[one].seconds > least for one in self.free.difference(chain))
+        link = min(others * 2 * slack / max(self._now - self._steps[0], 1), 1)
+        return link ** (len(chain) - 2) if len(chain) > 2 else float(others > 3)
+
     def _as_habit(self, chain: list[int], periods: int, slack: float) -> Habit | None:
         first, last = self._pauses[chain[0]], self._pauses[chain[-1]]
         period = (last.step - first.step) / periods
@@ -129,15 +139,14 @@ class _Search:
         if overdue > 1 or len(chain) < 0.8 * (periods + 1 + overdue):
             return None
         # Any two pauses are evenly spaced, and so are a few out of many.
-        from_start = first.step <= period + slack
         if len(chain) == 2 and abs(first.step - period) > slack and abs(2 * first.step - period) > 2 * slack:
             return None
-        if len(chain) < 5 and not from_start and 2 * len(chain) <= len(self.free):
+        unshared = len(self.free.intersection(chain)) / len(chain)
+        if unshared < 0.5 or self._chance_of(chain, slack) > _CHANCE:
             return None
         sizes = [self._pauses[one].seconds for one in chain if one in self.free][-_RECENT:]
         usual = median_low(sizes)
         sizes = [size if size < 2.5 * usual else usual for size in sizes]
         mean = fmean(sizes)
         doubt = 2 * math.sqrt(fmean((size / mean - 1) ** 2 for size in sizes)) / math.sqrt(min(len(sizes), 4))
-        unshared = len(self.free.intersection(chain)) / len(chain)
         return Habit(last.step, period, min(slack, period / 3), mean * unshared, doubt)

@@ -64,7 +64,10 @@ def _without_peaks(pace: Floats) -> Floats:
 def _new_pace_cells(cells: Indices, pace: Floats) -> int:
     """Where rows are few, the last two or three being equally slow is a new pace and not a pause."""
     count = int((cells == np.arange(len(pace) - len(cells), len(pace))).sum())
-    alike = count >= shortest_spell(len(pace)) and pace[-count:].max() < 1.25 * pace[-count:].min()
+    crowded = 10 * (len(cells) - count) > len(pace)  # two pauses may well be neighbours
+    alike = (
+        count >= shortest_spell(len(pace)) + 2 * crowded and pace[-count:].max() < 1.25 * pace[-count:].min()
+    )
     return count if alike else 0
 
 
