@@ -17,6 +17,8 @@ class ForeignRun:
         self._history = History()
 
     def build(self, blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> list[Run]:
+        if blank.format == "transformers":  # each state holds the whole history, so only the furthest counts
+            logs = sorted(logs, key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)[-1:]
         facts = overlay(file.contents.facts for file in (*configs, *logs))
         attempts = split_attempts([file.contents.table for file in logs])
         joined = self._history.join([Start(spans) for spans in attempts])
@@ -24,5 +26,6 @@ class ForeignRun:
         newest = max((instant for instant in written if instant is not None), default=None)
         # Only the newest file can say that the run is over.
         end = logs[-1].contents.facts if logs else facts
-        vitals = Vitals(end.end_state, end.error, last_step_at=newest, last_activity_at=newest)
+        state = end.end_state or ("finished" if end.remaining_seconds == 0 else None)
+        vitals = Vitals(state, end.error, last_step_at=newest, last_activity_at=newest)
         return [fill(replace(blank, vitals=vitals), joined, facts, logs)]
