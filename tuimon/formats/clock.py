@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Literal
@@ -12,11 +13,10 @@ import numpy as np
 
 from tuimon.formats.dialect import Dialect
 from tuimon.formats.items import Floats
-from tuimon.formats.limits import MAX_TIME
+from tuimon.formats.limits import EARLIEST_DATE, MAX_TIME
 from tuimon.formats.rows import Mask, Rows, fill_forward
 
 Kind = Literal["date", "elapsed", "step_time"]
-EARLIEST_DATE = 1e9  # 2001; a smaller number is no Unix time
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 _EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
@@ -24,8 +24,9 @@ _EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
 
 def date(text: str) -> float:
     """Without a zone, it is taken for the viewer's local time."""
-    # Before Python 3.11, fromisoformat takes no "Z", and only three or six decimals.
-    text = _FRACTION.sub(lambda match: "." + match[1][:6].ljust(6, "0"), text.strip().replace("Z", "+00:00"))
+    text = text.strip()
+    if sys.version_info < (3, 11):  # its fromisoformat takes no "Z", and only three or six decimals
+        text = _FRACTION.sub(lambda match: "." + match[1][:6].ljust(6, "0"), text.replace("Z", "+00:00"))
     try:
         return datetime.fromisoformat(text).timestamp() if ":" in text else math.nan
     except (ValueError, OverflowError, OSError):
@@ -51,7 +52,7 @@ def seconds(rows: Rows, key: str, parse: Callable[[str], float] = duration) -> F
     if key in rows.texts:
         at, texts = rows.texts[key]
         column = column.copy()
-        column[at] = [found if abs(found := parse(text)) <= MAX_TIME else math.nan for text in texts]
+        column[at] = [time if abs(time := parse(text)) <= MAX_TIME else math.nan for text in texts]
     return column
 
 

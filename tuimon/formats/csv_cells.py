@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from tuimon.formats import values
@@ -11,7 +12,7 @@ from tuimon.formats.limits import MAX_LIST_LENGTH
 
 _EMPTY = {"", "na", "n/a", "#n/a", "none", "null", "-", "--"}
 _TENSOR = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(([^,()]+)(?:,.*)?\)")
-_SPACED = re.compile(r"[-+]?\d{1,3}(?:[ '\u00a0\u202f]\d{3})+(?:[.,]\d+)?")
+_SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
 # By the mark that sets off the thousands.
 _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
@@ -25,22 +26,37 @@ def split_line(line: str, delimiter: str) -> list[str] | None:
     """None if its quotes do not pair. No cell spans lines, so that a torn quote costs only its own."""
     if '"' not in line:
         return line.split(delimiter)
+    if line.count('"') % 2:
+        return None
     try:
-        return (
-            None
-            if line.count('"') % 2
-            else next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        )
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return None
+
+
+def header_names(cells: list[str]) -> list[str]:
+    """Without padding, or the empty columns that a spreadsheet leaves at the right; no two alike."""
+    seen: dict[str, int] = {}
+    header = []
+    for cell in cells:
+        name = cell.strip(" \t\r\ufeff\u00a0")
+        seen[name] = seen.get(name, 0) + 1
+        header.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
+    while header and not header[-1]:
+        header.pop()
+    return header
+
+
+def all_names(cells: list[str]) -> bool:
+    return not any(isinstance(read_cell(cell, "."), (float, list)) or decimal_mark([cell]) for cell in cells)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark of the first number that can be read only one way, as 0,25 can and 1,250 cannot."""
     for cell in map(str.strip, cells):
-        if len(cell) < 64 and (match := _FRACTION.fullmatch(cell)) and cell.count(match[1]) == 1:
-            if not _GROUPED[match[1]].fullmatch(cell):
-                return match[1]
+        match = _FRACTION.fullmatch(cell) if len(cell) < 64 else None
+        if match and cell.count(match[1]) == 1 and not _GROUPED[match[1]].fullmatch(cell):
+            return match[1]
     return None
 
 
@@ -50,7 +66,7 @@ def is_ambiguous(cell: str) -> bool:
 
 def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
     """A number, a short list of them, text, or None for an empty cell."""
-    cell = cell.strip().strip('"').replace("−", "-")
+    cell = cell.strip().strip('"')
     if cell.lower() in _EMPTY:
         return None
     if cell[0] + cell[-1] in ("[]", "()"):
@@ -67,6 +83,7 @@ def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
 
 
 def _plain(cell: str, mark: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     if _SPACED.fullmatch(cell):
         cell = re.sub(r"[^-+\d.,]", "", cell)
     elif _GROUPED[_OTHER_MARK[mark]].fullmatch(cell):

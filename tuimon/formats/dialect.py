@@ -25,6 +25,7 @@ class Rule(NamedTuple):
     split: str | None = None  # None: as the key or its row says
     own_steps: bool = False
     absent: float | None = None  # the tool's way to write "no value"
+    keeps_name: bool = False  # a `val_` or `train_` in the name stays there
 
 
 # The results of the COCO evaluators and their kin, which no tool marks as validation.
@@ -37,6 +38,7 @@ class Dialect:
 
     name: str
     marks: Keys = ()  # patterns; a log is in this dialect if each matches one of its keys
+    lacks: Keys = ()  # and if it has none of these keys
     step: Keys = (
         *("global_step", "global_steps", "step", "_step", "iteration", "iter", "itr", "iter_num", "it"),
         *("train_step", "training_step", "train/global_step", "trainer/global_step", "training_iteration"),
@@ -44,29 +46,15 @@ class Dialect:
     # Counters that serve as the step where there is none, and are metrics otherwise.
     spare_step: Keys = (
         *("batch", "batch_idx", "update", "updates", "num_updates", "episode", "round", "generation"),
-        *(
-            "timestep",
-            "timesteps",
-            "total_timesteps",
-            "env_steps",
-            "num_steps",
-            "steps",
-            "iterations",
-            "iters",
-        ),
+        *("timestep", "timesteps", "total_timesteps", "env_steps", "num_steps", "steps"),
+        *("iterations", "iters"),
     )
     epoch: Keys = ("epoch", "train/epoch", "train_epoch", "current_epoch", "epoch_num", "ep", "epochs")
     split: Keys = ("split", "mode", "phase", "stage", "subset", "set", "type", "event")
+    name_keys: Keys = ("metric", "name", "tag", "key")  # of a row that holds one `value`
     time: Keys = (
-        "timestamp",
-        "_timestamp",
-        "wall_time",
-        "walltime",
-        "unix_time",
-        "datetime",
-        "ts",
-        "date",
-        "time",
+        *("timestamp", "_timestamp", "wall_time", "walltime", "unix_time"),
+        *("datetime", "ts", "date", "time"),
     )
     elapsed: Keys = (
         *("elapsed", "elapsed_time", "elapsed_seconds", "elapsed_sec", "elapsed_s", "time_elapsed"),
@@ -76,7 +64,7 @@ class Dialect:
     total_steps: Keys = ("total_steps", "max_steps", "max_iter", "max_iters", "total_iters")
     epochs: Keys = ("total_epochs", "max_epochs", "num_epochs")
     steps_per_epoch: Keys = ("steps_per_epoch", "iters_per_epoch")
-    remaining: Keys = ("remaining_time", "eta_seconds", "eta")
+    remaining: Keys = ("remaining_time", "eta_seconds")
     hidden: Keys = ("unnamed:_0",)  # bookkeeping that feeds nothing
     rules: tuple[Rule, ...] = (EVALUATION,)
     splits_in_keys: bool = True
@@ -86,13 +74,15 @@ class Dialect:
     rewrite: Callable[[], Rewrite] | None = None
 
     def matches(self, keys: Collection[str]) -> bool:
-        return all(any(map(mark.fullmatch, keys)) for mark in self._marks)
+        marked = all(any(map(mark.fullmatch, keys)) for mark in self._marks)
+        return marked and not any(key in keys for key in self.lacks)
 
     def meaning(self, key: str) -> tuple[str | None, str, Rule]:
         """A key's split, if it names one, its metric's name, and the rule that applied."""
         for pattern, rule in self._rules:
             if match := pattern.fullmatch(key):
-                split, name = self._split_of_key(match.groupdict().get("name", key))
+                name = match.groupdict().get("name", key)
+                split, name = (None, name) if rule.keeps_name else self._split_of_key(name)
                 # A rule for `_epoch` keys makes train_avg of train, and leaves val alone.
                 if rule.split and (split is None or rule.split.startswith(split)):
                     split = rule.split

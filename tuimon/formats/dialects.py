@@ -58,6 +58,7 @@ BY_KEYS = (
     Dialect(
         "mmengine",
         marks=("step", "(train/)?data_time", "(train/)?time", ".*lr"),
+        lacks=("timestamp", "split", "phase", "val_loss"),
         time=(),
         step_time=("time", "train/time"),
         first_epoch=1,
@@ -98,7 +99,7 @@ KERAS = Dialect("keras")
 DLLOGGER = Dialect(
     "dllogger",
     step=("step",),
-    rules=(Rule(rf"{rewrites.SUMMARY}/(?P<name>.+)", rewrites.SUMMARY),),
+    rules=(Rule(rf"{rewrites.SUMMARY}/(?P<name>.+)", rewrites.SUMMARY, keeps_name=True),),
     rewrite=rewrites.Dllogger,
 )
 TRANSFORMERS = Dialect("transformers", step=("step",), counts_from_zero=False, step_may_reset=False)

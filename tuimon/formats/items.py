@@ -18,7 +18,8 @@ Floats = NDArray[np.float64]
 class Batch:
     """Points of the metrics that were logged in the very same rows. All arrays have one length, above 0.
 
-    Sparse keys make several batches. Each metric's points come in logged order.
+    Sparse keys make several batches. Each metric's points come in logged order. With no values, a batch
+    only says that training has reached its steps.
     """
 
     split: str

@@ -20,18 +20,21 @@ from tuimon.formats.rows import Row, Rows, rows_from_dicts
 # A NaN that no text decodes to, so that a missing key and a logged NaN stay apart.
 _ABSENT_BITS = 0x7FF8_0000_0000_0ABC
 _ABSENT: float = struct.unpack("<d", struct.pack("<Q", _ABSENT_BITS))[0]
-_Cell = float | str | bool | None
+_Plain = float | str | bool | None
+_Inner = _Plain | list[_Plain] | dict[str, _Plain | list[_Plain]]
+_Cell = _Plain | list[_Plain] | dict[str, _Inner]  # what is nested deeper goes the plain way
 _NONFINITE = ("NaN", "Infinity", "-Infinity")
 _MAX_FIELDS = 20_000
 _MIN_ROWS = 2  # a struct for the one row of a live update would cost more than it saves
+_FIRST_ROWS = 20  # these show the keys, so that the first block can go the quick way too
 _MIN_FILL = 1 / 8  # in sparser rows, filling in the absent fields costs more than dicts do
 
 _pack = msgspec.msgpack.Encoder().encode
-_decode_flat = msgspec.json.Decoder(dict[str, _Cell]).decode_lines
+_decode_dicts = msgspec.json.Decoder(dict[str, _Cell]).decode_lines
 
 
 class _Layout:
-    """A struct with a float for each of `numbers`, and any plain value for each of `others`."""
+    """A struct with a float for each of `numbers`, and any other value for each of `others`."""
 
     def __init__(self, keys: dict[str, bool]) -> None:
         self._numbers = {key: f"f{place}" for place, key in enumerate(keys) if keys[key]}
@@ -52,16 +55,7 @@ class _Layout:
         rows = Rows(np.arange(first_line, first_line + len(structs)))
         every_row = np.arange(len(structs))
         matrix = self._matrix(structs)
-        present = matrix.view(np.uint64) != _ABSENT_BITS
-        if present.all():
-            rows.add(every_row, dict(zip(self._numbers, matrix, strict=True)))
-        else:
-            counts = present.sum(axis=1).tolist()
-            for key, column, has, count in zip(self._numbers, matrix, present, counts, strict=True):
-                if count == len(structs):
-                    rows.add(every_row, {key: column})
-                elif count:
-                    rows.add(every_row[has], {key: column[has]})
+        rows.add_matrix(self._numbers, matrix, matrix.view(np.uint64) != _ABSENT_BITS)
         for key, name in self._others.items():
             rows.add_cells(key, every_row, list(map(attrgetter(name), structs)))
         return rows
@@ -98,9 +92,12 @@ class BulkReader:
         self._bare_words: list[bytes] = []
 
     def read(self, block: bytes, first_line: int, count: int) -> Rows:
+        if not self._keys and count > _FIRST_ROWS:
+            first_rows = block[: len(block) * _FIRST_ROWS // count].rpartition(b"\n")[0]
+            self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
         if self._layout and (structs := self._decode(self._layout.decode, block, count)):
             return self._layout.rows(structs, first_line)
-        if dicts := self._decode(_decode_flat, block, count):
+        if dicts := self._decode(_decode_dicts, block, count):
             lines = list(range(first_line, first_line + count))
         else:
             numbered = list(read_objects(block, first_line, self._faults))

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import dropwhile
 
 from tuimon.formats import config, dialects
 from tuimon.formats.dialect import Rewrite
 from tuimon.formats.items import Facts, Item
 from tuimon.formats.json_bulk import BulkReader
 from tuimon.formats.json_rows import read_objects, try_object
-from tuimon.formats.likeness import doubt, names_a_metric
+from tuimon.formats.likeness import NO_STEP, doubt, names_a_metric
 from tuimon.formats.lines import LineParser
 from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan, Reading
-from tuimon.formats.rows import Row, Rows, flatten, rows_from_dicts
+from tuimon.formats.rows import Row, Rows, rows_from_dicts
 from tuimon.sources.messages import HEAD_BYTES
 
 _DLLOGGER_PREFIX = b"DLLL "
 _HEAD_LINES = 100
+_SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
 
 
 class JsonLogParser(LineParser):
@@ -71,10 +74,9 @@ def _is_settings(row: Row, plan: Plan) -> bool:
     dialect = plan.dialect
     counters = {*dialect.step, *dialect.epoch, *dialect.spare_step, canonical(plan.step_key or "step")}
     counters -= {"epochs", "steps", "num_steps", "iterations", "iters", "total_timesteps", "batch"}
-    numbers = [
-        key for key, value in row.items() if isinstance(value, (int, float)) and "lr" not in key.lower()
-    ]
-    return counters.isdisjoint(map(canonical, flatten(row))) and not names_a_metric(numbers)
+    rows = rows_from_dicts([row], [0])
+    measured = [key for group in rows.groups for key in group.columns if not _SETTING.search(key)]
+    return counters.isdisjoint(map(canonical, rows.keys)) and not names_a_metric(measured)
 
 
 def plan_for(head: bytes, plan: Plan, *, is_json_file: bool) -> Plan | str | None:
@@ -94,8 +96,8 @@ def plan_for(head: bytes, plan: Plan, *, is_json_file: bool) -> Plan | str | Non
         return plan
     if is_json_file and len(lines) == 1 and not (plan.dialect.marks and (is_cut or head.endswith(b"\n"))):
         return "it is a single JSON object"
-    while len(objects) > 1 and _is_settings(objects[0], plan):
-        objects = objects[1:]
+    if not is_cut and not (objects := list(dropwhile(lambda row: _is_settings(row, plan), objects))):
+        return NO_STEP
     rows = rows_from_dicts(objects, range(len(objects)))
     if is_cut:  # the step may be among the keys that are out of sight
         return plan if names_a_metric(rows.keys) or not doubt(plan.dialect, rows, plan.step_key) else None

@@ -11,6 +11,8 @@ from tuimon.formats.naming import canonical, words
 from tuimon.formats.roles import Roles
 from tuimon.formats.rows import Rows
 
+NO_STEP = "it has no step or epoch (name one with --step-key)"
+
 _SURE_METRIC = re.compile(r"[a-z]*loss|acc|accuracy|reward|rew|ppl|perplexity|lr")
 _METRIC = re.compile(r"train|val|valid|eval|error|err|auc|map|miou|mse|rmse|mae|wer|bleu|psnr|grad|return")
 _EXAMPLE_KEY = re.compile(
@@ -28,7 +30,7 @@ def doubt(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
     """Why these first rows of a file are no log, or None if they are one."""
     known = set(map(canonical, rows.keys))
     if known >= _EXPORT_KEYS:
-        return "it is an export of a run"
+        return "it was made by `tuimon export` (point at the run itself)"
     roles = Roles(dialect)
     roles.learn(rows)
     metrics = [key for group in rows.groups for key in group.columns if key not in roles.hidden]
@@ -42,7 +44,7 @@ def doubt(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
     steps = rows.numbers(roles.step) if roles.step else None
     if steps is None:
         is_curve = sure and len(rows) > 1 and not (of_examples or has_text)
-        return None if is_curve else "it has no step or epoch (name one with --step-key)"
+        return None if is_curve else NO_STEP
     changes = np.diff(steps[~np.isnan(steps)])
     stands_still = len(changes) >= 20 and not changes.any()
     if of_examples and (stands_still or not sure):

@@ -7,3 +7,4 @@ MAX_NESTING = 32
 MAX_LIST_LENGTH = 32  # a longer list of numbers is data, not a handful of metrics
 MAX_STEP = 2.0**53  # float64 counts exactly up to here
 MAX_TIME = 1e11  # seconds; every date up to here can be printed
+EARLIEST_DATE = 1e9  # 2001; a smaller number is no Unix time

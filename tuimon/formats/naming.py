@@ -14,8 +14,15 @@ _SPLITS = {
     **dict.fromkeys(("testing", "test"), TEST),
 }
 _WORD = "|".join(_SPLITS)
-_PREFIXED = re.compile(rf"(?P<word>{_WORD})[/_. -]+(?P<name>.+)", re.IGNORECASE | re.DOTALL | re.ASCII)
-_SUFFIXED = re.compile(rf"(?P<name>.+)[/_. -](?P<word>{_WORD})", re.IGNORECASE | re.DOTALL | re.ASCII)
+# `val_loss` or `valLoss`, `Loss/val`, and `metrics/val_loss`
+_FORMS = tuple(
+    re.compile(form.format(word=f"(?P<word>(?ai:{_WORD}))"), re.DOTALL)
+    for form in (
+        r"(?P<outer>){word}(?:[/_. -]+|(?<=[a-z])(?=[A-Z][a-z]))(?P<name>.+)",
+        r"(?P<outer>)(?P<name>.+)[/_. -]{word}",
+        r"(?P<outer>[^/]+/){word}[/_](?P<name>.+)",
+    )
+)
 # `max_val`, `std_dev` and `t_test` name no split.
 _NO_SPLIT = re.compile(r"(max|min|mean|std|[a-z])_(val|dev|test)", re.IGNORECASE)
 _PLAIN_WORDS = {
@@ -39,15 +46,20 @@ def split_of_word(word: str) -> str | None:
 
 def split_of_key(key: str) -> tuple[str | None, str]:
     """The split that `val_loss`, `valid/loss` or `Loss/val` names, and the rest of the key."""
-    match = _PREFIXED.fullmatch(key) or _SUFFIXED.fullmatch(key)
+    match = next(filter(None, (form.fullmatch(key) for form in _FORMS)), None)
     if match is None or _NO_SPLIT.fullmatch(key):
         return None, key
-    return _SPLITS[match["word"].lower()], match["name"]
+    return _SPLITS[match["word"].lower()], match["outer"] + match["name"]
 
 
-def run_label(path: PurePosixPath) -> str:
-    """What a file's name says about which run it holds: "adam" in `adam_val.csv`, nothing in `metrics.csv`."""
-    if all(word in _PLAIN_WORDS or word in _SPLITS for word in words(path.stem)):
+def run_label(path: PurePosixPath, *, numbered: bool = False) -> str:
+    """What a file's name says of its run: "adam" in `adam_val.csv`, and nothing in `metrics.csv`.
+
+    `numbered` is for the tools that put a date or a number in the name of each start's log.
+    """
+    if all(
+        word in _PLAIN_WORDS or word in _SPLITS or (numbered and word.isdigit()) for word in words(path.stem)
+    ):
         return ""
     split, rest = split_of_key(path.stem)
     return rest if split in (TRAIN, VAL) else path.stem

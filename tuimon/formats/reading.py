@@ -12,9 +12,9 @@ from tuimon.formats.clock import seconds
 from tuimon.formats.dialect import Dialect, Keys
 from tuimon.formats.items import Batch, Facts, Floats, Item
 from tuimon.formats.lines import Faults
-from tuimon.formats.placement import Placement
+from tuimon.formats.placement import Placed, Placement
 from tuimon.formats.roles import Roles
-from tuimon.formats.rows import Mask, Rows, fill_forward
+from tuimon.formats.rows import Group, Mask, Rows, fill_forward
 from tuimon.formats.steps import StepAxis
 from tuimon.schema import TRAIN
 
@@ -50,30 +50,27 @@ class Reading:
             self._head = None
         roles.learn(rows)
         count, bad = self._count(rows)
-        epoch = rows.numbers(roles.epoch) if roles.epoch else None
-        summaries = None if epoch is None or roles.steps_are_epochs else np.isnan(count) & ~np.isnan(epoch)
-        epoch = self._carry_epoch(epoch, len(rows))
+        logged_epoch = rows.numbers(roles.epoch) if roles.epoch else None
+        epoch = self._carry_epoch(logged_epoch, len(rows))
+        if roles.steps_are_epochs:
+            logged_epoch = None
+        summaries = None if logged_epoch is None else np.isnan(count) & ~np.isnan(logged_epoch)
         facts = self._stated_facts(rows)
         placed = self.placement.place(rows, roles.hidden, roles.key(self._dialect.split), summaries, bad)
+        if facts.total_steps:
+            placed += _bare_steps(placed, count)
         trained = np.zeros(len(rows), np.bool_)
         for split, own_steps, group in placed:
             if split == TRAIN and not own_steps:
                 trained[group.rows] = True
-        step = self._axis.place(count, None if roles.steps_are_epochs else epoch, trained)
+        if rows.step is not None and logged_epoch is not None:
+            # The epoch is an event of its own, which may come after the others of its step.
+            step = self._axis.place(count, logged_epoch, trained | ~np.isnan(logged_epoch))
+        else:
+            step = self._axis.place(count, None if roles.steps_are_epochs else epoch, trained)
         time = roles.clock.times(rows, step, trained) if roles.clock else rows.time
-        position = rows.lines.astype(np.float64)
-        batches = [
-            Batch(
-                split,
-                step[group.rows],
-                group.columns,
-                group.pick(time),
-                group.pick(epoch),
-                position[group.rows],
-                own,
-            )
-            for split, own, group in placed
-        ]
+        axes = time, epoch, rows.lines.astype(np.float64)
+        batches = [_batch(one, step, *map(one.group.pick, axes)) for one in placed]
         return [*self._news(facts), *batches]
 
     def _count(self, rows: Rows) -> tuple[Floats, Mask | None]:
@@ -83,7 +80,7 @@ class Reading:
         key = self._roles.step
         if key is None:
             self._counted += len(rows)
-            return np.arange(self._counted - len(rows), self._counted) + 1.0, None
+            return np.arange(self._counted - len(rows) + 1, self._counted + 1, dtype=np.float64), None
         found = rows.numbers(key)
         count = np.full(len(rows), np.nan) if found is None else found
         bad = np.isnan(count) & rows.has(key)
@@ -128,3 +125,17 @@ class Reading:
         )
         known, self._facts = self._facts, facts
         return [] if facts == known else [facts]
+
+
+def _batch(placed: Placed, step: Floats, *axes: Floats | None) -> Batch:
+    time, epoch, position = axes
+    split, own_steps, group = placed
+    return Batch(split, step.take(group.rows), group.columns, time, epoch, position, own_steps)
+
+
+def _bare_steps(placed: list[Placed], count: Floats) -> list[Placed]:
+    """Rows with a step and no metric, with which some logs say that they have reached their total."""
+    bare = ~np.isnan(count)
+    for one in placed:
+        bare[one.group.rows] = False
+    return [Placed(TRAIN, False, Group(np.flatnonzero(bare), {}))] if bare.any() else []

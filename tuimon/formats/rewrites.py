@@ -5,7 +5,7 @@ from __future__ import annotations
 from tuimon.formats import config, values
 from tuimon.formats.items import Facts
 from tuimon.formats.naming import split_of_key
-from tuimon.formats.rows import Row, flatten
+from tuimon.formats.rows import Row
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
 SUMMARY = "summary"
@@ -13,7 +13,7 @@ VAL_BATCH = "val_batch"
 
 
 def mmcv(row: Row) -> Row | Facts | None:
-    """The first line holds the config as Python source. In validation rows, `iter` counts their own batches."""
+    """The first line holds the config as Python. In validation rows, `iter` counts their own batches."""
     if "mode" not in row:
         source = values.text(row.get("config"))
         return config.facts_of(config.from_python(source.encode())) if source else None
@@ -51,11 +51,7 @@ class Dllogger:
             self._parameters.update(data)
             return config.facts_of(self._parameters)
         place = [values.bounded(part) for part in (step if isinstance(step, list) else [step])]
-        row = flatten(data)
-        if not place or None in place:
-            row = {f"{SUMMARY}/{key.replace('/', '_')}": value for key, value in row.items()}
-        else:
-            row = {**row, **self._axis(place, row)}
+        row = {SUMMARY: data} if not place or None in place else {**data, **self._axis(place, data)}
         return {**row, "timestamp": record.get("timestamp")}
 
     def _axis(self, place: list[float | None], row: Row) -> Row:

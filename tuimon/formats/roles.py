@@ -32,7 +32,8 @@ class Roles:
         return next((self._keys[key] for key in candidates if key in self._keys), None)
 
     def learn(self, rows: Rows) -> None:
-        """Look at rows that may have new keys. The first rows settle which is the step."""
+        """Look at rows that may have new keys, also in their cells. The first rows settle the step."""
+        self._spread(rows)
         new = [key for key in rows.keys if key not in self._seen]
         if not new:
             return
@@ -55,6 +56,12 @@ class Roles:
         self.hidden = {self._keys[key] for key in bookkeeping if key in self._keys} | {
             key for key in in_use if key
         }
+
+    def _spread(self, rows: Rows) -> None:
+        names = [key for key in rows.texts if canonical(key) in self._dialect.name_keys]
+        for key in rows.keys if names else ():
+            if canonical(key) == "value":
+                rows.spread(names[0], key)
 
     def _choose_step(self, rows: Rows) -> str | None:
         dialect = self._dialect

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -17,7 +18,7 @@ from tuimon.formats.limits import MAX_LIST_LENGTH, MAX_STEP
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Row = dict[str, Any]
-NUMBER_TYPES = frozenset({float, int, bool})
+_NUMBER_TYPES = frozenset({float, int, bool})
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Group:
 
     def pick(self, column: Floats | None) -> Floats | None:
         """This group's part of a column that spans all rows."""
-        return column if column is None or len(column) == len(self.rows) else column[self.rows]
+        return column if column is None or len(column) == len(self.rows) else column.take(self.rows)
 
     def where(self, kept: Mask) -> Group:
         return Group(self.rows[kept], {key: column[kept] for key, column in self.columns.items()})
@@ -58,22 +59,54 @@ class Rows:
         if len(rows):
             self._groups.setdefault(rows.tobytes(), Group(rows, {})).columns.update(columns)
 
-    def add_cells(self, key: str, rows: Ints, cells: Sequence[Any]) -> None:
-        """Add a column of anything: numbers, numbers in strings, text and None."""
-        if set(map(type, cells)) <= NUMBER_TYPES:
-            try:
-                return self.add(rows, {key: np.array(cells, np.float64)})
-            except OverflowError:
-                pass
+    def add_matrix(self, keys: Iterable[str], matrix: Floats, present: Mask) -> None:
+        """Add columns that span all rows; each is one row of `matrix`."""
+        every_row = np.arange(len(self))
+        whole = {}
+        for key, column, has, count in zip(keys, matrix, present, present.sum(axis=1).tolist(), strict=True):
+            if count == len(self):
+                whole[key] = column
+            elif count:
+                self.add(every_row[has], {key: column[has]})
+        self.add(every_row, whole)
+
+    def add_dicts(self, prefix: str, rows: Ints, dicts: Sequence[dict[Any, Any]]) -> None:
+        """The cost goes by the number of cells, however sparse they are."""
+        keys = list(chain.from_iterable(dicts))
+        id_of = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        ids = np.fromiter(map(id_of.__getitem__, keys), np.intp, len(keys))
+        row_of = np.repeat(rows, np.fromiter(map(len, dicts), np.intp, len(dicts)))
+        cells = np.fromiter(chain.from_iterable(map(dict.values, dicts)), object, len(keys))
+        for key, (_, places) in zip(id_of, places_by_id(ids), strict=True):
+            self.add_cells(values.printable(f"{prefix}{key}"), row_of[places], cells[places].tolist())
+
+    def add_cells(self, key: str, rows: Ints, cells: list[Any]) -> None:
+        """Add a column of anything. An object becomes `key/inner` columns, and a list one for each place."""
+        types = set(map(type, cells))
+        if types <= _NUMBER_TYPES:
+            with suppress(OverflowError):
+                self.add(rows, {key: np.array(cells, np.float64)})
+                return
+        if dict in types or list in types:
+            self.add_dicts(f"{key}/", rows, list(map(_inner_cells, cells)))
+            cells = [None if isinstance(cell, (dict, list)) else cell for cell in cells]
         meaning = {cell: values.number(cell) for cell in set(cells)}
         numbers = list(map(meaning.__getitem__, cells))
         is_number = np.array([found is not None for found in numbers], np.bool_)
         if is_number.any():
             self.add(rows[is_number], {key: np.array(numbers, np.float64)[is_number]})
-        places = [at for at in np.flatnonzero(~is_number).tolist() if cells[at]]
-        if places:
+        if places := [at for at in np.flatnonzero(~is_number).tolist() if cells[at]]:
             self.texts[key] = (rows[places], [cells[at] for at in places])
-        return None
+
+    def spread(self, name_key: str, value_key: str) -> None:
+        """Turn rows that each hold a metric's name and its value into a column for each name."""
+        group = self._group_of(value_key)
+        if group is None or name_key not in self.texts:
+            return
+        named, names = self.texts.pop(name_key)
+        name_of = dict(zip(named.tolist(), names, strict=True))
+        pairs = zip(group.rows.tolist(), group.columns.pop(value_key).tolist(), strict=True)
+        self.add_dicts("", group.rows, [{name_of.get(row, value_key): value} for row, value in pairs])
 
     def numbers(self, key: str, limit: float = MAX_STEP) -> Floats | None:
         """A column with NaN in the rows that lack it or are out of range, or None if all lack it."""
@@ -116,25 +149,13 @@ def fill_forward(column: Floats, before: float) -> Floats:
     return np.repeat(np.append(before, column[known]), np.diff(known, prepend=0, append=len(column)))
 
 
-def flatten(row: Row) -> Row:
-    """Nested objects become `a/b` keys and a short list of numbers one key a position."""
-    if not any(isinstance(value, (dict, list)) for value in row.values()):
-        return row
-    return dict(_cells(row, ""))
-
-
-def _cells(row: Row, prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in row.items():
-        if isinstance(value, dict):
-            # wandb marks media and tables so. Their sizes and counts are no metrics.
-            if "_type" not in value:
-                yield from _cells(value, f"{prefix}{key}/")
-        elif not isinstance(value, list):
-            yield prefix + key, value
-        elif len(value) <= MAX_LIST_LENGTH:
-            for place, item in enumerate(value):
-                if (found := values.number(item)) is not None:
-                    yield f"{prefix}{key}/{place}", found
+def _inner_cells(cell: object) -> dict[Any, Any]:
+    if isinstance(cell, dict):
+        # wandb marks media and tables so. Their sizes and counts are no metrics.
+        return {} if "_type" in cell else cell
+    if isinstance(cell, list) and len(cell) <= MAX_LIST_LENGTH:
+        return {place: item for place, item in enumerate(cell) if values.number(item) is not None}
+    return {}
 
 
 def places_by_id(ids: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:
@@ -151,18 +172,6 @@ def places_by_id(ids: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:
 
 
 def rows_from_dicts(dicts: Sequence[Row], lines: Sequence[int] | Ints) -> Rows:
-    """The cost goes by the number of cells, however sparse they are."""
-    cells = list(chain.from_iterable(map(dict.values, dicts)))
-    types = set(map(type, cells))
-    if dict in types or list in types:
-        return rows_from_dicts([flatten(row) for row in dicts], lines)
-    keys = list(chain.from_iterable(dicts))
-    id_of = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    ids = np.fromiter(map(id_of.__getitem__, keys), np.intp, len(keys))
-    row_of = np.repeat(np.arange(len(dicts)), np.fromiter(map(len, dicts), np.intp, len(dicts)))
-    names = [values.printable(key) for key in id_of]
-    every_cell = np.fromiter(cells, object, len(cells))
     rows = Rows(np.asarray(lines, np.intp))
-    for found, places in places_by_id(ids):
-        rows.add_cells(names[found], row_of[places], every_cell[places].tolist())
+    rows.add_dicts("", np.arange(len(dicts)), dicts)
     return rows

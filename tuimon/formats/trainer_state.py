@@ -33,6 +33,8 @@ def read(plan: Plan, data: bytes) -> list[Item]:
         config=values.settings({key: state[key] for key in _SETTINGS if key in state}),
         end_state="finished" if summed_up or (total and step and step >= total) else None,
     )
+    if step and total and not plan.step_key:  # the last step need not have been logged
+        entries.append({"step": step, "epoch": state.get("epoch"), "max_steps": total})
     faults = Faults()
     items = Reading(plan, faults).read(rows_from_dicts(entries, range(1, len(entries) + 1)))
     return [*items, facts, *faults.take()]

@@ -15,10 +15,20 @@ from tuimon.schema import TRAIN
 from tuimon.sources.messages import Root
 
 # Of several formats in one folder, the first is read: the one that is freshest and says the most.
-_ONE_RUN_A_FOLDER = ("tuimon", "llamafactory", "mmengine", "mmcv", "espnet")
-_TOOLS = ("detectron2", "ultralytics", "sb3", "dllogger")
-_PREFERRED = (*_ONE_RUN_A_FOLDER, *_TOOLS, "tensorboard", "transformers", "wandb", "lightning", "jsonl")
-_FOLDER_WIDE = (*_ONE_RUN_A_FOLDER, "tensorboard", "transformers")  # a file's name tells no runs apart
+_TOOLS = (
+    "tuimon",
+    "llamafactory",
+    "mmengine",
+    "mmcv",
+    "espnet",
+    "detectron2",
+    "ultralytics",
+    "sb3",
+    "dllogger",
+)
+_PREFERRED = (*_TOOLS, "tensorboard", "transformers", "wandb", "lightning", "jsonl")
+_NUMBERED = ("mmengine", "mmcv", "espnet")  # each start has a file with a date or a number in its name
+_MANY_FILES = (*_NUMBERED, "tuimon", "tensorboard", "transformers", "llamafactory")
 
 # What follows a run's own folder in the path of a log's folder.
 _ALWAYS_INSIDE = re.compile(r"/(log-\d+(-rank\d+)?|(\d{8}_\d{6}/)?vis_data|(?<=-\w{8}/)files)$")
@@ -94,7 +104,7 @@ class _Tree:
     def _around(self, folder: str, format: str) -> str:
         """The folder above, if this one holds only a split of a run or a side file of its writer."""
         name, above = basename(folder), dirname(folder)
-        stands_alone = self._formats[folder] & {"config", *_ONE_RUN_A_FOLDER, *_TOOLS, "transformers"}
+        stands_alone = self._formats[folder] & {"config", *_TOOLS, "transformers"}
         if naming.split_of_folder(PurePosixPath(folder), events=format == "tensorboard") and not stands_alone:
             return above
         if format != "tensorboard":
@@ -124,10 +134,10 @@ def _runs(logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, 
     """By label, the logs that are read and those that only give facts."""
     by_label: defaultdict[str, list[_Log]] = defaultdict(list)
     for log in logs:
-        by_label["" if log.format in _FOLDER_WIDE else naming.run_label(PurePosixPath(log.name))].append(log)
+        by_label[_label(log)].append(log)
     for label, alike in by_label.items():
         best = min(alike, key=_rank).format
-        if best in _FOLDER_WIDE:
+        if best in _MANY_FILES:
             # The state of a Trainer is stale between checkpoints, but it knows the total.
             state = _in_order(alike, "transformers")[:1] if best in ("tensorboard", "llamafactory") else []
             yield label, (_in_order(alike, best), tuple(log.name for log in state))
@@ -138,6 +148,12 @@ def _runs(logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, 
             if first != log and PurePosixPath(first.name).suffix == PurePosixPath(log.name).suffix:
                 yield basename(log.name), ([log], ())  # no tool writes one run twice in one form
         yield label, (sorted(by_split.values(), key=lambda log: log == by_split.get(TRAIN)), ())
+
+
+def _label(log: _Log) -> str:
+    if log.format in ("tuimon", "tensorboard"):
+        return ""
+    return naming.run_label(PurePosixPath(log.name), numbered=log.format in _NUMBERED)
 
 
 def _rank(log: _Log) -> int:

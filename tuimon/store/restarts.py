@@ -1,6 +1,6 @@
 """Finds the restarts in other tools' logs, which have no folder for each attempt.
 
-A restart is a lasting fall in the step. A fall that soon leaps back comes from a second writer or a stray row.
+A restart is a lasting fall in the step. One that soon leaps back comes from a second writer or a stray row.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.clock import EARLIEST_DATE
 from tuimon.formats.items import Floats
+from tuimon.formats.limits import EARLIEST_DATE
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.columns import Axis
 from tuimon.store.table import Span, Table
@@ -63,7 +63,7 @@ def _stretches(table: Table) -> Iterator[_Stretch]:
         date = max((_date(time, -1) for time in times), default=math.nan)
         yield _Stretch([Span(table)], math.nan, math.nan, date, date)
         return
-    restarts = _restarts(clock)
+    restarts = _restarts(table, clock)
     cuts = [-math.inf, *(_cut(table, clock, row) for row in restarts), math.inf]
     for (start, stop), (first, end) in zip(pairwise(cuts), pairwise([0, *restarts, len(clock)]), strict=True):
         steps, dates = clock.step[[first, end - 1]], (_date(clock.time, first), _date(clock.time, end - 1))
@@ -74,7 +74,7 @@ def _date(time: Floats | None, row: int) -> float:
     return float(time[row]) if time is not None and time[row] >= EARLIEST_DATE else math.nan
 
 
-def _restarts(clock: Axis) -> list[int]:
+def _restarts(table: Table, clock: Axis) -> list[int]:
     """The rows with which an attempt begins, but for the first."""
     step, time = clock.step, clock.time
     falls = np.array(clock.falls, np.intp)
@@ -85,8 +85,18 @@ def _restarts(clock: Axis) -> list[int]:
     if time is not None:  # writers that buffer their rows put older ones after newer ones
         passing |= (time[falls] >= EARLIEST_DATE) & (time[falls] < time[falls - 1])
     others = falls[~passing]
-    lasting: list[int] = others[~_resemble(step, others, falls[passing])].tolist()
-    return lasting
+    lasting = others[~_resemble(step, others, falls[passing])]
+    restarts: list[int] = lasting[_metrics_go_on(table, clock.position[lasting])].tolist()
+    return restarts
+
+
+def _metrics_go_on(table: Table, positions: Floats) -> NDArray[np.bool_]:
+    """Whether some metric has points on both sides. If none has, other metrics have begun their own count."""
+    go_on = np.zeros(len(positions), np.bool_)
+    for track in table.tracks:
+        if track.axis.position is not None and not go_on.all():
+            go_on |= (track.axis.position[0] < positions) & (positions <= track.axis.position[-1])
+    return go_on
 
 
 def _leap_back(step: Floats, falls: _Ints) -> NDArray[np.bool_]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from tuimon.schema import TRAIN
 
 _TEXT_SUFFIX = "/text_summary"
 _SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text
+_FIRST_PLAIN_RECORDS = 32
 _LOOK_BACK = 256  # points, for the step that the run is at when a new tag comes
 
 
@@ -51,35 +54,49 @@ class EventParser:
         items: list[Item] = []
         if len(records.starts):
             scalars, places = self._scalars(records, items)
-            rows = Rows(records.starts[places] + records.offset, scalars.steps, scalars.times)
+            rows = Rows(places + records.offset, scalars.steps, scalars.times)
             by_tag = list(places_by_id(scalars.tags))
             items += self._judge_units(scalars.tags, scalars.steps, by_tag)
             for tag, at in by_tag:
-                rows.add(at, {self._keys[tag]: scalars.values[at]})
+                rows.add(at, {self._keys[tag]: scalars.values.take(at)})
             items += self._reading.read(rows)
         return items + self._faults.take()
 
-    def _scalars(self, records: Records, items: list[Item]) -> tuple[Scalars, Ints | slice]:
-        """The numbers in logged order, and the record that holds each. Media go to `items`."""
+    def _scalars(self, records: Records, items: list[Item]) -> tuple[Scalars, Ints]:
+        """The numbers in logged order, and where the record that holds each starts. Media go to `items`."""
         bulk = self._templates.decode(records)
-        others = np.flatnonzero(bulk.tags < 0)
-        if not len(others):
-            return bulk, slice(None)
-        plain = []
-        for place in others.tolist():
-            start = int(records.starts[place])
-            payload = Field(records.data, start, start + int(records.sizes[place]))
-            try:
-                plain += [(place, *point) for point in self._read_event(payload, records.offset, items)]
-            except WireError:
-                self._faults.add(f"the record at byte {records.offset + start - HEADER} is no event")
+        waiting = np.flatnonzero(bulk.tags < 0)
+        if not len(waiting):
+            return bulk, records.starts
+        plain: list[tuple[int, int, float, float, float]] = []
+        at_once = _FIRST_PLAIN_RECORDS
+        while len(waiting):
+            known = self._templates.count
+            plain += self._read_events(records, waiting[:at_once], items)
+            waiting, at_once = waiting[at_once:], 4 * at_once
+            if self._templates.count > known:  # what these have taught may serve for the rest
+                more = self._templates.decode(records.only(waiting))
+                for column, found in zip(bulk, more, strict=True):
+                    column[waiting] = found
+                waiting = waiting[more.tags < 0]
         matched = np.flatnonzero(bulk.tags >= 0)
-        columns = [matched, *(column[matched] for column in bulk)]
+        columns: list[Any] = [matched, *(column.take(matched) for column in bulk)]
         if plain:
             before = matched.searchsorted([point[0] for point in plain])
             added = zip(*plain, strict=True)
             columns = [np.insert(column, before, more) for column, more in zip(columns, added, strict=True)]
-        return Scalars(*columns[1:]), columns[0]
+        return Scalars(*columns[1:]), records.starts.take(columns[0])
+
+    def _read_events(
+        self, records: Records, places: Ints, items: list[Item]
+    ) -> Iterator[tuple[int, int, float, float, float]]:
+        for place in places.tolist():
+            start = int(records.starts[place])
+            payload = Field(records.data, start, start + int(records.sizes[place]))
+            try:
+                yield from ((place, *point) for point in self._read_event(payload, records.offset, items))
+            except WireError:
+                self._faults.add(f"the record at byte {records.offset + start - HEADER} is no event")
 
     def _read_event(
         self, payload: Field, offset: int, items: list[Item]

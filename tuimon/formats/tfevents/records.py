@@ -16,6 +16,7 @@ from tuimon.formats.lines import Faults
 from tuimon.formats.rows import Ints
 
 HEADER, TRAILER = 12, 4
+TIME_KEY = 0x09
 _MASK_DELTA = 0xA282EAD8
 # Any bytes, followed by their checksum XOR this, have the checksum 0, just as no bytes at all have.
 _CANCEL = 0x9BE09BAB
@@ -30,6 +31,9 @@ class Records(NamedTuple):
     offset: int  # of `data` in the file
     starts: Ints  # of the payloads in `data`
     sizes: Ints
+
+    def only(self, places: Ints) -> Records:
+        return self._replace(starts=self.starts[places], sizes=self.sizes[places])
 
 
 def checksum(data: bytes) -> int:
@@ -124,14 +128,16 @@ class _Chains:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        raw = np.frombuffer(data, np.uint8)
-        zero = raw == 0
-        two_zeros = zero[:-1] & zero[1:]
-        count = len(data) - HEADER
-        # The length is below 65,536, and the payload opens with the event's time.
-        likely = two_zeros[2 : count + 2] & two_zeros[4 : count + 4] & two_zeros[6 : count + 6]
-        starts = np.flatnonzero(likely & (raw[HEADER:] == 9))
-        sizes = at_each_byte(data, "<u2")[starts].astype(np.intp)
+        # The payload opens with the event's time, and the length is below 65,536.
+        starts = np.flatnonzero(np.frombuffer(data, np.uint8)[HEADER:] == TIME_KEY)
+        lengths = at_each_byte(data, "<u8")[starts]
+        likely = np.flatnonzero(lengths - np.uint64(1) < 0xFFFF)
+        starts, sizes = starts[likely], lengths[likely].view(np.intp)
+        # A length below 256, read from one byte too early, would pass for another.
+        doubled = np.flatnonzero(starts[1:] - starts[:-1] == 1)
+        if len(doubled):
+            wrong = doubled + (sizes[doubled] < 256)
+            starts, sizes = np.delete(starts, wrong), np.delete(sizes, wrong)
         ends = starts + sizes + (HEADER + TRAILER)
         self._starts, self._sizes = starts, sizes
         self._whole = ends <= len(data)
@@ -153,11 +159,11 @@ class _Chains:
         return None
 
     def _are_sound(self, starts: Ints, sizes: Ints) -> bool:
-        """One pass of the CPU's checksum over them all, with each stored checksum made to cancel its own part."""
+        """One checksum over them all, with each stored checksum made to cancel its own part."""
         begin = int(starts[0])
-        copy = bytearray(memoryview(self._data)[begin : int(starts[-1] + sizes[-1]) + HEADER + TRAILER])
+        copy = np.frombuffer(self._data, np.uint8)[begin : starts[-1] + sizes[-1] + HEADER + TRAILER].copy()
         words = at_each_byte(copy, "<u4")
-        places = np.concatenate([starts + (8 - begin), starts + sizes + (HEADER - begin)])
-        rotated = words[places] - np.uint32(_MASK_DELTA)
-        words[places] = (rotated << 15 | rotated >> 17) ^ np.uint32(_CANCEL)
-        return not google_crc32c.value(bytes(copy))
+        for places in (starts + (8 - begin), starts + sizes + (HEADER - begin)):
+            rotated = words[places] - np.uint32(_MASK_DELTA)
+            words[places] = (rotated << 15 | rotated >> 17) ^ np.uint32(_CANCEL)
+        return not google_crc32c.value(copy)
