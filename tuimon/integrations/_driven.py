@@ -71,6 +71,8 @@ class DrivenWriter(Writer):
 
     def take_over_from(self, older: Writer | None) -> None:
         """This folder comes first, so that no viewer sees the run as ended in between."""
+        if older:
+            older._output.wait_for_threads()  # both have the same sinks
         with self._recorder.lock:
             self._output.open()
         if older:

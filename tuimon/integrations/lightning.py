@@ -55,8 +55,8 @@ class TuimonLogger(Logger):
         return self._run_dir
 
     @property
-    def experiment(self) -> Writer:
-        """The writer, for `log_image` and its like."""
+    def writer(self) -> Writer:
+        """For `log_image` and its like."""
         return self._opened()
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:

@@ -6,7 +6,7 @@ import math
 import os
 from typing import Any
 
-from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers import TrainerCallback, TrainerState
 
 from tuimon import schema
 from tuimon.integrations._driven import DrivenWriter, check_options
@@ -38,9 +38,7 @@ class TuimonCallback(TrainerCallback):
         """For `log_text` and its like, while the trainer trains or evaluates."""
         return self._writer
 
-    def on_train_begin(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_train_begin(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         batches = length_of(kwargs.get("train_dataloader"))
         self._steps_per_epoch = math.ceil(batches / args.gradient_accumulation_steps) if batches else None
         older = self._writer
@@ -54,37 +52,27 @@ class TuimonCallback(TrainerCallback):
         ).take_over_from(older)
         self._is_training, self._epoch = True, None
 
-    def on_epoch_begin(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_epoch_begin(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         if self._writer and self._steps_per_epoch:
             self._epoch, done = divmod(state.global_step, self._steps_per_epoch)
             self._writer.begin_pass(schema.TRAIN, self._epoch, self._steps_per_epoch, done)
 
-    def on_step_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_step_end(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         if self._writer:
             self._writer.batch_done(trains=True)
             self._writer.step_done(state.global_step, self._epoch)
 
-    def on_epoch_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_epoch_end(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         if self._writer:
             self._writer.end_pass(trains=True)
 
-    def on_prediction_step(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_prediction_step(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         writer = self._opened(args, state)
         if not writer.is_evaluating():
             writer.begin_pass(schema.VAL, self._epoch, length_of(kwargs.get("eval_dataloader")))
         writer.batch_done(trains=False)
 
-    def on_log(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_log(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         logs = kwargs.get("logs") or {}
         writer = self._opened(args, state)
         if writer.is_evaluating() or not self._is_training:
@@ -93,34 +81,23 @@ class TuimonCallback(TrainerCallback):
             split = schema.TRAIN_AVG if "train_runtime" in logs else schema.TRAIN  # the closing summary
         writer.log_named(logs, split, state.global_step if self._is_training else None, self._epoch)
 
-    def on_evaluate(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_evaluate(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         if self._is_training and self._writer:
             self._writer.end_pass(trains=False)
         else:
             self._close()
 
-    def on_predict(
-        self,
-        args: TrainingArguments,
-        state: TrainerState,
-        control: TrainerControl,
-        metrics: Any,
-        **kwargs: Any,
-    ) -> None:
+    def on_predict(self, args: Any, state: TrainerState, control: Any, metrics: Any, **kwargs: Any) -> None:
         self._opened(args, state).log_named(metrics or {}, schema.TEST, None, self._epoch)
         self.on_evaluate(args, state, control)
 
-    def on_train_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
+    def on_train_end(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         self._close()
 
-    def _opened(self, args: TrainingArguments, state: TrainerState) -> DrivenWriter:
+    def _opened(self, args: Any, state: TrainerState) -> DrivenWriter:
         return self._writer or self._open(args, role="eval", resume=state.global_step or True)
 
-    def _open(self, args: TrainingArguments, **facts: Any) -> DrivenWriter:
+    def _open(self, args: Any, **facts: Any) -> DrivenWriter:
         config = args.to_dict() | self._config  # `to_dict` hides access tokens
         self._writer = DrivenWriter(self._run_dir or args.output_dir, config=config, **facts, **self._options)
         return self._writer

@@ -213,7 +213,8 @@ class Writer(MediaCalls):
                 return
             self._tracker.end_all()
             recorder.in_flight.collect(wait=True)
-            recorder.write_early_rows(self._progress.step)
+            # At the step that it resumed from, a row would supersede that step.
+            recorder.write_early_rows(self.step + (self._progress.resume_step is not None))
             found, text = exits.outcome(error, is_short_of_total=self._progress.is_short_of_total)
             self._output.close(state or found, text if state in (None, "failed") else None)
         finally:

@@ -36,6 +36,9 @@ class Heartbeat:
     def stop(self) -> None:
         """The thread syncs once more and releases the folder."""
         self._gpus.close()
+        # Taken here: under a signal handler the writer's lock is not free until the handler returns.
+        last = self._describe()
+        self._describe = lambda: last
         self._stopping.set()
         if self._thread.ident is None:
             self._folder.release()

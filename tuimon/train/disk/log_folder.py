@@ -31,7 +31,7 @@ def log_folders(run_dir: str) -> list[tuple[int, int, str]]:
 class LogFolder:
     """Files are reached through the folder's descriptor, so a run may be moved while it is written.
 
-    `lock` is the writer's one lock. The callers of `append` and `add_media` hold it.
+    `lock` is the writer's one lock. The callers of `append`, `add_media` and `settle` hold it.
     """
 
     def __init__(self, run_dir: str, rank: int, notices: Notices, lock: threading.RLock) -> None:
@@ -43,6 +43,7 @@ class LogFolder:
         self._files: dict[str, AppendFile] = {}
         self._media: list[AppendFile] = []  # whole files that wait for room
         self._waiting_bytes = 0
+        self._is_released = False
         self.dropped_rows = 0
 
     def append(self, name: str, line: bytes, is_vital: bool = False) -> None:
@@ -106,23 +107,24 @@ class LogFolder:
                 with suppress(OSError):
                     os.fsync(file.fd)
 
-    def end(self, record: Mapping[str, Any]) -> None:
+    def settle(self) -> None:
+        """A last try for what waits. What still finds no room is counted as dropped."""
         self.repair()
-        with self._lock:
-            for file in [*self._files.values(), *self._media]:
-                if file.waiting and file.name != schema.RUN_FILE:
-                    self._give_up(file)
-            line = json_line({**record, "dropped_rows": self.dropped_rows})
-            self.append(schema.RUN_FILE, line, is_vital=True)
+        for file in [*self._files.values(), *self._media]:
+            if file.waiting and file.name != schema.RUN_FILE:
+                self._give_up(file)
         if self.dropped_rows:
             say(f"{self.dropped_rows} rows could not be written to {self._run_dir} and are lost")
 
     def release(self) -> None:
+        self._is_released = True
         for file in self._files.values():
             file.close()
         self._release_folder()
 
     def _append_with_care(self, name: str, line: bytes, is_vital: bool) -> None:
+        if self._is_released:  # by a signal handler, in the middle of this row
+            return
         if name not in self._files and len(self._files) >= MOST_FILES:
             self._notices.once("splits", f"a writer keeps at most {MOST_FILES} files: {name} is dropped")
             self.dropped_rows += 1

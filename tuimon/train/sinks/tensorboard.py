@@ -53,9 +53,7 @@ class TensorBoard(BuiltInSink):
         if media.kind == "histogram":
             self._file.histogram(media.place | media.content)
         else:
-            write = {"image": self._file.image, "audio": self._file.audio, "text": self._file.text}[
-                media.kind
-            ]
+            write = getattr(self._file, media.kind)
             write(media.split, media.name, media.step, media.timestamp, media.content)
 
     def flush(self) -> None:

@@ -28,7 +28,7 @@ class Wandb(BuiltInSink):
         self._splits: set[str] = set()
         self._is_ours = wandb.run is None
         defaults: dict[str, Any] = {"name": os.path.basename(run.run_dir)}
-        self._run = wandb.run or wandb.init(**(defaults | self._init))
+        self._run: Any = wandb.run or wandb.init(**(defaults | self._init))
         self._run.config.setdefaults(run.config)
         exits.watch.arm()
 

@@ -1,0 +1,62 @@
+"""What one attempt writes, from its start record to its end record."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from time import time
+from typing import Any
+
+from tuimon import processes, schema
+from tuimon.train import cuda
+from tuimon.train.disk.heartbeat import Heartbeat
+from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.sinks.sink import Media
+
+_OWN_GPUS_SECONDS = 5.0
+
+
+class Journal:
+    def __init__(
+        self, folder: LogFolder, facts: dict[str, Any], describe: Callable[[], dict[str, Any]]
+    ) -> None:
+        self.folder = folder
+        self.own_gpus_due = 0.0
+        self._media_files = 0
+        self._has_histograms = False
+        known = {key: value for key, value in (processes.identity() | facts).items() if value is not None}
+        self.record("start", format=schema.FORMAT, timestamp=time(), **known)
+        self.heartbeat = Heartbeat(folder, describe)
+        self.note_own_gpus()
+        self.heartbeat.start()
+
+    def record(self, event: str, **fields: Any) -> None:
+        self.folder.append(schema.RUN_FILE, json_line({"event": event, **fields}), is_vital=True)
+
+    def media(self, media: Media) -> None:
+        if media.kind == "histogram":
+            if not self._has_histograms:
+                self._has_histograms = True
+                self.record("histograms", path=schema.HISTOGRAMS_FILE)
+            self.folder.append(schema.HISTOGRAMS_FILE, json_line(media.place | media.content))
+            return
+        record = {"event": media.kind, **media.place}
+        if media.kind == "text":
+            record["text"] = media.content
+        else:
+            self._media_files += 1
+            stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{media.split}-{media.name}")[:80]
+            record["path"] = f"{schema.MEDIA_FOLDER}/{self._media_files:06d}-{stem}.{media.suffix}"
+            if not self.folder.add_media(record["path"], media.content):
+                return
+        self.folder.append(schema.RUN_FILE, json_line(record))
+
+    def note_own_gpus(self) -> None:
+        """Not left to the heartbeat, since a CUDA call from another thread can break a graph capture."""
+        self.own_gpus_due = time() + _OWN_GPUS_SECONDS
+        self.heartbeat.own_gpus = cuda.own_gpu_uuids()
+
+    def end(self, state: str, error: str | None = None) -> None:
+        self.folder.settle()
+        self.record("end", timestamp=time(), state=state, error=error, dropped_rows=self.folder.dropped_rows)
+        self.heartbeat.stop()
