@@ -33,6 +33,7 @@ def test_a_local_name_with_a_colon_wins(tmp_path, monkeypatch):
         ("me@-v:runs", None, "cannot start with '-'"),
         ("a b:runs", None, "no host name"),
         ("$(a):runs", None, "no host name"),
+        ("s3://bucket/runs", None, "URLs cannot be read"),
         ("", None, "no path"),
         ("gpu3:runs", "ssh 'open", "no closing quotation"),
     ],

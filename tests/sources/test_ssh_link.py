@@ -21,12 +21,6 @@ def stand_in(folder, script):
     return str(folder / "stand-in")
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    for module in (source, logins):
-        monkeypatch.setattr(module, "SILENT_SECONDS", 0.3)
-
-
 def test_a_path_is_never_run_by_a_shell(view_remote, host):
     name = """a b'c"$(>made)`>made`;>made *"""
     log = write(host.home / name / "log.jsonl", rows(0, 3))
@@ -163,11 +157,13 @@ def test_a_host_that_is_down_is_tried_until_it_is_up(view_remote, host, logs):
     viewer.has(log).until(lambda: not viewer.problems)
 
 
-def test_a_host_that_never_answers_holds_nothing_up(view, tmp_path, impatient, monkeypatch):
-    monkeypatch.setattr(source, "GIVE_UP_SECONDS", 0.3)
+def test_a_host_that_never_answers_holds_nothing_up(view, tmp_path, monkeypatch):
+    for module in (source, logins):
+        monkeypatch.setattr(module, "SILENT_SECONDS", 0.3)
+        monkeypatch.setattr(module, "GIVE_UP_SECONDS", 0.3)
     ssh = stand_in(tmp_path, f"echo $$ >{tmp_path}/pid; exec sleep 100")
     assert view("box:a", ssh=ssh, live=False).sync().problem("disconnected") == "box:a: no answer"
-    eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))
+    eventually(lambda: not any(is_running(int(pid.read_text() or 0)) for pid in tmp_path.glob("pid")))
 
 
 def test_cuts_in_the_middle_of_a_history_lose_and_double_nothing(view_remote, host, logs):
@@ -233,3 +229,13 @@ def test_a_link_that_goes_silent_is_kept_for_a_while_and_then_replaced(view_remo
     host.set_cable(frozen=False)
     viewer.has(log).until(lambda: not viewer.problems)
     assert len(host.session_pids()) == (1 if patience else 2)
+
+
+def test_a_sweep_of_lookalikes_is_not_read_again_on_a_new_link(view_remote, host, logs):
+    files = [write(logs / "all" / str(number) / "out.csv", b"1\n") for number in range(250)]
+    viewer = view_remote(logs).sync()
+    host.cut()
+    viewer.until(lambda: viewer.problems).until(lambda: not viewer.problems)
+    append(files[-1], b"2\n")
+    assert [viewer.sync().content(file) for file in files[-2:]] == [b"1\n", b"1\n2\n"]
+    assert not viewer.of(m.Gone)

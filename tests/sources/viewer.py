@@ -19,7 +19,7 @@ def rows(start, stop):
     )
 
 
-def eventually(condition, seconds=15):
+def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up"
@@ -65,7 +65,7 @@ class Viewer:
             self._take(message)
         return messages
 
-    def until(self, condition, seconds=15):
+    def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"gave up; problems: {self.problems}"

@@ -16,6 +16,7 @@ _REMOTE = re.compile(
 )
 # ssh hands both names to a shell when it runs a ProxyCommand.
 _NAME = re.compile(r"\w[\w.:%+@=-]*")
+_URL = re.compile(r"(?:ssh|sftp|scp|rsync|https?|file|s3|gs|az|hdfs)://")
 
 
 class UsageError(Exception):
@@ -27,6 +28,8 @@ def split_remote(path: str) -> tuple[str, str] | None:
     match = _REMOTE.fullmatch(path)
     if not match or os.path.lexists(path):
         return None
+    if _URL.match(path):
+        raise UsageError(f"{path}: URLs cannot be read; give a path, or [user@]host:path")
     user, host = match["user"] or "", match["host"] or match["address"]
     if user.startswith("-") or host.startswith("-"):
         raise UsageError(f"{path}: a host or user cannot start with '-'")

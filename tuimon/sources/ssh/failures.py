@@ -32,14 +32,11 @@ def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
     if _UNKNOWN_HOST.search(text):
         return Failure("unknown host; check the name, and your ssh config", lasting=True)
     if "Host key verification failed" in text:
-        change = "has changed" if "HAS CHANGED" in text else "is not known"
-        return Failure(
-            f"its host key {change}; run ssh by itself to see to that", lasting=True, at_login=True
-        )
+        return _host_key("has changed" if "HAS CHANGED" in text else "is not known")
     if refusal := _REFUSED.search(text):
         return Failure(f"login refused: {refusal[0]}", lasting=True, at_login=True)
     if TOO_OLD in text:
-        return Failure(_last_line(text[text.index(TOO_OLD) :].splitlines()[0]), lasting=True)
+        return Failure(text[text.index(TOO_OLD) :].splitlines()[0], lasting=True)
     if status == 255 or status < 0:  # ssh's own failure, and not the remote command's
         return Failure(f"cannot connect: {_last_line(text) or 'ssh ended'}", lasting=_is_misuse(text))
     if status == _NO_SUCH_COMMAND or _NO_PYTHON.search(text):
@@ -50,9 +47,15 @@ def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
 def unanswered(question: bytes) -> Failure:
     text = question.decode(errors="replace")
     if "continue connecting" in text:
-        return Failure("its host key is not known; run ssh by itself to see to that", True, True)
-    advice = "start tuimon in a terminal, or use a key or a ControlMaster"
-    return Failure(f'login refused without an answer to "{_last_line(text)}"; {advice}', True, True)
+        return _host_key("is not known")
+    advice = "start tuimon again in a terminal, or use a key or a ControlMaster"
+    return Failure(
+        f'login refused without an answer to "{_last_line(text)}"; {advice}', lasting=True, at_login=True
+    )
+
+
+def _host_key(trouble: str) -> Failure:
+    return Failure(f"its host key {trouble}; run ssh by itself to see to that", lasting=True, at_login=True)
 
 
 def _is_misuse(text: str) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from tuimon.sources.messages import Source
 from tuimon.sources.ssh.link import Link
-from tuimon.sources.ssh.source import SILENT_SECONDS, RemoteSource
+from tuimon.sources.ssh.source import GIVE_UP_SECONDS, SILENT_SECONDS, RemoteSource
 
 _TICK = 0.005
 
@@ -21,18 +21,20 @@ def log_in(sources: Sequence[Source]) -> None:
     remote = [source for source in sources if isinstance(source, RemoteSource)]
     first = {source.host: source for source in reversed(remote)}
     links = {source.host: source.connect() for source in remote if first[source.host] is source}
-    _attend(list(links.values()))
+    _attend(list(links.values()), others_wait=len(remote) < len(sources))
     others = [source for source in remote if first[source.host] is not source]
-    _attend([source.connect() for source in others if links[source.host].logged_in])
+    _attend([source.connect() for source in others if links[source.host].logged_in], others_wait=True)
 
 
-def _attend(links: list[Link]) -> None:
-    deadline = time.monotonic() + SILENT_SECONDS
-    while links := [link for link in links if not link.is_settled]:
-        if asking := next((link for link in links if link.is_asking), None):
+def _attend(links: list[Link], *, others_wait: bool) -> None:
+    """A slow host may yet ask something, so it gets longer while there is nothing else to show."""
+    began, pending = time.monotonic(), links
+    while pending := [link for link in pending if not link.is_settled]:
+        others_wait |= any(link.logged_in for link in links)
+        if asking := next((link for link in pending if link.is_asking), None):
             _converse(asking)
-            links.remove(asking)
-        elif time.monotonic() > deadline:
+            pending.remove(asking)
+        elif time.monotonic() > began + (SILENT_SECONDS if others_wait else GIVE_UP_SECONDS):
             return
         else:
             time.sleep(_TICK)

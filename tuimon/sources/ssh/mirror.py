@@ -16,7 +16,7 @@ _RESCAN = -1  # the ticket of our own Sync, which a new link gets before any fil
 
 
 class Mirror:
-    """Turns the loader's requests into `orders` for the tailer, and its reports into `news` for the loader."""
+    """Turns the loader's requests into `orders`, and the tailer's reports into `news`."""
 
     def __init__(self, host: str, cache: Cache) -> None:
         self.orders: list[Order] = []
@@ -45,19 +45,19 @@ class Mirror:
         if isinstance(request, m.Follow):
             self._follow(request)
             return
-        self.orders.append(request)
         if isinstance(request, m.Unfollow):
             if stream := self._drop(request.name):
                 stream.copy.flush()
         elif isinstance(request, m.Sync | m.Fetch):
             self._unanswered.append(request)
             if self._lost:
-                self.orders.pop()
                 self._give_up_on_answers()
+                return
         else:
             self._standing[type(request), getattr(request, "name", "")] = request
             if isinstance(request, m.Prefer):
                 self._preferred = set(request.names)
+        self.orders.append(request)
 
     def take(self, report: Report, compressed: bytes) -> None:
         match report:
@@ -177,9 +177,7 @@ class Mirror:
 
     def _answer(self, answer: m.Synced | m.Fetched) -> None:
         if answer.ticket == _RESCAN:
-            self._rescanned = True
-            for name in list(self._unseen):
-                self._forget(name)
+            self._finish_rescan()
             return
         kind = m.Sync if isinstance(answer, m.Synced) else m.Fetch
         self._unanswered = [
@@ -188,6 +186,15 @@ class Mirror:
             if not (isinstance(request, kind) and request.ticket == answer.ticket)
         ]
         self.news.append(answer)
+
+    def _finish_rescan(self) -> None:
+        """A followed file that the search passed over is asked for by name; if it is gone, that is told."""
+        self._rescanned = True
+        while self._unseen:
+            if stream := self.streams.get(name := self._unseen.pop()):
+                self.orders.append(stream.resume(next(self._tickets)))
+            else:
+                self._forget(name)
 
     def _give_up_on_answers(self) -> None:
         self.news += [

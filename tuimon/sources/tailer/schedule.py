@@ -13,6 +13,7 @@ _LATEST = 1.0
 _SOONEST_EACH = 0.0005
 _LATEST_EACH = 0.02
 _LATEST_EVER = 60.0
+_FEW_STRAYS = 200
 
 
 class Schedule:
@@ -20,22 +21,32 @@ class Schedule:
         self._heap: list[tuple[float, str]] = []
         self._due: dict[str, float] = {}
         self._looked: dict[str, float] = {}
+        self._strays: set[str] = set()
         self.changed: dict[str, float] = {}
 
-    def looked(self, name: str, quiet_for: float | None, *, keen: bool = False, cost: float = 0.0) -> None:
+    def looked(
+        self, name: str, quiet_for: float | None, *, keen: bool, stray: bool, cost: float = 0.0
+    ) -> None:
         """`quiet_for` is the time since it changed, if this look showed that.
 
         A `keen` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
+        A `stray` one lies far from any log. Those share a budget of their own, so a dataset slows no run.
         """
         now = self._looked[name] = time.monotonic()
         if quiet_for is not None or name not in self.changed:
             self.changed[name] = now - (quiet_for or 0.0)
-        count = 0 if keen else len(self.changed)
+        (self._strays.add if stray else self._strays.discard)(name)
+        if self.is_put_off(name):
+            cost = max(cost, len(self._strays) * _LATEST_EACH)
+        count = 0 if keen else len(self.changed) - len(self._strays)
         latest = min(max(_LATEST, count * _LATEST_EACH), _LATEST_EVER)
         wait = max(min((now - self.changed[name]) / 8, latest), _SOONEST, count * _SOONEST_EACH, cost)
         # Times on a shared grid let one waking serve many names.
         grid = min(2.0 ** math.floor(math.log2(wait)), _LATEST)
         self._set(name, math.floor((now + wait) / grid) * grid)
+
+    def is_put_off(self, name: str) -> bool:
+        return name in self._strays and len(self._strays) > _FEW_STRAYS
 
     def hasten(self, name: str) -> None:
         """Look as soon as one tick has passed since the last look, so that a burst of writes is one chunk."""
@@ -45,6 +56,7 @@ class Schedule:
                 self._set(name, due)
 
     def forget(self, name: str) -> None:
+        self._strays.discard(name)
         for table in (self._due, self._looked, self.changed):
             table.pop(name, None)
 

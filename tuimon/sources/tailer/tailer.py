@@ -12,6 +12,7 @@ from tuimon.sources.tailer import limits, names
 from tuimon.sources.tailer.fetch import fetch
 from tuimon.sources.tailer.files import age
 from tuimon.sources.tailer.follower import Follower
+from tuimon.sources.tailer.lookalikes import Lookalikes
 from tuimon.sources.tailer.machine import Machine
 from tuimon.sources.tailer.outbox import Outbox, Report
 from tuimon.sources.tailer.queues import Backlog, Promise
@@ -33,6 +34,7 @@ class Tailer:
         self._outbox = Outbox()
         self._tree = Tree(path, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
+        self._lookalikes = Lookalikes()
         self._machine = Machine()
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
@@ -108,16 +110,20 @@ class Tailer:
             self._follower.follow(request)
         elif not self._follower.is_followed(name):
             self._follower.follow(Resume(0, name, request.framing, request.preview, 0, 0, 0))
+        self._tree.note_followed(name)
+        for lookalike in self._lookalikes.prove(name):
+            if parent := self._tree.files.get(lookalike):
+                self._added(lookalike, parent.depth + 1)
         self._reading.add(name, _FIRST_LOOK)
 
     def _sync(self, ticket: int) -> None:
         for answer in self._machine.ended_processes(at_once=True):
             self._tell_process(answer)
         for name, folder in self._tree.folders.items():
-            if not folder.is_data or folder.depth <= 0:
+            if folder.depth <= 0 or not (folder.is_data or self._schedule.is_put_off(name)):
                 self._search.add(name, folder.depth + 1)
         for name, parent in self._tree.files.items():
-            if not self._follower.is_followed(name):
+            if not (self._follower.is_followed(name) or self._schedule.is_put_off(name)):
                 self._search.add(name, parent.depth + 2)
         self._promise(m.Synced(ticket), self._follower.followed())
 
@@ -144,7 +150,7 @@ class Tailer:
         """A file that waits in the backlog does not jump it, except to bring its preview up to date."""
         while (name := self._schedule.pop_due(now)) is not None and name in self._reading:
             if self._follower.refresh_preview(name):
-                self._schedule.looked(name, self._follower.readers[name].age)
+                self._schedule.looked(name, self._follower.readers[name].age, keen=False, stray=False)
                 if self._outbox.size >= m.CHUNK_BYTES:
                     return None
         return name
@@ -168,7 +174,8 @@ class Tailer:
             return
         quiet_for = _quiet_for(name) if first else 0.0 if changed else None
         keen = folder.depth < 0 or (folder.depth == 0 and len(self._tree.roots) == 1)
-        self._schedule.looked(name, quiet_for, keen=keen, cost=folder.entries * _SECONDS_AN_ENTRY)
+        cost = folder.entries * _SECONDS_AN_ENTRY
+        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=cost)
 
     def _look_at_file(self, name: str) -> None:
         before = self._outbox.size
@@ -182,7 +189,9 @@ class Tailer:
         preferred = self._reading.preferred
         news = self._outbox.size > before or name not in self._schedule.changed
         keen = name in preferred and len(preferred) <= _KEEN_FILES
-        self._schedule.looked(name, reader.age if reader and news else None, keen=keen)
+        self._schedule.looked(
+            name, reader.age if reader and news else None, keen=keen, stray=self._tree.is_stray(name)
+        )
         if reader and reader.busy:
             self._reading.add(name, self._rank(name))
 
@@ -195,6 +204,9 @@ class Tailer:
 
     def _added(self, name: str, depth: int) -> None:
         if name in self._tree.files:
+            doubtful = self._tree.is_stray(name) and not names.is_config(os.path.basename(name))
+            if doubtful and not self._lookalikes.admits(name):
+                return
             self._follower.add(name)
         self._search.add(name, 0 if names.is_promising(name) else depth + 1)
 

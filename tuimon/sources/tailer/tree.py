@@ -28,6 +28,7 @@ class Folder:
         self.is_data: bool | None = None  # None until it is listed
         self.data_children = 0
         self.other_children = 0
+        self.holds_logs = depth <= 0  # a file in it or below it has been followed
 
 
 class Tree:
@@ -68,6 +69,16 @@ class Tree:
         self.roots.pop(name, None)
         self._removed(name)
         self._outbox.withdraw(name)
+
+    def note_followed(self, name: str) -> None:
+        folder = self.files.get(name)
+        while folder and not folder.holds_logs:
+            folder.holds_logs, folder = True, folder.parent
+
+    def is_stray(self, name: str) -> bool:
+        """Neither its name nor its place suggests a log."""
+        parent = self.folders[name].parent if name in self.folders else self.files.get(name)
+        return parent is not None and not parent.holds_logs and not names.is_promising(name)
 
     def shown(self, name: str) -> str:
         path = name
