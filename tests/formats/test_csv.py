@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.formats.reading import read
+from tuimon.formats.csv_bulk import read_plain
+from tuimon.formats.items import RefusedError
+
+CLEAN = "epoch,loss,val_loss\n1,1250.5,0.25\n2,0.5,\n3,0.125,0.75\n"
+SAVED = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": 'epoch,loss,val_loss\n1,"1.250,5","0,25"\n2,"0,5",\n3,"0,125","0,75"\n',
+    "thousands": CLEAN.replace("1250.5", '"1,250.5"'),
+    "spaced thousands": CLEAN.replace("1250.5", "1\u202f250.5"),
+    "percent": CLEAN.replace("0.25", "25%"),
+    "wide digits": CLEAN.replace("0.25", "０．２５"),
+    "tensor": CLEAN.replace("0.25", "\"tensor(0.25, device='cuda:0')\""),
+    "letter case": CLEAN.replace("epoch", "EPOCH").replace("val_", "Val "),
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "title": "Results, May,\n,,\n" + CLEAN,
+    "sep line": "sep=,\n" + CLEAN,
+    "units row": CLEAN.replace("\n", "\n-,-,-\n", 1),
+    "comment": "# seed 1, lr 0.1\n" + CLEAN,
+    "padding": CLEAN.replace(",", " ,  "),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "index column": ",epoch,loss,val_loss\n0,1,1250.5,0.25\n1,2,0.5,\n2,3,0.125,0.75\n",
+    "repeated header": CLEAN.replace("\n2", "\nepoch,loss,val_loss\n2"),
+    "no last line end": CLEAN.strip(),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_as_people_save_it_gives_the_same_figures(how):
+    found = read("log.csv", SAVED[how])
+    assert found.points == read("log.csv", CLEAN).points
+    assert found["train/loss"] == [(1, 1250.5), (2, 0.5), (3, 0.125)]
+    assert not found.skipped
+
+
+def test_a_comma_that_can_be_read_two_ways_is_refused_by_name():
+    with pytest.raises(RefusedError, match=r"line 2: the comma in 1,250"):
+        read("log.csv", "epoch;loss\n1;1,250\n2;1,125\n")
+
+
+@pytest.mark.parametrize(
+    ("bad", "why"),
+    [
+        ("4,1", "has 2 cells"),
+        ('4,"1,2', "quote"),
+        ("4,#DIV/0!,", "no number"),
+        ("soon,1,2", "no usable epoch"),
+    ],
+)
+def test_a_bad_row_costs_only_itself_and_is_counted(bad, why):
+    found = read("log.csv", f"{CLEAN}{bad}\n5,2,3\n")
+    assert ([step for step, _ in found["train/loss"]], found.skipped) == ([1, 2, 3, 5], 1)
+    assert found.reason.startswith("line 5 ")
+    assert why in found.reason
+
+
+def test_half_a_number_at_the_end_of_a_growing_file_is_not_a_point():
+    assert read("log.csv", CLEAN + "4,1,2.5e", [len(CLEAN)], live=True) == read("log.csv", CLEAN)
+
+
+def test_a_header_wider_than_the_head_is_still_a_log():
+    text = "step," + ",".join(f"layer_{n}/norm" for n in range(3000)) + "\n7" + ",0.5" * 3000 + "\n"
+    assert read("log.csv", text)["train/layer_2999/norm"] == [(7, 0.5)]
+
+
+plain = st.floats(allow_infinity=False).map(repr) | st.integers(-(10**25), 10**25).map(str) | st.just("")
+odd = st.sampled_from(
+    [" 1", " ", "1\r2", "inf", "-nan", "+1", ".5", "1e999", "true", "null", "[1", "1,2", '"3"']
+)
+table = st.lists(st.tuples(*[st.one_of(*[plain] * 12, odd)] * 3), min_size=1, max_size=5)
+
+
+@given(table, st.sampled_from(["\n", "\r\n"]))
+def test_the_quick_way_gives_what_the_plain_way_gives(rows, line_end):
+    start = "step,loss,b,c\n" + "1,0.5,0.5,0.5\n" * 100
+    text = start + "".join(f"{step},{','.join(row)}{line_end}" for step, row in enumerate(rows, 2))
+    # The block that holds the header always goes the plain way.
+    assert read("loss.csv", text, [len(start)]) == read("loss.csv", text)
+
+
+def test_empty_cells_padding_and_nan_keep_to_the_quick_way():
+    rows = read_plain(b"1,  0.5,\r\n2,nan,3\r\n", 1, ["step", "loss", "acc"])
+    assert [rows.has(key).tolist() for key in ("loss", "acc")] == [[True, True], [False, True]]
