@@ -79,12 +79,12 @@ def delay(maker: Maker, kind: str, seed: int, looks: int = LOOKS) -> float | Non
     return (min(steps) - training.onset) / training.count if steps else None
 
 
-def growing(run: Run) -> Iterator[Run]:
-    """A loaded log as it was at each of up to 200 moments of its newest attempt."""
+def growing(run: Run, looks: int = 200) -> Iterator[Run]:
+    """A loaded log as it was at evenly spaced moments of its newest attempt."""
     if not run.attempts or not len(run.attempts[-1].step):
         return
     newest = run.attempts[-1]
-    for rows in np.unique(np.linspace(1, len(newest.step), 200).astype(int)).tolist():
+    for rows in np.unique(np.linspace(1, len(newest.step), looks).astype(int)).tolist():
         step = newest.step[:rows].max()
         past = {
             key: (one.step[one.step <= step], one.value[one.step <= step]) for key, one in run.series.items()

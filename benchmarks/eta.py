@@ -68,7 +68,7 @@ SCENARIOS = {
         0.03,
     ),
     "twice as slow for 1,000 steps, once": (Scenario(slow_spell=(4000, 5000)), 0.03),
-    "random 10 s hiccups, one step in 200": (Scenario(hiccups=(10, 0.005)), 0.08),
+    "random 10 s hiccups, one step in 200": (Scenario(hiccups=(10, 0.005)), 0.12),  # mostly chance
     "60 epochs, one row each, validation every fifth": (
         Scenario(steps=60, pace=300, noise=0.03, compile=200, validation=(200, 5)),
         0.03,

@@ -10,6 +10,7 @@ import numpy as np
 from tuimon.analysis import meaning, words
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.cast import Cast, rate_was_raised
+from tuimon.analysis.buckets import Indices
 from tuimon.analysis.quantile import middle
 from tuimon.formats.items import Floats
 from tuimon.store.run import Run
@@ -104,9 +105,7 @@ def _suspects(series: Series, start: int) -> list[int]:
         return _jumps(series.value, start, len(series))
     first = max(start // BLOCK + 1, 4)
     before = np.maximum.reduce([highs[first - back : len(highs) - back] for back in (2, 3, 4)])
-    rise = (highs[first:] - before) / np.abs(before)
-    risen = np.flatnonzero(rise > 0.3)
-    blocks = first + np.sort(risen[np.argsort(-rise[risen])[:_SHORTLIST]])
+    blocks = first + _shortlist(highs[first:], before, _SHORTLIST)
     spans = [(start, first * BLOCK), *((block * BLOCK, (block + 1) * BLOCK) for block in blocks.tolist())]
     spans.append((len(highs) * BLOCK, len(series)))
     return [row for span in spans for row in _jumps(series.value, *span)]
@@ -118,10 +117,19 @@ def _jumps(values: Floats, start: int, stop: int) -> list[int]:
     highs = own = np.where(np.isfinite(highs), highs, -np.inf)
     for shift in (1, 2, 4, 8):
         highs = np.maximum(highs[shift:], highs[:-shift])
-    own, highs = own[_LEAST_HISTORY:], highs[: stop - start]
-    rise = (own - highs) / np.abs(highs)
+    own = own[_LEAST_HISTORY:]
+    rows: list[int] = (start + _shortlist(own, highs[: len(own)], 2 + len(own) // 128)).tolist()
+    return rows
+
+
+def _shortlist(values: Floats, before: Floats, most: int) -> Indices:
+    """The steepest rises, and the first few like them: a spike that was passed over would hide the next."""
+    rise = (values - before) / np.abs(before)
     risen = np.flatnonzero(rise > 0.3)
-    return [start + row for row in sorted(risen[np.argsort(-rise[risen])[: 2 + len(own) // 128]].tolist())]
+    if len(risen) <= most:
+        return risen
+    steepest = risen[np.argsort(-rise[risen])[:most]]
+    return np.union1d(steepest, risen[rise[risen] >= rise[steepest[-1]] / 3][:_FORGIVEN])
 
 
 def _alert(run: Run, key: str, spike: _Spike) -> Alert:

@@ -73,7 +73,7 @@ def forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
     # The rows' own count may begin at 0.
     step = max(pace.timeline.end, float(pace.timeline.attempt.step[-1]))
     first = min(float(one.timeline.start[0]) for one in (*earlier, pace))
-    habits = habits_of(_pauses(pace, earlier), first, step, _marks(run))
+    habits = habits_of(_pauses(pace, earlier), first, step, step + left, _marks(run))
     warming = _warm_up_factor(pace, earlier[-1]) if earlier else 1.0
     each = pace.seconds / warming + habits.scattered
     to_come = [habit.seconds * habit.times_between(step, step + left) for habit in habits.regular]

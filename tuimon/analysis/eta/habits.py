@@ -15,6 +15,8 @@ _NEIGHBOURS = 5
 _RECENT = 12
 _FIRST_DOUBT = 0.4
 _CHANCE = 0.002
+_STOPPED_AFTER = 5  # usual spacings
+_LONGEST_GUESS = 400  # seconds
 _JITTER = 0.03  # of a period, as when checkpoints go by the clock
 
 
@@ -41,7 +43,9 @@ class Habits(NamedTuple):
     unexplained: float  # seconds a step, of those that we take for one-offs
 
 
-def habits_of(pauses: Sequence[Pause], first: float, step: float, marks: Sequence[float]) -> Habits:
+def habits_of(
+    pauses: Sequence[Pause], first: float, step: float, end: float, marks: Sequence[float]
+) -> Habits:
     """From the pauses between the steps `first` and `step`. `marks`: where evaluations or epochs ended."""
     search = _Search(pauses, step)
     regular: list[Habit] = []
@@ -49,27 +53,42 @@ def habits_of(pauses: Sequence[Pause], first: float, step: float, marks: Sequenc
         if index in search.free and search.tries < _MOST_TRIES and (habit := search.claim_around(index)):
             regular.append(habit)
     rest = sorted((pauses[index] for index in search.free), key=lambda pause: -pause.seconds)
-    # A pause recurs if two others are of its order of size.
-    ceiling = 3 * rest[2].seconds if len(rest) > 2 else 0
-    scattered = [pause.seconds for pause in rest if pause.seconds <= ceiling]
+    singles = _count_singles(rest, first, step)
     unexplained = 0.0
-    for pause in rest[: len(rest) - len(scattered)]:
-        if habit := _first_of_many(pause, step, marks):
+    for pause in rest[:singles][:_MOST_TRIES]:
+        if habit := _first_of_many(pause, step, end, marks):
             regular.append(habit)
         elif step - pause.step < pause.step - first:
             unexplained += pause.seconds / (pause.step - first)
-    count, steps = max(len(scattered), 1), step - first
-    return Habits(regular, sum(scattered) / steps, steps / count, count, unexplained)
+    count, steps = max(len(rest) - singles, 1), step - first
+    scattered = sum(pause.seconds for pause in rest[singles:])
+    return Habits(regular, scattered / steps, steps / count, count, unexplained)
 
 
-def _first_of_many(pause: Pause, step: float, marks: Sequence[float]) -> Habit | None:
-    """A single pause counts if it came with an evaluation or at a round step, until it fails to recur."""
+def _count_singles(longest_first: list[Pause], first: float, step: float) -> int:
+    """How many of the longest do not recur: they have no two of their size, or all stopped long ago."""
+    count = 0
+    while count < len(longest_first):
+        least = longest_first[count].seconds / 3
+        steps = [pause.step for pause in longest_first[count:] if pause.seconds >= least]
+        if len(steps) < 3:
+            count += 1
+        elif step - max(steps) > _STOPPED_AFTER * (max(steps) - first) / len(steps):
+            count += len(steps)
+        else:
+            break
+    return count
+
+
+def _first_of_many(pause: Pause, step: float, end: float, marks: Sequence[float]) -> Habit | None:
+    """One that came with an evaluation, or early at a round step, counts until it fails to recur."""
     place = bisect_left(marks, pause.step - 1)
     unit = 100 if pause.width <= 5 else 500  # too round to fall between these two rows by chance
     rounded = unit * round((pause.step + pause.width / 2) / unit)
+    is_round = pause.width <= 50 and pause.step - 1 <= rounded <= pause.step + pause.width
     if place < len(marks) and marks[place] <= pause.step + pause.width + 1:
         period = marks[place] - (marks[place - 1] if place else 0)
-    elif pause.width <= 50 and pause.step - 1 <= rounded <= pause.step + pause.width and pause.seconds < 900:
+    elif is_round and rounded <= end / 8 and pause.seconds < _LONGEST_GUESS:
         period = rounded
     else:
         return None
@@ -77,6 +96,19 @@ def _first_of_many(pause: Pause, step: float, marks: Sequence[float]) -> Habit |
     if period <= slack or step > pause.step + period + slack:
         return None
     return Habit(pause.step, period, slack, pause.seconds, _FIRST_DOUBT)
+
+
+def _usual_length(sizes: list[float]) -> tuple[float, float]:
+    """The seconds of a habit's next pause, and their doubt as a share."""
+    for count in range(2, len(sizes)):
+        old, new = sizes[:-count], sizes[-count:]
+        if min(new) > 1.2 * max(old) or min(old) > 1.2 * max(new):
+            sizes = new
+            break
+    usual = median_low(sizes)
+    sizes = [size if size < 2.5 * usual else usual for size in sizes]  # one may have met an outage
+    mean = fmean(sizes)
+    return mean, 2 * math.sqrt(fmean((size / mean - 1) ** 2 for size in sizes) / min(len(sizes), 4))
 
 
 class _Search:
@@ -144,9 +176,6 @@ class _Search:
         unshared = len(self.free.intersection(chain)) / len(chain)
         if unshared < 0.5 or self._chance_of(chain, slack) > _CHANCE:
             return None
-        sizes = [self._pauses[one].seconds for one in chain if one in self.free][-_RECENT:]
-        usual = median_low(sizes)
-        sizes = [size if size < 2.5 * usual else usual for size in sizes]
-        mean = fmean(sizes)
-        doubt = 2 * math.sqrt(fmean((size / mean - 1) ** 2 for size in sizes)) / math.sqrt(min(len(sizes), 4))
-        return Habit(last.step, period, min(slack, period / 3), mean * unshared, doubt)
+        sizes = [self._pauses[one].seconds for one in chain if one in self.free]
+        seconds, doubt = _usual_length(sizes[-_RECENT:])
+        return Habit(last.step, period, min(slack, period / 3), seconds * unshared, doubt)

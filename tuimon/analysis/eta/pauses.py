@@ -17,7 +17,8 @@ _NOISE_FACTOR = 5
 _LEAST_SHARE = 0.15  # of its cell's work
 # Pauses that come this often are part of the work, as when every fourth batch waits for the loader.
 _MOST_PAUSES = 200
-_LEAST_SPACING = 20  # steps
+_LEAST_SPACING = 20  # steps between brief ones
+_BRIEF = 3  # seconds
 
 
 class Pause(NamedTuple):
@@ -73,10 +74,11 @@ def _new_pace_cells(cells: Indices, pace: Floats) -> int:
 
 def _are_rare(excess: Floats, timeline: Timeline) -> NDArray[np.bool_]:
     """Leave out the frequent pauses, and with them all of about their size."""
-    # Rows that are whole epochs count as many steps each.
-    spacing = _LEAST_SPACING if middle(timeline.seconds) < 10 else 1
-    most = int(min(_MOST_PAUSES, max(timeline.steps.sum() / spacing, 3)))
-    least = 1.5 * np.sort(excess)[-most - 1] if len(excess) > most else 0
+    longest_first = np.sort(excess)[::-1]
+    most = int(max(timeline.steps.sum() / _LEAST_SPACING, 3))
+    least = min(1.5 * longest_first[most], _BRIEF) if len(excess) > most else 0
+    if len(excess) > _MOST_PAUSES:
+        least = max(least, 1.5 * longest_first[_MOST_PAUSES])
     return np.greater(excess, least)
 
 

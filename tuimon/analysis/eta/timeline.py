@@ -65,7 +65,7 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
         rows = rows[_evenly(attempt.step[rows])]
     step = attempt.step[rows]
     steps, seconds = np.diff(step), np.diff(attempt.time[rows])
-    kept = (seconds > 0) & np.isfinite(seconds / steps)  # a clock can be set back
+    kept = (seconds > 1e-12 * steps) & (seconds < 1e12 * steps)  # a clock can be set back
     if not kept.any():
         return None
     return Timeline(

@@ -1,0 +1,38 @@
+import pytest
+
+from tuimon.analysis import meaning
+
+
+@pytest.mark.parametrize(
+    ("name", "better"),
+    [
+        ("loss", "min"),
+        ("valLoss", "min"),
+        ("loss_iou", "min"),
+        ("top1_error", "min"),
+        ("bbox/AP50", "max"),
+        ("metrics/mAP_0.5", "max"),
+        ("mIoU", "max"),
+        ("loss_scale", None),
+        ("reward_std", None),
+        ("lr", None),
+        ("", None),
+    ],
+)
+def test_a_name_tells_which_way_is_better(name, better):
+    assert meaning.direction(name) == better
+
+
+@pytest.mark.parametrize(
+    ("test", "fitting", "others"),
+    [
+        (meaning.is_loss, "loss box_loss decode.loss_ce nll", "loss_weight loss/nonfinite glossary acc"),
+        (meaning.is_main_loss, "loss total_loss Loss/train loss_step", "loss_2 loss_bbox total"),
+        (meaning.is_gradient_norm, "grad_norm gradNorm gnorm grad_2.0_norm_total", "weight_norm grad_scale"),
+        (meaning.is_learning_rate, "lr lr/pg0 learning_rate lr-Adam", "clr_loss rate"),
+        (meaning.is_loss_scale, "loss_scale grad_scale amp_scaler", "logit_scale loss"),
+        (meaning.has_moving_target, "d_loss lossG gen_loss value_loss ep_rew_mean", "loss dfl_loss d_model"),
+    ],
+)
+def test_a_name_tells_what_a_metric_is(test, fitting, others):
+    assert [name for name in f"{fitting} {others}".split() if test(name)] == fitting.split()

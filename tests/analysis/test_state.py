@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.simulated import START, live_run
+from tuimon.analysis.assessment import Assessor
+from tuimon.analysis.state import rank_state
+from tuimon.formats.items import Pass
+from tuimon.store.run import Rank, Run, Vitals
+
+NOW = START + 1e6
+
+
+def run_with(silent=0, pauses=(), pace=1.0, rows=500, curves=None, fields=None, **signs):
+    """Its last row was written `silent` seconds before NOW."""
+    took = np.full(rows, pace)
+    for row, seconds in pauses:
+        took[row] += seconds
+    vitals = Vitals(**{"last_step_at": NOW - silent, "last_activity_at": NOW - silent} | signs)
+    clock = np.arange(1.0, rows + 1), START + took.cumsum()
+    return live_run([clock], curves or {}, vitals=vitals, **(fields or {}))
+
+
+def look(run, now=NOW):
+    return Assessor().assess(run, now)
+
+
+def test_an_end_record_decides_and_gives_its_error():
+    found = look(run_with(end_state="failed", error="ValueError: boom", process_alive=True, connected=False))
+    assert (found.state, found.reason) == ("failed", "ValueError: boom")
+
+
+def test_a_process_that_is_gone_is_dead_at_once_whatever_its_heartbeat():
+    found = look(run_with(600, process_alive=False, heartbeat_seen=NOW, heartbeat_moved=True))
+    assert (found.state, found.settled) == ("dead", True)
+    assert found.reason == "no end record; process gone; last step 10m 00s ago"
+
+
+def test_a_link_that_is_down_is_never_a_death():
+    run = run_with(9000, connected=False, heartbeat_seen=NOW - 9000, heartbeat_moved=True)
+    assert look(run).state == "disconnected"
+
+
+@pytest.mark.parametrize(
+    ("moved", "age", "still", "state", "settled"),
+    [
+        (True, 0, 29, "running", True),
+        (True, 0, 31, "dead", True),
+        (False, 1, 9, "unknown", False),
+        (False, 1, 11, "dead", True),
+        (False, 3600, 2, "unknown", False),
+        (False, 3600, 4, "dead", True),
+        (True, 3600, 4, "running", True),
+    ],
+)
+def test_on_another_host_only_our_own_watching_of_the_heartbeat_counts(moved, age, still, state, settled):
+    found = look(run_with(still, heartbeat_seen=NOW - still, heartbeat_moved=moved, heartbeat_age=age))
+    assert (found.state, found.settled) == (state, settled)
+
+
+def test_rows_that_keep_coming_outweigh_a_still_heartbeat():
+    assert look(run_with(5, heartbeat_seen=NOW - 500, heartbeat_moved=True)).state == "running"
+
+
+@pytest.mark.parametrize("connected", [True, False], ids=["the viewer was suspended", "the link was down"])
+def test_after_a_break_in_watching_the_heartbeat_gets_time_to_arrive(connected):
+    run, assessor = run_with(heartbeat_seen=NOW, heartbeat_moved=True), Assessor()
+    before = replace(run, vitals=replace(run.vitals, connected=connected))
+    assessor.assess(before, NOW if connected else NOW + 999)
+    looks = [assessor.assess(run, NOW + later) for later in (1000, 1002, 1006, 1007)]
+    assert [(one.state, one.settled) for one in looks] == 2 * [("unknown", False)] + 2 * [("dead", True)]
+
+
+@pytest.mark.parametrize(
+    ("history", "patient_for", "stalled_after"),
+    [
+        pytest.param({}, 59, 61, id="at least a minute"),
+        pytest.param({"pace": 600.0}, 1700, 1900, id="a row an epoch"),
+        pytest.param({"pauses": [(1, 900)]}, 59, 61, id="compiling is no usual pause"),
+        pytest.param({"pauses": [(100, 300), (200, 300)]}, 800, 1000, id="checkpoints"),
+        pytest.param({"pauses": [(100, 7200)]}, 1700, 1900, id="one outage"),
+        pytest.param(
+            {"pauses": [(100, 7200)], "curves": {"val/loss": ([100], [1])}}, 9000, 22_000, id="one validation"
+        ),
+        pytest.param({"rows": 1}, 500, 700, id="only one row"),
+    ],
+)
+def test_a_stall_is_silence_far_longer_than_the_usual_pauses(history, patient_for, stalled_after):
+    patient, stalled = (
+        look(run_with(silent, process_alive=True, **history)) for silent in (patient_for, stalled_after)
+    )
+    assert (patient.state, patient.alerts) == ("running", ())
+    assert (stalled.state, [alert.kind for alert in stalled.alerts]) == ("stalled", ["stalled"])
+
+
+def test_a_stall_names_its_step_and_keeps_its_id():
+    run, assessor = run_with(600, process_alive=True), Assessor()
+    first, later = (assessor.assess(run, now).alerts[0] for now in (NOW, NOW + 5))
+    assert first.message == "stalled at step 500: the process is alive, but no step for 10m 00s"
+    assert first.id == later.id
+
+
+def test_a_pass_that_advances_is_no_stall():
+    assert look(run_with(5000, process_alive=True, last_activity_at=NOW - 1)).state == "running"
+
+
+def test_a_first_look_waits_to_see_whether_an_evaluation_advances():
+    run = run_with(5000, process_alive=True, fields={"passes": (Pass("val", 0, 10, 99),)})
+    assessor = Assessor()
+    looks = [assessor.assess(run, now) for now in (NOW, NOW + 6)]
+    assert [(one.state, one.settled) for one in looks] == [("running", False), ("stalled", True)]
+
+
+def test_a_log_that_is_half_read_is_not_called_stalled():
+    assert look(run_with(5000, process_alive=True, fields={"loaded": 0.5})).state == "running"
+
+
+@pytest.mark.parametrize(
+    ("silent", "total", "state"),
+    [
+        (5, None, "running"),
+        (5, 400, "running"),
+        (5, 500, "finished"),
+        (9e5, 400, "finished"),
+        (9e5, 900, "unknown"),
+    ],
+)
+def test_a_log_with_neither_pid_nor_heartbeat_is_never_dead(silent, total, state):
+    assert look(run_with(silent, fields={"total_steps": total})).state == state
+
+
+def test_such_a_log_is_finished_when_no_further_row_was_due():
+    step = np.arange(50.0, 1001, 50)
+    run = live_run([(step, START + step)], {}, vitals=Vitals(last_step_at=START, last_activity_at=START))
+    assert [look(replace(run, total_steps=total)).state for total in (1030, 1050)] == ["finished", "unknown"]
+
+
+def test_an_empty_run_is_unknown():
+    found = look(Run("a", "a"))
+    assert (found.state, found.settled, found.alerts) == ("unknown", True, ())
+
+
+@pytest.mark.parametrize(("alive", "state"), [(True, "stalled"), (False, "dead")])
+def test_a_silent_rank_has_its_own_state_and_an_alert(alive, state):
+    run = run_with(process_alive=True)
+    silent = Rank(1, "gpu7", 300, run_with(200, process_alive=alive).vitals, {}, None)
+    run = replace(
+        run,
+        ranks=(
+            Rank(0, "gpu6", 500, run.vitals, {}, None),
+            silent,
+            Rank(2, "gpu8", 500, run.vitals, {}, None),
+        ),
+    )
+    assert [rank_state(run, rank, NOW) for rank in run.ranks] == ["running", state, "running"]
+    assert [alert.message for alert in look(run).alerts] == [
+        f"rank 1 on gpu7 is {state} at step 300: others are at 500"
+    ]
