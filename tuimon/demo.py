@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +40,7 @@ class Network:
     """A perceptron with tanh layers, trained by gradient descent with momentum."""
 
     def __init__(self, sizes: list[int], random: np.random.Generator) -> None:
-        shapes = zip(sizes, sizes[1:], strict=False)
+        shapes = pairwise(sizes)
         # Each matrix's last row is the bias.
         self.weights = [random.normal(0, inputs**-0.5, (inputs + 1, outputs)) for inputs, outputs in shapes]
         self.gradients = [np.zeros_like(matrix) for matrix in self.weights]

@@ -64,4 +64,4 @@ def _epochs_done(series: Series, run: Run) -> Floats | None:
     planned = run.total_steps / run.epochs if run.total_steps and run.epochs else 0
     ends[-1] = max(ends[-1], ends[-2] + (ends[-2] - ends[-3] if len(ends) > 2 else planned))
     done = np.append(epoch[0] - 1, epoch[lasts]) + (epoch_ordinal(run, epoch[0]) - epoch[0])
-    return np.interp(series.step, ends, done)
+    return np.asarray(np.interp(series.step, ends, done))

@@ -71,7 +71,8 @@ def row_medians(rows: Floats) -> Floats:
     """The lower median of each row's finite values, or NaN."""
     finite = np.isfinite(rows)
     ordered = np.sort(np.where(finite, rows, np.nan), axis=1)
-    return ordered[np.arange(len(rows)), np.maximum(finite.sum(1) - 1, 0) // 2]
+    medians: Floats = ordered[np.arange(len(rows)), np.maximum(finite.sum(1) - 1, 0) // 2]
+    return medians
 
 
 def _of_short_ranges(values: Floats, starts: Indices, stops: Indices) -> Blocks:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis.figures import is_sparse
+from tuimon.analysis.meaning import direction
 from tuimon.analysis.ordering import importance
 from tuimon.formats.items import Floats
 from tuimon.schema import TRAIN
@@ -32,7 +33,7 @@ def is_result(series: Series, run: Run) -> bool:
 
 def results(run: Run) -> Results:
     metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
-    metrics.sort(key=lambda series: (importance(series.name), series.name))
+    metrics.sort(key=lambda one: (not direction(one.name), one.split.startswith(TRAIN), importance(one.name)))
     return Results(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
 
 

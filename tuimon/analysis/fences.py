@@ -11,6 +11,7 @@ from tuimon.formats.items import Floats
 Range = tuple[float, float]
 
 _FEWEST_TO_JUDGE = 6
+_LEAP = 20
 _LARGEST = 1e300  # a range must have a finite width
 
 
@@ -31,11 +32,20 @@ def fenced_range(values: Floats, slack: float) -> Range | None:
     """Without the values that lie more than `slack` times the middle 90%'s width outside it."""
     ordered = np.sort(values[np.isfinite(values)])
     if len(ordered) >= _FEWEST_TO_JUDGE:
+        ordered = -_before_leap(-_before_leap(ordered)[::-1])[::-1]
         tail = max(1, len(ordered) // 20)
         low, high = ordered[tail], ordered[-1 - tail]
         if reach := slack * (high - low):
             ordered = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
     return full_range(ordered)
+
+
+def _before_leap(ordered: Floats) -> Floats:
+    """Cuts rising values at a leap in their top quarter that dwarfs all below it, as when a run blows up."""
+    first = len(ordered) - len(ordered) // 4
+    below = ordered[first - 1 : -1] - ordered[0]
+    leaps = np.flatnonzero((below > 0) & (np.diff(ordered[first - 1 :]) > _LEAP * below))
+    return ordered[: first + leaps[0]] if len(leaps) else ordered
 
 
 def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:

@@ -81,7 +81,7 @@ def shares(record: Histogram, values: Range, bins: int) -> Floats:
     if len(edges) != len(counts) + 1 or not counts.sum() > 0:
         return np.zeros(bins)
     below = np.interp(np.linspace(*values, bins + 1)[1:-1], edges, np.append(0, counts.cumsum()))
-    return np.diff(below / counts.sum(), prepend=0, append=1)
+    return np.asarray(np.diff(below / counts.sum(), prepend=0, append=1))
 
 
 def _parameter(record: Histogram) -> tuple[str, bool]:

@@ -39,7 +39,7 @@ def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *,
     elif finite.any():
         usual = np.where(buckets.filled, _last_values(series, buckets, log), np.nan)
     usual = np.where(np.isnan(spike), usual, np.nan)
-    return Outline(_bridged(usual, buckets.filled), spike, buckets.nonfinite)
+    return Outline(_bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite)
 
 
 def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
@@ -53,7 +53,9 @@ def _spikes(middle: Floats, low: Floats, high: Floats) -> Floats:
         jitter = np.abs(np.diff(middle, prepend=middle[1]))
         noise = _among_neighbours(np.maximum(scatter, jitter), 5)
         least = np.maximum(_NOISE_WIDTHS * noise, _SHARE_OF_RANGE * np.ptp(level))
-        rise, fall = high - level, level - low
+        # Against the levels on both sides, or the edge of a step would pass for a spike.
+        around = np.stack([np.append(level[0], level[:-1]), level, np.append(level[1:], level[-1])])
+        rise, fall = high - around.max(0), around.min(0) - low
         stands_out = np.maximum(rise, fall) > least
     stands_out[0] &= high[0] > 20 * abs(level[0])  # most metrics begin far from where they settle
     return np.where(stands_out, np.where(rise >= fall, high, low), np.nan)
@@ -65,12 +67,12 @@ def _among_neighbours(values: Floats, reach: int) -> Floats:
 
 
 def _bridged(values: Floats, filled: NDArray[np.bool_]) -> Floats:
-    """A rare point stands for the columns that lead up to it, and the last one holds until the next is due."""
+    """A rare point stands for the columns that lead up to it; the last holds until the next is due."""
     points = np.flatnonzero(filled)
     if not len(points):
         return values
     gap = int(np.diff(points).max()) if len(points) > 1 else len(values)
     columns = np.arange(len(values))
     ahead = points[np.minimum(np.searchsorted(points, columns), len(points) - 1)]
-    in_reach = (columns > points[0] - gap) & (columns <= points[-1] + gap)
+    in_reach = (columns >= points[0] - gap) & (columns <= points[-1] + gap)
     return np.where(in_reach, values[ahead], np.nan)

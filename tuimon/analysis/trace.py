@@ -17,7 +17,7 @@ _POINTS_A_COLUMN = 200  # bounds the cost of smoothing
 
 
 class Trace(NamedTuple):
-    """Only columns that hold points, and the nearest point beyond each edge, so that lines reach the edges."""
+    """The columns that hold points, and the nearest point beyond each edge, so that lines reach it."""
 
     column: Floats
     line: Floats  # NaN where no value is finite; likewise low and high

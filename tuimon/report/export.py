@@ -55,9 +55,8 @@ def _lines(runs: Sequence[Run], all_attempts: bool) -> Iterator[tuple[Run, Serie
         if not all_attempts:
             yield from ((run, series, None) for series in run.shown.values())
             continue
-        for key in dict.fromkeys(
-            key for one in (run, *run.attempts) for key in chosen(one.series, run.globs)
-        ):
+        logged = [run.series, *(attempt.series for attempt in run.attempts)]
+        for key in dict.fromkeys(key for series in logged for key in chosen(series, run.globs)):
             yield from ((run, one.series[key], one.number) for one in run.attempts if key in one.series)
 
 

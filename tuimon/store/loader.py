@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -103,10 +104,10 @@ class Loader:
 
     def prefer(self, ids: Sequence[str]) -> None:
         """Read these runs first."""
-        self._later(lambda: [catalog.prefer(ids) for catalog in self._catalogs])
+        self._tell_all(lambda catalog: catalog.prefer(ids))
 
     def choose_rank(self, id: str, rank: int) -> None:
-        self._later(lambda: [catalog.choose_rank(id, rank) for catalog in self._catalogs])
+        self._tell_all(lambda catalog: catalog.choose_rank(id, rank))
 
     def fetch(self, id: str, name: str, ranges: list[tuple[int, int]]) -> Future[bytes]:
         """Bytes of a file inside a run; no ranges means all of it."""
@@ -129,6 +130,10 @@ class Loader:
         if not answer.done():
             raise RefusedError("the viewer has closed")
         return answer.result()
+
+    def _tell_all(self, command: Callable[[Catalog], None]) -> None:
+        for catalog in self._catalogs:
+            self._later(partial(command, catalog))
 
     def _later(self, command: Callable[[], object]) -> None:
         self._commands.put(command)

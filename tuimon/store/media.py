@@ -36,7 +36,8 @@ def _read_file(loader: Loader, run: Run, name: str, pieces: Sequence[Media]) -> 
     if first.text is not None:
         yield from decode(first, b"")
     elif first.file is not None:
-        yield from decode(first, loader.result(loader.fetch(run.id, name, [])))
+        held = decode(first, loader.result(loader.fetch(run.id, name, [])))
+        yield from (piece for piece in held if piece.step < pieces[0].superseded_from)
     else:
         ranges = [(piece.pointer.offset, piece.pointer.size) for piece in pieces]
         data, offset = loader.result(loader.fetch(run.id, name, ranges)), 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -100,7 +101,18 @@ def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mappi
     blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
     facts = overlay(_without_stale_total(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
-    return fill(blank, history.join(starts), facts, files)
+    joined = history.join(starts)
+    attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
+    cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
+    return _without_superseded_media(fill(blank, joined, facts, files), cuts)
+
+
+def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:
+    if all(cut == math.inf for cut in cuts.values()):
+        return run
+    dated = (replace(media, superseded_from=cuts.get(media.log, math.inf)) for media in run.media)
+    kept = (one for one in dated if one.pointer.kind == "histogram" or one.pointer.step < one.superseded_from)
+    return replace(run, media=tuple(kept))
 
 
 def _leader(trainers: list[WriterFolder], alive: Mapping[str, bool | None]) -> WriterFolder:

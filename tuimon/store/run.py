@@ -63,6 +63,7 @@ class GpuHistory:
 class Media:
     pointer: Pointer
     log: str  # the file that holds the pointer
+    superseded_from: float = math.inf  # a file of histograms may hold steps on both sides of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +101,7 @@ class Run:
     def shown(self) -> Mapping[str, Series]:
         """The series that the user asked to see. Alerts look at them all."""
         return chosen(self.series, self.globs)
+
+    @cached_property
+    def media_kinds(self) -> frozenset[str]:
+        return frozenset(media.pointer.kind for media in self.media)

@@ -10,23 +10,20 @@ from tuimon.analysis.axes import Axis, positions
 from tuimon.analysis.fences import Range
 from tuimon.analysis.figures import is_sparse
 from tuimon.analysis.smoothing import RAW, Smoothing
+from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.run import Run
 from tuimon.store.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot import Curve
 from tuimon.ui.scene import Pick
 
+_LAYERS = {TRAIN_AVG: -1, TRAIN: 0}
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8
 
 
 def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
     return RAW if is_sparse(series, run) else smoothing
-
-
-def alone(series: Series, run: Run, smoothing: Smoothing) -> Curve:
-    chosen = smoothing_for(series, run, smoothing)
-    return Curve(series.by_step, series.by_step.step, chosen, palette.of_split(series.split))
 
 
 def of_splits(run: Run, split: str, name: str, axis: Axis, smoothing: Smoothing) -> list[Curve]:
@@ -36,7 +33,14 @@ def of_splits(run: Run, split: str, name: str, axis: Axis, smoothing: Smoothing)
     namesakes = [one for one in namesakes if not asked or one.own_steps == asked.own_steps]
     namesakes.sort(key=lambda one: one.split != split)
     curves = [
-        Curve(one.by_step, x, smoothing_for(one, run, smoothing), palette.of_split(one.split), one.key)
+        Curve(
+            one.by_step,
+            x,
+            smoothing_for(one, run, smoothing),
+            palette.of_split(one.split),
+            one.key,
+            layer=_LAYERS.get(one.split, 1),
+        )
         for one in namesakes[:_MOST_SPLITS]
         if (x := positions(one.by_step, run, axis)) is not None
     ]
@@ -51,7 +55,7 @@ def of_earlier_attempts(run: Run, key: str, axis: Axis, smoothing: Smoothing) ->
         first = int(np.searchsorted(series.step, attempt.superseded_from))
         if first < len(series) and (x := positions(series, run, axis)) is not None:
             chosen, label = smoothing_for(series, run, smoothing), f"attempt {attempt.number}"
-            yield Curve(series, x, chosen, palette.SLATE, label, since=float(x[first]))
+            yield Curve(series, x, chosen, palette.SLATE, label, layer=-2, since=float(x[first]))
 
 
 def of_runs(picks: Sequence[Pick], key: str, axis: Axis, smoothing: Smoothing) -> list[Curve]:

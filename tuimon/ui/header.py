@@ -26,7 +26,7 @@ class _Gauge(NamedTuple):
     label: str
     share: float | None
     tones: tuple[str, str]
-    count: str
+    amount: str
     remarks: list[Line]
 
 
@@ -70,7 +70,7 @@ def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> 
     label_width = max(len(gauge.label) for gauge in gauges)
     if len(gauges) > 1:
         label_width = max(label_width, 11)  # so that the bars hold still from pass to pass
-    count_width = max(len(gauge.count) for gauge in gauges)
+    count_width = max(len(gauge.amount) for gauge in gauges)
     bar_width = width - label_width - count_width - max(width_of(join(gauges[0].remarks)), 23) - 13
     if bar_width < _NARROWEST_BAR:
         return [fit([gap(1), *_without_bar(gauge)], width) for gauge in gauges]
@@ -88,14 +88,14 @@ def _with_bar(gauge: _Gauge, label_width: int, bar_width: int, count_width: int,
             Span(phrases.percent(gauge.share).rjust(5), BOLD),
         ]
         line.append(gap(2))
-    line += [Span(gauge.count.ljust(count_width)), gap(2)]
+    line += [Span(gauge.amount.ljust(count_width)), gap(2)]
     return [*line, *as_many_as_fit(gauge.remarks, width - width_of(line), gap(2))]
 
 
 def _without_bar(gauge: _Gauge) -> Line:
     share = [] if gauge.share is None else [Span(phrases.percent(gauge.share), BOLD)]
     label = [Span(gauge.label, MUTED)] if gauge.label != "run" else []
-    return join([label, share, [Span(gauge.count)], *gauge.remarks], gap(1))
+    return join([label, share, [Span(gauge.amount)], *gauge.remarks], gap(1))
 
 
 def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:

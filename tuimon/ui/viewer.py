@@ -100,13 +100,13 @@ class Viewer:
         self.page.wheel(by, x, y)
 
     def _note_input(self) -> None:
-        self._touched, self.scene.message = True, ""
+        self._touched, self.scene.message = bool(self.scene.snapshot.runs), ""
 
     def _choose_first_page(self) -> None:
         """Until the user does something, it is the table if there are several runs."""
         scene = self.scene
         wanted = Runs if len(scene.snapshot.runs) > 1 else Overview
-        if not (self._touched or (scene.pages and isinstance(self.page, wanted))):
+        if not (self._touched or (scene.pages and isinstance(scene.pages[0], wanted))):
             scene.pages.clear()
             scene.pages.append(wanted(scene))
         scene.focus = scene.run.id
@@ -141,7 +141,7 @@ class Viewer:
     def _tabs(self) -> list[_Tab]:
         scene, run, page = self.scene, self.scene.run, self.page
         step = page.step if isinstance(page, Chart) else None
-        kinds = {media.pointer.kind for media in run.media}
+        kinds = run.media_kinds
         evaluated = any(is_result(series, run) for series in run.shown.values())
         alerts = partial(Alerts, scene, of_all_runs=isinstance(page, Runs))
         return [

@@ -18,6 +18,7 @@ RED = "#ef4f5a"
 GOLD = "#c08a00"
 TEAL = "#14a0b0"
 VIOLET = "#8a7cf0"
+ROSE = "#e0608a"
 GREY = "#858b98"
 SLATE = "#5d6472"
 
@@ -31,6 +32,7 @@ WARNING = Style(color=GOLD)
 BAD = Style(color=RED)
 
 _OF_SPLITS = {TRAIN: BLUE, TRAIN_AVG: TEAL, VAL: ORANGE, TEST: GREEN}
+_KIN = {BLUE: (VIOLET, TEAL, MAGENTA), ORANGE: (ROSE, GOLD), GREEN: (TEAL, GOLD)}
 # Okabe and Ito's colours for the colour-blind, with their yellow and black changed to suit any background.
 _OF_RUNS = ("#3d9fe0", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5f6ff0", "#a3a323", "#8d8d8d")
 _OF_STATES = {
@@ -62,6 +64,12 @@ def shade(colour: str, height: float) -> str:
 def of_split(split: str) -> str:
     others = (MAGENTA, VIOLET, GOLD, GREEN, TEAL)
     return _OF_SPLITS.get(split) or others[crc32(ascii(split).encode()) % len(others)]
+
+
+def of_metric(split: str, place: int) -> str:
+    """Neighbours in a panel differ, in cool tones for training and warm ones for validation."""
+    kin = _KIN.get(of_split(split), (BLUE, VIOLET))
+    return (of_split(split), *kin)[place % (len(kin) + 1)]
 
 
 def of_run(slot: int) -> tuple[str, str]:

@@ -19,7 +19,7 @@ from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED, ink
-from tuimon.ui.drawing.ticks import value_ticks, x_ticks
+from tuimon.ui.drawing.ticks import value_axis, x_ticks
 
 _FAR = 1e6  # in dots: off any screen
 
@@ -33,6 +33,7 @@ class Curve:
     label: str = ""
     letter: str = ""  # drawn at its end
     band: bool = True
+    layer: int = 0  # a cell has one colour: that of the highest layer, and in it of the first curve
     since: float | None = None  # a superseded curve, which is drawn dimmed from this x on
 
 
@@ -71,13 +72,13 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
         traces = [_trace(curve, look.window, 2 * cells_across) for curve in curves]
         log = look.log and any((one.high > 0).any() for one in traces)
         traces = [_scaled(one, log) for one in traces]
-        scale = _scale(traces, curves, look.outliers)
-        ticks = value_ticks(scale, max(rows // 3, 2), log=log) if scale else []
+        spanned = _scale(traces, curves, look.outliers)
+        scale, ticks = value_axis(spanned, rows, log=log) if spanned else ((0, 1), [])
         widest = max((len(label) for _, label in ticks), default=0)
         if widest <= gutter:
             break
         gutter = widest
-    painter = _Painter(cells_across, rows, look.window, scale or (0, 1), log)
+    painter = _Painter(cells_across, rows, look.window, scale, log)
     painter.paint(curves, traces, marks)
     labels = {painter.cell_row(value): label for value, label in ticks}
     lines = [
@@ -111,7 +112,7 @@ def _scale(traces: Sequence[Trace], curves: Sequence[Curve], outliers: bool) -> 
         if whole := joint_range([part for part in found if part], fenced=False):
             ranges.append(whole)
     scale = joint_range(ranges, fenced=not outliers)
-    if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-14, 1e-290):
+    if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-12, 1e-290):
         return scale
     margin = abs(scale[0]) / 10 if abs(scale[0]) > 1e-280 else 1  # a constant lies in the middle
     return scale[0] - margin, scale[1] + margin
@@ -133,8 +134,8 @@ class _Painter:
         return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
 
     def paint(self, curves: Sequence[Curve], traces: Sequence[Trace], marks: Sequence[Mark]) -> None:
-        # The first curve matters most, so it is painted last.
         pairs = [pair for pair in zip(curves, traces, strict=True) if len(pair[1].column)][::-1]
+        pairs.sort(key=lambda pair: pair[0].layer)
         for curve, one in pairs:
             if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
                 self._dots(self._band(one), ink(curve.colour, dim=True))
@@ -143,7 +144,8 @@ class _Painter:
             dots = self._line(one, raw=curve.smoothing.kind == "none" and curve.band)
             lines |= dots
             self._dots(np.where(dots, lines, 0).astype(np.uint8), ink(curve.colour, bold=curve.since is None))
-        for curve, one in pairs:
+        # From the top down, so that letters that must make room keep their order.
+        for curve, one in sorted(pairs, key=lambda pair: -np.nan_to_num(pair[1].line[-1])):
             self._annotate(curve, one)
         for mark in marks:
             self._mark(mark)
@@ -183,8 +185,10 @@ class _Painter:
             self.cells.paint((0, columns[one.nonfinite]), "×", ink(palette.RED, bold=True))
         drawn = np.flatnonzero((one.line >= self._scale[0]) & (one.line <= self._scale[1]))
         if len(drawn) and (curve.letter or len(columns) == 1):
-            end = (self.cell_row(one.line[drawn[-1]]), columns[drawn[-1]])
-            self.cells.paint(end, curve.letter or "●", ink(curve.colour, bold=True))
+            row, column = self.cell_row(one.line[drawn[-1]]), columns[drawn[-1]]
+            free = [at for at in range(self._height) if not chr(self.cells.codes[at, column]).isalpha()]
+            row = min(free, key=lambda at: abs(at - row), default=row)
+            self.cells.paint((row, column), curve.letter or "●", ink(curve.colour, bold=True))
 
     def _mark(self, mark: Mark) -> None:
         column = _cell_column(mark.x, self._window, self._width)

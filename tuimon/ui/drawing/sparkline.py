@@ -18,6 +18,7 @@ from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.palette import ink
 
 _EMPTY_BLOCK = ord("▁") - 1
+_SPIKE = "default"  # the text's own colour stands out from every other
 
 
 @lru_cache(512)
@@ -48,7 +49,7 @@ def sparkline(
     if scale := fenced_range(np.fmin(usual, ghost), 2) or full_range(spike):
         for values, tone in ((ghost, palette.SLATE), (usual, colour)):
             _paint(cells, _eighths(values, scale, height), tone)
-        _paint(cells, _eighths(spike, scale, height), palette.GOLD, shaded=False)
+        _paint(cells, _eighths(spike, scale, height), _SPIKE, shaded=False)
     cells.paint((-1, nonfinite), "×", ink(palette.RED, bold=True))
     return cells.lines()
 

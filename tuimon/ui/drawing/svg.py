@@ -64,7 +64,7 @@ def svg(lines: Sequence[Line], width: int, theme: Theme = DARK) -> str:
         left, y = _MARGIN, _MARGIN + row * _H
         for span in line:
             colour = _colour(span.style, theme)
-            if background := span.style.bgcolor:
+            if (background := span.style.bgcolor) and not background.is_default:
                 area = {"x": str(left), "y": str(y), "width": str(span.width * _W), "height": str(_H)}
                 SubElement(shapes, "rect", area | _PENS["fill"], fill=_hex(background))
             for piece in _PIECES.finditer(span.text):

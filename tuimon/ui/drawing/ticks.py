@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tuimon.analysis import words
 from tuimon.analysis.axes import Axis
@@ -13,13 +14,38 @@ Ticks = list[tuple[float, str]]
 
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _DAY = 86_400
+_DOT_REACH = 3 / 8  # of a row, from its middle to its outermost dots
 
 
-def value_ticks(scale: Range, most: int, *, log: bool) -> Ticks:
-    """On a log axis, the scale and the positions are powers of ten."""
-    if not log:
-        values = _round_values(scale, most)
-        return list(zip(values, _distinct(values), strict=True))
+def value_axis(scale: Range, rows: int, *, log: bool) -> tuple[Range, Ticks]:
+    """The scale to draw, from the lowest dot to the highest. On a log axis, all is in powers of ten."""
+    if log:
+        return scale, _log_ticks(scale, max(rows // 3, 2))
+    scale, values = _aligned(scale, rows) or (scale, _round_values(scale, 2))
+    return scale, list(zip(values, _distinct(values), strict=True))
+
+
+def _aligned(scale: Range, rows: int) -> tuple[Range, list[float]] | None:
+    """The tightest wider scale that has its round values in the very middle of evenly spaced rows."""
+    low, high = scale
+    fits = []
+    for apart in range(2 if rows < 14 else 3, min(rows // 2, 7) + 1):
+        power = 10.0 ** math.floor(math.log10((high - low) / rows * apart))
+        for stride in (power * digit for digit in (1, 2, 2.5, 5, 10, 20)):
+            per_row = stride / apart
+            first, last = math.floor(low / per_row + _DOT_REACH), math.ceil(high / per_row - _DOT_REACH)
+            if last - first < rows:
+                fits.append((per_row, stride, first, last))
+    if not fits:
+        return None
+    per_row, stride, first, last = min(fits)
+    first -= (rows - (last - first)) // 2
+    first = max(first, 0) if low >= 0 else first
+    ends = first * per_row, (first + rows - 1) * per_row
+    return (ends[0] - _DOT_REACH * per_row, ends[1] + _DOT_REACH * per_row), _multiples(ends, stride)
+
+
+def _log_ticks(scale: Range, most: int) -> Ticks:
     low, high = (min(max(end, -307), 308) for end in scale)
     if high - low < 1:
         values = [value for value in _round_values((10**low, 10**high), most) if value > 0]
@@ -92,7 +118,7 @@ def _multiples(scale: Range, stride: float) -> list[float]:
 def _distinct(values: Sequence[float]) -> list[str]:
     """The fewest digits that spell each value truly, or at least tell it from the others."""
     labels: list[str] = []
-    closest = min((abs(b - a) for a, b in zip(values, values[1:], strict=False)), default=math.inf)
+    closest = min((abs(b - a) for a, b in pairwise(values)), default=math.inf)
     for digits in range(4, 18):
         labels = [f"{value:.{digits}g}" for value in values]
         if all(

@@ -47,7 +47,7 @@ class Config(Page):
                 else "no config"
             )
             return self.framed(notice(why, inner, room), width, height)
-        key_width = min(max(Span(key).width for key in keys), inner // 2)
+        key_width = min(max(Span(key).width for key in ("key", *keys)), inner // 2)
         names = Column("key", lambda row: [Span(shorten(keys[row], key_width), ink(TEAL))], widest=key_width)
         widest = max((inner - key_width - 1) // len(runs) - 2, 16)
         titles = [f"{pick.letter} {pick.run.name}" for pick in compared] or ["value"]

@@ -59,10 +59,8 @@ class Epochs(Page):
         return [Span("–" if epoch is None else words.step(epoch))]
 
     def _go_to_best(self) -> None:
-        """Of the first metric that judges the model on other data than it trains on."""
         table = self._results()
-        metrics = sorted(table.metrics, key=lambda series: series.split.startswith("train"))
-        if best := next(filter(None, map(figures.best, metrics)), None):
+        if best := next(filter(None, map(figures.best, table.metrics)), None):
             self._table.index = int(np.searchsorted(table.steps, best.step))
 
 

@@ -57,10 +57,10 @@ class Sounds(Gallery[Sound]):
 
 
 def _samples(frames: bytes, sample_bytes: int) -> Floats:
-    """Between -1 and 1. A WAV file's single bytes are unsigned; of wider samples, the top two bytes will do."""
+    """Between -1 and 1. One-byte samples are unsigned; of wider ones, the top two bytes will do."""
     rows = np.frombuffer(frames, np.uint8, len(frames) // sample_bytes * sample_bytes).reshape(
         -1, sample_bytes
     )
     if sample_bytes == 1:
-        return rows[:, 0] / 128 - 1
-    return np.ascontiguousarray(rows[:, -2:]).view("<i2")[:, 0] / 32_768
+        return rows[:, 0].astype(np.float64) / 128 - 1
+    return np.ascontiguousarray(rows[:, -2:]).view("<i2")[:, 0].astype(np.float64) / 32_768

@@ -31,7 +31,7 @@ def events(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[E
 
 
 def x_of_step(curve: Curve, step: float) -> float:
-    return float(curve.x[min(np.searchsorted(curve.series.step, step), len(curve.x) - 1)])
+    return float(curve.x[min(int(np.searchsorted(curve.series.step, step)), len(curve.x) - 1)])
 
 
 def _restarts(run: Run, ruler: Curve) -> Iterator[Event]:

@@ -10,72 +10,82 @@ from tuimon.analysis.ordering import importance
 from tuimon.schema import TRAIN_AVG
 from tuimon.ui.pages.overview.panels import Entry, Panel
 
+Row = Sequence[Entry]
+
 _BORDERS = 2
 _ROW_WIDTH = 85
-_CARD_WIDTH, _CARD_HEIGHT, _CARD_ASPECT = 36, 5, 5
+_CARD_WIDTH, _CARD_HEIGHT, _CARD_ASPECT = 36, 6, 4.5
 _CARDS_FROM = 116  # the width inside a panel from which metrics get charts with axes
-_WEIGHTS = (5, 3.5, 2, 2, 1.6, 0.7)  # a metric's claim on height, by its importance
+_WEIGHTS = (5, 3.5, 2.5, 2.5, 2.2, 0.9)  # a metric's claim on height, by its importance
 
 
 class Shape(NamedTuple):
     cards: bool  # the name above a braille chart, rather than beside a sparkline
     across: int
 
-    @property
-    def least_height(self) -> int:
-        return _CARD_HEIGHT if self.cards else 1
+    def least_height(self, row: Row) -> int:
+        return _CARD_HEIGHT if self.cards and not row[0].members else 1
 
-    def grid(self, panel: Panel) -> list[Sequence[Entry]]:
-        """Rows that are about equally full."""
-        entries = panel.entries
-        across = (
-            math.ceil(len(entries) / math.ceil(len(entries) / self.across)) if self.cards else self.across
-        )
-        return [entries[start : start + across] for start in range(0, len(entries), across)]
+    def grid(self, panel: Panel) -> list[Row]:
+        """Rows that are about equally full, and then one for each folded group."""
+        metrics = [entry for entry in panel.entries if not entry.members]
+        across = self.across
+        if self.cards and metrics:
+            across = math.ceil(len(metrics) / math.ceil(len(metrics) / across))
+        rows = [metrics[start : start + across] for start in range(0, len(metrics), across)]
+        return [*rows, *([entry] for entry in panel.entries[len(metrics) :])]
 
 
 def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Shape:
     """Several runs can only be overlaid in cards."""
     most, room = max(width // _CARD_WIDTH, 1), height - _BORDERS * len(panels)
-    fitting = {}
-    for across in range(1, most + 1) if comparing or width >= _CARDS_FROM else ():
-        tall = room / sum(math.ceil(len(panel.entries) / across) for panel in panels)
+    metrics = [sum(not entry.members for entry in panel.entries) for panel in panels]
+    entries = sum(len(panel.entries) for panel in panels)
+    misfit = {}
+    for across in range(1, most + 1) if any(metrics) and (comparing or width >= _CARDS_FROM) else ():
+        tall = (room - entries + sum(metrics)) / sum(math.ceil(count / across) for count in metrics)
         if tall >= _CARD_HEIGHT:
-            fitting[across] = abs(math.log(width / across / tall / _CARD_ASPECT))
-    if fitting:
-        return Shape(True, min(fitting, key=fitting.__getitem__))
+            misfit[across] = abs(math.log(width / across / tall / _CARD_ASPECT))
+    if misfit:
+        return Shape(True, min(misfit, key=misfit.__getitem__))
     if comparing and height >= _CARD_HEIGHT + _BORDERS:
         return Shape(True, most)
-    in_one_column = sum(len(panel.entries) for panel in panels) <= room
-    return Shape(False, 1 if in_one_column else max(width // _ROW_WIDTH, 1))
+    return Shape(False, 1 if entries <= room else max(width // _ROW_WIDTH, 1))
 
 
 def panels_in_view(panels: Sequence[Panel], shape: Shape, height: int) -> int:
-    if len(panels) * (shape.least_height + _BORDERS) <= height:
+    if len(panels) * ((_CARD_HEIGHT if shape.cards else 1) + _BORDERS) <= height:
         return len(panels)
-    return max(height // (max(shape.least_height, 2) + _BORDERS), 1)
+    return max(height // ((_CARD_HEIGHT if shape.cards else 2) + _BORDERS), 1)
 
 
-def share_height(panels: Sequence[Panel], shape: Shape, height: int) -> list[list[int]]:
-    """For each panel, the height of each row that is in view."""
-    room, least = height - _BORDERS * len(panels), shape.least_height
-    weights = [[_weight(row[0]) for row in shape.grid(panel)[: max(room, 1)]] for panel in panels]
+def rows_in_view(grids: Sequence[list[Row]], shape: Shape, height: int) -> list[int]:
+    """How many of each panel's rows. The panels take turns, and timings and epoch means wait longest."""
+    room, counts = height - _BORDERS * len(grids), [0] * len(grids)
     claims = [
-        (row > 0, weight < 1, (row + 1) * (2 if panels[place].split == TRAIN_AVG else 1), place)
-        for place, of_panel in enumerate(weights)
-        for row, weight in enumerate(of_panel)
+        (place > 0, _weight(row) < 1, (place + 1) * (2 if row[0].split == TRAIN_AVG else 1), panel, place)
+        for panel, grid in enumerate(grids)
+        for place, row in enumerate(grid[: max(room, 1)])
     ]
-    heights: list[list[int]] = [[] for _ in panels]
-    for *_, place in sorted(claims)[: max(room // least, len(panels))]:
-        heights[place].append(least)
-    rows = [(place, row) for place, of_panel in enumerate(heights) for row in range(len(of_panel))]
-    evenness = 0.3 if shape.cards else 1
-    for _ in range(room - least * len(rows)):
-        place, row = max(rows, key=lambda at: weights[at[0]][at[1]] ** evenness / (heights[at[0]][at[1]] + 1))
-        heights[place][row] += 1
-    return heights
+    for *_, panel, _place in sorted(claims):
+        grid = grids[panel]
+        if counts[panel] and room < shape.least_height(grid[counts[panel]]):
+            continue
+        room -= shape.least_height(grid[counts[panel]])
+        counts[panel] += 1
+    return counts
 
 
-def _weight(entry: Entry) -> float:
-    weight = _WEIGHTS[4 if entry.folded else importance(entry.name)]
-    return min(weight, 1.5) if entry.split == TRAIN_AVG else weight
+def heights(rows: Sequence[Row], shape: Shape, room: int) -> list[int]:
+    """Each spare line goes to the row that is shortest for its weight."""
+    tall = [shape.least_height(row) for row in rows]
+    weights = [_weight(row) ** (0.3 if shape.cards else 1) for row in rows]
+    for _ in range(room - sum(tall)):
+        tall[max(range(len(rows)), key=lambda place: weights[place] / (tall[place] + 1))] += 1
+    return tall
+
+
+def _weight(row: Row) -> float:
+    entry = row[0]
+    weight = 0 if entry.members else _WEIGHTS[importance(entry.name)]
+    return min(weight, 2) if entry.split == TRAIN_AVG else weight

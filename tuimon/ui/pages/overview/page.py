@@ -8,8 +8,7 @@ from functools import partial
 from tuimon.report import phrases
 from tuimon.store.globs import chosen
 from tuimon.ui import troubles
-from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, clickable, gap, join
+from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, clickable, gap, join
 from tuimon.ui.drawing.palette import MUTED, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
 from tuimon.ui.header import progress_lines, title_line
@@ -18,8 +17,9 @@ from tuimon.ui.pages.alerts import trouble_lines
 from tuimon.ui.pages.chart import Chart
 from tuimon.ui.pages.hardware import hardware_lines
 from tuimon.ui.pages.overview import layout
-from tuimon.ui.pages.overview.metric import MetricPainter, superseded_ahead
-from tuimon.ui.pages.overview.panels import Entry, Panel, panels
+from tuimon.ui.pages.overview.layout import Row
+from tuimon.ui.pages.overview.metric import Painter, superseded_ahead
+from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded, panels
 from tuimon.ui.scene import Scene
 from tuimon.ui.settings import scale_key, smoothing_keys
 from tuimon.ui.table import Scroll, moving_keys
@@ -114,42 +114,35 @@ class Overview(Page):
         self._panel_scroll.index = next(place for place, one in enumerate(every) if selected in one.entries)
         places = self._panel_scroll.window(len(every), layout.panels_in_view(every, shape, height))
         shown = every[places.start : places.stop]
-        heights = layout.share_height(shown, shape, height)
-        grids = [
-            self._scrolled(panel, len(tall), selected) for panel, tall in zip(shown, heights, strict=True)
-        ]
-        painter = MetricPainter(
-            self.scene, [entry for grid in grids for row in grid for entry in row], selected
-        )
+        grids = [shape.grid(panel) for panel in shown]
+        counts = layout.rows_in_view(grids, shape, height)
+        grids = [self._scrolled(*parts, selected) for parts in zip(shown, grids, counts, strict=True)]
+        rows = [row for grid in grids for row in grid]
+        heights = iter(layout.heights(rows, shape, height - 2 * len(shown)))
+        row_width = None if shape.cards else _share_of(width, shape.across)
+        painter = Painter(self.scene, [entry for row in rows for entry in row], selected, row_width)
         lines: list[Line] = []
-        for panel, grid, tall in zip(shown, grids, heights, strict=True):
-            rows = zip(grid, tall, strict=True)
-            body = [line for row, size in rows for line in self._draw_row(painter, row, width, size)]
-            colour = palette.MAGENTA if panel.split is None else palette.of_split(panel.split)
-            title = [Span("pinned" if panel.split is None else panel.split, ink(colour, bold=True))]
+        for panel, grid in zip(shown, grids, strict=True):
+            body = [line for row in grid for line in self._draw_row(painter, row, width, next(heights))]
+            corner = self._corner(panel, grid, painter)
             foot = self._foot(len(every) - len(shown)) if panel is shown[-1] else []
-            lines += box(body, width, len(body) + 2, title, self._corner(panel, grid, painter), foot)
+            lines += box(body, width, len(body) + 2, painter.title(panel), corner, foot)
         return lines
 
-    def _scrolled(self, panel: Panel, room: int, selected: Entry) -> list[Sequence[Entry]]:
-        grid, scroll = self._shape.grid(panel), self._scrolls.setdefault(panel.split, Scroll())
+    def _scrolled(self, panel: Panel, grid: list[Row], room: int, selected: Entry) -> list[Row]:
+        scroll = self._scrolls.setdefault(panel.split, Scroll())
         scroll.index = next((place for place, row in enumerate(grid) if selected in row), scroll.index)
         return [grid[row] for row in scroll.window(len(grid), room)]
 
-    def _draw_row(self, painter: MetricPainter, row: Sequence[Entry], width: int, height: int) -> list[Line]:
-        across = len(row) if self._shape.cards else self._shape.across
-        each = max((width - BOX_MARGIN + _BETWEEN) // across - _BETWEEN, 1)
-        paint = painter.card if self._shape.cards else painter.row
+    def _draw_row(self, painter: Painter, row: Row, width: int, height: int) -> list[Line]:
+        each = _share_of(width, len(row) if self._shape.cards or row[0].members else self._shape.across)
         cells = [
-            [
-                clickable(line, partial(self._click, entry))
-                for line in block(paint(entry, each, height), each, height)
-            ]
+            [clickable(line, partial(self._click, entry)) for line in painter.paint(entry, each, height)]
             for entry in row
         ]
         return beside(cells, _BETWEEN)
 
-    def _corner(self, panel: Panel, grid: list[Sequence[Entry]], painter: MetricPainter) -> Line:
+    def _corner(self, panel: Panel, grid: list[Row], painter: Painter) -> Line:
         in_view = [entry for row in grid for entry in row]
         first, count = panel.entries.index(in_view[0]) + 1, len(panel.entries)
         place = f"{first:,}–{first + len(in_view) - 1:,} of {count:,}" * (len(in_view) < count)
@@ -180,15 +173,15 @@ class Overview(Page):
     def _open(self) -> None:
         entries = self._entries()
         selected = self._selected(entries)
-        if selected and selected.folded:
+        if selected and selected.members:
             self._fold()
         elif selected:
-            metrics = [(entry.split, entry.name) for entry in entries if not entry.folded]
+            metrics = [(entry.split, entry.name) for entry in entries if not entry.members]
             self.scene.pages.append(Chart(self.scene, (selected.split, selected.name), metrics))
 
     def _pin(self) -> None:
         self._chosen = self._selected(self._entries())
-        if self._chosen and not self._chosen.folded:
+        if self._chosen and not self._chosen.members:
             toggle(self.scene.view.pins, self._chosen.key)
 
     def _fold(self) -> None:
@@ -199,5 +192,11 @@ class Overview(Page):
             self.scene.message = "no other metric here shares its prefix"
 
     def _fold_all(self) -> None:
-        view = self.scene.view
-        view.folds = [] if view.folds else sorted({entry.group for entry in self._entries() if entry.group})
+        """Unfolds them all once they are all folded."""
+        groups = {entry.group: bool(entry.members) for entry in self._entries() if entry.group}
+        fold = not all(groups.values())
+        self.scene.view.folds = [group for group in groups if begins_folded(group) != fold]
+
+
+def _share_of(width: int, across: int) -> int:
+    return max((width - BOX_MARGIN + _BETWEEN) // across - _BETWEEN, 1)

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
 from tuimon.analysis.ordering import importance
+from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
 from tuimon.ui.page import found
 
 _PREFIX = re.compile(r"[^/]+/|[^._]+[._]")
+# What `track` adds to every split. They begin folded, to leave the room to the user's own metrics.
+_TIMINGS = ("data_time", "step_time", "epoch_time")
+_TIMING_GROUP = "*_time"
 
 
 class Entry(NamedTuple):
+    """A metric, or a folded group of them."""
+
     split: str
-    name: str  # of a metric, or the prefix of a folded group
+    name: str
     label: str
-    group: str = ""  # "split/prefix", if it shares its prefix
-    folded: int = 0  # how many metrics it stands for
+    group: str = ""  # its name among the folds, if it belongs to one
+    members: tuple[Entry, ...] = ()
+    place: int = 0  # in its split, which sets its colour
+    average: bool = False  # its namesake in train_avg stands beside it
 
     @property
     def key(self) -> str:
@@ -27,39 +34,65 @@ class Entry(NamedTuple):
 
 class Panel(NamedTuple):
     split: str | None  # None for the pinned metrics
-    entries: tuple[Entry, ...]
+    entries: tuple[Entry, ...]  # folded groups last
 
 
 @lru_cache(4)
 def panels(
     metrics: tuple[tuple[str, str], ...], search: str, pins: tuple[str, ...], folds: tuple[str, ...]
 ) -> tuple[Panel, ...]:
-    """`metrics` are splits and names. A filter looks inside folded groups."""
+    """`metrics` are splits and names. Under a filter, each match has a row of its own."""
     pinned: dict[str, Entry] = {}
-    by_split: dict[str, list[str]] = {}
+    by_split: dict[str, dict[str, Entry]] = {}
     for split, name in metrics:
-        if not found(search, key := f"{split}/{name}"):
-            continue
-        if key in pins:
-            pinned[key] = Entry(split, name, key)
-        else:
-            by_split.setdefault(split, []).append(name)
-    top = Panel(None, tuple(pinned[key] for key in pins if key in pinned))
-    rest = [
-        Panel(split, _entries(split, names, () if search else folds)) for split, names in by_split.items()
-    ]
-    return (top, *rest) if top.entries else tuple(rest)
+        if found(search, key := f"{split}/{name}"):
+            if key in pins:
+                pinned[key] = Entry(split, name, key)
+            else:
+                by_split.setdefault(split, {})[name] = Entry(split, name, name)
+    if not search and TRAIN in by_split and TRAIN_AVG in by_split:
+        _put_averages_beside(by_split[TRAIN], by_split[TRAIN_AVG])
+    made = [Panel(None, tuple(pinned[key] for key in pins if key in pinned))]
+    for split, named in by_split.items():
+        ranked = sorted(named.values(), key=lambda entry: importance(entry.name))
+        entries = [entry._replace(place=place) for place, entry in enumerate(ranked)]
+        made.append(Panel(split, tuple(entries) if search else _grouped(split, entries, folds)))
+    return tuple(panel for panel in made if panel.entries)
 
 
-def _entries(split: str, names: list[str], folds: tuple[str, ...]) -> tuple[Entry, ...]:
-    prefixes = {name: match[0] if (match := _PREFIX.match(name)) else "" for name in names}
-    sizes = Counter(prefixes.values())
-    entries: dict[Entry, None] = {}
-    for name in sorted(names, key=importance):
-        prefix = prefixes[name]
-        group = f"{split}/{prefix}" if prefix and sizes[prefix] > 1 else ""
-        folded = bool(group) and group in folds
-        entries[
-            Entry(split, prefix, prefix, group, sizes[prefix]) if folded else Entry(split, name, name, group)
-        ] = None
-    return tuple(entries)
+def begins_folded(group: str) -> bool:
+    return group.endswith(_TIMING_GROUP)
+
+
+def _put_averages_beside(train: dict[str, Entry], averages: dict[str, Entry]) -> None:
+    for name in list(averages):
+        if name in train:
+            train[name] = train[name]._replace(average=bool(averages.pop(name)))
+        elif _is_added(name):
+            train[name] = averages.pop(name)
+
+
+def _grouped(split: str, entries: list[Entry], folds: tuple[str, ...]) -> tuple[Entry, ...]:
+    """`folds` are the groups that the user has turned from how they begin."""
+    names = {entry.name for entry in entries}
+    timed = names.issuperset(_TIMINGS[:2]) and not names.issubset(_TIMINGS)
+    prefixes = [_TIMING_GROUP if timed and _is_added(one.name) else _prefix(one.name) for one in entries]
+    groups: dict[str, list[Entry]] = {}
+    for entry, prefix in zip(entries, prefixes, strict=True):
+        groups.setdefault(prefix, []).append(entry)
+    named = {prefix: f"{split}/{prefix}" for prefix, members in groups.items() if prefix and len(members) > 1}
+    folded = {prefix: group for prefix, group in named.items() if begins_folded(group) != (group in folds)}
+    pairs = zip(entries, prefixes, strict=True)
+    return (
+        *(entry._replace(group=named.get(prefix, "")) for entry, prefix in pairs if prefix not in folded),
+        *(Entry(split, prefix, prefix, group, tuple(groups[prefix])) for prefix, group in folded.items()),
+    )
+
+
+def _is_added(name: str) -> bool:
+    return name in _TIMINGS or name.endswith(NONFINITE_SUFFIX)
+
+
+def _prefix(name: str) -> str:
+    match = _PREFIX.match(name)
+    return match[0] if match else ""

@@ -20,7 +20,9 @@ from tuimon.ui.pages.alerts import trouble_lines
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs.chooser import Chooser
 from tuimon.ui.pages.runs.fields import Field, Fields, in_natural_order
+from tuimon.ui.pages.runs.preview import preview
 from tuimon.ui.scene import Scene
+from tuimon.ui.settings import scale_key
 from tuimon.ui.table import Column, Table, moving_keys
 
 _MOST_PICKED_AT_ONCE = 26
@@ -48,6 +50,7 @@ class Runs(Page):
             Key({"space": self._pick}, "pick it, to compare", "pick"),
             Key({"A": self._pick_all}, "pick all listed, or none"),
             *moving_keys(self._move, len(self._table.shown), "choose a run"),
+            scale_key(self.scene.view),
             Key(either_way("left", "right", self._sort_by_next), "sort by another column", "sort", "← →"),
             Key({"o": lambda: self._sort_by(self.scene.view.sort)}, "reverse the order"),
             Key({"b": self._toggle_best}, "last or best values", "last" if self.scene.view.best else "best"),
@@ -73,6 +76,7 @@ class Runs(Page):
         lines = self._table.draw(
             [self._column(one) for one in self._fields], len(listed), inner, room, self._open
         )
+        lines += preview(scene, listed, self._metrics(), inner, room - len(lines))
         self._prefer([listed[row].id for row in self._table.shown])
         corner = join(
             [self._table.position(), [Span("best" if scene.view.best else "last", MUTED, self._toggle_best)]]
