@@ -112,7 +112,9 @@ def test_transformers(report_to, tmp_path):
         disable_tqdm=True,
     )
     examples = [{"x": torch.ones(1), "labels": 0}] * 56
-    transformers.Trainer(Model(1, 1), arguments, train_dataset=examples, eval_dataset=examples).train()
+    trainer = transformers.Trainer(Model(1, 1), arguments, train_dataset=examples, eval_dataset=examples)
+    trainer.train()
+    trainer.save_state()
     run = load_one(tmp_path)
     assert (run.path, run.step, run.total_steps, len(run.attempts)) == (str(tmp_path), 14, 14, 1)
     assert run.series["train/loss"].step.tolist() == [4, 8, 12]

@@ -72,11 +72,6 @@ def split_of_path(path: PurePosixPath) -> str | None:
     return splits.pop() if is_named else split_of_folder(path.parent, events=False)
 
 
-def split_of_side_folder(name: str) -> str | None:
-    """PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val"."""
-    return next((_SPLITS[word] for word in words(name) if word in _SPLITS), None)
-
-
 def split_of_folder(folder: PurePosixPath, *, events: bool) -> str | None:
     """`test` and `dev` are mostly names of experiments; only with event files is `test/` a custom."""
     split = None if folder.name.lower() == "dev" else split_of_word(folder.name)

@@ -36,6 +36,8 @@ _CHECKPOINT = re.compile(r"/(checkpoint-\d+|last-checkpoint)$")
 # These are inside a run only where the folder above them holds a log or a config.
 _MAYBE_INSIDE = re.compile(r"/((tb|tf|tensorboard|csv)([_-]?logs?)?|tboard|logs?|summaries|events|metrics)$")
 _TRAINER_EVENTS = re.compile(r"/runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/]*(/\d+\.\d+)?$")
+_NOT_THE_WRITER = re.compile(r"^.*?tfevents\.\d+|\.\d+$")
+_MOST_SIDE_DEPTH = 3
 _HPARAMS = re.compile(r"\d{10}\.\d+")
 
 
@@ -80,6 +82,7 @@ class _Tree:
         self._tops = {dirname(root.name) if root.is_file else root.name for root in roots}
         self._formats: defaultdict[str, set[str]] = defaultdict(set)
         self._configs: defaultdict[str, list[str]] = defaultdict(list)
+        self._writers = {(dirname(name), _writer(name)) for name in files if files[name] == "tensorboard"}
         for name, format in files.items():
             folder = dirname(name).removesuffix("/.hydra")
             if format == "config":
@@ -92,7 +95,7 @@ class _Tree:
         if format == "tuimon":
             return dirname(folder)
         home = _own_folder(folder, format)
-        home = self._around(home, format) if home == folder else home
+        home = self._around(name, format) if home == folder else home
         above = dirname(home)
         while _MAYBE_INSIDE.search(home) and (above in self._formats or _MAYBE_INSIDE.search(above)):
             home, above = above, dirname(above)
@@ -101,20 +104,20 @@ class _Tree:
             folder = dirname(folder)
         return folder
 
-    def _around(self, folder: str, format: str) -> str:
-        """The folder above, if this one holds only a split of a run or a side file of its writer."""
-        name, above = basename(folder), dirname(folder)
-        stands_alone = self._formats[folder] & {"config", *_TOOLS, "transformers"}
-        if naming.split_of_folder(PurePosixPath(folder), events=format == "tensorboard") and not stands_alone:
-            return above
-        if format != "tensorboard":
-            return folder
-        trainer = _TRAINER_EVENTS.sub("", folder)
-        if self._formats.get(trainer, set()) & {"transformers", "llamafactory"}:
+    def _around(self, name: str, format: str) -> str:
+        """A folder further up, if the log's own holds only a split of a run or a side file of its writer."""
+        folder = PurePosixPath(name).parent
+        is_events = format == "tensorboard"
+        trainer = _TRAINER_EVENTS.sub("", str(folder))
+        if is_events and self._formats.get(trainer, set()) & {"transformers", "llamafactory"}:
             return trainer
-        # PyTorch's add_scalars and add_hparams each write into a folder of their own.
-        is_side = naming.split_of_side_folder(name) or _HPARAMS.fullmatch(name)
-        return above if is_side and "tensorboard" in self._formats.get(above, ()) else folder
+        if is_events and _is_side_folder(folder.name):
+            for above in list(folder.parents)[:_MOST_SIDE_DEPTH]:
+                if (str(above), _writer(name)) in self._writers:
+                    return str(above)
+        stands_alone = self._formats[str(folder)] & {"config", *_TOOLS, "transformers"}
+        is_split = naming.split_of_folder(folder, events=is_events) and not stands_alone
+        return str(folder.parent if is_split else folder)
 
     def configs(self, home: str, logs: Sequence[str], label: str) -> list[str]:
         """From the run's folder down to its newest log's, so that the nearest come last and win."""
@@ -123,6 +126,16 @@ class _Tree:
             folders.insert(0, dirname(folders[0]))
         found = [name for folder in folders for name in sorted(self._configs.get(folder, ()))]
         return [name for name in found if label in basename(name)]
+
+
+def _is_side_folder(name: str) -> bool:
+    """add_scalars("Loss", {"val": x}) writes into `Loss_val` or `Loss/val`, and add_hparams into a date."""
+    return any(map(naming.split_of_word, naming.words(name))) or bool(_HPARAMS.fullmatch(name))
+
+
+def _writer(event_file: str) -> str:
+    """The host, and the process if the name has it."""
+    return _NOT_THE_WRITER.sub("", basename(event_file))
 
 
 def _own_folder(folder: str, format: str) -> str:

@@ -21,7 +21,8 @@ from tuimon.store.table import Span, Table
 
 _SOON = 20  # rows
 _LEAP = 1.5  # strides
-_STRIDE_ROWS = 1000
+_SHALLOW = 4  # strides
+_STRIDE_ROWS = 200
 
 _Ints = NDArray[np.intp]
 
@@ -56,14 +57,15 @@ def split_attempts(tables: Sequence[Table]) -> list[list[Span]]:
     return [attempt.spans for attempt in attempts]
 
 
-def _stretches(table: Table) -> Iterator[_Stretch]:
+def _stretches(table: Table, least_rows: int = 2) -> Iterator[_Stretch]:
+    """A fall lasts only with `least_rows` from it on: one row alone may be a stray."""
     clock = table.clock
     if clock is None:
         times = [track.axis.time for track in table.tracks]
         date = max((_date(time, -1) for time in times), default=math.nan)
         yield _Stretch([Span(table)], math.nan, math.nan, date, date)
         return
-    restarts = _restarts(table, clock)
+    restarts = _restarts(table, clock, least_rows)
     cuts = [-math.inf, *(_cut(table, clock, row) for row in restarts), math.inf]
     for (start, stop), (first, end) in zip(pairwise(cuts), pairwise([0, *restarts, len(clock)]), strict=True):
         steps, dates = clock.step[[first, end - 1]], (_date(clock.time, first), _date(clock.time, end - 1))
@@ -74,20 +76,35 @@ def _date(time: Floats | None, row: int) -> float:
     return float(time[row]) if time is not None and time[row] >= EARLIEST_DATE else math.nan
 
 
-def _restarts(table: Table, clock: Axis) -> list[int]:
+def _restarts(table: Table, clock: Axis, least_rows: int) -> list[int]:
     """The rows with which an attempt begins, but for the first."""
-    step, time = clock.step, clock.time
+    step, time, position = clock.step, clock.time, clock.position
     falls = np.array(clock.falls, np.intp)
-    falls = falls[falls < len(step) - 1]  # one row does not show whether it lasts
-    if not len(falls) or clock.position is None:
+    falls = falls[falls <= len(step) - least_rows]
+    if not len(falls) or position is None:
         return []
-    passing = _leap_back(step, falls)
+    gaps = np.sort(np.diff(np.unique(step[:_STRIDE_ROWS])))
+    stride = gaps[len(gaps) // 5]  # a low one, because after its head a preview's rows lie far apart
+    passing = _leap_back(step, falls, stride)
     if time is not None:  # writers that buffer their rows put older ones after newer ones
         passing |= (time[falls] >= EARLIEST_DATE) & (time[falls] < time[falls - 1])
+    shallow = ~passing & (step[falls - 1] - step[falls] <= _SHALLOW * stride)
+    if shallow.any():
+        passing[shallow] = _steps_came_twice(table, position[falls[shallow]])
     others = falls[~passing]
     lasting = others[~_resemble(step, others, falls[passing])]
-    restarts: list[int] = lasting[_metrics_go_on(table, clock.position[lasting])].tolist()
+    restarts: list[int] = lasting[_metrics_go_on(table, position[lasting])].tolist()
     return restarts
+
+
+def _steps_came_twice(table: Table, positions: Floats) -> NDArray[np.bool_]:
+    """Whether the busiest metric repeated a step shortly before, as it does when two writers keep pace."""
+    axis = max((track.axis for track in table.tracks), key=len, default=None)
+    if axis is None or axis.position is None:
+        return np.zeros(len(positions), np.bool_)
+    repeats = np.flatnonzero(axis.step[1:] == axis.step[:-1]) + 1
+    rows = axis.position.searchsorted(positions)
+    return repeats.searchsorted(rows) - repeats.searchsorted(rows - 2 * _SOON) > 1
 
 
 def _metrics_go_on(table: Table, positions: Floats) -> NDArray[np.bool_]:
@@ -99,9 +116,8 @@ def _metrics_go_on(table: Table, positions: Floats) -> NDArray[np.bool_]:
     return go_on
 
 
-def _leap_back(step: Floats, falls: _Ints) -> NDArray[np.bool_]:
+def _leap_back(step: Floats, falls: _Ints, stride: float) -> NDArray[np.bool_]:
     """Whether the step soon jumps to where it was, where a restart would have to climb there."""
-    stride = np.median(np.diff(np.unique(step[max(falls[-1] - _STRIDE_ROWS, 0) : falls[-1] + _SOON])))
     leaps = np.zeros(len(falls), np.bool_)
     below = np.arange(len(falls))
     for ahead in range(1, _SOON):
@@ -157,7 +173,7 @@ def _extend(attempt: _Stretch, stretch: _Stretch) -> None:
 def _share_out(table: Table, attempts: list[_Stretch]) -> None:
     """Give each stretch of a file with no train rows to the attempt that was under way when it ended."""
     latest = len(attempts) - 1
-    for stretch in reversed(list(_stretches(table))):
+    for stretch in reversed(list(_stretches(table, least_rows=1))):
         if math.isnan(stretch.ended + attempts[latest].began):
             # Its steps may run a little past the last train row, but an attempt that is far behind is not it.
             fitting = (n for n in range(latest, -1, -1) if 2 * attempts[n].last_step >= stretch.last_step)
