@@ -27,8 +27,11 @@ _AFTERMATH = re.compile(r"(?:Connection closed by|Disconnected from) UNKNOWN|War
 def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
     """From what ssh and the remote shell wrote on standard error."""
     text = errors.decode(errors="replace")
+    ssh_failed = status == 255 or status < 0  # any other status is the remote command's
     if logged_in:
-        return Failure(_last_line(text) or "the connection was lost")
+        return Failure(
+            "the connection was lost" if ssh_failed else _last_line(text) or "the reader was ended"
+        )
     if _UNKNOWN_HOST.search(text):
         return Failure("unknown host; check the name, and your ssh config", lasting=True)
     if "Host key verification failed" in text:
@@ -37,7 +40,7 @@ def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
         return Failure(f"login refused: {refusal[0]}", lasting=True, at_login=True)
     if TOO_OLD in text:
         return Failure(text[text.index(TOO_OLD) :].splitlines()[0], lasting=True)
-    if status == 255 or status < 0:  # ssh's own failure, and not the remote command's
+    if ssh_failed:
         return Failure(f"cannot connect: {_last_line(text) or 'ssh ended'}", lasting=_is_misuse(text))
     if status == _NO_SUCH_COMMAND or _NO_PYTHON.search(text):
         return Failure("no python3 there; tuimon needs 3.8 or later on the PATH that ssh gives", lasting=True)
