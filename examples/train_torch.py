@@ -24,7 +24,7 @@ def spiral(points):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("run_dir")
-parser.add_argument("--epochs", type=int, default=12)
+parser.add_argument("--epochs", type=int, default=10)
 parser.add_argument("--width", type=int, default=384)
 parser.add_argument("--lr", type=float, default=1e-3)
 args = parser.parse_args()

@@ -40,13 +40,12 @@ class _Watch:
         self._exit_code: Any = None
         self._main_frame: FrameType | None = None
         self._is_installed = False
-        self._finalized_pid: int | None = None
+        self._pid: int | None = None
 
     def add(self, hooks: Hooks) -> None:
         self.open[hooks] = getattr(sys, "last_value", None)
         if not self._is_installed:
             self._is_installed = True
-            self._main_frame = _outermost_frame()
             self._note_exit_codes()
             os.register_at_fork(after_in_child=self._forked)
         self.arm()
@@ -55,11 +54,11 @@ class _Watch:
         """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
         atexit.unregister(self._end_all)
         atexit.register(self._end_all)
-        # The children of multiprocessing skip atexit.
-        util = sys.modules.get("multiprocessing.util")
-        if util and util.process.parent_process() and self._finalized_pid != os.getpid():
-            self._finalized_pid = os.getpid()
-            util.Finalize(None, self._end_all, exitpriority=100)
+        if self._pid != os.getpid():
+            self._pid, self._exit_code, self._main_frame = os.getpid(), None, _main_frame()
+            util = sys.modules.get("multiprocessing.util")
+            if util and util.process.parent_process():  # such a child may skip atexit
+                util.Finalize(None, self._end_all, exitpriority=100)
 
     def _note_exit_codes(self) -> None:
         """Python shows exit handlers no exit status."""
@@ -88,14 +87,17 @@ class _Watch:
             return uncaught
         if unwinding := sys.exc_info()[1]:
             return unwinding
+        # Only the last instruction tells a script that ran to its end from one that exited on the way.
         frame = self._main_frame
-        ran_to_its_end = frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
-        return None if ran_to_its_end else SystemExit(self._exit_code)
+        if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
+            return None
+        return SystemExit(frame.f_back.f_locals.get("exitcode") if frame.f_back else self._exit_code)
 
 
-def _outermost_frame() -> FrameType | None:
+def _main_frame() -> FrameType | None:
+    """The outermost frame; in a child of multiprocessing, that of `Process.run`."""
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
-    while frame and frame.f_back:
+    while frame and frame.f_back and frame.f_back.f_code.co_name != "_bootstrap":
         frame = frame.f_back
     return frame
 

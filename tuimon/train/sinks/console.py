@@ -31,8 +31,8 @@ class Console(BuiltInSink):
         self._progress = run.progress
 
     def deliver(self, row: Row) -> None:
-        if row.split == schema.TRAIN_AVG:
-            self._deliver_gathered()  # the epoch's last steps come before its result
+        if row.split != schema.TRAIN:
+            self._deliver_gathered()  # so that the lines are in the order of their steps
         where = self._progress.describe(row.step, row.epoch, row.timestamp)
         line = printable("  ".join([row.split, *where, *figures(row.values)]))
         if self._logger:

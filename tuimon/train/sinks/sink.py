@@ -93,19 +93,19 @@ class BuiltInSink:
         """Called last."""
 
     def write(self, row: Row, /) -> None:
+        trains = row.split == schema.TRAIN
+        # Only another row shows that a step is over, since a step may have several.
+        if last := self._last:
+            next_step = row.step if trains else last.step + 1
+            if (next_step - 1) // self._every != (last.step - 1) // self._every:
+                self._deliver_gathered()
         values = {name: value for name, value in row.values.items() if self._wants(row.split, name)}
-        if not values:
-            return
-        if row.split != schema.TRAIN or self._every == 1:
+        if values and trains and self._every > 1:
+            for name, value in values.items():
+                self._gathered.setdefault(name, []).append(value)
+            self._last = row
+        elif values:
             self.deliver(row._replace(values=values))
-            return
-        if self._last and (self._last.step - 1) // self._every != (row.step - 1) // self._every:
-            self._deliver_gathered()
-        for name, value in values.items():
-            self._gathered.setdefault(name, []).append(value)
-        self._last = row
-        if row.step % self._every == 0:
-            self._deliver_gathered()
 
     def write_media(self, media: Media) -> None:
         if self._wants(media.split, media.name):

@@ -1,0 +1,102 @@
+import pickle
+
+import pytest
+
+from tests.train.runs import ending, events, folders, points, rows, status
+
+torch = pytest.importorskip("torch")
+lightning = pytest.importorskip("lightning")
+TuimonLogger = pytest.importorskip("tuimon.integrations.lightning").TuimonLogger
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+LOADER = torch.utils.data.DataLoader(torch.ones(5, 1))
+
+
+class Model(lightning.LightningModule):
+    def __init__(self, error=None):
+        super().__init__()
+        self.save_hyperparameters({"width": 1})
+        self.layer = torch.nn.Linear(1, 1)
+        self.error = error
+
+    def training_step(self, batch, index):
+        if self.error and index == 2:
+            raise self.error
+        self.log("train_steps_before", float(self.global_step))
+        self.log("index", float(index), on_step=False, on_epoch=True)
+        return self.layer(batch).sum()
+
+    def validation_step(self, batch, index):
+        self.log("val_loss", 1.0)
+        self.log("acc", 0.5)
+
+    test_step = validation_step
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), lr=0.1)
+
+
+def trainer(run, **options):
+    quiet = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
+    return lightning.Trainer(logger=TuimonLogger(run), **({"log_every_n_steps": 1} | quiet | options))
+
+
+def test_totals_steps_and_splits_come_from_the_trainer(tmp_path):
+    monitor = lightning.pytorch.callbacks.LearningRateMonitor("step")
+    trainer(tmp_path, max_epochs=2, accumulate_grad_batches=2, callbacks=[monitor]).fit(
+        Model(), LOADER, LOADER
+    )
+    [start] = events(tmp_path, "start")
+    assert (start["total_steps"], start["epochs"], start["config"]) == (6, 2, {"width": 1})
+    assert points(tmp_path, "steps_before") == [(step, step - 1) for step in range(1, 7)]
+    assert [step for step, _ in points(tmp_path, "lr-SGD")] == list(range(1, 7))
+    assert points(tmp_path, "index", "train_avg") == [(3, 2), (6, 2)]
+    assert [(row["step"], row["epoch"], row["loss"], row["acc"]) for row in rows(tmp_path, "val")] == [
+        (3, 0, 1, 0.5),
+        (6, 1, 1, 0.5),
+    ]
+    assert (folders(tmp_path), ending(tmp_path)["state"]) == (["log-001"], "finished")
+
+
+def test_a_checkpoint_resumes_the_run_and_a_test_only_adds_points(tmp_path, capsys):
+    trainer(tmp_path, max_epochs=1, log_every_n_steps=50).fit(Model(), LOADER, LOADER)
+    [checkpoint] = tmp_path.glob("checkpoints/*.ckpt")
+    second, model = trainer(tmp_path, max_epochs=2), Model()
+    second.fit(model, LOADER, LOADER, ckpt_path=checkpoint)
+    second.test(model, LOADER, verbose=False)
+    assert points(tmp_path, "loss", "test", "log-003") == [(10, 1)]
+    seen = status(tmp_path)
+    assert (seen["state"], seen["attempts"], seen["step"], seen["total_steps"]) == ("finished", 2, 10, 10)
+    assert [seen["metrics"][key]["count"] for key in ("train/step_time", "val/loss")] == [10, 2]
+    assert "tuimon:" not in capsys.readouterr().err
+
+
+def test_a_checkpoint_in_the_middle_of_an_epoch_resumes_at_its_step(tmp_path):
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(every_n_train_steps=2, save_top_k=-1)
+    trainer(tmp_path, max_steps=4, callbacks=[saver]).fit(Model(), LOADER)
+    trainer(tmp_path, max_steps=4).fit(Model(), LOADER, ckpt_path=next(tmp_path.glob("*/*step=2.ckpt")))
+    assert points(tmp_path, "steps_before", folder="log-002") == [(3, 2), (4, 3)]
+
+
+@pytest.mark.parametrize(
+    ("error", "state", "text"),
+    [(ValueError("bad batch"), "failed", "ValueError: bad batch"), (SystemExit(), "stopped", None)],
+)
+def test_the_end_says_why(tmp_path, error, state, text):
+    with pytest.raises(type(error)):
+        trainer(tmp_path, max_epochs=1).fit(Model(error), LOADER)
+    assert (ending(tmp_path)["state"], ending(tmp_path)["error"]) == (state, text)
+
+
+def test_the_logger_survives_pickling_for_spawned_ranks(tmp_path):
+    used = trainer(tmp_path, max_steps=1)
+    used.fit(Model(), LOADER)
+    assert pickle.loads(pickle.dumps(used.logger)).log_dir == str(tmp_path)
+
+
+def test_a_wrong_option_is_refused_at_once(tmp_path):
+    with pytest.raises(TypeError, match="total_steps"):
+        TuimonLogger(tmp_path, total_steps=5)
+    with pytest.raises(TypeError, match="windw"):
+        TuimonLogger(tmp_path, windw=5)
