@@ -29,6 +29,9 @@ SAVED = {
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "index column": ",epoch,loss,val_loss\n0,1,1250.5,0.25\n1,2,0.5,\n2,3,0.125,0.75\n",
     "repeated header": CLEAN.replace("\n2", "\nepoch,loss,val_loss\n2"),
+    "notes of several lines": CLEAN.replace("\n", ',"a, b\r\n\nc ""d""\ne"\n').replace(
+        ',"a, b\r\n\nc ""d""\ne"', ",note", 1
+    ),
     "no last line end": CLEAN.strip(),
 }
 

@@ -18,7 +18,7 @@ NO_LOGS = {
     "train.jsonl": (lines(*({"prompt": "hi", "reward": n} for n in range(3))), "--step-key"),
     "samples.jsonl": (lines(*({"step": 1, "prompt": "hi", "score": n} for n in range(3))), "examples"),
     "all_results.json": ('{"epoch": 3.0, "train_loss": 0.5}', "a single JSON object"),
-    "coco.json": ('[\n{"image_id": 1, "score": 0.5},\n{"image_id": 2, "score": 0.5}\n]', "not JSON objects"),
+    "coco.json": ('[\n{"image_id": 1, "score": 0.5},\n{"image_id": 2, "score": 0.5}\n]', "one JSON array"),
     "export.csv": ("run,split,metric,step,timestamp,value\na,train,loss,1,,0.5\n", "tuimon export"),
     "export.jsonl": (
         lines({"run": "a", "split": "val", "metric": "x", "step": 1, "value": 2}),

@@ -157,3 +157,9 @@ def test_a_home_made_log_with_mmengines_keys_keeps_its_own_splits():
         (1, 2),
         (2, 1),
     ]
+
+
+@pytest.mark.parametrize("mode", [b'"mode": "Train", ', b'"mode": " train. ", ', b""])
+def test_an_mmcv_row_keeps_its_step_unless_it_is_an_evaluation(mode):
+    name, data = EXAMPLES["mmcv"]
+    assert read(name, data.replace(b'"mode": "train", ', mode, 1)) == read(name, data)

@@ -119,6 +119,10 @@ def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing():
     )
 
 
+def test_lines_may_end_in_a_bare_return():
+    assert len(read("metrics.jsonl", "".join(GOOD).replace("\n", "\r"))["train/loss"]) == 60
+
+
 def test_a_long_list_is_data_and_not_metrics():
     assert list(read("metrics.jsonl", lines({"step": 1, "loss": 1, "weights": [0] * 33})).points) == [
         "train/loss"
@@ -128,3 +132,8 @@ def test_a_long_list_is_data_and_not_metrics():
 def test_a_first_line_wider_than_the_head_is_still_a_log():
     row = {**{f"layer_{n}/loss": 0.123456789 for n in range(2000)}, "step": 7}
     assert read("metrics.jsonl", lines(row))["train/layer_1999/loss"] == [(7, 0.123456789)]
+
+
+def test_half_a_surrogate_pair_in_a_key_or_a_split_is_replaced():
+    found = read("metrics.jsonl", lines({"step": 1, "split": "a\ud800", "loss\ud800": 1}))
+    assert list(found.points) == ["a?/loss?"]

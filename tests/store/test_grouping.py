@@ -90,6 +90,7 @@ def test_the_files_of_one_run_make_one_run(layout):
             {"wandb/run-20240501_100000-1a2b3c4d/files/wandb-history.jsonl": "wandb"},
             {"wandb/run-20240501_100000-1a2b3c4d"},
         ),
+        ({f"log-00{n}/metrics.csv": "csv" for n in (1, 2)}, {"log-001", "log-002"}),
         ({"a/config.yaml": "config"}, set()),
     ],
 )

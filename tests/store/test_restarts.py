@@ -45,6 +45,7 @@ def test_a_lasting_fall_is_a_restart(stretches, expected, tmp_path):
     [
         [range(50), [0], range(50, 100)],
         [range(50), [0]],
+        [range(5000, 0, -1)],
         [range(50), [49, 49], range(50, 60)],
         *([two_writers(300, lag, seed)] for lag in (3, 40) for seed in range(4)),
     ],

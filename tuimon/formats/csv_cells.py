@@ -23,7 +23,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 
 def split_line(line: str, delimiter: str) -> list[str] | None:
-    """None if its quotes do not pair. No cell spans lines, so that a torn quote costs only its own."""
+    """None if its quotes do not pair."""
     if '"' not in line:
         return line.split(delimiter)
     if line.count('"') % 2:

@@ -22,8 +22,7 @@ _HEAD_LINES = 100
 def plan_for(head: bytes, plan: Plan, folder: str) -> tuple[Plan, Shape] | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
     is_cut = len(head) >= HEAD_BYTES
-    line_end = b"\n" if b"\n" in head or b"\r" not in head.rstrip(b"\r") else b"\r"
-    lines = head.replace(line_end, b"\n").decode("utf-8-sig", errors="replace").split("\n")
+    lines = head.decode("utf-8-sig", errors="replace").split("\n")
     if is_cut and len(lines) < 3:
         return _plan_by_header(lines[0], plan, folder)
     lines = lines[: min(_HEAD_LINES, len(lines) - is_cut)]
@@ -32,7 +31,7 @@ def plan_for(head: bytes, plan: Plan, folder: str) -> tuple[Plan, Shape] | str |
         has_only_header = not "".join(lines[1:]).strip() and _plan_by_header(lines[0], plan, folder)
         return "it has a header and no rows yet" if has_only_header else None
     body = (split_line(line, shape.delimiter) or [] for line in lines[shape.header_line :])
-    shape = replace(shape, decimal_mark=decimal_mark(chain.from_iterable(body)), line_end=line_end)
+    shape = replace(shape, decimal_mark=decimal_mark(chain.from_iterable(body)))
     reader = CsvReader(replace(shape, decimal_mark=shape.decimal_mark or "."), Faults())
     rows = next(reader.read("\n".join(lines).encode(), 1), None)
     if rows is None:
@@ -65,7 +64,9 @@ def _find_header(lines: list[str]) -> Shape | None:
         names = split_line(line, delimiter) or []
         if sum(map(bool, header_names(names))) < 2 or not all_names(names):
             continue
-        below = [split_line(other, delimiter) or [] for _, other in filled[place + 1 : place + 3]]
+        below = [
+            split_line(row, delimiter) or row.split(delimiter) for _, row in filled[place + 1 : place + 3]
+        ]
         gap = next((at for at, cells in enumerate(below) if len(cells) > 1 and not all_names(cells)), None)
         if gap is not None:
             found.append((not _names_a_log(header_names(names)), number + gap, gap, Shape(delimiter, number)))

@@ -24,6 +24,7 @@ from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan, Reading
 from tuimon.formats.rows import Ints, Rows
 
+_MOST_LINES_A_ROW = 100
 COUNTERS = frozenset((*dialects.CSV.step, *dialects.CSV.spare_step, *dialects.CSV.epoch))
 
 
@@ -32,7 +33,6 @@ class Shape:
     delimiter: str
     header_line: int  # what is above it is a title
     decimal_mark: str | None = None
-    line_end: bytes = b"\n"
     numeric: frozenset[str] = frozenset()  # the columns that have numbers in the first rows
 
 
@@ -41,13 +41,15 @@ class CsvReader:
 
     def __init__(self, shape: Shape, faults: Faults) -> None:
         self.header: list[str] = []
+        self.open_lines: list[str] = []  # of a row whose quote has not closed yet
+        self._opened_at = 0
         self._shape = shape
         self._faults = faults
         self._mark = shape.decimal_mark
         self._numeric: set[str] = set(shape.numeric)
 
     def read(self, block: bytes, first_line: int) -> Iterator[Rows]:
-        is_plain = self.header and (self._shape.delimiter, self._mark) == (",", ".")
+        is_plain = self.header and not self.open_lines and (self._shape.delimiter, self._mark) == (",", ".")
         if is_plain and (rows := read_plain(block, first_line, self.header)):
             self._numeric.update(rows.keys)
             yield rows
@@ -57,17 +59,8 @@ class CsvReader:
     def _read_lines(self, text: str, first_line: int) -> Iterator[Rows]:
         lines: list[int] = []
         table: list[list[str]] = []
-        for number, line in enumerate(text.split("\n"), first_line):
-            if (
-                number < self._shape.header_line
-                or not line.strip(f' \t\r"{self._shape.delimiter}')
-                or line[0] == "#"
-            ):
-                continue
-            cells = split_line(line.rstrip("\r"), self._shape.delimiter)
-            if cells is None:
-                self._faults.add(f"line {number} has a quote that is not closed")
-            elif not self.header or self._is_header(cells):
+        for number, cells in self._cells(text, first_line):
+            if not self.header or self._is_header(cells):
                 if table:
                     yield self._rows(table, lines)
                 self.header, lines, table = header_names(cells), [], []
@@ -80,6 +73,36 @@ class CsvReader:
                 )
         if table:
             yield self._rows(table, lines)
+
+    def _cells(self, text: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+        """A quoted cell may span lines. If a row of numbers comes first, the quote was torn."""
+        delimiter = self._shape.delimiter
+        for number, line in enumerate(text.split("\n"), first_line):
+            cells = split_line(line.rstrip("\r"), delimiter)
+            if self.open_lines and (cells is None or not self.fits(cells) or all_names(cells)):
+                yield from self._go_on(line, closes=cells is None)
+                continue
+            self._give_up_quote()
+            if number < self._shape.header_line or not line.strip(f' \t\r"{delimiter}') or line[0] == "#":
+                continue
+            if cells is None:
+                self._opened_at, self.open_lines = number, [line]
+            else:
+                yield number, cells
+
+    def _go_on(self, line: str, *, closes: bool) -> Iterator[tuple[int, list[str]]]:
+        self.open_lines += [line] if line else []
+        whole = " ".join(self.open_lines).replace("\r", "") if closes else ""
+        if whole and (cells := split_line(whole, self._shape.delimiter)):
+            self.open_lines = []
+            yield self._opened_at, cells
+        elif closes or len(self.open_lines) > _MOST_LINES_A_ROW:
+            self._give_up_quote()
+
+    def _give_up_quote(self) -> None:
+        if self.open_lines:
+            self._faults.add(f"line {self._opened_at} has a quote that is not closed", len(self.open_lines))
+            self.open_lines = []
 
     def fits(self, cells: list[str]) -> bool:
         width = len(self.header)
@@ -133,14 +156,15 @@ class CsvReader:
 
 class CsvParser(LineParser):
     def __init__(self, plan: Plan, shape: Shape) -> None:
-        super().__init__()
+        super().__init__(plan.line_end)
         self._shape = shape
         self._reader = CsvReader(shape, self.faults)
         self._reading = Reading(plan, self.faults)
         self._has_ended = False
 
-    def feed(self, data: bytes) -> list[Item]:
-        return super().feed(data.replace(self._shape.line_end, b"\n"))
+    @property
+    def unfinished(self) -> bool:
+        return super().unfinished or bool(self._reader.open_lines)
 
     def finish(self) -> list[Item]:
         items = super().finish()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -16,7 +18,9 @@ from tuimon.schema import TRAIN
 
 def examine(path: PurePosixPath, head: bytes, step_key: str | None) -> Format | str:
     """The format, or why there is none."""
-    log = _log(path, head, Plan(dialects.JSON_LINES, split_of_path(path) or TRAIN, step_key))
+    line_end = b"\n" if b"\n" in head or b"\r" not in head.rstrip(b"\r") else b"\r"
+    plan = Plan(dialects.JSON_LINES, split_of_path(path) or TRAIN, step_key, line_end)
+    log = _log(path, head.replace(line_end, b"\n"), plan)
     return log if isinstance(log, Format) else config.detect(path, head) or log
 
 
@@ -27,11 +31,13 @@ def _log(path: PurePosixPath, head: bytes, plan: Plan) -> Format | str:
         read = partial(trainer_state.read, Plan(dialects.TRANSFORMERS, step_key=plan.step_key))
         return Format(dialects.TRANSFORMERS.name, "whole", partial(WholeParser, read))
     if espnet.matches(head):
-        parser = partial(espnet.EspnetParser, Plan(dialects.ESPNET, step_key=plan.step_key))
+        parser = partial(espnet.EspnetParser, replace(plan, dialect=dialects.ESPNET, split=TRAIN))
         return Format(dialects.ESPNET.name, "lines", parser)
     lines = json_log.plan_for(head, plan, is_json_file=path.suffix == ".json")
     if isinstance(lines, Plan):
         return Format(lines.dialect.name, "lines", lambda: Gathering(json_log.JsonLogParser(lines)))
+    if lines is None and re.match(rb"\s*\[\s*\{", head):
+        return "it is one JSON array, where a log has one object a line"
     if lines is not None or head.lstrip()[:1] in b"{[":
         return lines or "its lines are not JSON objects"
     return _table(path, head, plan)

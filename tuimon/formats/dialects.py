@@ -145,7 +145,7 @@ def of_csv(header: list[str], folder: str) -> Dialect:
         folder.startswith("version_") or ("epoch" in known and _has_lightning_keys(known))
     ):
         return LIGHTNING
-    if known[:1] == ["epoch"] and "loss" in known and not has_step:
+    if known[:1] == ["epoch"] and "loss" in known and known[1:] == sorted(known[1:]) and not has_step:
         return KERAS
     return CSV
 

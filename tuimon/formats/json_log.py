@@ -27,7 +27,7 @@ _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNO
 
 class JsonLogParser(LineParser):
     def __init__(self, plan: Plan) -> None:
-        super().__init__()
+        super().__init__(plan.line_end)
         self._plan = plan
         self._reading = Reading(plan, self.faults)
         self._reader = BulkReader(self.faults)

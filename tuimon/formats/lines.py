@@ -33,8 +33,9 @@ def count_lines(block: bytes) -> int:
 
 
 class LineParser(ABC):
-    def __init__(self) -> None:
+    def __init__(self, line_end: bytes = b"\n") -> None:
         self.faults = Faults()
+        self._line_end = line_end
         self._line = 1  # the number of the next line
         self._rest = bytearray()
         self._too_long = False  # the line under way is being passed over
@@ -53,6 +54,7 @@ class LineParser(ABC):
         return bool(self._rest.removeprefix(BOM_UTF8).strip())
 
     def feed(self, data: bytes) -> list[Item]:
+        data = data if self._line_end == b"\n" else data.replace(self._line_end, b"\n")
         items: list[Item] = []
         # In a piece of this size, only the line that began before it can be too long.
         for start in range(0, len(data), MAX_LINE_BYTES):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import PurePosixPath
 
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
@@ -41,7 +42,7 @@ def words(name: str) -> list[str]:
 
 
 def split_of_word(word: str) -> str | None:
-    return _SPLITS.get(canonical(word))
+    return _SPLITS.get(canonical(unicodedata.normalize("NFKC", word)).rstrip("."))
 
 
 def split_of_key(key: str) -> tuple[str | None, str]:

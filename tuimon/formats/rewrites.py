@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tuimon.formats import config, values
 from tuimon.formats.items import Facts
-from tuimon.formats.naming import split_of_key
+from tuimon.formats.naming import split_of_key, split_of_word
 from tuimon.formats.rows import Row
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
@@ -14,10 +14,10 @@ VAL_BATCH = "val_batch"
 
 def mmcv(row: Row) -> Row | Facts | None:
     """The first line holds the config as Python. In validation rows, `iter` counts their own batches."""
-    if "mode" not in row:
+    if "mode" not in row and "iter" not in row:
         source = values.text(row.get("config"))
         return config.facts_of(config.from_python(source.encode())) if source else None
-    if row["mode"] != TRAIN:
+    if split_of_word(str(row.get("mode"))) in (VAL, TEST):
         row.pop("iter", None)
     return row
 

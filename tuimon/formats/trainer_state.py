@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tuimon.formats import values
 from tuimon.formats.items import Facts, Item, Skipped
 from tuimon.formats.json_rows import BadJsonError, load_object
@@ -14,7 +16,7 @@ _SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size", "logging_steps
 
 
 def matches(head: bytes) -> bool:
-    return b"{" in head[:16] and b'"log_history"' in head and b'"global_step"' in head
+    return b"{" in head[:256] and bool(re.search(rb'"log_history":\s*\[', head))
 
 
 def read(plan: Plan, data: bytes) -> list[Item]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from posixpath import basename, dirname
+from posixpath import basename, dirname, relpath
 from typing import NamedTuple
 
 from tuimon.formats import naming
@@ -31,7 +31,7 @@ _NUMBERED = ("mmengine", "mmcv", "espnet")  # each start has a file with a date 
 _MANY_FILES = (*_NUMBERED, "tuimon", "tensorboard", "transformers", "llamafactory")
 
 # What follows a run's own folder in the path of a log's folder.
-_ALWAYS_INSIDE = re.compile(r"/(log-\d+(-rank\d+)?|(\d{8}_\d{6}/)?vis_data|(?<=-\w{8}/)files)$")
+_ALWAYS_INSIDE = re.compile(r"/((\d{8}_\d{6}/)?vis_data|(?<=-\w{8}/)files)$")
 _CHECKPOINT = re.compile(r"/(checkpoint-\d+|last-checkpoint)$")
 # These are inside a run only where the folder above them holds a log or a config.
 _MAYBE_INSIDE = re.compile(r"/((tb|tf|tensorboard|csv)([_-]?logs?)?|tboard|logs?|summaries|events|metrics)$")
@@ -65,7 +65,7 @@ def group_runs(roots: Sequence[Root], files: Mapping[str, str]) -> list[RunFiles
     named = {root.name for root in roots if root.is_file}
     found = []
     for home, logs in sorted(by_home.items()):
-        runs = dict(_runs(logs))
+        runs = dict(_runs(home, logs))
         for label, (read, beside) in runs.items():
             names, format = tuple(log.name for log in read), min(read, key=_rank).format
             configs = () if format == "tuimon" else tree.configs(home, names, label if len(runs) > 1 else "")
@@ -92,9 +92,9 @@ class _Tree:
     def home(self, name: str, format: str) -> str:
         """The folder of the run that a log belongs to."""
         folder = dirname(name)
-        if format == "tuimon":
-            return dirname(folder)
         home = _own_folder(folder, format)
+        if format == "tuimon":
+            return home
         home = self._around(name, format) if home == folder else home
         above = dirname(home)
         while _MAYBE_INSIDE.search(home) and (above in self._formats or _MAYBE_INSIDE.search(above)):
@@ -139,11 +139,13 @@ def _writer(event_file: str) -> str:
 
 
 def _own_folder(folder: str, format: str) -> str:
+    if format == "tuimon":
+        return dirname(folder)
     inside = _CHECKPOINT if format == "transformers" else _ALWAYS_INSIDE
     return folder if format == "config" else inside.sub("", folder) or "/"
 
 
-def _runs(logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, ...]]]]:
+def _runs(home: str, logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, ...]]]]:
     """By label, the logs that are read and those that only give facts."""
     by_label: defaultdict[str, list[_Log]] = defaultdict(list)
     for log in logs:
@@ -159,7 +161,7 @@ def _runs(logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, 
         for log in sorted(alike, key=_rank):
             first = by_split.setdefault(naming.split_of_path(PurePosixPath(log.name)) or TRAIN, log)
             if first != log and PurePosixPath(first.name).suffix == PurePosixPath(log.name).suffix:
-                yield basename(log.name), ([log], ())  # no tool writes one run twice in one form
+                yield relpath(log.name, home), ([log], ())  # no tool writes one run twice in one form
         yield label, (sorted(by_split.values(), key=lambda log: log == by_split.get(TRAIN)), ())
 
 

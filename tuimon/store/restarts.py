@@ -22,6 +22,7 @@ from tuimon.store.table import Span, Table
 _SOON = 20  # rows
 _LEAP = 1.5  # strides
 _SHALLOW = 4  # strides
+_MOST_RESTARTS = 1000  # a step that falls more often than this counts something else
 _STRIDE_ROWS = 200
 
 _Ints = NDArray[np.intp]
@@ -94,7 +95,7 @@ def _restarts(table: Table, clock: Axis, least_rows: int) -> list[int]:
     others = falls[~passing]
     lasting = others[~_resemble(step, others, falls[passing])]
     restarts: list[int] = lasting[_metrics_go_on(table, position[lasting])].tolist()
-    return restarts
+    return restarts if len(restarts) <= _MOST_RESTARTS else []
 
 
 def _steps_came_twice(table: Table, positions: Floats) -> NDArray[np.bool_]:
