@@ -238,7 +238,7 @@ def wait(
 def demo(
     seconds: Annotated[
         float, typer.Option(min=0, metavar="N", help="About how long the training takes.")
-    ] = 45,
+    ] = 30,
 ) -> None:
     """Train a small numpy network in another process, and watch it."""
     from tuimon.demo import training

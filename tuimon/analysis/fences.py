@@ -55,6 +55,6 @@ def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:
     lows, highs = np.sort(np.array(ranges), axis=0).T
     if fenced and len(ranges) > 2:
         low, high = lows[len(lows) // 2], highs[(len(highs) - 1) // 2]
-        if reach := 10 * (high - low):
+        if (reach := 10 * (high - low)) > 0:
             lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
     return float(lows[0]), float(highs[-1])

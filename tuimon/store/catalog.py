@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import posixpath
+import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,8 @@ from tuimon.store.grouping import RunFiles, group_runs
 from tuimon.store.log_file import LogFile
 from tuimon.store.native_run import NativeRun
 from tuimon.store.run import GpuHistory, Run
+
+_REGROUP_SHARE = 0.1  # of the time, at most
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Catalog:
         self._groups: dict[str, _Group] = {}
         self._groups_of: dict[str, list[_Group]] = {}
         self._regroup = False
+        self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], m.Problem] = {}
         self._no_logs: dict[str, str] = {}  # why a file that the user named is none
         self._alive: dict[str, bool | None] = {}
@@ -80,10 +84,16 @@ class Catalog:
         messages = self.source.poll()
         for message in messages:
             self._take(message)
-        self._follow_what_is_needed()
+        # While a sweep is being found, files come in many slices, and grouping them costs by their number.
+        if self._regroup and not (messages and time.monotonic() < self._regroup_after):
+            began = time.monotonic()
+            self._follow_what_is_needed()
+            self._regroup_after = began + (time.monotonic() - began) / _REGROUP_SHARE
+            return True
         return bool(messages)
 
     def runs(self) -> list[Run]:
+        self._follow_what_is_needed()
         for key, group in self._groups.items():
             if group.stale:
                 group.stale = False

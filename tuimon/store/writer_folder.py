@@ -22,7 +22,6 @@ class WriterFolder:
         self.files: dict[str, LogFile] = {}  # by base name
         self.gpus: tuple[GpuHistory, ...] = ()
         self._heartbeat: Heartbeat | None = None
-        self._pass_moved_at: float | None = None
 
     @property
     def run_file(self) -> str:
@@ -66,8 +65,6 @@ class WriterFolder:
         heartbeat = live.contents.heartbeat if live else None
         if live is None or heartbeat is None or heartbeat is self._heartbeat:
             return
-        if self._heartbeat and _progress(heartbeat) != _progress(self._heartbeat):
-            self._pass_moved_at = live.seen_at
         self.gpus = add_reading(self.gpus, self.host or "", heartbeat.gpus)
         self._heartbeat = heartbeat
 
@@ -75,7 +72,8 @@ class WriterFolder:
         live = self.files.get(LIVE_FILE)
         beats = live is not None and live.written_at is not None
         train = self._train_file()
-        activity = [self._written(file) for file in self.files.values()] + [self._pass_moved_at]
+        batch = self._heartbeat.batch_timestamp if self._heartbeat else None
+        activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
         return Vitals(
             end_state=self.facts.end_state,
             error=self.facts.error,
@@ -106,7 +104,3 @@ class WriterFolder:
         train = self._train_file()
         time = train.contents.table.clocks[TRAIN].time if train else None
         return (math.nan, math.nan) if time is None else (time[0], time[-1])
-
-
-def _progress(heartbeat: Heartbeat) -> list[tuple[str, float | None, int]]:
-    return [(one.split, one.epoch, one.done) for one in heartbeat.passes]

@@ -55,7 +55,7 @@ def of_earlier_attempts(run: Run, key: str, axis: Axis, smoothing: Smoothing) ->
         first = int(np.searchsorted(series.step, attempt.superseded_from))
         if first < len(series) and (x := positions(series, run, axis)) is not None:
             chosen, label = smoothing_for(series, run, smoothing), f"attempt {attempt.number}"
-            yield Curve(series, x, chosen, palette.SLATE, label, layer=-2, since=float(x[first]))
+            yield Curve(series, x, chosen, palette.GREY, label, band=False, layer=-2, since=float(x[first]))
 
 
 def of_runs(picks: Sequence[Pick], key: str, axis: Axis, smoothing: Smoothing) -> list[Curve]:

@@ -139,11 +139,9 @@ class _Painter:
         for curve, one in pairs:
             if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
                 self._dots(self._band(one), ink(curve.colour, dim=True))
-        lines = np.zeros((self._height, self._width), dtype=np.uint8)
         for curve, one in pairs:
             dots = self._line(one, raw=curve.smoothing.kind == "none" and curve.band)
-            lines |= dots
-            self._dots(np.where(dots, lines, 0).astype(np.uint8), ink(curve.colour, bold=curve.since is None))
+            self._dots(dots, ink(curve.colour, bold=curve.since is None))
         # From the top down, so that letters that must make room keep their order.
         for curve, one in sorted(pairs, key=lambda pair: -np.nan_to_num(pair[1].line[-1])):
             self._annotate(curve, one)
@@ -159,10 +157,14 @@ class _Painter:
         return braille.joined_up(one.column, self._dot_rows(values), 2 * self._width)
 
     def _band(self, one: Trace) -> braille.Dots:
-        dots = braille.fill(self._span(one, one.high)[0], self._span(one, one.low)[1], self._height)
-        dense = one.inside.sum() > self._width
-        thinned = dots & braille.EVERY_OTHER_DOT
-        return np.where(thinned, thinned, dots) if dense else dots
+        """Single points are joined. Crowded ones stand for themselves, and a gap between them stays empty."""
+        if (one.low < one.high).mean() < 0.5:
+            return self._line(one, raw=True)
+        top, bottom = np.full((2, 2 * self._width), np.nan)
+        columns = one.column[one.inside].astype(np.intp)
+        top[columns], bottom[columns] = (self._dot_rows(edge[one.inside]) for edge in (one.high, one.low))
+        dots = braille.fill(top, bottom, self._height)
+        return np.where(dots & braille.EVERY_OTHER_DOT, dots & braille.EVERY_OTHER_DOT, dots)
 
     def _line(self, one: Trace, *, raw: bool) -> braille.Dots:
         top, bottom = self._span(one, one.line)

@@ -54,11 +54,7 @@ class Chart(Page):
             Key(either_way("left", "right", viewport.step), "move the cursor", "cursor", "← →"),
             Key(either_way("- _", "+ =", viewport.zoom), "zoom; also the wheel", "zoom", "- +"),
             Key(either_way(", shift+left pageup", ". shift+right pagedown", self._pan), "pan", shown=", ."),
-            Key(
-                either_way(
-                    "home", "end", lambda by: viewport.point_at(curves.extent(viewport.curves)[by > 0])
-                )
-            ),
+            Key(either_way("home", "end", lambda by: viewport.go_to(curves.extent(viewport.curves)[by > 0]))),
             Key(either_way("N", "n", self._next_event), "next or previous mark", "mark", "n N"),
             *smoothing_keys(view),
             scale_key(view, "log"),
@@ -83,7 +79,8 @@ class Chart(Page):
         if viewport.curves:
             found = self._events()
             below = readout(viewport.curves, viewport.cursor, inner, room // 4)
-            below += [self._event_line(found, inner)] * (bool(found) and room > 8)
+            if found and room > 8:
+                below.append(self._event_line(found, inner))
             look = Look(viewport.window, self._axis, scene.view.log, scene.view.outliers)
             drawn = plot(viewport.curves, look, self._marks(found), inner, room - len(below))
             self._left, viewport.cells = INSIDE[0] + drawn.left, drawn.width

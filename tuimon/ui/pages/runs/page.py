@@ -117,8 +117,8 @@ class Runs(Page):
         if self.scene.view.columns is not None:
             return list(self.scene.view.columns)
         sample = [run for run in self.scene.snapshot.runs if run.series][:20]
-        votes = Counter(series.key for run in sample for series in headline(run, 3))
-        return sorted((key for key, _ in votes.most_common(3)), key=lambda key: key.startswith("train"))
+        votes = Counter(series.key for run in sample for series in headline(run, 4))
+        return sorted((key for key, _ in votes.most_common(4)), key=lambda key: key.startswith("train"))[:3]
 
     def _choose_fields(self, width: int) -> list[Field]:
         """The most telling first, so that a narrow screen has them."""

@@ -1,0 +1,38 @@
+# Each target installs what it needs into $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-light lint screenshots bench soak
+
+demo: $(VENV)/has-images
+	$(BIN)/tuimon demo
+
+test: $(VENV)/has-test $(VENV)/has-test-frameworks
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+# Without torch and the frameworks, whose tests then skip.
+test-light: $(VENV)/has-test
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: $(VENV)/has-lint $(VENV)/has-test $(VENV)/has-test-frameworks
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+screenshots: $(VENV)/has-test $(VENV)/has-test-frameworks
+	$(BIN)/python -m screenshots.render
+
+bench: $(VENV)/has-bench $(VENV)/has-test-frameworks
+	$(BIN)/python -m benchmarks
+
+soak: $(VENV)/has-test
+	$(BIN)/python -m tests.soak.kills
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@

@@ -1,0 +1,62 @@
+"""A viewer on real files, driven without a terminal."""
+
+import threading
+
+from tests.runs import START
+from tuimon.report.monitor import Monitor
+from tuimon.store.catalog import Options
+from tuimon.store.loader import Loader
+from tuimon.ui.background import THREAD_NAME
+from tuimon.ui.drawing.line import text_of
+from tuimon.ui.scene import Scene
+from tuimon.ui.view import View
+from tuimon.ui.viewer import Viewer
+
+NOW = START + 700
+
+
+def finish_reading():
+    """True if any page was reading media."""
+    threads = [thread for thread in threading.enumerate() if thread.name == THREAD_NAME]
+    for thread in threads:
+        thread.join()
+    return bool(threads)
+
+
+class Screen:
+    def __init__(self, path, size=(80, 24), **options):
+        self.loader = Loader([str(path)], Options(**options))
+        self.loader.catch_up()
+        self.scene = Scene(self.loader, [path.name], View(), Monitor(lambda: NOW))
+        self.viewer = Viewer(self.scene)
+        self.size = size
+
+    @property
+    def lines(self):
+        lines = self.viewer.draw(*self.size)
+        while finish_reading() or self.scene.stale:
+            lines = self.viewer.draw(*self.size)
+        return lines
+
+    @property
+    def text(self):
+        return "\n".join(map(text_of, self.lines))
+
+    def line_with(self, part):
+        return next(line for line in self.text.splitlines() if part in line)
+
+    def press(self, *keys):
+        for key in keys:
+            assert self.lines
+            self.viewer.press(key)
+        return self.text
+
+    def click_on(self, part):
+        y, line = next((y, line) for y, line in enumerate(self.text.splitlines()) if part in line)
+        self.viewer.click(line.index(part), y)
+        return self.text
+
+    def reread(self):
+        self.loader.catch_up()
+        self.viewer.look()
+        return self.text

@@ -1,0 +1,176 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from tests.runs import START, append, learning, rows, write_attempt
+from tuimon.analysis import words
+from tuimon.formats.items import Pass
+from tuimon.ui.drawing import palette
+
+BLOCKS = "▁▂▃▄▅▆▇█"
+
+
+def test_shows_progress_rate_elapsed_eta_and_the_clock(under_way):
+    top = under_way().text.splitlines()[:3]
+    assert "running" in top[0]
+    assert "2.0 it/s" in top[0]
+    assert "elapsed" in top[0]
+    assert "70%  1,400/2,000  ETA 5m 00s (10:33)" in top[1]
+    assert "epoch 14/20" in top[2]
+    assert "40/100" in top[2]
+
+
+def test_a_validation_pass_shows_its_running_means(under_way):
+    screen = under_way()
+    passes = (Pass("train", 13, 40, 100), Pass("val", 13, 5, 20, {"acc": 0.75, "loss": 0.5}))
+    screen.scene.snapshot = replace(screen.scene.snapshot, runs=(replace(screen.scene.run, passes=passes),))
+    assert "25%  5/20" in screen.line_with("loss 0.5000  acc 0.7500")
+
+
+def test_train_shows_the_lower_median_of_20_and_val_its_last_value(show, tmp_path):
+    logged = learning(range(1, 1001))
+    screen = show(write_attempt(tmp_path / "a", logged))
+    median = sorted(row["loss"] for row in logged["train"][-20:])[9]
+    assert words.number(median) in screen.line_with("▌loss")
+    assert f"{logged['val'][-1]['loss']:.4f} ▼" in screen.line_with("best 0.4")
+    assert "median 20" in screen.line_with("─ train ")
+    assert "last value" in screen.line_with("─ val ")
+
+
+def test_with_no_total_there_is_no_percentage(show, tmp_path):
+    screen = show(write_attempt(tmp_path / "a", learning(range(1, 201))))
+    assert "step 200" in screen.text
+    assert "%" not in screen.text
+
+
+@pytest.mark.parametrize("width", [40, 80, 110])
+@pytest.mark.parametrize("count", [30, 30_000])
+def test_one_spike_stands_out_and_leaves_the_curve_its_shape(width, count, show, tmp_path):
+    logged = rows(range(count), x=lambda step: 1e6 if step == count * 2 // 3 else 2 - step / count)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}), (width, 6))
+    screen.press(*"sss")
+    drawn = [sign for sign in screen.line_with("▌x") if sign in BLOCKS]
+    assert 1 <= drawn.count("█") <= 3
+    assert len(set(drawn)) >= 7
+
+
+def test_the_edge_of_a_step_is_no_spike(show, tmp_path):
+    logged = rows(range(3000), lr=lambda step: 0.1 if step < 1234 else 0.01)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    assert not any(span.style == palette.ink("default") for line in screen.lines for span in line)
+
+
+def test_a_nan_is_marked_and_named(show, tmp_path):
+    logged = rows(range(1, 20_001), loss=lambda step: math.nan if step == 911 else 1 / step)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    assert "NaN at step 911" in screen.line_with("▌loss")
+    assert screen.text.count("×") == 1
+
+
+def test_a_failed_run_shows_its_exception(show, tmp_path):
+    end = {"event": "end", "state": "failed", "error": "RuntimeError: CUDA out of memory"}
+    screen = show(write_attempt(tmp_path / "a", learning(range(1, 50)), end=None, records=[end]))
+    assert "failed" in screen.text.splitlines()[0]
+    assert "RuntimeError: CUDA out of memory" in screen.text
+
+
+def test_a_false_start_leaves_the_long_run_in_sight(show, plain_run):
+    write_attempt(plain_run, learning(range(1, 4), start=START + 9000), folder="log-002", end="stopped")
+    screen = show(plain_run)
+    assert "2 attempts" in screen.text
+    assert "attempt 1 had reached step 1,000" in screen.text
+    val = screen.text.partition("─ val ")[2]
+    assert sum(sign in BLOCKS for sign in val) > 40
+
+
+def test_names_stay_text(show, tmp_path):
+    names = ["loss[/x]", "acc[VAL]", "損失", "bad\x1b[2J\n"]
+    logged = [{"step": 1} | dict.fromkeys(names, 1)]
+    text = show(write_attempt(tmp_path / "a", {"[b]odd": logged})).text
+    assert all(name in text for name in [*names[:3], "[b]odd", r"bad\x1b[2J\n"])
+    assert "\x1b" not in text
+
+
+def test_300_metrics_scroll_and_leave_val_in_view(show, tmp_path):
+    train = [{"step": step} | {f"m{n:03}": n for n in range(300)} for step in range(3)]
+    screen = show(write_attempt(tmp_path / "a", {"train": train, "val": [{"step": 2, "loss": 1}]}))
+    assert "of 300" in screen.text
+    assert "─ val " in screen.text
+    assert "m299" not in screen.text
+    assert "▌m299" in screen.press("end", "up")
+
+
+def test_few_metrics_fill_a_large_terminal(show, plain_run):
+    lines = show(plain_run, (200, 60)).text.splitlines()
+    assert sum(any("⠀" < sign <= "⣿" for sign in line) for line in lines) > 35
+
+
+def test_train_avg_stands_beside_train_and_timings_begin_folded(show, tmp_path):
+    timings = {"data_time": 0.002, "step_time": 0.25}
+    logged = {
+        "train": [{"step": 1, "loss": 2.5} | timings],
+        "train_avg": [{"step": 1, "loss": 1.25, "epoch_time": 9}],
+    }
+    screen = show(write_attempt(tmp_path / "a", logged))
+    assert "train_avg" in screen.line_with("─ train ")
+    assert "1.250" in screen.line_with("2.500")
+    assert "data_time 2 ms   step_time 250 ms   epoch_time 9 s" in screen.text
+    assert "max 0.2500" in screen.press("down", "enter")
+
+
+def test_the_filter_counts_matches_as_you_type(show, plain_run):
+    screen = show(plain_run)
+    assert "3 of 5 match" in screen.press(*"/train")
+    text = screen.press("space", *"LO")
+    assert "1 of 5 match" in text
+    assert "acc" not in text
+    assert "acc" in screen.press("escape")
+
+
+def test_letters_typed_into_the_filter_are_no_commands(show, plain_run):
+    screen = show(plain_run)
+    assert "no metric matches" in screen.press(*"/quit")
+    assert not screen.viewer.closed
+
+
+def test_a_pinned_metric_moves_to_the_top(show, plain_run):
+    lines = show(plain_run).press("end", "p").splitlines()
+    assert "pinned" in lines[2]
+    assert "▌val/acc" in lines[3]
+
+
+def test_groups_fold_by_prefix(show, tmp_path):
+    logged = [{"step": 1, "loss": 1, "norm/a": 2, "norm/b": 3, "x_1": 4, "x_2": 5}]
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    assert "▌▸ norm/ (2)  a 2   b 3" in screen.press("down", "f")
+    assert "▸ x_ (2)" in screen.press("F")
+    assert "▸" not in screen.press("F")
+
+
+def test_the_metrics_option_limits_the_screen(show, plain_run):
+    assert "acc" not in show(plain_run, metrics=("*loss",)).text
+
+
+def test_it_waits_for_a_run_and_then_follows_it(show, tmp_path):
+    screen = show(tmp_path / "later")
+    assert "waiting for later" in screen.text
+    run = write_attempt(tmp_path / "later", learning(range(1, 11)), total_steps=20, end=None)
+    assert "10/20" in screen.reread()
+    append(run / "log-001" / "train.jsonl", learning(range(11, 16))["train"])
+    assert "15/20" in screen.reread()
+
+
+def test_the_mouse_opens_a_chart_and_every_tab(under_way):
+    screen = under_way()
+    assert "─ train/lr " in screen.click_on("lr  ")
+    assert "─ train " in screen.click_on("back")
+    for tab in ("config", "epochs", "layers", "images", "audio", "text", "gpus", "alerts"):
+        assert f"╭─ {tab} " in screen.click_on(f"{tab} ─╯" if tab == "alerts" else f"{tab} ·")
+
+
+def test_a_key_saves_the_screen(show, plain_run, tmp_path):
+    text = show(plain_run).press("S")
+    [saved] = tmp_path.glob("*.svg")
+    assert f"saved {saved.name}" in text
+    assert ">loss<" in saved.read_text()
