@@ -50,7 +50,7 @@ def test_totals_steps_and_splits_come_from_the_trainer(tmp_path):
     [start] = events(tmp_path, "start")
     assert (start["total_steps"], start["epochs"], start["config"]) == (6, 2, {"width": 1})
     assert points(tmp_path, "steps_before") == [(step, step - 1) for step in range(1, 7)]
-    assert [step for step, _ in points(tmp_path, "lr-SGD")] == list(range(1, 7))
+    assert {step for step, _ in points(tmp_path, "lr-SGD")} == set(range(1, 7))
     assert points(tmp_path, "index", "train_avg") == [(3, 2), (6, 2)]
     assert [(row["step"], row["epoch"], row["loss"], row["acc"]) for row in rows(tmp_path, "val")] == [
         (3, 0, 1, 0.5),

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.train.runs import points, rows
+from tuimon.train import in_flight
 
 
 @pytest.fixture
@@ -55,10 +56,20 @@ def test_a_pass_never_waits_but_a_decision_does(gpu, writer, run):
     assert len(points(run, "tokens/s")) == 2
 
 
+def test_a_gpu_that_hangs_does_not_hang_the_end(gpu, writer, run, monkeypatch, capsys):
+    monkeypatch.setattr(in_flight, "_LAST_SECONDS", 0.01)
+    writer.log({"loss": gpu.tensor(1.0)})
+    writer.log({"loss": 2})
+    writer.close()
+    assert points(run, "loss") == [(2, 2)]
+    assert "left out" in capsys.readouterr().err
+
+
 def test_types_are_not_mixed_and_close_collects_the_rest(gpu, writer, run, torch):
     writer.log(
         {"half": gpu.tensor([0.5], dtype=torch.bfloat16), "n": gpu.tensor(1001), "ok": gpu.tensor(True)}
     )
+    gpu.is_busy = False
     writer.close()
     assert [repr(value) for value in rows(run)[0].values()][2:] == ["0.5", "1001", "1"]
 

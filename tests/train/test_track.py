@@ -1,5 +1,6 @@
 import itertools
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -151,6 +152,18 @@ def test_validation_inside_a_train_pass_has_its_own_means_and_clock(spend, write
     [val] = rows(run, "val")
     assert (val["step"], val["epoch"], val["loss"], val["epoch_time"]) == (2, 1, 5, 10)
     assert points(run, "epoch_time", "train_avg") == [(3, 9)]
+
+
+def test_a_pass_in_another_thread_does_not_take_the_main_threads_rows(writer, run):
+    batches = writer.track([1, 3], "val")
+    with ThreadPoolExecutor(1) as evaluator:
+        evaluator.submit(lambda: writer.log({"loss": next(batches)})).result()
+        writer.log({"loss": 10})
+        for _ in writer.track([0]):
+            writer.log({"loss": 20})
+        evaluator.submit(lambda: [writer.log({"loss": loss}) for loss in batches]).result()
+    assert points(run, "loss") == [(1, 10), (2, 20)]
+    assert points(run, "loss", "val") == [(2, 2)]
 
 
 def test_timers_add_up_and_counts_become_rates(spend, writer, run):

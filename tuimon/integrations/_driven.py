@@ -67,7 +67,7 @@ class DrivenWriter(Writer):
             self.log(row, split=own_split, step=step, epoch=epoch)
 
     def discard(self) -> None:
-        exits.watch.open.pop(self._hooks)
+        exits.watch.remove(self._hooks)
 
     def take_over_from(self, older: Writer | None) -> None:
         """This folder comes first, so that no viewer sees the run as ended in between."""

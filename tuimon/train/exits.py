@@ -36,19 +36,25 @@ def outcome(error: BaseException | None, *, is_short_of_total: bool) -> tuple[En
 
 class _Watch:
     def __init__(self) -> None:
-        self.open: dict[Hooks, object] = {}  # with the uncaught exception that is older than the writer
+        self._open: dict[Hooks, object] = {}  # with the uncaught exception that is older than the writer
         self._exit_code: Any = None
         self._main_frame: FrameType | None = None
         self._is_installed = False
         self._pid: int | None = None
 
     def add(self, hooks: Hooks) -> None:
-        self.open[hooks] = getattr(sys, "last_value", None)
+        self._open[hooks] = getattr(sys, "last_value", None)
         if not self._is_installed:
             self._is_installed = True
             self._note_exit_codes()
             os.register_at_fork(after_in_child=self._forked)
         self.arm()
+
+    def remove(self, hooks: Hooks) -> bool:
+        """False if they were removed before."""
+        was_open = hooks in self._open
+        self._open.pop(hooks, None)
+        return was_open
 
     def arm(self) -> None:
         """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
@@ -73,11 +79,11 @@ class _Watch:
         sys.exit = exit
 
     def _forked(self) -> None:
-        for hooks in list(self.open):
+        for hooks in list(self._open):
             hooks.in_forked_child()
 
     def _end_all(self) -> None:
-        for hooks, older in list(self.open.items()):
+        for hooks, older in list(self._open.items()):
             hooks.at_exit(self._cause(older))
 
     def _cause(self, older: object) -> BaseException | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import sys
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tuimon.train.notices import Notices, error_text
+from tuimon.train.notices import Notices
 from tuimon.train.values import Values, is_on_gpu
+
+_LAST_SECONDS = 10.0
 
 
 class Transfer:
@@ -22,7 +24,7 @@ class Transfer:
             if is_on_gpu(value):
                 # By type as well, or stacking would round an integer to bfloat16.
                 groups.setdefault((value.device, value.dtype), []).append(place)
-        self._values = [math.nan if is_on_gpu(value) else value for value in values]
+        self._values = [0 if is_on_gpu(value) else value for value in values]
         self._copies = []
         for (device, _), places in groups.items():
             # Stacking copies, so that a later change in place cannot reach what was logged.
@@ -30,17 +32,14 @@ class Transfer:
             host = stacked.to("cpu", non_blocking=True)
             self._copies.append((places, host, torch.cuda.current_stream(device).record_event()))
 
-    def arrive(self, notices: Notices, *, wait: bool) -> Values | None:
-        try:
-            for places, host, event in self._copies:
-                if wait:
-                    event.synchronize()
-                elif not event.query():
-                    return None
-                for place, value in zip(places, host.tolist(), strict=True):
-                    self._values[place] = value + 0  # True becomes 1
-        except RuntimeError as error:
-            notices.once("gpu", f"values that the GPU did not deliver are NaN: {error_text(error)}")
+    def arrive(self, *, wait: bool) -> Values | None:
+        for places, host, event in self._copies:
+            if wait:
+                event.synchronize()
+            elif not event.query():
+                return None
+            for place, value in zip(places, host.tolist(), strict=True):
+                self._values[place] = value + 0  # True becomes 1
         return tuple(self._values)
 
 
@@ -70,8 +69,29 @@ class InFlight:
     def collect(self, *, wait: bool) -> None:
         while self.waiting:
             action, numbers, rest = self.waiting[0]
-            arrived = numbers.arrive(self._notices, wait=wait) if isinstance(numbers, Transfer) else numbers
+            try:
+                arrived = numbers.arrive(wait=wait) if isinstance(numbers, Transfer) else numbers
+            except RuntimeError:  # the script's own next CUDA call will raise it
+                self._drop_first()
+                continue
             if arrived is None:
                 return
             self.waiting.popleft()
             action(arrived, *rest)
+
+    def finish(self) -> None:
+        """Waits only so long, since a GPU that hangs may be why the run ends."""
+        deadline = time.monotonic() + _LAST_SECONDS
+        self.collect(wait=False)
+        while self.waiting:
+            if time.monotonic() < deadline:
+                time.sleep(0.001)
+            else:
+                self._drop_first()
+            self.collect(wait=False)
+
+    def _drop_first(self) -> None:
+        self.waiting.popleft()
+        self._notices.once(
+            "gpu", "the GPU did not deliver the last values that were logged; they are left out"
+        )

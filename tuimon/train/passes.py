@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from time import perf_counter, time
 from typing import Any
 
@@ -23,6 +24,7 @@ class Pass:
         self.done = start
         self.accumulate = accumulate if self.trains else 1
         self.reduce = reduce
+        self.thread = threading.current_thread()
         self.sums = Sums()
         self.given_step: int | None = None  # by `log(step=...)`
         self.moved_at = time()

@@ -6,6 +6,7 @@ that needs them goes through `in_flight`.
 
 from __future__ import annotations
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from time import perf_counter, time
@@ -45,7 +46,17 @@ class Recorder:
 
     @property
     def usual_split(self) -> str:
-        return self.passes[-1].split if self.passes else TRAIN
+        """That of this thread's innermost pass. A thread with none is taken to help the main thread."""
+        for thread in (threading.current_thread(), threading.main_thread()):
+            if one := self.innermost(thread):
+                return one.split
+        return TRAIN
+
+    def innermost(self, thread: threading.Thread) -> Pass | None:
+        for one in reversed(self.passes):
+            if one.thread is thread:
+                return one
+        return None
 
     def leads(self, split: str) -> bool:
         """Whether a step or an epoch given for this split becomes the current one."""
@@ -67,7 +78,7 @@ class Recorder:
                 f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}"
             ) from None
         with self.lock:
-            layout = single_layout(tuple(metrics), split, self.passes[-1].split if self.passes else TRAIN)
+            layout = single_layout(tuple(metrics), split, self.usual_split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
                 self._add(layout, numbers, step, epoch, advance)
                 return

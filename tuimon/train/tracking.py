@@ -80,7 +80,7 @@ class Tracker:
         with recorder.lock:
             # A pass that cannot enclose the new one was left by a loop that still holds its iterator.
             for older in recorder.passes[::-1]:
-                if one.trains or older.split == one.split:
+                if older.split == one.split or (one.trains and older.thread is one.thread):
                     self.end(older, complete=False)
             if one.epoch is None:
                 one.epoch = self._progress.epoch
@@ -112,7 +112,7 @@ class Tracker:
             step = self._progress.step if one.given_step is None else one.given_step
             split = schema.TRAIN_AVG if one.trains else one.split
             if not (complete and one.reduce):
-                self._leave(seconds + one.nested_seconds)
+                self._leave(one)
                 recorder.in_flight.then(
                     self._write_result, (seconds,), one.sums, gpu_peak, split, step, one.epoch
                 )
@@ -122,7 +122,7 @@ class Tracker:
         # Without the lock, so that the heartbeat goes on while the other ranks are awaited.
         result = pass_result(ranks.gather(share))
         with recorder.lock:
-            self._leave(one.seconds + one.nested_seconds)
+            self._leave(one)
             recorder.write_weighted(split, result, step, one.epoch)
 
     def end_all(self) -> None:
@@ -135,9 +135,9 @@ class Tracker:
             self._end_step(one)
             one.sums, one.is_void = Sums(), True
 
-    def _leave(self, seconds: float) -> None:
-        if self._recorder.passes:
-            self._recorder.passes[-1].nested_seconds += seconds
+    def _leave(self, one: Pass) -> None:
+        if outer := self._recorder.innermost(one.thread):
+            outer.nested_seconds += one.seconds + one.nested_seconds
 
     def _end_step(self, one: Pass) -> None:
         recorder = self._recorder

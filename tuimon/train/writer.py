@@ -209,10 +209,10 @@ class Writer(MediaCalls):
         if not recorder.lock.acquire(timeout=_LOCK_SECONDS):
             return
         try:
-            if exits.watch.open.pop(self._hooks, self) is self:
+            if not exits.watch.remove(self._hooks):
                 return
             self._tracker.end_all()
-            recorder.in_flight.collect(wait=True)
+            recorder.in_flight.finish()
             # At the step that it resumed from, a row would supersede that step.
             recorder.write_early_rows(self.step + (self._progress.resume_step is not None))
             found, text = exits.outcome(error, is_short_of_total=self._progress.is_short_of_total)

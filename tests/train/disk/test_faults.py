@@ -5,12 +5,13 @@ import shutil
 import pytest
 
 import tuimon
-from tests.train.runs import ending, eventually, folders, points, rows, run_script, status
+from tests.train.runs import ending, eventually, folders, live, points, rows, run_script, status
 from tuimon.train.disk import log_folder
 
 # A limit on the size of files is a real fault that works for root too: writes fall short, and then fail.
 QUOTA = """
     import resource, time
+    sys.dont_write_bytecode = True  # the limit would cut .pyc files short
     from tuimon.train.disk import log_folder
     def quota(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
@@ -98,6 +99,14 @@ def test_what_is_deleted_comes_back_whole(writer, run, capsys, what):
     assert points(run, "loss") == steps_up_to(3)
     assert ending(run)["state"] == "finished"
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_an_idle_writer_lets_its_run_be_deleted(writer, run):
+    writer.log({"loss": 1})
+    eventually(lambda: live(run).get("beat", 0) > 1)
+    shutil.rmtree(run)
+    writer.close()
+    assert not run.exists()
 
 
 def test_a_run_that_is_moved_goes_on_in_its_new_place(writer, run):

@@ -35,7 +35,7 @@ class AppendFile:
         self.is_synced = False
 
     def copy_back(self, folder_fd: int) -> None:
-        """Make a deleted file again, from what its descriptor still reaches."""
+        """If the file was deleted, make it again from what its descriptor still reaches."""
         if self.fd is None or not is_deleted(self.fd):
             return
         fresh = self._open(folder_fd, _FLAGS | os.O_TRUNC)

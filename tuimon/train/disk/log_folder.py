@@ -43,10 +43,12 @@ class LogFolder:
         self._files: dict[str, AppendFile] = {}
         self._media: list[AppendFile] = []  # whole files that wait for room
         self._waiting_bytes = 0
+        self._is_in_use = False  # since the last repair
         self._is_released = False
         self.dropped_rows = 0
 
     def append(self, name: str, line: bytes, is_vital: bool = False) -> None:
+        self._is_in_use = True
         file = self._files.get(name)
         if file is None or file.fd is None or file.waiting:
             self._append_with_care(name, line, is_vital)
@@ -82,19 +84,19 @@ class LogFolder:
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
 
     def repair(self) -> None:
-        """Bring back what was deleted, and write what waits."""
+        """Bring back what was deleted, and write what waits.
+
+        Not for a writer that has fallen idle: one forgotten in a notebook must let its run be deleted.
+        """
+        if not (self._is_in_use or self._waiting_bytes):
+            return
+        self._is_in_use = False
         # Looked at without the lock, since a network file system may be slow to answer.
-        deleted = [file for file in list(self._files.values()) if file.fd is not None and is_deleted(file.fd)]
-        folder_is_deleted = self._fd is not None and is_deleted(self._fd)
+        held = [self._fd, *(file.fd for file in list(self._files.values()))]
+        any_is_deleted = any(is_deleted(fd) for fd in held if fd is not None)
         with self._lock:
-            if deleted or folder_is_deleted:
-                self._notices.once("disk", f"files in {self._run_dir} were deleted; writing them again")
-            with suppress(OSError):
-                # Asked again, in case another thread has repaired it meanwhile.
-                if folder_is_deleted and is_deleted(self._claimed()):
-                    self._claim()
-                for file in deleted:
-                    file.copy_back(self._claimed())
+            if any_is_deleted and not self._is_released:
+                self._bring_back()
             for file in [*self._files.values(), *self._media]:
                 if file.waiting:
                     self._write_waiting(file)
@@ -142,6 +144,16 @@ class LogFolder:
         self._waiting_bytes += len(line)
         if not was_waiting:
             self._write_waiting(file)
+
+    def _bring_back(self) -> None:
+        self._notices.once("disk", f"files in {self._run_dir} were deleted; writing them again")
+        try:
+            if is_deleted(self._claimed()):
+                self._claim()
+            for file in self._files.values():
+                file.copy_back(self._claimed())
+        except OSError:
+            self._is_in_use = True  # to try again
 
     def _write_waiting(self, file: AppendFile) -> None:
         try:

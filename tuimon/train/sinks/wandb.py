@@ -28,8 +28,9 @@ class Wandb(BuiltInSink):
         self._splits: set[str] = set()
         self._is_ours = wandb.run is None
         defaults: dict[str, Any] = {"name": os.path.basename(run.run_dir)}
-        self._run: Any = wandb.run or wandb.init(**(defaults | self._init))
-        self._run.config.setdefaults(run.config)
+        self._run = wandb.run or wandb.init(**(defaults | self._init))
+        config: Any = self._run.config
+        config.setdefaults(run.config)
         exits.watch.arm()
 
     def deliver(self, row: Row) -> None:
