@@ -58,7 +58,7 @@ SCENARIOS = {
     "compile, validation, checkpoint and restart": (_TOGETHER, 0.05),
     "the same, logged every 50 steps": (replace(_TOGETHER, log_every=50), 0.05),
     "the same, with a clock of whole seconds": (replace(_TOGETHER, tick=1), 0.05),
-    "the same, in one file with no sign of the restart": (replace(_TOGETHER, restarts=False), 0.08),
+    "the same, in one log with no sign of the restart": (replace(_TOGETHER, restarts=False), 0.08),
     "validation every 1,300 steps, checkpoint every 700": (
         Scenario(validation=(60, 1300), checkpoint=(40, 700), pause_noise=0.15),
         0.03,

@@ -30,13 +30,13 @@ if ending == "hang":
 """
 
 
-@pytest.fixture
-def train(tmp_path):
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
     """Starts a trainer, and returns it with its run's folder once its last train row is on disk."""
     started = []
 
     def start(ending, host=""):
-        folder = tmp_path / f"run-{len(started)}"
+        folder = tmp_path_factory.mktemp("run")
         command = [sys.executable, "-c", TRAINER, str(folder), ending, host]
         started.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
         rows, beat = folder / "log-001" / "train.jsonl", folder / "log-001" / "live.json"
@@ -52,6 +52,12 @@ def train(tmp_path):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def silent_runs(train):
+    """Started first, so that the minute that a stall takes passes during the other tests."""
+    return train("evaluate")[1], train("hang")[1]
 
 
 def tuimon(*arguments):
@@ -99,8 +105,8 @@ def test_on_another_host_the_heartbeat_tells_the_living_from_the_dead(train):
     assert "heartbeat" in run["reason"]
 
 
-def test_a_run_that_hangs_is_stalled_while_a_long_first_evaluation_is_not(train):
-    (_, evaluating), (_, hung) = train("evaluate"), train("hang")
+def test_a_run_that_hangs_is_stalled_while_a_long_first_evaluation_is_not(silent_runs):
+    evaluating, hung = silent_runs
     waited = tuimon("wait", hung, "--alert", "stalled")
     assert waited.returncode == 3
     assert "stalled at step 30" in waited.stdout

@@ -31,7 +31,11 @@ def test_a_name_tells_which_way_is_better(name, better):
         (meaning.is_gradient_norm, "grad_norm gradNorm gnorm grad_2.0_norm_total", "weight_norm grad_scale"),
         (meaning.is_learning_rate, "lr lr/pg0 learning_rate lr-Adam", "clr_loss rate"),
         (meaning.is_loss_scale, "loss_scale grad_scale amp_scaler", "logit_scale loss"),
-        (meaning.has_moving_target, "d_loss lossG gen_loss value_loss ep_rew_mean", "loss dfl_loss d_model"),
+        (
+            meaning.has_moving_target,
+            "d_loss lossG gen_loss value_loss ep_rew_mean",
+            "loss d_model rewards/chosen",
+        ),
     ],
 )
 def test_a_name_tells_what_a_metric_is(test, fitting, others):

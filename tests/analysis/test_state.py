@@ -157,3 +157,11 @@ def test_a_silent_rank_has_its_own_state_and_an_alert(alive, state):
     assert [alert.message for alert in look(run).alerts] == [
         f"rank 1 on gpu7 is {state} at step 300: others are at 500"
     ]
+
+
+def test_a_rank_that_only_an_earlier_launch_had_is_no_straggler():
+    run = run_with(process_alive=True)
+    new = run.attempts[0]
+    old = replace(new, step=new.step[:300], time=new.time[:300] - 9000)
+    ranks = Rank(0, None, 500, run.vitals, {}, new), Rank(1, None, 300, Vitals(process_alive=False), {}, old)
+    assert look(replace(run, attempts=(old, replace(new, number=2)), ranks=ranks)).alerts == ()

@@ -36,6 +36,7 @@ _RIVALS = _vocabulary(
     "critic actor policy pg pi value vf q qf td"
 )
 _EPISODES = _vocabulary("reward rew return returns episode episodes episodic rollout")
+_PREFERENCES = _vocabulary("chosen rejected margin margins accuracies")  # DPO has rewards, but fixed data
 _RATIOS = _EPISODES | _vocabulary(
     "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr "
     "explained ep success"
@@ -112,7 +113,7 @@ def has_moving_target(name: str) -> bool:
     words = words_of(name)
     if is_loss(name):
         return not _RIVALS.isdisjoint(words) or words[-1].removesuffix("loss") in _RIVALS
-    return not _EPISODES.isdisjoint(words)
+    return not _EPISODES.isdisjoint(words) and _PREFERENCES.isdisjoint(words)
 
 
 @lru_cache(_CACHED_NAMES)

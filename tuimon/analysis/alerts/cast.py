@@ -21,7 +21,7 @@ class Cast:
     train_losses: list[str]
     other_losses: list[str]
     gradient_norms: list[str]
-    leading: frozenset[str]  # the losses that are the whole objective and not a part of it
+    leading: list[str]  # the losses that are the whole objective and not a part of it
     totalled: frozenset[str]  # the splits that have such a loss
     learning_rate: str | None
     moving_target: bool
@@ -40,10 +40,10 @@ def cast_of(run: Run) -> Cast:
             norms.append(key)
         elif meaning.is_learning_rate(series.name):
             rates.append(key)
-    leading: set[str] = set()
+    leading: list[str] = []
     for keys in losses.values():
         main = [key for key in keys if meaning.is_main_loss(run.series[key].name)]
-        leading.update(main or (keys if len(keys) == 1 else ()))
+        leading += main or (keys if len(keys) == 1 else [])
     ranked = sorted((key for keys in losses.values() for key in keys), key=lambda key: key not in leading)
     trained = {*losses.get(TRAIN, ()), *losses.get(TRAIN_AVG, ())}
     names = [series.name for series in run.series.values()]
@@ -51,7 +51,7 @@ def cast_of(run: Run) -> Cast:
         [key for key in ranked if key in trained][:_MOST],
         [key for key in ranked if key not in trained][:_MOST],
         sorted(norms, key=len)[: _MOST // 4],
-        frozenset(leading),
+        leading,
         frozenset(run.series[key].split for key in leading),
         next(iter(rates), None),
         any(map(meaning.has_moving_target, names)),

@@ -31,25 +31,30 @@ class NonFinite:
 
     def __init__(self) -> None:
         self._clean: dict[str, tuple[int, float]] = {}  # how many points, and the last of them
-        self._found: dict[str, tuple[Series, _Finding | None]] = {}
+        self._found: dict[str, tuple[int, _Finding | None]] = {}  # after how many points
 
     def alerts(self, run: Run, cast: Cast) -> list[Alert]:
         findings: dict[str, _Finding] = {}
-        for key, series in run.series.items():
+        foremost = dict.fromkeys([*cast.leading, *cast.gradient_norms])
+        for key in {**foremost, **run.series}:
+            if len(findings) == _MOST:
+                break
+            series = run.series[key]
             if key.endswith(NONFINITE_SUFFIX):
                 if finding := _left_out(run, series):
                     findings.setdefault(key.removesuffix(NONFINITE_SUFFIX), finding)
             elif not self._is_clean(key, series):
-                if key not in self._found or self._found[key][0] is not series:
-                    self._found[key] = series, _examine(run, cast, series)
-                if finding := self._found[key][1]:
+                count, finding = self._found.get(key, (0, None))
+                # Thousands of metrics may be NaN by design, so those get another look only now and then.
+                patience = 0 if finding or key in foremost else count // 20
+                if not count <= len(series) <= count + patience:
+                    finding = _examine(run, cast, series)
+                    self._found[key] = len(series), finding
+                if finding:
                     findings[key] = finding
-        earliest = sorted(findings, key=lambda key: (findings[key].step, key not in cast.leading))
-        keys = [key for key in earliest if key in cast.leading][:_MOST]
-        keys += [key for key in earliest[:_MOST] if key not in cast.leading]
         return [
-            Alert("nonfinite", key, int(findings[key].step), findings[key].message, f"nonfinite:{key}")
-            for key in keys
+            Alert("nonfinite", key, int(finding.step), finding.message, f"nonfinite:{key}")
+            for key, finding in findings.items()
         ]
 
     def _is_clean(self, key: str, series: Series) -> bool:

@@ -73,7 +73,7 @@ def slow_rank(run: Run) -> Alert | None:
     """Where ranks wait for each other their steps take equally long, and only the data time tells."""
     timings = [
         _Timing(rank, step, _recent_seconds(rank.series.get(_DATA_TIME)))
-        for rank in run.ranks
+        for rank in _current_ranks(run)
         if (step := _step_seconds(rank.series, rank.attempt))
     ]
     if len(timings) < 2:
@@ -92,7 +92,7 @@ def slow_rank(run: Run) -> Alert | None:
 
 def silent_rank(run: Run, now: float) -> Alert | None:
     """One that is gone, or that stopped first, while others live."""
-    states = {rank: rank_state(run, rank, now) for rank in run.ranks}
+    states = {rank: rank_state(run, rank, now) for rank in _current_ranks(run)}
     living = [rank for rank, state in states.items() if state in ("running", "stalled")]
     reached = median_low(rank.step or 0 for rank in living) if living else 0
     for rank, state in states.items():
@@ -100,6 +100,17 @@ def silent_rank(run: Run, now: float) -> Alert | None:
             evidence = f"others are at {words.step(reached)}"
             return _straggler(run, rank, None, "failed" if state == "failed" else f"is {state}", evidence)
     return None
+
+
+def _current_ranks(run: Run) -> list[Rank]:
+    """Without those that only an earlier launch had."""
+    time = run.attempts[-1].time if len(run.attempts) > 1 else None
+    if time is None or not len(time):
+        return list(run.ranks)
+    ends = {
+        rank: rank.attempt.time[-1:] for rank in run.ranks if rank.attempt and rank.attempt.time is not None
+    }
+    return [rank for rank, end in ends.items() if (end >= time[0]).any()]
 
 
 def _straggler(run: Run, rank: Rank, metric: str | None, what: str, evidence: str) -> Alert:

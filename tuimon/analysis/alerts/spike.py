@@ -71,7 +71,7 @@ class Spikes:
 
 def _least_factor(series: Series, cast: Cast) -> float:
     if cast.moving_target:
-        return 100
+        return 100 if meaning.has_moving_target(series.name) else 20
     if meaning.is_gradient_norm(series.name):
         return 4
     return _LEAST_FACTOR if series.key in cast.leading and series.key in cast.train_losses else 5

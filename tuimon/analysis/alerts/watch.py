@@ -92,7 +92,7 @@ class _Rules:
     def _of_curve(self, run: Run, cast: Cast, series: Series) -> list[Alert]:
         spikes = self._spikes[series.key].alerts(run, cast, series)
         if series.key in cast.other_losses and cast.train_losses:
-            leads = series.key in cast.leading or cast.leading.isdisjoint(cast.other_losses)
+            leads = series.key in cast.leading or set(cast.leading).isdisjoint(cast.other_losses)
             lasting = overfit(run, cast, series) if leads else None
         else:
             lasting = diverging(run, cast, series)
