@@ -92,3 +92,8 @@ def test_the_quick_way_gives_what_the_plain_way_gives(rows, line_end):
 def test_empty_cells_padding_and_nan_keep_to_the_quick_way():
     rows = read_plain(b"1,  0.5,\r\n2,nan,3\r\n", 1, ["step", "loss", "acc"])
     assert [rows.has(key).tolist() for key in ("loss", "acc")] == [[True, True], [False, True]]
+
+
+@pytest.mark.parametrize("cell", ["-2.5", "(2.5)", "2.5-", "−2.5"])
+def test_a_negative_number_may_be_written_in_any_usual_way(cell):
+    assert read("log.csv", f"step,reward\n1,{cell}\n")["train/reward"] == [(1, -2.5)]

@@ -32,7 +32,10 @@ records = st.one_of(
 def test_the_quick_way_gives_what_the_plain_way_gives(kinds, dice):
     data = event_file(*dice.choices(kinds, k=120))
     # Pieces this small hold too few records for the quick way.
-    assert read(NAME, data, [dice.randrange(len(data))]) == read(NAME, data, range(100, len(data), 100))
+    quick, plain = (
+        read(NAME, data, cuts) for cuts in ([dice.randrange(len(data))], range(100, len(data), 100))
+    )
+    assert (quick.points, quick.pointers, quick.skipped) == (plain.points, plain.pointers, plain.skipped)
 
 
 def test_long_sparse_and_late_tags_between_images_keep_to_the_quick_way(monkeypatch):
@@ -99,15 +102,23 @@ def test_damage_under_a_sound_checksum_never_crashes(fuzz_rounds):
 
 
 def test_keras_tags_pair_up_by_folder_and_keep_their_units_apart():
-    data = event_file(tensor("evaluation_loss_vs_iterations", 190, 2.0), tensor("epoch_loss", 0, 2.0))
-    found = read(f"validation/{NAME}", data)
-    assert found["val/loss"] == [(0, 2)]
+    epochs = (
+        tensor("evaluation_loss_vs_iterations", 90 * n + 90, 2.0) + tensor("epoch_loss", n, 2.0)
+        for n in range(3)
+    )
+    found = read(f"validation/{NAME}", event_file(*epochs))
+    assert found["val/loss"] == [(0, 2), (1, 2), (2, 2)]
     assert found.own_steps == {"val/loss_vs_iterations"}
     assert found.facts.steps_are_epochs
 
 
 def test_a_tag_that_counts_epochs_among_steps_has_its_own_steps():
     assert read(NAME, event_file(*GOOD, scalar("acc", 1, 0.5))).own_steps == {"train/acc"}
+
+
+def test_a_tag_logged_as_each_epoch_begins_has_its_own_steps():
+    data = event_file(scalar("lr", 5, 0.1), *GOOD[100:120], scalar("lr", 6, 0.1), *GOOD[120:140])
+    assert read(NAME, data).own_steps == {"train/lr"}
 
 
 def test_an_epoch_logged_after_its_step_gives_the_epochs_length():

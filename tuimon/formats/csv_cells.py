@@ -12,6 +12,7 @@ from tuimon.formats.limits import MAX_LIST_LENGTH
 
 _EMPTY = {"", "na", "n/a", "#n/a", "none", "null", "-", "--"}
 _TENSOR = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(([^,()]+)(?:,.*)?\)")
+_NEGATIVE = re.compile(r"\((\d[\d.,eE+-]*)\)|(\d[\d.,eE+-]*)-")  # as accountants write it
 _SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
 # By the mark that sets off the thousands.
 _GROUPED = {
@@ -69,6 +70,8 @@ def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
     cell = cell.strip().strip('"')
     if cell.lower() in _EMPTY:
         return None
+    if (match := _NEGATIVE.fullmatch(cell)) and (found := values.number(_plain(match[1] or match[2], mark))):
+        return -found
     if cell[0] + cell[-1] in ("[]", "()"):
         items = cell[1:-1].replace(",", " ").split()
         return list(map(values.number, items)) if len(items) <= MAX_LIST_LENGTH else None

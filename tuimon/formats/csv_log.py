@@ -111,9 +111,8 @@ class CsvReader:
     def _is_header(self, cells: list[str]) -> bool:
         if cells[0][-1:].isdigit() and cells[0][:1].isdigit():  # the usual row, told quickly
             return False
-        return all_names(cells) and 2 * len(set(self.header).intersection(header_names(cells))) >= len(
-            self.header
-        )
+        shared = set(self.header).intersection(header_names(cells))
+        return 2 * len(shared) >= len(self.header) and all_names(cells)
 
     def _rows(self, table: list[list[str]], lines: list[int]) -> Rows:
         rows = Rows(np.array(lines, np.intp))

@@ -1,7 +1,7 @@
-"""Parses the chunks of a big file several at a time when it has many metrics.
+"""Parses the chunks of a big file several at a time, the more the more metrics it has.
 
-Each block costs a little for each metric, here and in the store. With thousands of metrics one chunk holds
-only a few points of each, and that cost would outweigh the parsing.
+Each block costs a little for each batch and metric, here and in the store. In one chunk, that would rival the
+parsing itself.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from tuimon.formats.items import Batch, Item, Parser
 from tuimon.sources.messages import CHUNK_BYTES
 
-_BYTES_A_BATCH = 64 * 1024
+_BYTES_A_BATCH = 320 * 1024
 _BYTES_A_METRIC = 2 * 1024
 _MOST_BYTES = 8 * 1024 * 1024
 

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from tuimon.formats import config, dialects
-from tuimon.formats.items import Facts, Floats, Item, Pointer
+from tuimon.formats.items import Item, Pointer
 from tuimon.formats.json_rows import try_object
 from tuimon.formats.lines import Faults
-from tuimon.formats.naming import canonical, split_of_folder, split_of_key
+from tuimon.formats.naming import split_of_folder, split_of_key
 from tuimon.formats.reading import Plan, Reading
 from tuimon.formats.rows import Ints, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
 from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of, strings_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
+from tuimon.formats.tfevents.units import Units
 from tuimon.formats.tfevents.wire import Field, WireError
 from tuimon.schema import TRAIN
 
 _TEXT_SUFFIX = "/text_summary"
 _SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text
 _FIRST_PLAIN_RECORDS = 32
-_LOOK_BACK = 256  # points, for the step that the run is at when a new tag comes
 
 
 class EventParser:
@@ -39,8 +39,7 @@ class EventParser:
         self._reading = Reading(self._plan, self._faults)
         self._ids: dict[str, int] = {}
         self._keys: list[str] = []  # by id
-        self._sets_pace: list[bool] = []  # by id: its steps are the run's
-        self._lead: float | None = None  # the newest such step
+        self._units = Units(self._plan.dialect, self._reading.placement.own_keys)
 
     @property
     def unfinished(self) -> bool:
@@ -56,7 +55,7 @@ class EventParser:
             scalars, places = self._scalars(records, items)
             rows = Rows(places + records.offset, scalars.steps, scalars.times)
             by_tag = list(places_by_id(scalars.tags))
-            items += self._judge_units(scalars.tags, scalars.steps, by_tag)
+            items += self._units.judge(self._keys, scalars.tags, scalars.steps, by_tag)
             for tag, at in by_tag:
                 rows.add(at, {self._keys[tag]: scalars.values.take(at)})
             items += self._reading.read(rows)
@@ -139,28 +138,3 @@ class EventParser:
         ):
             return [pointer, config.facts_of(found)]
         return [pointer]
-
-    def _judge_units(self, tags: Ints, steps: Floats, by_tag: list[tuple[int, Ints]]) -> list[Item]:
-        """A new tag whose first step is far behind the others' counts something else, such as epochs."""
-        facts: list[Item] = []
-        dialect = self._plan.dialect
-        for tag, at in by_tag:  # ids rise in the order in which the tags first came
-            if tag < len(self._sets_pace):
-                continue
-            key, lead = self._keys[tag], self._newest_pace(tags[: at[0]], steps[: at[0]])
-            rule = dialect.meaning(key)[2]
-            if lead is not None and 2 * steps[at[0]] + 2 < lead:
-                self._reading.placement.own_keys.add(key)
-            elif rule == dialects.KERAS_EPOCH and lead is None:
-                facts.append(Facts(total_steps=0, steps_are_epochs=True, counts_from_zero=True))
-            is_own = rule.own_steps or key in self._reading.placement.own_keys
-            self._sets_pace += [False] * (tag - len(self._sets_pace))
-            self._sets_pace.append(not is_own and canonical(key) not in dialect.hidden)
-        self._lead = self._newest_pace(tags, steps)
-        return facts
-
-    def _newest_pace(self, tags: Ints, steps: Floats) -> float | None:
-        for back in range(1, min(len(tags), _LOOK_BACK) + 1):
-            if tags[-back] < len(self._sets_pace) and self._sets_pace[tags[-back]]:
-                return float(steps[-back])
-        return self._lead
