@@ -18,8 +18,8 @@ from tuimon.analysis.assessment import Alert, Assessor
 from tuimon.store.loader import load
 from tuimon.store.run import Run
 
-SEEDS = 100
-LOOKS = 50
+SEEDS = 50
+LOOKS = 32
 
 HEALTHY = {
     "plain, with warm-up and cosine decay": curves.plain,

@@ -73,7 +73,7 @@ def _least_factor(series: Series, cast: Cast) -> float:
     if cast.moving_target:
         return 100 if meaning.has_moving_target(series.name) else 20
     if meaning.is_gradient_norm(series.name):
-        return 4
+        return 5
     return _LEAST_FACTOR if series.key in cast.leading and series.key in cast.train_losses else 5
 
 
@@ -94,7 +94,7 @@ def _stands_out(value: float, past: Floats, usual: float, least_factor: float) -
     reach = math.log(strayed[np.isfinite(strayed)].max(initial=1))
     # Noise can grow, and the widest stray of a short past can be small by luck.
     lately = np.log(middle(recent, 0.9) / usual) if len(past) > 10 * _LEVEL else 0
-    bar = max(1.8 * reach, 4.5 * lately, min(4 * reach, reach + math.log(2)), math.log(least_factor))
+    bar = max(1.8 * reach, 4.5 * lately, min(5 * reach, reach + math.log(2.5)), math.log(least_factor))
     return bool(np.log(value / usual) > caution * bar)
 
 
@@ -128,8 +128,11 @@ def _shortlist(values: Floats, before: Floats, most: int) -> Indices:
     risen = np.flatnonzero(rise > 0.3)
     if len(risen) <= most:
         return risen
-    steepest = risen[np.argsort(-rise[risen])[:most]]
-    return np.union1d(steepest, risen[rise[risen] >= rise[steepest[-1]] / 3][:_FORGIVEN])
+    rise = rise[risen]
+    steepest = np.argsort(-rise)[:most]
+    chosen = np.zeros(len(risen), dtype=np.bool_)
+    chosen[steepest] = chosen[np.flatnonzero(rise >= rise[steepest[-1]] / 3)[:_FORGIVEN]] = True
+    return risen[chosen]
 
 
 def _alert(run: Run, key: str, spike: _Spike) -> Alert:
