@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,13 @@ def test_leaving_restores_the_terminal_and_remembers_the_view(key, terminal, tmp
 
 
 def test_the_title_shows_progress_and_the_bell_rings_at_the_end(terminal, tmp_path):
-    run = write_attempt(tmp_path / "a\x07b", learning(range(1, 101)), total_steps=400, end=None, **identity())
+    run = write_attempt(
+        tmp_path / "a\x07b",
+        learning(range(1, 101), start=time.time() - 50),
+        total_steps=400,
+        end=None,
+        **identity(),
+    )
     terminal.start(TUIMON, "watch", run)
     terminal.until(lambda _: terminal.ask("pane_title").startswith("25% "))
     assert terminal.ask("pane_title").endswith(r"a\x07b")

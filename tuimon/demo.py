@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +22,7 @@ from tuimon.formats.items import Floats
 Labels = NDArray[np.intp]
 
 _EPOCHS, _BATCH, _TRAIN_POINTS, _VAL_POINTS, _ARMS = 24, 64, 6400, 1280, 3
+_PEAK_RATE = 0.03
 
 
 @contextmanager
@@ -78,19 +80,19 @@ def scores(chances: Floats, labels: Labels) -> dict[str, float]:
     return {"loss": -np.log(right + 1e-12).mean(), "accuracy": (chances.argmax(1) == labels).mean()}
 
 
-def train(run_dir: str, seconds: float, peak_rate: float = 0.03) -> None:
+def train(run_dir: str, seconds: float) -> None:
     random = np.random.default_rng(0)
     (points, labels), (val_points, val_labels) = spirals(_TRAIN_POINTS, random), spirals(_VAL_POINTS, random)
     sizes = [2, 48, 48, _ARMS]
     network, step, total = Network(sizes, random), 0, _EPOCHS * _TRAIN_POINTS // _BATCH
     # Such a network needs a second or two, which would leave nothing to watch.
     pause = seconds / (_EPOCHS * (_TRAIN_POINTS + _VAL_POINTS) / _BATCH)
-    config = {"lr": peak_rate, "layers": sizes, "batch_size": _BATCH, "momentum": 0.9}
+    config = {"lr": _PEAK_RATE, "layers": sizes, "batch_size": _BATCH, "momentum": 0.9}
     with tuimon.Writer(run_dir, epochs=_EPOCHS, config=config) as writer:
         for epoch in range(_EPOCHS):
             for rows in writer.track(random.permutation(_TRAIN_POINTS).reshape(-1, _BATCH), epoch=epoch):
                 step += 1
-                rate = peak_rate * min(step / 150, (1 + np.cos(np.pi * step / total)) / 2)
+                rate = _PEAK_RATE * min(step / 150, (1 + np.cos(np.pi * step / total)) / 2)
                 chances = network.predict(points[rows])
                 norm = network.learn(chances, labels[rows], rate)
                 writer.log({**scores(chances, labels[rows]), "grad_norm": norm, "lr": rate})
@@ -98,13 +100,18 @@ def train(run_dir: str, seconds: float, peak_rate: float = 0.03) -> None:
             for rows in writer.track(np.arange(_VAL_POINTS).reshape(-1, _BATCH), "val", epoch=epoch):
                 writer.log(scores(network.predict(val_points[rows]), val_labels[rows]))
                 time.sleep(pause)
-            _log_insides(writer, network)
+            _log_layers(writer, network)
+            if find_spec("PIL"):
+                _log_regions(writer, network)
 
 
-def _log_insides(writer: tuimon.Writer, network: Network) -> None:
+def _log_layers(writer: tuimon.Writer, network: Network) -> None:
     for layer, (weights, gradient) in enumerate(zip(network.weights, network.gradients, strict=True)):
         writer.log_histogram(f"weights/layer{layer}", weights)
         writer.log_histogram(f"gradients/layer{layer}", gradient)
+
+
+def _log_regions(writer: tuimon.Writer, network: Network) -> None:
     plane = np.stack(np.meshgrid(*[np.linspace(-2, 2, 96)] * 2), axis=-1)
     colours = np.array([[0.23, 0.56, 0.92], [0.88, 0.47, 0.12], [0.13, 0.65, 0.4]])
     writer.log_image(

@@ -69,13 +69,10 @@ def is_sparse(series: Series, run: Run) -> bool:
 
 def trend(series: Series, window: int) -> int:
     """1 rising, -1 falling, 0 where the change is lost in the noise."""
-    if window == 1:
-        pair = series.value[-2:]
-        return int(pair[-1] > pair[0]) - int(pair[-1] < pair[0]) if np.isfinite(pair).all() else 0
     # The last tenth of the run against the tenth before, by a bounded number of samples.
     reach = min(len(series) // 2, max(window, len(series) // 10))
     stride = max(1, reach // 200)
-    if reach < 2:
+    if not reach:
         return 0
     before, after = series.value[-2 * reach : -reach : stride], series.value[-reach::stride]
     old, new = lower_median(before), lower_median(after)

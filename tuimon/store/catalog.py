@@ -14,6 +14,7 @@ from pathlib import Path
 from tuimon.formats.detect import LOOKED_FOR, detect, why_not
 from tuimon.formats.items import Format, RefusedError, RereadError
 from tuimon.formats.native import read_gpus
+from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
 from tuimon.store.foreign_run import ForeignRun
 from tuimon.store.gpu_log import add_reading
@@ -54,6 +55,7 @@ class Catalog:
         self._options = options
         self._roots: dict[str, m.Root] = {}
         self._found: dict[str, tuple[Format, int]] = {}
+        self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
         self._groups: dict[str, _Group] = {}
         self._groups_of: dict[str, list[_Group]] = {}
@@ -166,6 +168,7 @@ class Catalog:
         for known in (self._found, self._files, self._alive):
             known.pop(name, None)
         self._dying.discard(name)
+        self._refused.discard(name)
         self._problems.pop((name, "refused"), None)
         self._regroup = True
 
@@ -183,7 +186,7 @@ class Catalog:
             self._unfollow(file.name)
         except Exception as error:  # one bad file must not take the other runs down
             self._unfollow(file.name)
-            del self._found[file.name]
+            self._refused.add(file.name)
             why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
             self._note(m.Problem(file.name, "refused", f"{self._shown(file.name)}: {why}"))
         else:
@@ -238,7 +241,12 @@ class Catalog:
     def _follow_what_is_needed(self) -> None:
         if not self._regroup:
             return
-        formats = {name: format.name for name, (format, _) in self._found.items()}
+        # Without its start record, nothing says how a writer's other files are to be read.
+        formats = {
+            name: format.name
+            for name, (format, _) in self._found.items()
+            if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
+        }
         groups = {}
         for files in group_runs(list(self._roots.values()), formats):
             key = f"{self.source.host or ''}:{posixpath.join(files.folder, files.label)}"

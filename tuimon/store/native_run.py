@@ -99,7 +99,7 @@ def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mappi
             gpus=() if leader.facts.end_state else leader.gpus,
         )
     blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
-    facts = overlay(_without_stale_total(trainers or folders))
+    facts = overlay(_lasting_facts(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
     joined = history.join(starts)
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
@@ -123,9 +123,9 @@ def _leader(trainers: list[WriterFolder], alive: Mapping[str, bool | None]) -> W
     return attempt if over and not attempt.facts.end_state and alive.get(attempt.run_file) else newest
 
 
-def _without_stale_total(folders: list[WriterFolder]) -> list[Facts]:
-    """The folders' facts. A newer number of epochs outdates an older total, before its own is known."""
-    facts = [folder.facts for folder in folders]
+def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:
+    """A start with no config keeps the one before. A newer number of epochs outdates an older total."""
+    facts = [replace(folder.facts, config=folder.facts.config or None) for folder in folders]
     newest = facts[-1].epochs
     return [
         one if newest in (None, one.epochs) else replace(one, total_steps=None) for one in facts[:-1]

@@ -72,7 +72,7 @@ def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> 
         label_width = max(label_width, 11)  # so that the bars hold still from pass to pass
     count_width = max(len(gauge.amount) for gauge in gauges)
     bar_width = width - label_width - count_width - max(width_of(join(gauges[0].remarks)), 23) - 13
-    if bar_width < _NARROWEST_BAR:
+    if bar_width < _NARROWEST_BAR and any(gauge.share is not None for gauge in gauges):
         return [fit([gap(1), *_without_bar(gauge)], width) for gauge in gauges]
     lines = [_with_bar(gauge, label_width, bar_width, count_width, width) for gauge in gauges]
     # Between two passes the line stays, or the whole screen would jump.
@@ -105,7 +105,7 @@ def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
         remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
     elif run.epoch is not None and not run.steps_are_epochs:
         remarks.append([Span(_epoch(run, run.epoch), MUTED)])
-    if share is None and run.step and assessment.state not in phrases.ENDED:
+    if share is None and assessment.rate and assessment.state == "running":
         remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
     if share is not None and not run.steps_are_epochs:
         count = count.removeprefix("step ")

@@ -41,13 +41,17 @@ class Painter:
         self._selected = selected
         self._ahead = superseded_ahead(run)
         self._steps = _steps_spanned(run)
+        # In a sparkline each point fills the columns that lead up to it, so the first needs some too.
+        first, last = self._steps
+        points = max((len(one) for one in (*run.series.values(), *self._ahead.values())), default=1)
+        self._with_first_span = first - (last - first) / max(points - 1, 1) * 0.95, last
         self._cards = row_width is None
         metrics, width = [entry for entry in in_view if not entry.members], row_width or 0
         self._notes = {
             one: note(series, run) if (series := run.series.get(one.key)) else [] for one in metrics
         }
         longest = max((Span(entry.label).width for entry in metrics), default=0)
-        self._label_width = min(longest, max(width * 2 // 5, width - 62, 4)) + 1
+        self._label_width = min(max(longest, len(" last")), max(width * 2 // 5, width - 62, 4)) + 1
         spare = width - self._label_width - _VALUE_WIDTH - 2 - _NARROWEST_SPARKLINE
         self._note_width = max([_NOTE_WIDTH, *map(width_of, self._notes.values())]) + 2
         self._note_width *= spare >= self._note_width
@@ -86,7 +90,7 @@ class Painter:
         left_width = figures_width + self._average_width + 2
         chart = sparkline(
             series,
-            _own_range(series) or self._steps,
+            _own_range(series) or self._with_first_span,
             (width - left_width - self._note_width, height),
             smoothing,
             palette.of_metric(entry.split, entry.place),

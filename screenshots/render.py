@@ -1,0 +1,107 @@
+"""Trains the runs in train.py and renders each page of the viewer on them. Needs rsvg-convert (librsvg)."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tuimon.report.monitor import Monitor
+from tuimon.store.catalog import Options
+from tuimon.store.loader import Loader
+from tuimon.ui.drawing.line import text_of
+from tuimon.ui.drawing.svg import DARK, Theme, svg
+from tuimon.ui.scene import Scene
+from tuimon.ui.view import View
+from tuimon.ui.viewer import Viewer
+
+HERE = Path(__file__).parent
+SMALL, LARGE = (80, 24), (132, 38)
+LIGHT = Theme("#fbfbfa", "#24292f")
+RATES = ["1e-4", "2e-4", "5e-4", "1e-3", "2e-3", "5e-3", "0.01", "0.02", "0.05", "0.1", "0.3", "1"]
+
+
+def train(arguments, **environment):
+    command = [sys.executable, HERE / "train.py", *arguments.split()]
+    return subprocess.Popen(command, env=os.environ | environment)
+
+
+@contextmanager
+def stopped_afterwards(*processes):
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True):
+    with Loader([path], Options(live=True)) as loader:
+        while not ((runs := loader.catch_up().runs) and all(map(when, runs))):
+            time.sleep(0.2)
+        viewer = Viewer(Scene(loader, [path], View(), Monitor()))
+        for key in keys.split():
+            settled(viewer, size)
+            viewer.press(key)
+        drawing = svg(settled(viewer, size), size[0], theme)
+    subprocess.run(["rsvg-convert", "-o", HERE / f"{name}.png"], input=drawing.encode(), check=True)
+    print(f"{name}.png")
+
+
+def settled(viewer, size):
+    """Once media have been read."""
+    while True:
+        lines = viewer.draw(*size)
+        time.sleep(0.2)
+        if not viewer.scene.stale and not any("loading…" in text_of(line) for line in lines):
+            return lines
+
+
+def training_past(step):
+    return lambda run: (run.step or 0) > step and len(run.passes) == 1 and run.passes[0].done > 30
+
+
+def render_all():
+    with stopped_afterwards(train("speller --epochs 30 --steps 150 --batch 32 --lr 0.004")):
+        picture("overview", "speller", when=training_past(2500))
+        picture("overview-light", "speller", theme=LIGHT, when=training_past(2500))
+        picture("overview-large", "speller", size=LARGE, when=training_past(2500))
+        picture("chart", "speller", "enter left left left left", size=LARGE)
+        picture("epochs", "speller", "e")
+        picture("help", "speller", "?")
+
+    train("blow-up --optimizer sgd --lr 3 --warmup 1 --steps 100 --media").wait()
+    picture("alerts", "blow-up", "!")
+    picture("layers", "blow-up", "enter n n y", size=LARGE)
+
+    train("resumed --lr 0.1 --steps 100 --media").wait()
+    train("resumed --lr 0.002 --steps 100 --media --resume").wait()
+    picture("attempts", "resumed", "enter", size=LARGE)
+    for name, key in {"images": "i", "audio": "a", "text": "t", "config": "c"}.items():
+        picture(name, "resumed", key)
+
+    for rate in RATES:
+        train(f"sweep/lr{rate} --lr {rate}").wait()
+    picks = "right right right space down down down space down down down down space home"
+    picture("runs", "sweep", picks, size=LARGE)
+    picture("compare", "sweep", f"{picks} enter", size=LARGE)
+    picture("metrics", "sweep", "m")
+
+    sizes = enumerate([16, 16, 48])
+    ranks = [
+        train(f"ranks --epochs 99 --batch {size}", RANK=str(rank), WORLD_SIZE="3") for rank, size in sizes
+    ]
+    with stopped_afterwards(*ranks):
+        picture("ranks", "ranks", "g", when=lambda run: len(run.ranks) == 3 and (run.step or 0) > 600)
+
+
+if __name__ == "__main__":
+    if not shutil.which("rsvg-convert"):
+        sys.exit("rsvg-convert is needed: apt install librsvg2-bin, or brew install librsvg")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        render_all()
