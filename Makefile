@@ -35,4 +35,5 @@ $(BIN)/pip:
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	$(BIN)/python -m compileall -q tuimon
 	touch $@

@@ -1,6 +1,7 @@
 """tuimon beside its peers: `make bench`, or `python -m benchmarks [PART...]` for some of it."""
 
 import argparse
+import compileall
 import os
 import platform
 import tempfile
@@ -27,6 +28,8 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--keep", metavar="FOLDER", help="keep the logs (5 GB) here, and use them again")
 args = parser.parse_args()
 
+# As pip does when it installs a package; the peers have had it done.
+compileall.compile_dir(Path(__file__).parent.parent / "tuimon", quiet=1)
 with tempfile.TemporaryDirectory(prefix="tuimon-bench-") as scratch:
     os.environ.update(
         WANDB_MODE="offline",
