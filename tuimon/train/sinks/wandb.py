@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -37,6 +36,7 @@ class Wandb(BuiltInSink):
         self._log(row.split, row.step, row.values, {} if row.epoch is None else {"epoch": row.epoch})
 
     def deliver_media(self, media: Media) -> None:
+        from html import escape
         from tempfile import TemporaryDirectory
 
         import wandb
@@ -45,7 +45,7 @@ class Wandb(BuiltInSink):
         value: Any
         with TemporaryDirectory() as folder:
             if media.kind == "text":
-                value = wandb.Html(f"<pre>{html.escape(content)}</pre>")
+                value = wandb.Html(f"<pre>{escape(content)}</pre>")
             elif media.kind == "histogram":
                 if not content["counts"]:
                     return
