@@ -52,7 +52,7 @@ _TEXTS = {
             {"step": 20, "time": "2024-05-01T10:00:06Z", "split": "valid", "loss": 2},
         ),
     ),
-    "csv": ("log.csv", '\ufeffStep;Loss;val_loss\r\n1;2,5;\r\n\r\n2;"1,25";3,5\r\n3;nan;\r\n'),
+    "csv": ("log.csv", '\ufeffMay\r\r\nStep;Loss;val_loss\r\n1;2,5;\r\n\r\n2;"1,25";3,5\r\n3;nan;\r\n'),
     "dllogger": (
         "nvlog.json",
         _dllogger("PARAMETER", {"epochs": 3}, 0)

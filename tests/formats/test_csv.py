@@ -11,6 +11,7 @@ SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n1", "\r\r\n1").replace("\n2", "\r2"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": 'epoch,loss,val_loss\n1,"1.250,5","0,25"\n2,"0,5",\n3,"0,125","0,75"\n',
@@ -90,7 +91,7 @@ def test_the_quick_way_gives_what_the_plain_way_gives(rows, line_end):
 
 
 def test_empty_cells_padding_and_nan_keep_to_the_quick_way():
-    rows = read_plain(b"1,  0.5,\r\n2,nan,3\r\n", 1, ["step", "loss", "acc"])
+    rows = read_plain(b"1,  0.5,\n2,nan,3\n", 1, ["step", "loss", "acc"])
     assert [rows.has(key).tolist() for key in ("loss", "acc")] == [[True, True], [False, True]]
 
 

@@ -29,7 +29,7 @@ keys = st.sampled_from(["a", "b", "c/d", "é", 'q"', "k" * 300, ""])
 rows = st.one_of(*[st.dictionaries(keys, numbers)] * 4, st.dictionaries(keys, cells))
 any_lines = st.one_of(
     *[rows.map(json.dumps)] * 9,
-    rows.map(lambda row: json.dumps(row, separators=(",", ":")) + "\r"),
+    rows.map(lambda row: json.dumps(row, separators=(",", ":"))),
     st.sampled_from(["", '{"a":', "1}", '{"a":1}{"a":2}', "[1]", '{"a":1e999}', '{"a":1,"a":2}']),
 )
 

@@ -15,7 +15,7 @@ def read_plain(block: bytes, first_line: int, header: list[str]) -> Rows | None:
     """None unless every line is a row of numbers as wide as the header."""
     if b'"' in block or "" in header or not block.endswith(b"\n"):
         return None
-    data = np.frombuffer(block.replace(b"\r", b"") if _returns_end_lines(block) else block, np.uint8)
+    data = np.frombuffer(block, np.uint8)
     is_line_end = data == _LINE_END
     ends = np.flatnonzero(is_line_end | (data == _COMMA))
     count = int(np.count_nonzero(is_line_end))
@@ -38,7 +38,3 @@ def read_plain(block: bytes, first_line: int, header: list[str]) -> Rows | None:
     rows = Rows(np.arange(first_line, first_line + count))
     rows.add_matrix(header, np.ascontiguousarray(matrix.T), filled.T)
     return rows
-
-
-def _returns_end_lines(block: bytes) -> bool:
-    return b"\r" in block and block.count(b"\r") == block.count(b"\r\n")

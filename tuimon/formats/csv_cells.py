@@ -40,7 +40,7 @@ def header_names(cells: list[str]) -> list[str]:
     seen: dict[str, int] = {}
     header = []
     for cell in cells:
-        name = cell.strip(" \t\r\ufeff\u00a0")
+        name = cell.strip(" \t\ufeff\u00a0")
         seen[name] = seen.get(name, 0) + 1
         header.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
     while header and not header[-1]:

@@ -9,7 +9,7 @@ from tuimon.formats import dialects
 from tuimon.formats.csv_cells import all_names, decimal_mark, header_names, split_line
 from tuimon.formats.csv_log import COUNTERS, CsvReader, Shape
 from tuimon.formats.likeness import doubt, names_a_metric
-from tuimon.formats.lines import Faults
+from tuimon.formats.lines import Faults, with_plain_line_ends
 from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan
 from tuimon.sources.messages import HEAD_BYTES
@@ -22,7 +22,7 @@ _HEAD_LINES = 100
 def plan_for(head: bytes, plan: Plan, folder: str) -> tuple[Plan, Shape] | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
     is_cut = len(head) >= HEAD_BYTES
-    lines = head.decode("utf-8-sig", errors="replace").split("\n")
+    lines = with_plain_line_ends(head).decode("utf-8-sig", errors="replace").split("\n")
     if is_cut and len(lines) < 3:
         return _plan_by_header(lines[0], plan, folder)
     lines = lines[: min(_HEAD_LINES, len(lines) - is_cut)]
@@ -56,8 +56,8 @@ def _names_a_log(header: list[str]) -> bool:
 
 def _find_header(lines: list[str]) -> Shape | None:
     """The line of names above the first row of numbers, or above a row of units that stands between."""
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(f' \r"{_DELIMITERS}')]
-    filled = [(number, line.rstrip("\r")) for number, line in filled if line[0] != "#"][:_MOST_TITLE_LINES]
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(f' "{_DELIMITERS}')]
+    filled = [(number, line) for number, line in filled if line[0] != "#"][:_MOST_TITLE_LINES]
     found = []
     for place, (number, line) in enumerate(filled):
         delimiter = max(_DELIMITERS, key=line.count)

@@ -78,12 +78,12 @@ class CsvReader:
         """A quoted cell may span lines. If a row of numbers comes first, the quote was torn."""
         delimiter = self._shape.delimiter
         for number, line in enumerate(text.split("\n"), first_line):
-            cells = split_line(line.rstrip("\r"), delimiter)
+            cells = split_line(line, delimiter)
             if self.open_lines and (cells is None or not self.fits(cells) or all_names(cells)):
                 yield from self._go_on(line, closes=cells is None)
                 continue
             self._give_up_quote()
-            if number < self._shape.header_line or not line.strip(f' \t\r"{delimiter}') or line[0] == "#":
+            if number < self._shape.header_line or not line.strip(f' \t"{delimiter}') or line[0] == "#":
                 continue
             if cells is None:
                 self._opened_at, self.open_lines = number, [line]
@@ -92,7 +92,7 @@ class CsvReader:
 
     def _go_on(self, line: str, *, closes: bool) -> Iterator[tuple[int, list[str]]]:
         self.open_lines += [line] if line else []
-        whole = " ".join(self.open_lines).replace("\r", "") if closes else ""
+        whole = " ".join(self.open_lines) if closes else ""
         if whole and (cells := split_line(whole, self._shape.delimiter)):
             self.open_lines = []
             yield self._opened_at, cells
@@ -155,7 +155,7 @@ class CsvReader:
 
 class CsvParser(LineParser):
     def __init__(self, plan: Plan, shape: Shape) -> None:
-        super().__init__(plan.line_end)
+        super().__init__()
         self._shape = shape
         self._reader = CsvReader(shape, self.faults)
         self._reading = Reading(plan, self.faults)

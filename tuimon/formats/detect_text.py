@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -18,9 +17,7 @@ from tuimon.schema import TRAIN
 
 def examine(path: PurePosixPath, head: bytes, step_key: str | None) -> Format | str:
     """The format, or why there is none."""
-    line_end = b"\n" if b"\n" in head or b"\r" not in head.rstrip(b"\r") else b"\r"
-    plan = Plan(dialects.JSON_LINES, split_of_path(path) or TRAIN, step_key, line_end)
-    log = _log(path, head.replace(line_end, b"\n"), plan)
+    log = _log(path, head, Plan(dialects.JSON_LINES, split_of_path(path) or TRAIN, step_key))
     return log if isinstance(log, Format) else config.detect(path, head) or log
 
 
@@ -31,7 +28,7 @@ def _log(path: PurePosixPath, head: bytes, plan: Plan) -> Format | str:
         read = partial(trainer_state.read, Plan(dialects.TRANSFORMERS, step_key=plan.step_key))
         return Format(dialects.TRANSFORMERS.name, "whole", partial(WholeParser, read))
     if espnet.matches(head):
-        parser = partial(espnet.EspnetParser, replace(plan, dialect=dialects.ESPNET, split=TRAIN))
+        parser = partial(espnet.EspnetParser, Plan(dialects.ESPNET, step_key=plan.step_key))
         return Format(dialects.ESPNET.name, "lines", parser)
     lines = json_log.plan_for(head, plan, is_json_file=path.suffix == ".json")
     if isinstance(lines, Plan):

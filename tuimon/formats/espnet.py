@@ -32,7 +32,7 @@ def matches(head: bytes) -> bool:
 
 class EspnetParser(LineParser):
     def __init__(self, plan: Plan) -> None:
-        super().__init__(plan.line_end)
+        super().__init__()
         self._reading = Reading(plan, self.faults)
         self._epoch_length: int | None = None
 

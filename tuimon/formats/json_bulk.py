@@ -142,7 +142,4 @@ class BulkReader:
 def _each_line_ends_an_object(block: bytes) -> bool:
     """msgspec takes line ends for blanks, and would join the halves of a broken line."""
     data = np.frombuffer(block, np.uint8)
-    last = np.flatnonzero(data == ord("\n")) - 1
-    while (is_return := data[last] == ord("\r")).any():
-        last -= is_return
-    return bool((data[last] == ord("}")).all())
+    return bool((data[np.flatnonzero(data == ord("\n")) - 1] == ord("}")).all())

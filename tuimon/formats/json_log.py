@@ -14,7 +14,7 @@ from tuimon.formats.items import Facts, Item
 from tuimon.formats.json_bulk import BulkReader
 from tuimon.formats.json_rows import read_objects, try_object
 from tuimon.formats.likeness import NO_STEP, doubt, names_a_metric
-from tuimon.formats.lines import LineParser
+from tuimon.formats.lines import LineParser, with_plain_line_ends
 from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan, Reading
 from tuimon.formats.rows import Row, Rows, rows_from_dicts
@@ -27,7 +27,7 @@ _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNO
 
 class JsonLogParser(LineParser):
     def __init__(self, plan: Plan) -> None:
-        super().__init__(plan.line_end)
+        super().__init__()
         self._plan = plan
         self._reading = Reading(plan, self.faults)
         self._reader = BulkReader(self.faults)
@@ -81,7 +81,7 @@ def _is_settings(row: Row, plan: Plan) -> bool:
 
 def plan_for(head: bytes, plan: Plan, *, is_json_file: bool) -> Plan | str | None:
     """How to read the file, or why it is no log, or None if it is not JSON lines at all."""
-    head = head.removeprefix(BOM_UTF8)
+    head = with_plain_line_ends(head).removeprefix(BOM_UTF8)
     if head.lstrip().startswith(_DLLOGGER_PREFIX + b"{"):
         return replace(plan, dialect=dialects.DLLOGGER)
     lines = [line for line in head.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]

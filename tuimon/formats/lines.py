@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from codecs import BOM_UTF8
 
@@ -27,15 +28,20 @@ class Faults:
         return [Skipped(count, self._reason)] if count else []
 
 
+def with_plain_line_ends(data: bytes) -> bytes:
+    """CR, CRLF, and the CR CR LF that Python's csv module writes on Windows, all become LF."""
+    return re.sub(rb"\r\r*\n?", b"\n", data) if b"\r" in data else data
+
+
 def count_lines(block: bytes) -> int:
     # Several times quicker than bytes.count.
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 class LineParser(ABC):
-    def __init__(self, line_end: bytes = b"\n") -> None:
+    def __init__(self) -> None:
         self.faults = Faults()
-        self._line_end = line_end
+        self._after_return = False  # the last piece ended in a line end that may go on
         self._line = 1  # the number of the next line
         self._rest = bytearray()
         self._too_long = False  # the line under way is being passed over
@@ -54,7 +60,9 @@ class LineParser(ABC):
         return bool(self._rest.removeprefix(BOM_UTF8).strip())
 
     def feed(self, data: bytes) -> list[Item]:
-        data = data if self._line_end == b"\n" else data.replace(self._line_end, b"\n")
+        rest = data.lstrip(b"\r").removeprefix(b"\n") if self._after_return else data
+        self._after_return = data.endswith(b"\r") if data else self._after_return
+        data = with_plain_line_ends(rest)
         items: list[Item] = []
         # In a piece of this size, only the line that began before it can be too long.
         for start in range(0, len(data), MAX_LINE_BYTES):

@@ -26,7 +26,6 @@ class Plan:
     dialect: Dialect
     split: str = TRAIN  # of the keys and rows that name none
     step_key: str | None = None  # the user's choice
-    line_end: bytes = b"\n"
     head: Rows | None = None  # its first rows, so that no choice hangs on how the bytes are cut
 
 
