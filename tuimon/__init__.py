@@ -1,12 +1,36 @@
 """A live monitor for machine-learning training, in the terminal."""
 
-from tuimon.train.meter import Meter
-from tuimon.train.results import Result
-from tuimon.train.sinks.console import Console
-from tuimon.train.sinks.sink import Row, Sink
-from tuimon.train.sinks.tensorboard import TensorBoard
-from tuimon.train.sinks.wandb import Wandb
-from tuimon.train.writer import Writer
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["Console", "Meter", "Result", "Row", "Sink", "TensorBoard", "Wandb", "Writer"]
 __version__ = "0.1.0"
+
+_HOMES = {
+    "Console": "sinks.console",
+    "Meter": "meter",
+    "Result": "results",
+    "Row": "sinks.sink",
+    "Sink": "sinks.sink",
+    "TensorBoard": "sinks.tensorboard",
+    "Wandb": "sinks.wandb",
+    "Writer": "writer",
+}
+
+if TYPE_CHECKING:
+    from tuimon.train.meter import Meter
+    from tuimon.train.results import Result
+    from tuimon.train.sinks.console import Console
+    from tuimon.train.sinks.sink import Row, Sink
+    from tuimon.train.sinks.tensorboard import TensorBoard
+    from tuimon.train.sinks.wandb import Wandb
+    from tuimon.train.writer import Writer
+else:
+    # On first use, so that the viewer, which lives in this package too, starts without the writer.
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tuimon' has no attribute {name!r}")
+        return getattr(import_module(f"tuimon.train.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

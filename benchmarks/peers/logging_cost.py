@@ -30,13 +30,13 @@ def one_call(logs):
 
 def importing(logs):
     script = (
-        "import time; began = time.perf_counter(); import {}; print(1000 * (time.perf_counter() - began))"
+        "import time; began = time.perf_counter(); {}; print(1000 * (time.perf_counter() - began))"
     )
     ours, wandb = (
-        statistics.median(_printed("-c", script.format(name)) for _ in range(7))
-        for name in ("tuimon", "wandb")
+        statistics.median(_printed("-c", script.format(line)) for _ in range(7))
+        for line in ("from tuimon import Writer", "import wandb")
     )
-    yield Row("`import tuimon`", ours, "wandb", wandb, "ms", 1 / 15)
+    yield Row("`import tuimon`, with the writer", ours, "wandb", wandb, "ms", 1 / 15)
 
 
 def _cpu_seconds():
