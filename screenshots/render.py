@@ -12,7 +12,6 @@ from pathlib import Path
 from tuimon.report.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
-from tuimon.ui.drawing.line import text_of
 from tuimon.ui.drawing.svg import DARK, Theme, svg
 from tuimon.ui.scene import Scene
 from tuimon.ui.view import View
@@ -57,7 +56,7 @@ def settled(viewer, size):
     while True:
         lines = viewer.draw(*size)
         time.sleep(0.2)
-        if not viewer.scene.stale and not any("loading…" in text_of(line) for line in lines):
+        if not viewer.scene.stale and not any("loading…" in span.text for line in lines for span in line):
             return lines
 
 

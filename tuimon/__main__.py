@@ -1,3 +1,46 @@
-from tuimon.cli import main
+"""The `tuimon` command as a process: its settings, its signals and its end."""
 
-main()
+import gc
+import os
+import signal
+import sys
+
+from tuimon.cli.arguments import parse
+from tuimon.report.text import complain
+
+
+def main() -> int:
+    _tune()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    args = parse(sys.argv[1:])
+    try:
+        from tuimon.cli.commands import run
+
+        return run(args)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush would fail again, aloud
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 1
+    finally:
+        gc.freeze()  # spares Python a search of all its objects on the way out
+
+
+def _tune() -> None:
+    # Imports make many objects and no garbage.
+    gc.set_threshold(200_000)
+    # numpy's BLAS threads cost start-up time, and nothing here needs them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it keeps smaller ones instead of mapping fresh pages for each.
+    bytes(8 << 20)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

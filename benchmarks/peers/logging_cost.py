@@ -29,9 +29,7 @@ def one_call(logs):
 
 
 def importing(logs):
-    script = (
-        "import time; began = time.perf_counter(); {}; print(1000 * (time.perf_counter() - began))"
-    )
+    script = "import time; began = time.perf_counter(); {}; print(1000 * (time.perf_counter() - began))"
     ours, wandb = (
         statistics.median(_printed("-c", script.format(line)) for _ in range(7))
         for line in ("from tuimon import Writer", "import wandb")

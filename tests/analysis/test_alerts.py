@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.alerts import HEALTHY, TROUBLES, first_sightings, growing, watch
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.alerts import KINDS
+from tuimon.analysis.alert_kinds import KINDS
 from tuimon.analysis.assessment import Assessor
 from tuimon.store.loader import load
 

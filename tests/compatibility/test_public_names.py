@@ -9,7 +9,7 @@ import pytest
 
 import tuimon
 from tests import runs
-from tuimon.analysis.alerts import KINDS
+from tuimon.analysis.alert_kinds import KINDS
 
 PLACE = "step=None, split=None"
 SIGNATURES = {

@@ -10,7 +10,7 @@ from tests.runs import tuimon
 from tuimon import Writer
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
-from tuimon.store.media import read_media
+from tuimon.store.media import MediaReader
 
 RUN = Path(__file__).with_name("format-1")
 
@@ -23,7 +23,7 @@ def test_every_point_reads_back():
 def test_state_config_and_media_read_back():
     with Loader([str(RUN)], Options()) as loader:
         [run] = loader.catch_up().runs
-        text, image, audio, histogram = read_media(loader, run, run.media)
+        text, image, audio, histogram = MediaReader(loader, run).read(run.media)
     assert (run.vitals.end_state, len(run.attempts), run.step, run.total_steps) == ("finished", 2, 6, 6)
     assert run.config == {"lr": 0.1, "model": {"depth": 2}}
     assert (text.text, image.data[1:4], audio.data[:4], histogram.mean) == ("héllo", b"PNG", b"RIFF", 1.5)

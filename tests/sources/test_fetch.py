@@ -26,7 +26,7 @@ def test_a_pointer_gives_only_a_regular_file_inside_its_run(view_either, logs):
         (run / "huge", (), "over the limit of 64 MiB"),
         (run / "absent", (), "No such file"),
         (f"{run}/a\0b", (), "null"),
-        (small, [(2, 2)], "no such range"),
+        (small, [(4, 2)], "no such range"),
         (small, [(-1, 1)], "no such range"),
     ]:
         answer = viewer.fetch(name, run, ranges)

@@ -7,7 +7,6 @@ from tuimon.report.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
 from tuimon.ui.background import THREAD_NAME
-from tuimon.ui.drawing.line import text_of
 from tuimon.ui.scene import Scene
 from tuimon.ui.view import View
 from tuimon.ui.viewer import Viewer
@@ -40,7 +39,7 @@ class Screen:
 
     @property
     def text(self):
-        return "\n".join(map(text_of, self.lines))
+        return "\n".join("".join(span.text for span in line) for line in self.lines)
 
     def line_with(self, part):
         return next(line for line in self.text.splitlines() if part in line)

@@ -25,7 +25,9 @@ def has_failures(snapshot: Snapshot) -> bool:
 
 def watch_plainly(loader: Loader, on_alert: str | None) -> int:
     with closing(Hook(on_alert, complain, quiet=False)) as hook:
-        return _print_progress(loader, hook)
+        status = _print_progress(loader, hook)
+        hook.finish()
+    return status
 
 
 def _print_progress(loader: Loader, hook: Hook) -> int:

@@ -28,8 +28,13 @@ class Hook:
         if self._command:
             self._worker.submit(self._run, self._command, details(news))
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Wait until all have run."""
         self._worker.shutdown()
+
+    def close(self) -> None:
+        """The user is leaving: those that have not begun never will."""
+        self._worker.shutdown(wait=False, cancel_futures=True)
 
     def _run(self, command: str, variables: dict[str, str]) -> None:
         try:

@@ -14,7 +14,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Histogram, Image, Text
 from tuimon.report.text import complain
 from tuimon.store.loader import Loader
-from tuimon.store.media import read_media
+from tuimon.store.media import MediaReader
 from tuimon.store.run import Run
 from tuimon.store.series import Series
 from tuimon.train.sinks.event_file import EventFile
@@ -39,9 +39,7 @@ def write_events(loader: Loader, runs: Sequence[Run], folder: Path) -> None:
     for run, run_folder in zip(runs, folders, strict=True):
         with closing(EventFile(run_folder)) as file:
             file.config(run.config)
-            for row in merge(
-                *(_rows(run, group) for group in _logged_together(run)), key=lambda row: row.step
-            ):
+            for row in merge(*(_rows(group) for group in _logged_together(run)), key=lambda row: row.step):
                 file.scalars(*row)
             _copy_media(loader, run, file)
 
@@ -57,7 +55,7 @@ def _logged_together(run: Run) -> list[list[Series]]:
     return list(groups.values())
 
 
-def _rows(run: Run, group: list[Series]) -> Iterator[_Row]:
+def _rows(group: list[Series]) -> Iterator[_Row]:
     first, names = group[0], [series.name for series in group]
     for start in range(0, len(first), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
@@ -73,7 +71,7 @@ def _rows(run: Run, group: list[Series]) -> Iterator[_Row]:
 
 def _copy_media(loader: Loader, run: Run, file: EventFile) -> None:
     for media in run.media:
-        for piece in read_media(loader, run, [media]):
+        for piece in MediaReader(loader, run).read([media]):
             if isinstance(piece, RefusedError):
                 complain(f"{run.path}: {piece}")
             elif isinstance(piece, Histogram):

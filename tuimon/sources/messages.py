@@ -128,7 +128,7 @@ class Fetch(NamedTuple):
     ticket: int
     name: str
     inside: str
-    ranges: list[tuple[int, int]]  # offset and size; none means the whole file
+    ranges: list[tuple[int, int]]  # offset and size, cut at the end of the file; none means all of it
 
 
 class Sync(NamedTuple):

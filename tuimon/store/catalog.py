@@ -8,7 +8,7 @@ import posixpath
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tuimon.formats.detect import LOOKED_FOR, detect, why_not
@@ -16,12 +16,12 @@ from tuimon.formats.items import Format, RefusedError, RereadError
 from tuimon.formats.native import read_gpus
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
-from tuimon.store.foreign_run import ForeignRun
 from tuimon.store.gpu_log import add_reading
-from tuimon.store.grouping import RunFiles, group_runs
+from tuimon.store.grouping import group_runs
 from tuimon.store.log_file import LogFile
-from tuimon.store.native_run import NativeRun
+from tuimon.store.naming import Naming
 from tuimon.store.run import GpuHistory, Run
+from tuimon.store.run_group import RunGroup
 
 _REGROUP_SHARE = 0.1  # of the time, at most
 
@@ -36,15 +36,6 @@ class Options:
     preview: bool = False
 
 
-@dataclass
-class _Group:
-    files: RunFiles
-    builder: NativeRun | ForeignRun
-    rank: int | None = None
-    runs: list[Run] = field(default_factory=list)
-    stale: bool = True
-
-
 class Catalog:
     def __init__(self, source: m.Source, options: Options) -> None:
         self.source = source
@@ -53,12 +44,12 @@ class Catalog:
         self.scanned = False  # all that was there at first has been read
         self.filling = False  # the last slice of work was history behind a preview
         self._options = options
-        self._roots: dict[str, m.Root] = {}
+        self._naming = Naming(source.host)
         self._found: dict[str, tuple[Format, int]] = {}
         self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
-        self._groups: dict[str, _Group] = {}
-        self._groups_of: dict[str, list[_Group]] = {}
+        self._groups: dict[str, RunGroup] = {}
+        self._groups_of: dict[str, list[RunGroup]] = {}
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], m.Problem] = {}
@@ -136,7 +127,7 @@ class Catalog:
             case m.Chunk() | m.Preview():
                 self._read(message)
             case m.Root():
-                self._roots[message.name] = message
+                self._naming.roots[message.name] = message
                 self._regroup = True
             case m.Found():
                 self._look_at(message)
@@ -155,11 +146,15 @@ class Catalog:
                 self._note_synced(message.ticket)
 
     def _look_at(self, found: m.Found) -> None:
-        format = detect(found.name, found.data, self._options.step_key)
+        try:
+            format = detect(found.name, found.data, self._options.step_key)
+        except Exception as error:
+            self._refuse(found.name, error)
+            return
         if format:
             self._found[found.name] = format, found.size
             self._regroup = True
-        elif found.name in self._roots:
+        elif found.name in self._naming.roots:
             self._no_logs[found.name] = why_not(found.name, found.data)
             self.changed = True
 
@@ -184,14 +179,18 @@ class Catalog:
                 self.filling = file.previewed
         except RereadError:
             self._unfollow(file.name)
-        except Exception as error:  # one bad file must not take the other runs down
+        except Exception as error:
             self._unfollow(file.name)
-            self._refused.add(file.name)
-            why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
-            self._note(m.Problem(file.name, "refused", f"{self._shown(file.name)}: {why}"))
+            self._refuse(file.name, error)
         else:
             self._watch_process(file)
         self._touch(self._groups_of.get(file.name, ()))
+
+    def _refuse(self, name: str, error: Exception) -> None:
+        """Whatever goes wrong with one file must not take the other runs down."""
+        self._refused.add(name)
+        why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
+        self._note(m.Problem(name, "refused", f"{self._naming.path(name)}: {why}"))
 
     def _watch_process(self, file: LogFile) -> None:
         facts = file.contents.facts
@@ -248,11 +247,11 @@ class Catalog:
             if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
         }
         groups = {}
-        for files in group_runs(list(self._roots.values()), formats):
+        for files in group_runs(list(self._naming.roots.values()), formats):
             key = f"{self.source.host or ''}:{posixpath.join(files.folder, files.label)}"
             group = self._groups.get(key)
             if group is None or group.files.format != files.format:
-                group = _Group(files, NativeRun() if files.format == "tuimon" else ForeignRun())
+                group = RunGroup(files)
             group.stale |= group.files != files
             group.files, groups[key] = files, group
         self._groups, self._groups_of, self.changed = groups, {}, True
@@ -277,67 +276,27 @@ class Catalog:
         self.source.send(request)
         self._asked = True
 
-    def _touch(self, groups: Iterable[_Group]) -> None:
+    def _touch(self, groups: Iterable[RunGroup]) -> None:
         self.changed = True
         for group in groups:
             group.stale = True
 
-    def _group_of_run(self, id: str) -> _Group | None:
+    def _group_of_run(self, id: str) -> RunGroup | None:
         return self._groups.get(id) or self._groups.get(id.rpartition("#")[0])
 
-    def _build(self, key: str, group: _Group) -> list[Run]:
-        files = group.files
-        unreadable = [self._problems.get((name, "unreadable")) for name in files.logs]
-        logs = [
-            self._files[n]
-            for n, problem in zip(files.logs, unreadable, strict=True)
-            if not problem or self._files[n].read
-        ]
-        blank = Run(
-            name=self._run_name(files),
-            path=self._shown(files.folder),
-            id=key,
-            format=files.format,
-            ssh_host=self.source.host,
-            globs=self._options.metrics,
-            warnings=tuple(problem.text for problem in unreadable if problem),
-        )
-        try:
-            if isinstance(group.builder, NativeRun):
-                runs = group.builder.build(blank, logs, self._alive, group.rank)
-            else:
-                runs = group.builder.build(blank, logs, [self._files[name] for name in files.configs])
-        except Exception as error:  # one bad run must not take the others down
-            return [replace(blank, warnings=(f"could not be read ({error!r})",))]
+    def _build(self, key: str, group: RunGroup) -> list[Run]:
+        files, options = group.files, self._options
+        names = self._naming.run_name(files), self._naming.path(files.folder)
+        blank = Run(*names, key, files.format, ssh_host=self.source.host, globs=options.metrics)
+        unreadable = {
+            name: one.text for name in files.logs if (one := self._problems.get((name, "unreadable")))
+        }
         connected = ("", "disconnected") not in self._problems
         return [
             replace(
                 run,
-                total_steps=self._options.total_steps or run.total_steps,
+                total_steps=options.total_steps or run.total_steps,
                 vitals=replace(run.vitals, connected=connected),
             )
-            for run in runs
+            for run in group.build(blank, self._files, self._alive, unreadable)
         ]
-
-    def _root_of(self, name: str) -> m.Root | None:
-        above = [
-            root for root in self._roots.values() if (name + "/").startswith(root.name.rstrip("/") + "/")
-        ]
-        below = [root for root in self._roots.values() if root.name.startswith(name.rstrip("/") + "/")]
-        return next(iter(above + below), None)
-
-    def _shown(self, name: str) -> str:
-        """A path in the user's own terms."""
-        if root := self._root_of(name):
-            name = posixpath.normpath(posixpath.join(root.shown, posixpath.relpath(name, root.name)))
-        return f"{self.source.host}:{name}" if self.source.host else name
-
-    def _run_name(self, files: RunFiles) -> str:
-        root = self._root_of(files.folder)
-        inside = root is not None and len(files.folder) > len(root.name)
-        name = (
-            posixpath.relpath(files.folder, root.name)
-            if root and inside
-            else posixpath.basename(files.folder)
-        )
-        return posixpath.join(name, files.label) if files.label else name or "/"

@@ -17,10 +17,10 @@ class Column:
         self._data = np.array(values, dtype=np.float64)
         self.size = len(values)
 
-    def append(self, values: Floats) -> None:
+    def append(self, values: Floats, growth: float = 2) -> None:
         size = self.size + len(values)
         if size > len(self._data):
-            grown = np.empty(2 * size)  # untouched pages cost no memory
+            grown = np.empty(int(growth * size))  # untouched pages cost no memory
             grown[: self.size] = self.view()
             self._data = grown
         self._data[self.size : size] = values
@@ -61,15 +61,16 @@ class Axis:
         self.top = -np.inf  # the highest step
         self.append(rows)
 
-    def append(self, rows: Batch) -> None:
+    def append(self, rows: Batch, growth: float = 2) -> None:
         before = len(self)
         for name in ("time", "epoch", "position"):
             values = getattr(rows, name)
             if values is not None and name not in self._optional:
                 self._optional[name] = Column(np.full(before, np.nan))
             if name in self._optional:
-                self._optional[name].append(np.full(len(rows.step), np.nan) if values is None else values)
-        self._step.append(rows.step)
+                known = np.full(len(rows.step), np.nan) if values is None else values
+                self._optional[name].append(known, growth)
+        self._step.append(rows.step, growth)
         start = max(before - 1, 0)
         steps = self.step[start:]
         falling = steps[1:] < steps[:-1]

@@ -78,8 +78,9 @@ class LogFile:
         if self.format.framing == "whole":
             self._replace(chunk)
         else:
-            self._whole.feed(chunk.data, last=not chunk.left)
             self.read += len(chunk.data)
+            self._whole.table.expect(1 + chunk.left / max(self.read, 1))
+            self._whole.feed(chunk.data, last=not chunk.left)
             if not self.previewed and (chunk.data or not self.caught_up):
                 self._note_time(chunk.age, changed=self.caught_up)
         self.left = chunk.left

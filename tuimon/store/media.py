@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuimon.formats.items import RefusedError
+from tuimon.formats.limits import MAX_LINE_BYTES
 from tuimon.formats.media import Decoded, decode
 from tuimon.store.loader import Loader
 from tuimon.store.run import Media, Run
@@ -19,28 +20,55 @@ def file_of(media: Media) -> str:
     return media.log if inner is None else posixpath.join(posixpath.dirname(media.log), inner)
 
 
-def read_media(loader: Loader, run: Run, wanted: Sequence[Media]) -> Iterator[Decoded | RefusedError]:
-    """Each piece, or in its place the reason why it cannot be had. Waits, so not for the screen's thread."""
-    for name, group in groupby(wanted, file_of):
-        pieces = list(group)
-        size = _RECORDS_AT_ONCE if all(piece.pointer.kind == "histogram" for piece in pieces) else 1
-        for start in range(0, len(pieces), size):
-            try:
-                yield from _read_file(loader, run, name, pieces[start : start + size])
-            except RefusedError as error:
-                yield error
+class MediaReader:
+    """Gives no histogram twice, so that following a growing run costs by what is new."""
 
+    def __init__(self, loader: Loader, run: Run) -> None:
+        self._loader = loader
+        self._run_id = run.id
+        self._read: dict[Media, int] = {}  # bytes of each
 
-def _read_file(loader: Loader, run: Run, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
-    first = pieces[0].pointer
-    if first.text is not None:
-        yield from decode(first, b"")
-    elif first.file is not None:
-        held = decode(first, loader.result(loader.fetch(run.id, name, [])))
-        yield from (piece for piece in held if piece.step < pieces[0].superseded_from)
-    else:
-        ranges = [(piece.pointer.offset, piece.pointer.size) for piece in pieces]
-        data, offset = loader.result(loader.fetch(run.id, name, ranges)), 0
+    def read(self, wanted: Sequence[Media]) -> Iterator[Decoded | RefusedError]:
+        """Each piece, or in its place the reason why not. Waits, so not for the screen's thread."""
+        unread = (media for media in wanted if media.pointer.file or media not in self._read)
+        for name, group in groupby(unread, file_of):
+            pieces = list(group)
+            records = all(one.pointer.kind == "histogram" and not one.pointer.file for one in pieces)
+            size = _RECORDS_AT_ONCE if records else 1
+            for start in range(0, len(pieces), size):
+                try:
+                    yield from self._read_from(name, pieces[start : start + size])
+                except RefusedError as error:
+                    yield error
+
+    def _read_from(self, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
+        first = pieces[0].pointer
+        if first.text is not None:
+            yield from decode(first, b"")
+        elif first.file is None:
+            yield from self._records(name, pieces)
+        elif first.kind == "histogram":
+            yield from self._new_lines(name, pieces[0])
+        else:
+            yield from decode(first, self._fetch(name, []))
+
+    def _records(self, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
+        data, offset = self._fetch(name, [(one.pointer.offset, one.pointer.size) for one in pieces]), 0
         for piece in pieces:
-            yield from decode(piece.pointer, data[offset : offset + piece.pointer.size])
-            offset += piece.pointer.size
+            self._read[piece] = size = piece.pointer.size
+            yield from decode(piece.pointer, data[offset : offset + size])
+            offset += size
+
+    def _new_lines(self, name: str, media: Media) -> Iterator[Decoded]:
+        while True:
+            offset = self._read.get(media, 0)
+            data = self._fetch(name, [(offset, MAX_LINE_BYTES)])
+            self._read[media] = offset + data.rfind(b"\n") + 1
+            yield from (one for one in decode(media.pointer, data) if one.step < media.superseded_from)
+            if len(data) < MAX_LINE_BYTES:
+                return
+            if self._read[media] == offset:
+                raise RefusedError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MiB")
+
+    def _fetch(self, name: str, ranges: list[tuple[int, int]]) -> bytes:
+        return self._loader.result(self._loader.fetch(self._run_id, name, ranges))

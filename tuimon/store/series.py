@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuimon.formats.items import Floats
 
@@ -36,6 +38,21 @@ class Blocks:
         )
 
 
+class Reordering:
+    """Sorts rows by their steps when first asked, once for all the metrics that share those rows."""
+
+    def __init__(self, *columns: Floats | None) -> None:
+        self._columns = columns  # step, time and epoch
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        return np.argsort(np.asarray(self._columns[0]), kind="stable")
+
+    @cached_property
+    def columns(self) -> list[Any]:
+        return [None if column is None else column[self.rows] for column in self._columns]
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     """At least one point, in logged order."""
@@ -47,7 +64,7 @@ class Series:
     time: Floats | None  # NaN at a point that has none; likewise epoch
     epoch: Floats | None
     blocks: Blocks
-    ordered: bool  # the steps never fall
+    reordering: Reordering | None = None  # if the steps ever fall
     own_steps: bool = False  # counted in another unit than the run's
 
     @classmethod
@@ -60,7 +77,8 @@ class Series:
         time: Floats | None = None,
         epoch: Floats | None = None,
     ) -> Series:
-        return cls(split, name, step, value, time, epoch, Blocks.of(value), bool((np.diff(step) >= 0).all()))
+        reordering = Reordering(step, time, epoch) if (step[1:] < step[:-1]).any() else None
+        return cls(split, name, step, value, time, epoch, Blocks.of(value), reordering)
 
     @property
     def key(self) -> str:
@@ -72,10 +90,11 @@ class Series:
     @property
     def by_step(self) -> Series:
         """The same points with rising steps."""
-        return self if self.ordered else self._sorted
+        return self._sorted or self
 
     @cached_property
-    def _sorted(self) -> Series:
-        order = np.argsort(self.step, kind="stable")
-        time, epoch = (None if column is None else column[order] for column in (self.time, self.epoch))
-        return Series.of(self.split, self.name, self.step[order], self.value[order], time, epoch)
+    def _sorted(self) -> Series | None:
+        if self.reordering is None:
+            return None
+        (step, time, epoch), value = self.reordering.columns, self.value[self.reordering.rows]
+        return Series(self.split, self.name, step, value, time, epoch, Blocks.of(value), None, self.own_steps)

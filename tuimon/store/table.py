@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from tuimon.formats.items import Batch, Floats
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.columns import Axis, Values
-from tuimon.store.series import Series
+from tuimon.store.series import Reordering, Series
 
 MAX_METRICS = 20_000
+_MOST_GROWTH = 50
 
 Rows = slice | NDArray[np.intp] | NDArray[np.bool_]
 
@@ -34,10 +35,19 @@ class Track:
         return replace(rows_of(self.axis, self.split), values=values, own_steps=self.own_steps)
 
     def series(self) -> Iterator[Series]:
-        step, time, epoch, ordered = self.axis.step, self.axis.time, self.axis.epoch, not self.axis.falls
+        step, time, epoch = self.axis.step, self.axis.time, self.axis.epoch
+        reordering = Reordering(step, time, epoch) if self.axis.falls else None
         for name, column in self.values.items():
             yield Series(
-                self.split, name, step, column.view(), time, epoch, column.blocks(), ordered, self.own_steps
+                self.split,
+                name,
+                step,
+                column.view(),
+                time,
+                epoch,
+                column.blocks(),
+                reordering,
+                self.own_steps,
             )
 
 
@@ -47,6 +57,7 @@ class Table:
         # For each split, its rows whatever their keys; of neighbours with one step, only the first.
         self.clocks: dict[str, Axis] = {}
         self.full = False  # metrics past MAX_METRICS were left out
+        self._growth = 2.0
         self._track_of: dict[tuple[str, str], Track] = {}
         self._series: dict[tuple[str, str], Series] = {}
         self._changed: set[Track] = set()
@@ -57,6 +68,10 @@ class Table:
         """The rows that tell how far training has come."""
         trained = self.clocks.get(TRAIN) or self.clocks.get(TRAIN_AVG)
         return trained or max(self.clocks.values(), key=len, default=None)
+
+    def expect(self, times: float) -> None:
+        """It will grow to about this many times its size, so full columns need not be copied often."""
+        self._growth = min(max(1.1 * times, 2), _MOST_GROWTH)
 
     def extend(self, batches: Sequence[Batch]) -> None:
         """Add the batches that one stretch of the file gave."""
@@ -84,9 +99,9 @@ class Table:
                 rows = replace(rows_of(track.axis, track.split), own_steps=track.own_steps)
                 self._changed.add(track)
                 track = self._add_track(rows, {name: track.values.pop(name) for name in names})
-            track.axis.append(batch)
+            track.axis.append(batch, self._growth)
             for name in names:
-                track.values[name].append(batch.values[name])
+                track.values[name].append(batch.values[name], self._growth)
             self._changed.add(track)
 
     def series(self) -> dict[str, dict[str, Series]]:
@@ -117,7 +132,7 @@ class Table:
         if clock is None:
             self.clocks[split] = Axis(rows)
         elif len(rows.step):
-            clock.append(rows)
+            clock.append(rows, self._growth)
 
 
 class Span(NamedTuple):

@@ -46,7 +46,8 @@ class TuimonApp(App[int], inherit_bindings=False):
         yield self._canvas
 
     def on_mount(self) -> None:
-        self._tick()
+        self.set_interval(_TICK, self._tick)
+        self._tick_until_shown()
 
     def on_resize(self) -> None:
         self._respond(lambda: None)
@@ -80,8 +81,12 @@ class TuimonApp(App[int], inherit_bindings=False):
         if scene.loader.failed:
             self.exit(1, message="tuimon: the reader has stopped")
         self._guarded(self._look)
-        waiting = not (scene.snapshot.scanned or any(run.series for run in scene.snapshot.runs))
-        self.set_timer(_FIRST_TICKS if waiting else _TICK, self._tick)
+
+    def _tick_until_shown(self) -> None:
+        self._tick()
+        snapshot = self.viewer.scene.snapshot
+        if not (snapshot.scanned or any(run.series for run in snapshot.runs)):
+            self.set_timer(_FIRST_TICKS, self._tick_until_shown)
 
     def _look(self) -> None:
         scene, now = self.viewer.scene, time.monotonic()

@@ -1,5 +1,5 @@
 """Signs that a run is going wrong: one rule a file."""
 
-from tuimon.analysis.alerts.alert import KINDS, Alert
+from tuimon.analysis.alerts.alert import Alert
 
-__all__ = ["KINDS", "Alert"]
+__all__ = ["Alert"]

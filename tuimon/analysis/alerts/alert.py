@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from tuimon.analysis import words
 from tuimon.store.run import Run
 
-# Most serious first.
-KINDS = ("nonfinite", "stalled", "diverging", "overfit", "straggler", "slowdown", "spike", "input-bound")
-
 
 @dataclass(frozen=True)
 class Alert:

@@ -59,7 +59,7 @@ def input_bound(run: Run) -> Alert | None:
     data = _recent_seconds(run.series.get(_DATA_TIME))
     if not data:
         return None
-    whole = _step_seconds(run.series, run.attempts[-1] if run.attempts else None)
+    whole = step_seconds(run.series, run.attempts[-1] if run.attempts else None)
     # A data time far above the step time is in another unit.
     if not whole or not 0.5 < data / whole < 1.2:
         return None
@@ -74,7 +74,7 @@ def slow_rank(run: Run) -> Alert | None:
     timings = [
         _Timing(rank, step, _recent_seconds(rank.series.get(_DATA_TIME)))
         for rank in _current_ranks(run)
-        if (step := _step_seconds(rank.series, rank.attempt))
+        if (step := step_seconds(rank.series, rank.attempt))
     ]
     if len(timings) < 2:
         return None
@@ -123,7 +123,7 @@ def _step_time_key(series: Mapping[str, Series]) -> str | None:
     return next((key for key in _STEP_TIMES if key in series), None)
 
 
-def _step_seconds(series: Mapping[str, Series], attempt: Attempt | None) -> float | None:
+def step_seconds(series: Mapping[str, Series], attempt: Attempt | None) -> float | None:
     """As logged, or else by the clock."""
     if key := _step_time_key(series):
         return _recent_seconds(series[key])

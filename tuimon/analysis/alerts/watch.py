@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tuimon.analysis import words
+from tuimon.analysis.alert_kinds import KINDS
 from tuimon.analysis.alerts import speed
-from tuimon.analysis.alerts.alert import KINDS, Alert, place
+from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.cast import Cast, cast_of
 from tuimon.analysis.alerts.diverging import diverging
 from tuimon.analysis.alerts.nonfinite import NonFinite

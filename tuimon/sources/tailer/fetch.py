@@ -25,7 +25,7 @@ def _read(request: Fetch) -> bytes:
     with opened(path) as descriptor:
         length = os.fstat(descriptor).st_size
         ranges = request.ranges or [(0, length)]
-        if any(offset < 0 or size < 0 or offset + size > length for offset, size in ranges):
+        if any(offset < 0 or size < 0 or offset > length for offset, size in ranges):
             raise ValueError("the file has no such range")
         if sum(size for _, size in ranges) > limits.MAX_FETCH_BYTES:
             raise ValueError(f"over the limit of {limits.MAX_FETCH_BYTES // limits.MIB} MiB")

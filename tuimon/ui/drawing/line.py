@@ -36,10 +36,6 @@ def width_of(line: Line) -> int:
     return sum(span.width for span in line)
 
 
-def text_of(line: Line) -> str:
-    return "".join(span.text for span in line)
-
-
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
     """Padded or cut to just this width."""
     spare = width - width_of(line)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,19 +22,32 @@ _EMPTY_BLOCK = ord("▁") - 1
 _SPIKE = "default"  # the text's own colour stands out from every other
 
 
-@lru_cache(512)
-def sparkline(
-    series: Series | None,
-    steps: Range,
-    size: tuple[int, int],
-    smoothing: Smoothing,
-    colour: str,
-    *,
-    log: bool = False,
-    superseded: Series | None = None,
-) -> list[Line]:
-    """`superseded` is drawn dimmed in the columns that the series has not reached."""
-    width, height = size
+class Spark(NamedTuple):
+    """How to draw one."""
+
+    steps: Range
+    width: int
+    height: int
+    smoothing: Smoothing
+    colour: str
+    log: bool = False
+    superseded: Series | None = None  # drawn dimmed in the columns that the series has not reached
+
+
+# Weak, since a growing metric is a new series in each snapshot.
+_drawn: WeakKeyDictionary[Series, tuple[Spark, list[Line]]] = WeakKeyDictionary()
+
+
+def sparkline(series: Series | None, spark: Spark) -> list[Line]:
+    if series is None:
+        return _draw(None, spark)
+    if series not in _drawn or _drawn[series][0] != spark:
+        _drawn[series] = spark, _draw(series, spark)
+    return _drawn[series][1]
+
+
+def _draw(series: Series | None, spark: Spark) -> list[Line]:
+    steps, width, height, smoothing, colour, log, superseded = spark
     if width < 1:
         return [[] for _ in range(height)]
     usual, spike, ghost = np.full((3, width), np.nan)

@@ -1,12 +1,11 @@
-"""Alerts, reasons and notes: the first few on the first screen, and all of them on a page."""
+"""All alerts, reasons and notes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 from tuimon.ui import troubles
-from tuimon.ui.drawing.line import Line, Span, clickable, fit, gap
+from tuimon.ui.drawing.line import Line, Span, clickable, gap
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice, wrap
 from tuimon.ui.page import FRAME_ROWS, Key, Page
@@ -14,21 +13,6 @@ from tuimon.ui.pages.chart import Chart
 from tuimon.ui.scene import Scene
 from tuimon.ui.table import Scroll, moving_keys
 from tuimon.ui.troubles import Trouble
-
-
-def trouble_lines(scene: Scene, wrong: Sequence[Trouble], width: int, most: int) -> list[Line]:
-    """A long one wraps if there is room."""
-    lines: list[Line] = []
-    for place, trouble in enumerate(wrong[:most]):
-        room = max(most - len(lines) - (len(wrong) - place - 1), 1)
-        wrapped = _wrapped(trouble, trouble.text, width - 1)
-        if len(wrapped) > room:
-            wrapped = _wrapped(trouble, " ".join(trouble.text.split()), 10 * width)[:1]
-        lines += [clickable([gap(1), *line], partial(_show, scene, trouble)) for line in wrapped]
-    if len(wrong) > most:
-        more = Span(f" +{len(wrong) - most} more (!) ", ACCENT, lambda: scene.pages.append(Alerts(scene)))
-        lines[-1] = [*fit(lines[-1], width - more.width), more]
-    return lines
 
 
 class Alerts(Page):
@@ -51,13 +35,13 @@ class Alerts(Page):
         lines = [
             (trouble, line)
             for trouble in wrong
-            for line in _wrapped(trouble, self._named(trouble), inner - 1)
+            for line in wrap_trouble(trouble, self._named(trouble), inner - 1)
         ]
         self._of_line = [trouble for trouble, _ in lines]
         body = [
             clickable(
                 [Span("▌" if row == self._scroll.index else " ", ACCENT), *lines[row][1]],
-                partial(_show, scene, lines[row][0]),
+                partial(show_trouble, scene, lines[row][0]),
             )
             for row in self._scroll.window(len(lines), room)
         ]
@@ -68,10 +52,10 @@ class Alerts(Page):
 
     def _open(self) -> None:
         if self._of_line:
-            _show(self.scene, self._of_line[self._scroll.index])
+            show_trouble(self.scene, self._of_line[self._scroll.index])
 
 
-def _wrapped(trouble: Trouble, text: str, width: int) -> list[Line]:
+def wrap_trouble(trouble: Trouble, text: str, width: int) -> list[Line]:
     lines = wrap(text, width - 2, trouble.style if trouble.sign == "!" else MUTED)
     return [
         [gap(2) if row else Span(f"{trouble.sign} ", trouble.style + BOLD), *line]
@@ -79,7 +63,7 @@ def _wrapped(trouble: Trouble, text: str, width: int) -> list[Line]:
     ]
 
 
-def _show(scene: Scene, trouble: Trouble) -> None:
+def show_trouble(scene: Scene, trouble: Trouble) -> None:
     run, alert = trouble.run, trouble.alert
     if run and alert and (series := run.series.get(alert.metric or "")):
         scene.focus = run.id

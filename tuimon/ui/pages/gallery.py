@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Decoded
 from tuimon.schema import TRAIN
-from tuimon.store.media import read_media
+from tuimon.store.media import MediaReader
 from tuimon.store.run import Media, Run
 from tuimon.ui.background import Background
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
@@ -88,7 +88,7 @@ class Gallery(Page, Generic[Piece]):
         return as_many_as_fit(parts, width, gap(2))
 
     def _load(self, run: Run, media: Media) -> tuple[Media, Piece]:
-        decoded = next(read_media(self.scene.loader, run, [media]), RefusedError("the record is empty"))
+        decoded = next(MediaReader(self.scene.loader, run).read([media]), RefusedError("the record is empty"))
         if isinstance(decoded, RefusedError):
             raise decoded
         return media, self.prepare(decoded)

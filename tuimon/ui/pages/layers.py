@@ -15,7 +15,7 @@ from tuimon.analysis.layers import Layer, layers, record_at
 from tuimon.analysis.smoothing import RAW
 from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Histogram
-from tuimon.store.media import read_media
+from tuimon.store.media import MediaReader
 from tuimon.store.run import Media, Run
 from tuimon.store.series import Series
 from tuimon.ui.background import Background
@@ -24,13 +24,13 @@ from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, beside, block, join, shorten
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice
-from tuimon.ui.drawing.sparkline import sparkline
+from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
 from tuimon.ui.scene import Scene
 from tuimon.ui.step_slider import StepSlider
 from tuimon.ui.table import Column, Table
 
-_REREAD_SECONDS = 15
+_REREAD_SECONDS = 5
 _FIGURES = ("mean", "std", "min", "max")
 
 
@@ -45,6 +45,9 @@ class Layers(Page):
         self._slider = StepSlider(step)
         self._reading = Background[tuple[list[Layer], list[float]]](scene)
         self._read_for: tuple[float, Run] = (time.monotonic(), scene.run)
+        self._attempts = len(scene.run.attempts)
+        self._reader = MediaReader(scene.loader, scene.run)
+        self._records: list[Histogram] = []
         self._by_onset = True
 
     def keys(self) -> list[Key]:
@@ -84,8 +87,14 @@ class Layers(Page):
         return self._reading.get((run.id, run.step, len(wanted)), partial(self._load, run, wanted))
 
     def _load(self, run: Run, wanted: list[Media]) -> tuple[list[Layer], list[float]]:
-        pieces = list(read_media(self.scene.loader, run, wanted))
-        records = [piece for piece in pieces if isinstance(piece, Histogram)]
+        if self._attempts != len(run.attempts):  # a restart supersedes some of what was read
+            self._attempts, self._reader, self._records = (
+                len(run.attempts),
+                MediaReader(self.scene.loader, run),
+                [],
+            )
+        pieces, records = list(self._reader.read(wanted)), self._records
+        records += (piece for piece in pieces if isinstance(piece, Histogram))
         errors = [piece for piece in pieces if isinstance(piece, RefusedError)]
         if not records:
             raise errors[0] if errors else RefusedError("no histograms yet")
@@ -112,7 +121,9 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
             Series.of("", "", at, layer.sizes),
             palette.ORANGE if layer.gradients else palette.BLUE,
         )
-        return sparkline(series, (steps[0], steps[-1]), (max(width // 6, 8), 1), RAW, colour, log=True)[0]
+        return sparkline(series, Spark((steps[0], steps[-1]), max(width // 6, 8), 1, RAW, colour, log=True))[
+            0
+        ]
 
     def onset(row: int) -> Line:
         leap = shown[row].onset

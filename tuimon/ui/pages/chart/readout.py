@@ -10,12 +10,11 @@ import numpy as np
 
 from tuimon.analysis import words
 from tuimon.analysis.smoothing import RAW
+from tuimon.formats.limits import EARLIEST_DATE, MAX_TIME
 from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, width_of
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, ink
 from tuimon.ui.drawing.plot import Curve
 from tuimon.ui.pages.chart.viewport import nearest_row
-
-_EARLIEST_DATE, _LATEST_DATE = 1e8, 1e11  # outside these, a time counts from the run's start
 
 
 def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int) -> list[Line]:
@@ -47,6 +46,6 @@ def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
 
 
 def _moment(seconds: float) -> str:
-    if _EARLIEST_DATE < seconds < _LATEST_DATE:
+    if EARLIEST_DATE < seconds < MAX_TIME:
         return time.strftime("%b %d %H:%M:%S", time.localtime(seconds))
     return f"after {words.duration(seconds)}" if math.isfinite(seconds) else ""

@@ -16,7 +16,7 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, shorten, spread, width_of
 from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, PLAIN, ink
 from tuimon.ui.drawing.plot import Curve, Look, plot
-from tuimon.ui.drawing.sparkline import sparkline
+from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.pages.overview.figures import current, note, value_and_trend
 from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded
 from tuimon.ui.scene import Scene
@@ -88,15 +88,16 @@ class Painter:
         last = [Span("  last", FAINT), Span(words.number(series.value[-1]), MUTED)] if series else []
         second = spread(last[:1], last[1:], figures_width - 2) if smoothing != RAW else []
         left_width = figures_width + self._average_width + 2
-        chart = sparkline(
-            series,
+        spark = Spark(
             _own_range(series) or self._with_first_span,
-            (width - left_width - self._note_width, height),
+            width - left_width - self._note_width,
+            height,
             smoothing,
             palette.of_metric(entry.split, entry.place),
-            log=self._view.log,
-            superseded=self._ahead.get(entry.key),
+            self._view.log,
+            self._ahead.get(entry.key),
         )
+        chart = sparkline(series, spark)
         lefts = block([first, second], left_width, height)
         rights = block([[gap(2), *self._notes[entry]]], self._note_width, height)
         return [[*left, *middle, *right] for left, middle, right in zip(lefts, chart, rights, strict=True)]

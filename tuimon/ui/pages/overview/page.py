@@ -13,13 +13,13 @@ from tuimon.ui.drawing.palette import MUTED, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
 from tuimon.ui.header import progress_lines, title_line
 from tuimon.ui.page import Key, Page, Search, either_way
-from tuimon.ui.pages.alerts import trouble_lines
 from tuimon.ui.pages.chart import Chart
-from tuimon.ui.pages.hardware import hardware_lines
 from tuimon.ui.pages.overview import layout
+from tuimon.ui.pages.overview.gpu_lines import gpu_lines
 from tuimon.ui.pages.overview.layout import Row
 from tuimon.ui.pages.overview.metric import Painter, superseded_ahead
 from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded, panels
+from tuimon.ui.pages.trouble_lines import trouble_lines
 from tuimon.ui.scene import Scene
 from tuimon.ui.settings import scale_key, smoothing_keys
 from tuimon.ui.table import Scroll, moving_keys
@@ -69,7 +69,7 @@ class Overview(Page):
             top.append([gap(1), *as_many_as_fit(legend, width - 2, gap(3))])
         wrong = [*troubles.of_run(scene, run), *troubles.of_sources(scene)]
         bottom = trouble_lines(scene, wrong, width, max(height // 7, 1))
-        bottom = [*hardware_lines(scene, width, height // 24 + (height > 14)), *bottom]
+        bottom = [*gpu_lines(scene, width, height // 24 + (height > 14)), *bottom]
         room = height - len(top) - len(bottom)
         if room < _LEAST_FOR_PANELS:
             figures = [[Span(text)] for text in phrases.figures(run, 3)]

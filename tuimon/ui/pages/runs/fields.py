@@ -18,7 +18,7 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN, ink
 from tuimon.ui.drawing.parts import bar
-from tuimon.ui.drawing.sparkline import sparkline
+from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.header import bar_tones, state_badge
 from tuimon.ui.scene import Scene
 from tuimon.ui.troubles import alert_style
@@ -143,7 +143,5 @@ class Fields:
             return []
         steps = series.by_step.step
         smoothing = curves.smoothing_for(series, run, self._scene.view.smoothing)
-        size = min(max((self._width - 48) // 4, 6), 36), 1
-        return sparkline(
-            series, (float(steps[0]), float(steps[-1])), size, smoothing, palette.of_split(series.split)
-        )[0]
+        width, colour = min(max((self._width - 48) // 4, 6), 36), palette.of_split(series.split)
+        return sparkline(series, Spark((steps[0], steps[-1]), width, 1, smoothing, colour))[0]

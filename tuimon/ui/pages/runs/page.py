@@ -16,11 +16,11 @@ from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, box
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way, found
-from tuimon.ui.pages.alerts import trouble_lines
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs.chooser import Chooser
 from tuimon.ui.pages.runs.fields import Field, Fields, in_natural_order
 from tuimon.ui.pages.runs.preview import preview
+from tuimon.ui.pages.trouble_lines import trouble_lines
 from tuimon.ui.scene import Scene
 from tuimon.ui.settings import scale_key
 from tuimon.ui.table import Column, Table, moving_keys

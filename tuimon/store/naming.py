@@ -1,0 +1,32 @@
+"""Names and paths of runs and files, in the terms in which the user gave them."""
+
+from __future__ import annotations
+
+import posixpath
+
+from tuimon.sources.messages import Root
+from tuimon.store.grouping import RunFiles
+
+
+class Naming:
+    def __init__(self, host: str | None) -> None:
+        self.roots: dict[str, Root] = {}
+        self._host = host
+
+    def path(self, name: str) -> str:
+        if root := self._root_of(name):
+            name = posixpath.normpath(posixpath.join(root.shown, posixpath.relpath(name, root.name)))
+        return f"{self._host}:{name}" if self._host else name
+
+    def run_name(self, files: RunFiles) -> str:
+        root, name = self._root_of(files.folder), posixpath.basename(files.folder)
+        if root and len(files.folder) > len(root.name):
+            name = posixpath.relpath(files.folder, root.name)
+        return posixpath.join(name, files.label) if files.label else name or "/"
+
+    def _root_of(self, name: str) -> Root | None:
+        if name in self.roots:
+            return self.roots[name]
+        above = (root for root in self.roots.values() if name.startswith(root.name.rstrip("/") + "/"))
+        below = (root for root in self.roots.values() if root.name.startswith(name.rstrip("/") + "/"))
+        return next(above, None) or next(below, None)

@@ -1,0 +1,38 @@
+"""The files that make one run, and that run as it was last built from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tuimon.store.foreign_run import ForeignRun
+from tuimon.store.grouping import RunFiles
+from tuimon.store.log_file import LogFile
+from tuimon.store.native_run import NativeRun
+from tuimon.store.run import Run
+
+
+class RunGroup:
+    def __init__(self, files: RunFiles) -> None:
+        self.files = files
+        self.rank: int | None = None  # the one that the user chose
+        self.runs: list[Run] = []  # two or more after a double launch
+        self.stale = True
+        self._builder = NativeRun() if files.format == "tuimon" else ForeignRun()
+
+    def build(
+        self,
+        blank: Run,
+        read: Mapping[str, LogFile],
+        alive: Mapping[str, bool | None],
+        unreadable: Mapping[str, str],
+    ) -> list[Run]:
+        """`unreadable` gives the reason for each file that is."""
+        blank = replace(blank, warnings=tuple(unreadable.values()))
+        logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
+        try:
+            if isinstance(self._builder, NativeRun):
+                return self._builder.build(blank, logs, alive, self.rank)
+            return self._builder.build(blank, logs, [read[name] for name in self.files.configs])
+        except Exception as error:  # one bad run must not take the others down
+            return [replace(blank, warnings=(f"could not be read ({error!r})",))]
