@@ -9,6 +9,7 @@ from tuimon.formats.items import RefusedError
 CLEAN = "epoch,loss,val_loss\n1,1250.5,0.25\n2,0.5,\n3,0.125,0.75\n"
 SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
+    "joined files": "\ufeff" + CLEAN.replace("\n2", "\n\ufeffepoch,loss,val_loss\n2"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n1", "\r\r\n1").replace("\n2", "\r2"),
@@ -95,6 +96,13 @@ def test_empty_cells_padding_and_nan_keep_to_the_quick_way():
     assert [rows.has(key).tolist() for key in ("loss", "acc")] == [[True, True], [False, True]]
 
 
-@pytest.mark.parametrize("cell", ["-2.5", "(2.5)", "2.5-", "−2.5"])
-def test_a_negative_number_may_be_written_in_any_usual_way(cell):
+@pytest.mark.parametrize("cell", ["-2.5", "−2.5"])
+def test_a_negative_number_may_have_either_minus_sign(cell):
     assert read("log.csv", f"step,reward\n1,{cell}\n")["train/reward"] == [(1, -2.5)]
+
+
+@pytest.mark.parametrize("cell", ["(2.5)", "2.5-", '"(2,5)"'])
+def test_an_accountants_negative_is_reported_and_not_guessed_at(cell):
+    found = read("log.csv", f"step,loss,reward\n1,0.5,{cell}\n")
+    assert (list(found.points), found.skipped) == (["train/loss"], 1)
+    assert "for reward, which is no number" in found.reason

@@ -24,7 +24,7 @@ NO_LOGS = {
         lines({"run": "a", "split": "val", "metric": "x", "step": 1, "value": 2}),
         "tuimon export",
     ),
-    "data.tfrecord.log": (events.record(b"\n\x05hello"), "it is not text"),
+    "data.tfrecord.log": (events.record(b"\n\x05hello"), "it is not UTF-8 text"),
     "run.sh.txt": ("python3 -m espnet2.bin.asr_train --ngpu 1\n", "neither"),
     "log-001/media/histograms.jsonl": (lines({"step": 1, "mean": 0.5}), "media"),
 }

@@ -137,3 +137,8 @@ def test_a_first_line_wider_than_the_head_is_still_a_log():
 def test_half_a_surrogate_pair_in_a_key_or_a_split_is_replaced():
     found = read("metrics.jsonl", lines({"step": 1, "split": "a\ud800", "loss\ud800": 1}))
     assert list(found.points) == ["a?/loss?"]
+
+
+def test_a_line_in_another_encoding_is_named_as_such():
+    found = read("metrics.jsonl", "".join(GOOD).encode() + '{"step": 61, "coût": 1}\n'.encode("cp1252"))
+    assert (found.skipped, found.reason) == (1, "line 61 is not UTF-8")

@@ -59,7 +59,7 @@ def test_the_heartbeat_has_its_times_passes_and_gpus():
         "gpus": [{"index": 1, "utilization": 97}],
     }
     assert heartbeats(json.dumps(live).encode()) == [
-        Heartbeat(9.5, None, (Pass("val", None, 3, 9, {"loss": 0.5}),), (Gpu(1, utilization=97),), 0, 8.5)
+        Heartbeat(9.5, (Pass("val", None, 3, 9, {"loss": 0.5}),), (Gpu(1, utilization=97),), 0, 8.5)
     ]
 
 

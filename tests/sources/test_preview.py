@@ -1,20 +1,14 @@
 import json
-import struct
 from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
-from tensorboardX.record_writer import masked_crc32c
 
+from tests.formats.events import record
 from tests.sources.viewer import append, rows, write
 from tuimon.sources import messages as m
 from tuimon.sources.tailer.framing import record_spans
 from tuimon.sources.tailer.preview import sketch
-
-
-def record(payload):
-    length = struct.pack("<Q", len(payload))
-    return length + struct.pack("<I", masked_crc32c(length)) + payload + bytes(4)
 
 
 def steps(data):

@@ -12,7 +12,7 @@ from tuimon.formats.limits import MAX_LIST_LENGTH
 
 _EMPTY = {"", "na", "n/a", "#n/a", "none", "null", "-", "--"}
 _TENSOR = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(([^,()]+)(?:,.*)?\)")
-_NEGATIVE = re.compile(r"\((\d[\d.,eE+-]*)\)|(\d[\d.,eE+-]*)-")  # as accountants write it
+_LIST = re.compile(r"\[.*\]|\([^,]*,( .*)?\)")  # (2.5) is no list: it may mean -2.5
 _SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
 # By the mark that sets off the thousands.
 _GROUPED = {
@@ -40,7 +40,7 @@ def header_names(cells: list[str]) -> list[str]:
     seen: dict[str, int] = {}
     header = []
     for cell in cells:
-        name = cell.strip(" \t\ufeff\u00a0")
+        name = cell.strip()
         seen[name] = seen.get(name, 0) + 1
         header.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
     while header and not header[-1]:
@@ -65,14 +65,17 @@ def is_ambiguous(cell: str) -> bool:
     return cell.count(",") == 1 and "." not in cell and bool(_GROUPED[","].fullmatch(cell.strip()))
 
 
+def is_odd_number(cell: str) -> bool:
+    """Such as (2.5) or 2.5-, which is reported and not guessed at."""
+    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", cell))
+
+
 def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
     """A number, a short list of them, text, or None for an empty cell."""
     cell = cell.strip().strip('"')
     if cell.lower() in _EMPTY:
         return None
-    if (match := _NEGATIVE.fullmatch(cell)) and (found := values.number(_plain(match[1] or match[2], mark))):
-        return -found
-    if cell[0] + cell[-1] in ("[]", "()"):
+    if _LIST.fullmatch(cell):
         items = cell[1:-1].replace(",", " ").split()
         return list(map(values.number, items)) if len(items) <= MAX_LIST_LENGTH else None
     if match := _TENSOR.fullmatch(cell):

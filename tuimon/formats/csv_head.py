@@ -9,20 +9,18 @@ from tuimon.formats import dialects
 from tuimon.formats.csv_cells import all_names, decimal_mark, header_names, split_line
 from tuimon.formats.csv_log import COUNTERS, CsvReader, Shape
 from tuimon.formats.likeness import doubt, names_a_metric
-from tuimon.formats.lines import Faults, with_plain_line_ends
+from tuimon.formats.lines import Faults
 from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan
-from tuimon.sources.messages import HEAD_BYTES
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _HEAD_LINES = 100
 
 
-def plan_for(head: bytes, plan: Plan, folder: str) -> tuple[Plan, Shape] | str | None:
+def plan_for(head: bytes, plan: Plan, folder: str, *, is_cut: bool) -> tuple[Plan, Shape] | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
-    is_cut = len(head) >= HEAD_BYTES
-    lines = with_plain_line_ends(head).decode("utf-8-sig", errors="replace").split("\n")
+    lines = head.decode(errors="replace").split("\n")
     if is_cut and len(lines) < 3:
         return _plan_by_header(lines[0], plan, folder)
     lines = lines[: min(_HEAD_LINES, len(lines) - is_cut)]

@@ -15,6 +15,7 @@ from tuimon.formats.csv_cells import (
     decimal_mark,
     header_names,
     is_ambiguous,
+    is_odd_number,
     read_cell,
     split_line,
 )
@@ -147,10 +148,14 @@ class CsvReader:
             found = read_cell(cell, self._mark or ".")
             if isinstance(found, float):
                 self._numeric.add(key)
-            elif isinstance(found, str) and key in self._numeric and canonical(key) not in COUNTERS:
+            elif isinstance(found, str) and self._wants_number(key, found):
                 self._faults.add(f"line {rows.lines[row]} has {found[:40]!r} for {key}, which is no number")
             column.append(found)
         rows.add_cells(key, at, column)
+
+    def _wants_number(self, key: str, text: str) -> bool:
+        """A bad counter is reported later, with its row."""
+        return (key in self._numeric or is_odd_number(text)) and canonical(key) not in COUNTERS
 
 
 class CsvParser(LineParser):

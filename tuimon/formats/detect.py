@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -38,10 +37,8 @@ def _examine(path: PurePosixPath, head: bytes, step_key: str | None) -> Format |
         return "it is empty"
     if _is_event_file(path, head):
         return Format("tensorboard", "records", partial(_event_parser, path.parent))
-    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return "it is UTF-16 text (save it as UTF-8)"
     if b"\0" in head[:64]:
-        return "it is not text"
+        return "it is not UTF-8 text (save a log in another encoding, such as UTF-16, as UTF-8)"
     from tuimon.formats.detect_text import examine
 
     return examine(path, head, step_key)

@@ -48,7 +48,6 @@ class Facts:
     dropped_rows: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
     # The rest come from format 1's start record.
-    started: float | None = None
     process: Mapping[str, Any] | None = None  # as `tuimon.processes.identity` gives it
     role: str | None = None
     resume_step: int | None = None
@@ -110,7 +109,6 @@ class Heartbeat:
     """One version of live.json."""
 
     timestamp: float | None = None  # by the writer's clock
-    beat: int | None = None
     passes: tuple[Pass, ...] = ()  # outermost first
     gpus: tuple[Gpu, ...] = ()
     dropped_rows: int = 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import dropwhile
@@ -14,11 +13,10 @@ from tuimon.formats.items import Facts, Item
 from tuimon.formats.json_bulk import BulkReader
 from tuimon.formats.json_rows import read_objects, try_object
 from tuimon.formats.likeness import NO_STEP, doubt, names_a_metric
-from tuimon.formats.lines import LineParser, with_plain_line_ends
+from tuimon.formats.lines import LineParser
 from tuimon.formats.naming import canonical
 from tuimon.formats.reading import Plan, Reading
 from tuimon.formats.rows import Row, Rows, rows_from_dicts
-from tuimon.sources.messages import HEAD_BYTES
 
 _DLLOGGER_PREFIX = b"DLLL "
 _HEAD_LINES = 100
@@ -79,14 +77,13 @@ def _is_settings(row: Row, plan: Plan) -> bool:
     return counters.isdisjoint(map(canonical, rows.keys)) and not names_a_metric(measured)
 
 
-def plan_for(head: bytes, plan: Plan, *, is_json_file: bool) -> Plan | str | None:
+def plan_for(head: bytes, plan: Plan, *, is_cut: bool, is_json_file: bool) -> Plan | str | None:
     """How to read the file, or why it is no log, or None if it is not JSON lines at all."""
-    head = with_plain_line_ends(head).removeprefix(BOM_UTF8)
     if head.lstrip().startswith(_DLLOGGER_PREFIX + b"{"):
         return replace(plan, dialect=dialects.DLLOGGER)
     lines = [line for line in head.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
     objects = [row for line in lines if line.lstrip().startswith(b"{") and (row := try_object(line))]
-    is_cut = not objects and len(lines) == 1 and len(head) >= HEAD_BYTES - len(BOM_UTF8)
+    is_cut = is_cut and not objects and len(lines) == 1  # from here on: within its first line
     if is_cut and (row := _start_of_object(head)):
         objects = [row]
     if not objects or 2 * len(objects) < len(lines) - 1:

@@ -24,9 +24,11 @@ def load_object(data: bytes) -> Row:
         try:
             found = _decode(data)
         except msgspec.DecodeError:
-            found = json.loads(data.decode("utf-8-sig"))  # Python writes a bare NaN, which is not JSON
+            found = json.loads(data.decode())  # Python writes a bare NaN, which is not JSON
     except RecursionError:
         raise BadJsonError(f"is nested more than {MAX_NESTING} deep") from None
+    except UnicodeDecodeError:
+        raise BadJsonError("is not UTF-8") from None
     except ValueError:
         raise BadJsonError("is not JSON") from None
     if not isinstance(found, dict):

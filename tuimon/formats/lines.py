@@ -33,6 +33,11 @@ def with_plain_line_ends(data: bytes) -> bytes:
     return re.sub(rb"\r\r*\n?", b"\n", data) if b"\r" in data else data
 
 
+def without_marks(data: bytes) -> bytes:
+    """Drops the byte-order mark, which files that were joined have at the start of several lines."""
+    return re.sub(b"(?m)^" + BOM_UTF8, b"", data) if BOM_UTF8[0] in data else data
+
+
 def count_lines(block: bytes) -> int:
     # Several times quicker than bytes.count.
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
@@ -57,7 +62,11 @@ class LineParser(ABC):
 
     @property
     def unfinished(self) -> bool:
-        return bool(self._rest.removeprefix(BOM_UTF8).strip())
+        return bool(self._open_line.strip())
+
+    @property
+    def _open_line(self) -> bytes:
+        return without_marks(bytes(self._rest))
 
     def feed(self, data: bytes) -> list[Item]:
         rest = data.lstrip(b"\r").removeprefix(b"\n") if self._after_return else data
@@ -70,8 +79,8 @@ class LineParser(ABC):
         return items + self.faults.take()
 
     def finish(self) -> list[Item]:
-        line = bytes(self._rest)
-        if not self.unfinished or not self.is_whole(line.removeprefix(BOM_UTF8)):
+        line = self._open_line
+        if not line.strip() or not self.is_whole(line):
             return []
         self._rest.clear()
         self._taken = True
@@ -100,4 +109,4 @@ class LineParser(ABC):
     def _read(self, block: bytes) -> list[Item]:
         first, count = self._line, count_lines(block)
         self._line += count
-        return self.read(block.removeprefix(BOM_UTF8) if first == 1 else block, first, count)
+        return self.read(without_marks(block), first, count)

@@ -43,7 +43,7 @@ def detect(path: PurePosixPath) -> Format | None:
     if path.name == schema.LIVE_FILE:
         return Format(NAME, "whole", partial(WholeParser, _read_heartbeat))
     if path.suffix == ".jsonl":
-        split = values.printable(schema.split_of_file(path.name))
+        split = values.without_surrogates(schema.split_of_file(path.name))
         return Format(NAME, "lines", lambda: Gathering(SplitParser(split)))
     return None
 
@@ -108,8 +108,7 @@ def _start(record: Row) -> Facts:
     version = values.number(record.get("format"))
     if version is not None and version > schema.FORMAT:
         raise RefusedError(
-            f"it is in format {version:g} and this tuimon reads up to format {schema.FORMAT}: "
-            "upgrade with `pip install --upgrade tuimon`"
+            f"it is in format {version:g} and this tuimon reads up to format {schema.FORMAT}: upgrade tuimon"
         )
     pid = values.whole(record.get("pid"), 1)
     process = {
@@ -121,7 +120,6 @@ def _start(record: Row) -> Facts:
     return Facts(
         **_totals(record),
         config=values.settings(record.get("config")),
-        started=values.instant(record.get("timestamp")),
         process={key: value for key, value in process.items() if value is not None} or None,
         role=values.text(record.get("role")),
         resume_step=values.whole(record.get("resume_step")),
@@ -182,7 +180,6 @@ def _read_heartbeat(data: bytes) -> list[Item]:
         Heartbeat(
             timestamp=values.instant(live.get("timestamp")),
             batch_timestamp=values.instant(live.get("batch_timestamp")),
-            beat=values.whole(live.get("beat")),
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
             gpus=read_gpus(values.mappings(live.get("gpus"))),
             dropped_rows=values.whole(live.get("dropped_rows")) or 0,
@@ -192,7 +189,7 @@ def _read_heartbeat(data: bytes) -> list[Item]:
 
 def _read_pass(fields: Row) -> Pass:
     means = {
-        values.printable(key): values.number(mean)
+        values.without_surrogates(key): values.number(mean)
         for key, mean in values.mapping(fields.get("means")).items()
     }
     return Pass(

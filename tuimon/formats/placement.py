@@ -84,7 +84,9 @@ class Placement:
 
     def _row_split_id(self, key: str, cell: str) -> int:
         """Under `phase` or `stage`, a word such as "warmup" is no split."""
-        split = split_of_word(cell) or (values.printable(cell.strip()) if canonical(key) == "split" else "")
+        split = split_of_word(cell) or (
+            values.without_surrogates(cell.strip()) if canonical(key) == "split" else ""
+        )
         if split and split not in self._row_splits and len(self._row_splits) < _MAX_ROW_SPLITS:
             self._row_splits.append(split)
         return self._row_splits.index(split) if split in self._row_splits else 0

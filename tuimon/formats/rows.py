@@ -78,7 +78,9 @@ class Rows:
         row_of = np.repeat(rows, np.fromiter(map(len, dicts), np.intp, len(dicts)))
         cells = np.fromiter(chain.from_iterable(map(dict.values, dicts)), object, len(keys))
         for key, (_, places) in zip(id_of, places_by_id(ids), strict=True):
-            self.add_cells(values.printable(f"{prefix}{key}"), row_of[places], cells[places].tolist())
+            self.add_cells(
+                values.without_surrogates(f"{prefix}{key}"), row_of[places], cells[places].tolist()
+            )
 
     def add_cells(self, key: str, rows: Ints, cells: list[Any]) -> None:
         """Add a column of anything. An object becomes `key/inner` columns, and a list one for each place."""

@@ -54,11 +54,10 @@ class StepAxis:
             if count not in self._opening and len(self._opening) < 2:
                 self._opening.append(count)
         # 19, 39, 59: every twentieth step, counted from 0.
-        if (
-            self.counts_from_zero is None
-            and self._opening[1:] == [2 * first + 1 for first in self._opening[:1]] != []
-        ):
-            self.counts_from_zero = True
+        if self.counts_from_zero is None and len(self._opening) == 2:
+            first, second = self._opening
+            if second == 2 * first + 1:
+                self.counts_from_zero = True
 
     @property
     def _from_zero(self) -> bool:

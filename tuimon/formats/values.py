@@ -36,11 +36,11 @@ def instant(value: object) -> float | None:
 
 
 def text(value: object) -> str | None:
-    return printable(value) if isinstance(value, str) else None
+    return without_surrogates(value) if isinstance(value, str) else None
 
 
-def printable(value: str) -> str:
-    """Without lone surrogates, which JSON can spell and no terminal or file can take."""
+def without_surrogates(value: str) -> str:
+    """JSON can spell a lone surrogate, and no terminal or file can take one."""
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
@@ -62,11 +62,11 @@ def settings(value: object) -> dict[str, Any] | None:
         if isinstance(item, (dict, list, tuple)) and (depth >= MAX_NESTING or room < 0):
             return "…"
         if isinstance(item, dict):
-            return {printable(str(key)): plain(inner, depth + 1) for key, inner in item.items()}
+            return {without_surrogates(str(key)): plain(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, (list, tuple)):
             return [plain(inner, depth + 1) for inner in item]
         if isinstance(item, int) and abs(item) >= 2**64:
             return math.inf if item > 2**1023 else -math.inf if item < -(2**1023) else float(item)
-        return item if item is None or isinstance(item, (int, float)) else printable(str(item))
+        return item if item is None or isinstance(item, (int, float)) else without_surrogates(str(item))
 
     return plain(value, 0) if isinstance(value, dict) else None

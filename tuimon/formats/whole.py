@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tuimon.formats.items import Item
+from tuimon.formats.lines import without_marks
 
 
 class WholeParser:
@@ -14,7 +15,7 @@ class WholeParser:
         self._read = read
 
     def feed(self, data: bytes) -> list[Item]:
-        return self._read(data)
+        return self._read(without_marks(data))
 
     def finish(self) -> list[Item]:
         return []
