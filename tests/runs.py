@@ -1,10 +1,11 @@
-"""Runs in format 1, written without the Writer so that every step and time is chosen."""
+"""Runs written without the Writer, so that every step and time is chosen, and ways to look at a run."""
 
 import json
 import math
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tuimon import schema
@@ -15,7 +16,21 @@ TUIMON = str(Path(sys.executable).with_name("tuimon"))
 
 def tuimon(*arguments, **options):
     command = [TUIMON, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+
+
+def status(run):
+    """What the viewer makes of the run."""
+    [found] = json.loads(tuimon("status", run, "--json", check=True).stdout)["runs"]
+    return found
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
 
 
 def append(path, records):

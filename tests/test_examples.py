@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.train.runs import folders, points, status
+from tests.runs import status
+from tests.train.runs import folders, points
 
 torch = pytest.importorskip("torch")
 

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 import tuimon
-from tests.train.runs import eventually, live, rows, stand_in_nvidia_smi
+from tests.runs import eventually
+from tests.train.runs import live, rows, stand_in_nvidia_smi
 from tuimon.formats.items import Gpu
 from tuimon.gpus import GpuMonitor
 from tuimon.processes import is_alive

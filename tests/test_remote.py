@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import tuimon
+from tests.runs import eventually
 from tests.sources.sshd import Host
-from tests.sources.viewer import eventually
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 TUIMON = [sys.executable, "-m", "tuimon"]

@@ -1,12 +1,12 @@
 """Real processes that finish, crash, are killed or hang, as `tuimon status` and `tuimon wait` tell them."""
 
-import json
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
+
+from tests.runs import eventually, status, tuimon
 
 TRAINER = """
 import os, sys, time
@@ -40,12 +40,8 @@ def train(tmp_path_factory):
         command = [sys.executable, "-c", TRAINER, str(folder), ending, host]
         started.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
         rows, beat = folder / "log-001" / "train.jsonl", folder / "log-001" / "live.json"
-        deadline = time.monotonic() + 60
-        while ending in ("hang", "evaluate") and not (
-            beat.exists() and rows.exists() and rows.read_text().count("\n") == 30
-        ):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+        if ending in ("hang", "evaluate"):
+            eventually(lambda: beat.exists() and rows.exists() and rows.read_text().count("\n") == 30)
         return started[-1], folder
 
     yield start
@@ -58,16 +54,6 @@ def train(tmp_path_factory):
 def silent_runs(train):
     """Started first, so that the minute that a stall takes passes during the other tests."""
     return train("evaluate")[1], train("hang")[1]
-
-
-def tuimon(*arguments):
-    command = [sys.executable, "-m", "tuimon", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=200)
-
-
-def status(folder):
-    (run,) = json.loads(tuimon("status", folder, "--json").stdout)["runs"]
-    return run
 
 
 def test_a_run_that_finishes(train):

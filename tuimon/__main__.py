@@ -38,6 +38,8 @@ def _tune() -> None:
     gc.set_threshold(200_000)
     # numpy's BLAS threads cost start-up time, and nothing here needs them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # tensorboardX would import torch, which takes seconds, and `export` has no use for it.
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
     # Once glibc has freed a block this large, it keeps smaller ones instead of mapping fresh pages for each.
     bytes(8 << 20)
 

@@ -20,6 +20,7 @@ TEST = "test"
 AXIS_KEYS = ("step", "epoch", "timestamp")
 # `loss/nonfinite` counts the values that the mean `loss` in the same row left out.
 NONFINITE_SUFFIX = "/nonfinite"
+NONFINITE_SPELLINGS = ("NaN", "Infinity", "-Infinity")
 WINDOW = 20
 
 _LOG_FOLDER = re.compile(r"log-([0-9]{3,9})(?:-rank([0-9]{1,9}))?")

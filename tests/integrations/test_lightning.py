@@ -2,7 +2,8 @@ import pickle
 
 import pytest
 
-from tests.train.runs import ending, events, folders, points, rows, status
+from tests.runs import status
+from tests.train.runs import ending, events, folders, points, rows
 
 torch = pytest.importorskip("torch")
 lightning = pytest.importorskip("lightning")

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.train.runs import ending, events, eventually, folders, live, points, status
+from tests.runs import eventually, status
+from tests.train.runs import ending, events, folders, live, points
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

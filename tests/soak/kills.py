@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.train.runs import eventually, folders
+from tests.runs import eventually
+from tests.train.runs import folders
 
 KILLS_A_RUN = 10
 

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from tests.runs import eventually
 from tests.sources.sshd import find_python
-from tests.sources.viewer import append, eventually, rows, write
+from tests.sources.viewer import append, rows, write
 from tuimon.processes import is_alive
 from tuimon.sources import messages as m
 from tuimon.sources.ssh import logins, source

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
 from tuimon.schema import split_file_name
@@ -45,21 +44,6 @@ def ending(run, folder="log-001"):
 def live(run, folder="log-001"):
     path = Path(run, folder, "live.json")
     return json.loads(path.read_text()) if path.exists() else {}
-
-
-def status(run):
-    """What the viewer makes of the run."""
-    command = [sys.executable, "-m", "tuimon", "status", str(run), "--json"]
-    [found] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["runs"]
-    return found
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return result
 
 
 def script(run, code):

@@ -3,7 +3,8 @@ import signal
 import pytest
 
 import tuimon
-from tests.train.runs import ending, events, folders, points, run_script, status
+from tests.runs import status
+from tests.train.runs import ending, events, folders, points, run_script
 
 ENDINGS = [
     ("pass", "finished", None),

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tuimon
-from tests.train.runs import events, folders, points, rows, run_script, status
+from tests.runs import status
+from tests.train.runs import events, folders, points, rows, run_script
 
 
 def test_train_rows_take_the_next_step_and_others_the_current(writer, run):
@@ -201,3 +202,13 @@ def test_writing_a_run_loads_only_the_standard_library(run):
         print(*sorted(name for name in loaded if not name.startswith("_") and name != "sitecustomize"))
     """
     assert run_script(run, code).stdout.split() == ["tuimon"]
+
+
+def test_many_keys_that_are_left_out_silence_no_other_warning(run, capsys):
+    run.write_text("a file, where the folder should be")
+    with tuimon.Writer(run) as writer:
+        for number in range(300):
+            writer.log({f"note{number}": "text"})
+        writer.log({"loss": 1})
+    said = capsys.readouterr().err
+    assert (said.count("is left out"), said.count("more keys"), said.count("cannot write")) == (100, 1, 1)

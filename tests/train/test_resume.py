@@ -3,7 +3,8 @@ import json
 import pytest
 
 import tuimon
-from tests.train.runs import ending, events, folders, points, status
+from tests.runs import status
+from tests.train.runs import ending, events, folders, points
 
 
 def train(writer, epochs, val_loss=1.0):

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tuimon
-from tests.train.runs import events, eventually, live, points, rows
+from tests.runs import eventually
+from tests.train.runs import events, live, points, rows
 from tuimon.train import passes, recorder
 from tuimon.train import writer as writer_module
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from tuimon.text import two_units
+
 
 def number(value: float, width: int = 8) -> str:
     """Four significant digits where they fit: 0.4132, 1.208, 412.5, 1.2e-04, and 412 for a whole number."""
@@ -37,16 +39,9 @@ def duration(seconds: float) -> str:
     """The two largest units: 42s, 3m 05s, 1h 12m, 2d 3h."""
     if not math.isfinite(seconds):
         return "?"
-    minutes, second = divmod(round(max(seconds, 0)), 60)
-    hours, minute = divmod(minutes, 60)
-    days, hour = divmod(hours, 24)
-    if days >= 1000:
-        return f"{number(round(days / 365.25), 6)}y"
-    if days:
-        return f"{days}d {hour}h"
-    if hours:
-        return f"{hour}h {minute:02d}m"
-    return f"{minute}m {second:02d}s" if minute else f"{second}s"
+    whole = round(max(seconds, 0))
+    days = whole // 86_400
+    return f"{number(round(days / 365.25), 6)}y" if days >= 1000 else two_units(whole)
 
 
 def interval(seconds: float) -> str:

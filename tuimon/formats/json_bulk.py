@@ -16,6 +16,7 @@ from tuimon.formats.items import Floats
 from tuimon.formats.json_rows import read_objects
 from tuimon.formats.lines import Faults
 from tuimon.formats.rows import Row, Rows, rows_from_dicts
+from tuimon.schema import NONFINITE_SPELLINGS
 
 # A NaN that no text decodes to, so that a missing key and a logged NaN stay apart.
 _ABSENT_BITS = 0x7FF8_0000_0000_0ABC
@@ -23,7 +24,6 @@ _ABSENT: float = struct.unpack("<d", struct.pack("<Q", _ABSENT_BITS))[0]
 _Plain = float | str | bool | None
 _Inner = _Plain | list[_Plain] | dict[str, _Plain | list[_Plain]]
 _Cell = _Plain | list[_Plain] | dict[str, _Inner]  # what is nested deeper goes the plain way
-_NONFINITE = ("NaN", "Infinity", "-Infinity")
 _MAX_FIELDS = 20_000
 _MIN_ROWS = 2  # a struct for the one row of a live update would cost more than it saves
 _FIRST_ROWS = 20  # these show the keys, so that the first block can go the quick way too
@@ -119,7 +119,10 @@ class BulkReader:
 
     def _learn(self, dicts: list[Row], block: bytes) -> None:
         words = [
-            colon + word.encode() for word in _NONFINITE if word.encode() in block for colon in (b":", b": ")
+            colon + word.encode()
+            for word in NONFINITE_SPELLINGS
+            if word.encode() in block
+            for colon in (b":", b": ")
         ]
         self._bare_words += [word for word in words if word not in self._bare_words and word in block]
         keys = self._keys.copy()
@@ -128,7 +131,7 @@ class BulkReader:
                 if type(value) is float:
                     keys.setdefault(key, True)
                 else:
-                    keys[key] = keys.get(key, True) and (type(value) is int or value in _NONFINITE)
+                    keys[key] = keys.get(key, True) and (type(value) is int or value in NONFINITE_SPELLINGS)
         if len(keys) > _MAX_FIELDS or sum(map(len, dicts)) < _MIN_FILL * len(keys) * len(dicts):
             self._keys, self._layout = {}, None
         elif keys != self._keys:

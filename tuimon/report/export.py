@@ -11,11 +11,12 @@ from typing import TextIO
 
 from tuimon.formats.items import Floats
 from tuimon.report.phrases import gaps
-from tuimon.report.text import complain, printable, spreadsheet_cell
+from tuimon.report.text import complain, spreadsheet_cell
 from tuimon.schema import json_number
 from tuimon.store.globs import chosen
 from tuimon.store.run import Run
 from tuimon.store.series import Series
+from tuimon.text import printable
 
 _ROWS_AT_ONCE = 50_000
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tuimon.analysis import words
 from tuimon.report.monitor import News
-from tuimon.report.text import printable
+from tuimon.text import printable
 
 TIME_LIMIT = 60
 _LONGEST_VALUE = 4000

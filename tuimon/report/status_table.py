@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from tuimon.analysis import figures, words
 from tuimon.analysis.assessment import Assessment
 from tuimon.report import phrases
-from tuimon.report.text import printable
 from tuimon.store.run import Run
 from tuimon.store.series import Series
+from tuimon.text import printable
 
 
 def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iterator[str]:

@@ -62,7 +62,9 @@ def sort_out(metrics: Mapping[Any, Any], split: str | None, usual_split: str, no
         if (number := to_number(value, key)) is not None:
             row[name] = number
         elif value is not None:
-            notices.once((own_split, name), f"{key!r} is left out: a {type(value).__name__} is not a number")
+            notices.once_for_key(
+                own_split, name, f"{key!r} is left out: a {type(value).__name__} is not a number"
+            )
     if len(found.rows) > 1:
         return found._replace(rows=dict(sorted(found.rows.items(), key=lambda row: row[0] != schema.TRAIN)))
     return found

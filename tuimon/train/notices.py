@@ -7,17 +7,15 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-_MOST_TOPICS = 100
+from tuimon.text import printable
+
+_MOST_KEYS = 100
 
 
 def say(text: str) -> None:
     # Not through `warnings`, which a script may have turned into exceptions.
     with suppress(OSError, ValueError):
         print(f"tuimon: {printable(text)}\n", end="", file=sys.stderr, flush=True)
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def error_text(error: BaseException) -> str:
@@ -37,9 +35,20 @@ class Notices:
     """Says each thing once."""
 
     def __init__(self) -> None:
-        self._said: set[object] = set()
+        self._topics: set[str] = set()
+        self._keys: set[tuple[str, str]] = set()
 
-    def once(self, topic: object, text: str) -> None:
-        if topic not in self._said and len(self._said) < _MOST_TOPICS:
-            self._said.add(topic)
+    def once(self, topic: str, text: str) -> None:
+        if topic not in self._topics:
+            self._topics.add(topic)
             say(text)
+
+    def once_for_key(self, split: str, name: str, text: str) -> None:
+        """A script can make up keys without end."""
+        if (split, name) in self._keys:
+            return
+        if len(self._keys) < _MOST_KEYS:
+            self._keys.add((split, name))
+            say(text)
+        else:
+            self.once("keys", "more keys are left out, which are not named")

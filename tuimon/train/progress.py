@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tuimon.text import two_units
 from tuimon.train.values import to_optional_whole
 
 
@@ -58,14 +59,9 @@ class Progress:
             parts.append(f"epoch {epoch:g}")
         first_step, first_time = self.first_row or (step, now)
         if total and done < total and step > first_step and now >= first_time:
-            parts.append(f"ETA {_span((total - done) * (now - first_time) / (step - first_step))}")
+            seconds = (total - done) * (now - first_time) / (step - first_step)
+            parts.append(f"ETA {two_units(round(seconds))}")
         return parts
-
-
-def _span(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes:02d}m" if hours else f"{minutes}m {seconds:02d}s" if minutes else f"{seconds}s"
 
 
 def figures(values: dict[str, float]) -> list[str]:

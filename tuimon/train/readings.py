@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from time import time
 
 from tuimon.schema import TRAIN
+from tuimon.text import printable
 from tuimon.train.keys import locate, unknown_key
-from tuimon.train.notices import printable
 from tuimon.train.progress import figures
 from tuimon.train.recorder import Recorder
 from tuimon.train.sums import Weighted

@@ -10,7 +10,7 @@ from textual.app import App, ComposeResult
 
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
-from tuimon.report.text import printable
+from tuimon.text import printable
 from tuimon.ui.canvas import Canvas
 from tuimon.ui.graphics import Graphics
 from tuimon.ui.pages.images import Images

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 import tuimon
-from tests.train.runs import ending, eventually, folders, live, points, rows, run_script, status
+from tests.runs import eventually, status
+from tests.train.runs import ending, folders, live, points, rows, run_script
 from tuimon.train.disk import log_folder
 
 # A limit on the size of files is a real fault that works for root too: writes fall short, and then fail.
@@ -56,7 +57,7 @@ def test_rows_past_the_bound_are_counted(run):
 def test_a_disk_that_stays_full_leaves_no_torn_line(run):
     done = run_script(run, QUOTA + "    log(500)")
     assert done.returncode == 0
-    assert f"{500 - len(rows(run))} rows" in done.stderr
+    assert f"lost: {500 - len(rows(run))}\n" in done.stderr
     assert len(rows(run)) + ending(run)["dropped_rows"] == 500
     assert status(run)["skipped_lines"] == 0
 

@@ -96,7 +96,12 @@ def test_the_console_can_write_to_a_logger(run, caplog, capsys):
     assert capsys.readouterr().out == ""
 
 
-def test_console_lines_are_clean_in_a_file_of_any_encoding(run):
+def test_console_lines_hold_no_control_character(run):
     code = r"tuimon.Writer(RUN, sinks=[tuimon.Console()]).log({'\x1b[2J\u635f': 1})"
-    done = run_script(run, code, PYTHONIOENCODING="ascii")
-    assert (done.stdout, done.stderr) == ("train  step 1  \\x1b[2J\\u635f 1\n", "")
+    done = run_script(run, code, PYTHONIOENCODING="utf-8")
+    assert (done.stdout, done.stderr) == ("train  step 1  \\x1b[2J\u635f 1\n", "")
+
+
+def test_a_sink_outside_a_list_is_refused_with_the_remedy(run):
+    with pytest.raises(TypeError, match="sinks must be a list"):
+        tuimon.Writer(run, sinks=tuimon.Console())

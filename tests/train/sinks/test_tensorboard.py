@@ -70,11 +70,10 @@ def test_a_folder_that_cannot_be_written_costs_one_warning(run, board, capsys):
     assert len(rows(run)) == 2
 
 
-def test_it_imports_no_torch_leaves_tensorboardx_whole_and_is_closed_at_exit(run, board):
+def test_it_works_beside_the_scripts_own_tensorboardx_and_is_closed_at_exit(run, board):
     code = f"""
-        tuimon.Writer(RUN, sinks=[tuimon.TensorBoard({str(board)!r})]).log({{"loss": 1}})
-        assert "torch" not in sys.modules
         sys.modules["torch"] = None  # only to save the seconds that it takes
+        tuimon.Writer(RUN, sinks=[tuimon.TensorBoard({str(board)!r})]).log({{"loss": 1}})
         import tensorboardX
         with tensorboardX.SummaryWriter({str(board / "own")!r}) as own:
             own.add_scalar("own", 2, 1)

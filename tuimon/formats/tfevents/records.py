@@ -11,13 +11,13 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
+from tuimon.checksums import MASK_DELTA, checksum
 from tuimon.formats.limits import MAX_RECORD_BYTES
 from tuimon.formats.lines import Faults
 from tuimon.formats.rows import Ints
 
 HEADER, TRAILER = 12, 4
 TIME_KEY = 0x09
-_MASK_DELTA = 0xA282EAD8
 # Any bytes, followed by their checksum XOR this, have the checksum 0, just as no bytes at all have.
 _CANCEL = 0x9BE09BAB
 _FEW_BYTES = 2048  # below this, numpy costs more than it saves
@@ -34,11 +34,6 @@ class Records(NamedTuple):
 
     def only(self, places: Ints) -> Records:
         return self._replace(starts=self.starts[places], sizes=self.sizes[places])
-
-
-def checksum(data: bytes) -> int:
-    crc: int = google_crc32c.value(data)
-    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
 
 
 def size_at(data: bytes, at: int) -> int | None:
@@ -164,6 +159,6 @@ class _Chains:
         copy = np.frombuffer(self._data, np.uint8)[begin : starts[-1] + sizes[-1] + HEADER + TRAILER].copy()
         words = at_each_byte(copy, "<u4")
         for places in (starts + (8 - begin), starts + sizes + (HEADER - begin)):
-            rotated = words[places] - np.uint32(_MASK_DELTA)
+            rotated = words[places] - np.uint32(MASK_DELTA)
             words[places] = (rotated << 15 | rotated >> 17) ^ np.uint32(_CANCEL)
         return not google_crc32c.value(copy)

@@ -17,7 +17,6 @@ from tuimon.train.state import State
 
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 _LONGEST_LINE = 8 * 1024 * 1024
-_NONFINITE = ("NaN", "Infinity", "-Infinity")
 
 
 class _Folder(NamedTuple):
@@ -124,6 +123,6 @@ def _objects(file: BinaryIO) -> Iterator[dict[str, Any]]:
 
 
 def _number(value: Any) -> float | None:
-    if value in _NONFINITE:
+    if value in schema.NONFINITE_SPELLINGS:
         return float(value)
     return value if isinstance(value, (int, float)) else None

@@ -116,7 +116,7 @@ class LogFolder:
             if file.waiting and file.name != schema.RUN_FILE:
                 self._give_up(file)
         if self.dropped_rows:
-            say(f"{self.dropped_rows} rows could not be written to {self._run_dir} and are lost")
+            say(f"rows that could not be written to {self._run_dir} and are lost: {self.dropped_rows}")
 
     def release(self) -> None:
         self._is_released = True

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tuimon import schema
-from tuimon.train.notices import printable
+from tuimon.text import printable
 from tuimon.train.progress import figures
 from tuimon.train.sinks.sink import BuiltInSink, Row, RunInfo
 
@@ -38,6 +37,5 @@ class Console(BuiltInSink):
         if self._logger:
             self._logger.info("%s", line)
         else:
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
             # One write, so that the script's own lines cannot cut into it.
-            print(line.encode(encoding, "backslashreplace").decode(encoding) + "\n", end="", flush=True)
+            print(line + "\n", end="", flush=True)

@@ -10,39 +10,20 @@ import json
 import math
 import os
 import struct
-import sys
 import time
 import uuid
 import wave
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import import_module
-from importlib.util import find_spec, module_from_spec
 from textwrap import indent
 from typing import Any
 
-import google_crc32c
+from tensorboardX.proto.event_pb2 import Event
 
 from tuimon import schema
+from tuimon.checksums import checksum
 
-_PACKAGE = "tensorboardX"
 _PNG_SIZE_AT = 16
-
-
-def _import_event() -> Any:
-    """The package's `__init__` would import torch, which takes seconds, and the messages do not need it."""
-    spec = None if _PACKAGE in sys.modules else find_spec(_PACKAGE)
-    if spec:
-        sys.modules[_PACKAGE] = module_from_spec(spec)
-    try:
-        return import_module(f"{_PACKAGE}.proto.event_pb2").Event
-    finally:
-        if spec:  # leave no trace, so that the script can still import the whole package
-            for name in [name for name in list(sys.modules) if name.partition(".")[0] == _PACKAGE]:
-                del sys.modules[name]
-
-
-_Event = _import_event()
 
 
 class EventFile:
@@ -55,7 +36,7 @@ class EventFile:
         self._file = io.FileIO(os.path.join(log_dir, name), "x")
         self._buffer = bytearray()
         self._epoch: float | None = None
-        self._write(_Event(wall_time=time.time(), file_version="brain.Event:2"))
+        self._write(Event(wall_time=time.time(), file_version="brain.Event:2"))
 
     def scalars(
         self,
@@ -132,12 +113,13 @@ class EventFile:
             self.flush()
         payload = event.SerializeToString()
         size = struct.pack("<Q", len(payload))
-        self._buffer += b"".join((size, _masked_crc(size), payload, _masked_crc(payload)))
+        for part in (size, payload):
+            self._buffer += part + struct.pack("<I", checksum(part))
 
 
 def _event(step: float, timestamp: float | None) -> Any:
     wall_time = timestamp if timestamp is not None and math.isfinite(timestamp) else time.time()
-    return _Event(step=round(step), wall_time=wall_time)
+    return Event(step=round(step), wall_time=wall_time)
 
 
 def _single(split: str, name: str, step: float, timestamp: float | None) -> tuple[Any, Any]:
@@ -147,8 +129,3 @@ def _single(split: str, name: str, step: float, timestamp: float | None) -> tupl
 
 def _utf8(text: str) -> bytes:
     return text.encode(errors="replace")
-
-
-def _masked_crc(data: bytes) -> bytes:
-    crc = google_crc32c.value(data)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple, Protocol
 
 from tuimon import schema
+from tuimon.text import matches
 from tuimon.train.progress import Progress
 from tuimon.train.tallies import combined
 from tuimon.train.values import to_whole
@@ -33,6 +33,8 @@ class Sink(Protocol):
 
 
 def checked_sinks(sinks: Iterable[Sink]) -> list[Sink]:
+    if not isinstance(sinks, Iterable):
+        raise TypeError(f"sinks must be a list, such as [Console()]; not a {type(sinks).__name__}")
     listed = list(sinks)
     for sink in listed:
         if isinstance(sink, type) or not (hasattr(sink, "write") and hasattr(sink, "close")):
@@ -72,7 +74,7 @@ class BuiltInSink:
     closing_seconds = 10.0
 
     def __init__(self, keys: str | Iterable[str] | None, every: int) -> None:
-        self._globs = None if keys is None else [keys] if isinstance(keys, str) else list(keys)
+        self._globs = None if keys is None else (keys,) if isinstance(keys, str) else tuple(keys)
         self._every = to_whole(every, "every", 1)
         self._gathered: dict[str, list[float]] = {}
         self._last: Row | None = None  # the newest of the gathered rows
@@ -118,10 +120,7 @@ class BuiltInSink:
             self.finish()
 
     def _wants(self, split: str, name: str) -> bool:
-        if self._globs is None:
-            return True
-        spellings = (name, f"{split}/{name}")
-        return any(key == glob or fnmatchcase(key, glob) for glob in self._globs for key in spellings)
+        return self._globs is None or matches(split, name, self._globs)
 
     def _deliver_gathered(self) -> None:
         gathered, last = self._gathered, self._last

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
-from tuimon.report.text import printable
+from tuimon.text import printable
 from tuimon.ui.drawing.palette import FAINT, PLAIN
 
 Action = Callable[[], object]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from tuimon.report.text import printable
+from tuimon.text import printable
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, block, centre, fit, gap, width_of
 from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, ink
