@@ -11,7 +11,7 @@ ENDINGS = [
     ("raise ValueError('no data')", "failed", "ValueError: no data"),
     ("raise KeyboardInterrupt", "stopped", None),
     ("sys.exit(0)", "stopped", None),
-    ("raise SystemExit", "stopped", None),
+    ("exit(0)", "stopped", None),
     ("writer.log({'loss': 1}); sys.exit()", "finished", None),
     ("sys.exit(3)", "failed", "SystemExit: 3"),
 ]
@@ -29,6 +29,30 @@ def test_the_end_record_says_how_the_script_ended(run, shape, last_line, state, 
     done = run_script(run, SHAPES[shape] % last_line)
     assert (ending(run)["state"], ending(run)["error"]) == (state, error)
     assert (done.returncode == 3) == (last_line == "sys.exit(3)")
+
+
+@pytest.mark.parametrize(
+    ("main", "call", "state"),
+    [
+        ("pass", "main()", "finished"),
+        ("exit()", "main()", "finished"),
+        ("return 0", "sys.exit(main())", "finished"),
+        ("return 2", "sys.exit(main())", "failed"),
+        ("exit(1)", "main()", "failed"),
+        ("quit('bad data')", "main()", "failed"),
+        ("raise SystemExit('bad data')", "main()", "stopped"),
+    ],
+)
+def test_with_no_total_only_a_script_that_is_seen_to_succeed_has_finished(run, main, call, state):
+    run_script(run, f"def main():\n tuimon.Writer(RUN).log({{'loss': 1}})\n {main}\n{call}")
+    assert ending(run)["state"] == state
+
+
+def test_an_exit_whose_status_is_lost_says_so_unless_the_total_was_reached(run):
+    for total in (1, 2):
+        run_script(run, f"tuimon.Writer(RUN, total_steps={total}).log({{'loss': 1}})\nraise SystemExit")
+    assert ending(run)["state"] == "finished"
+    assert "exit status not known" in status(run)["reason"]
 
 
 def test_a_failure_before_the_first_row_shows(run):
@@ -114,7 +138,9 @@ def test_a_forked_child_that_logs_only_adds_points(run):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-@pytest.mark.parametrize(("last_line", "state"), [("pass", "finished"), ("1 / 0", "failed")])
+@pytest.mark.parametrize(
+    ("last_line", "state"), [("pass", "finished"), ("1 / 0", "failed"), ("raise SystemExit(2)", "failed")]
+)
 def test_a_writer_left_open_in_a_child_process_is_ended(run, method, last_line, state):
     code = f"""
         import multiprocessing

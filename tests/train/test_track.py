@@ -185,9 +185,22 @@ def test_timers_and_counts_outside_a_pass_neither_advance_nor_begin_the_run(spen
     writer.log({"loss": 1}, step=50)
     spend(2)
     writer.count(frames=6)
+    writer.close()
     assert points(run, "set_up") == [(50, 4)]
     assert points(run, "frames/s") == [(50, 2), (50, 3)]
     assert writer.step == 50
+
+
+@pytest.mark.parametrize("steps", [[None] * 4, [0, 10, 20, 30]])
+def test_timings_outside_a_pass_join_the_row_that_they_come_before_around_or_after(writer, run, steps):
+    for step in steps:
+        with writer.timer("before"):
+            writer.count(early=1)
+        with writer.timer("around"):
+            writer.log({"loss": 1}, step=step)
+        writer.count(late=1)
+    for name in ("loss", "before", "early/s", "around", "late/s"):
+        assert [step for step, _ in points(run, name)] == ([1, 2, 3, 4] if step is None else steps), name
 
 
 @pytest.mark.parametrize("length", [10, 4])

@@ -7,16 +7,18 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from functools import wraps
 from opcode import opname
 from types import FrameType
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from tuimon.train.exit_calls import last_exit_call
 from tuimon.train.notices import error_text
+from tuimon.train.progress import Progress
 
 EndState = Literal["finished", "stopped", "failed"]
 
 _LONGEST_ERROR = 4000
+_UNSEEN = "exit status not known: use sys.exit, or open the writer in a `with` block"
 
 
 class Hooks(NamedTuple):
@@ -24,30 +26,32 @@ class Hooks(NamedTuple):
     in_forked_child: Callable[[], None]
 
 
-def outcome(error: BaseException | None, *, is_short_of_total: bool) -> tuple[EndState, str | None]:
+class _UnseenExit(BaseException):
+    """The script was left by a `SystemExit` of its own making, whose status is lost."""
+
+
+def outcome(error: BaseException | None, progress: Progress) -> tuple[EndState, str | None]:
     if error is None:
         return "finished", None
     if isinstance(error, (KeyboardInterrupt, GeneratorExit)):
         return "stopped", None
     if isinstance(error, SystemExit) and error.code in (None, 0):
-        return "stopped" if is_short_of_total else "finished", None
+        return "stopped" if progress.is_short_of_total else "finished", None
+    if isinstance(error, _UnseenExit):
+        is_done = progress.total is not None and not progress.is_short_of_total
+        return ("finished", None) if is_done else ("stopped", _UNSEEN)
     return "failed", error_text(error)[:_LONGEST_ERROR]
 
 
 class _Watch:
     def __init__(self) -> None:
         self._open: dict[Hooks, object] = {}  # with the uncaught exception that is older than the writer
-        self._exit_code: Any = None
         self._main_frame: FrameType | None = None
-        self._is_installed = False
         self._pid: int | None = None
+        os.register_at_fork(after_in_child=self._forked)
 
     def add(self, hooks: Hooks) -> None:
         self._open[hooks] = getattr(sys, "last_value", None)
-        if not self._is_installed:
-            self._is_installed = True
-            self._note_exit_codes()
-            os.register_at_fork(after_in_child=self._forked)
         self.arm()
 
     def remove(self, hooks: Hooks) -> bool:
@@ -61,22 +65,10 @@ class _Watch:
         atexit.unregister(self._end_all)
         atexit.register(self._end_all)
         if self._pid != os.getpid():
-            self._pid, self._exit_code, self._main_frame = os.getpid(), None, _main_frame()
+            self._pid, self._main_frame = os.getpid(), _main_frame()
             util = sys.modules.get("multiprocessing.util")
             if util and util.process.parent_process():  # such a child may skip atexit
                 util.Finalize(None, self._end_all, exitpriority=100)
-
-    def _note_exit_codes(self) -> None:
-        """Python shows exit handlers no exit status."""
-        real_exit = sys.exit
-
-        @wraps(real_exit)
-        def exit(code: Any = None, /) -> Any:
-            if threading.current_thread() is threading.main_thread():
-                self._exit_code = code
-            real_exit(code)
-
-        sys.exit = exit
 
     def _forked(self) -> None:
         for hooks in list(self._open):
@@ -97,7 +89,10 @@ class _Watch:
         frame = self._main_frame
         if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
             return None
-        return SystemExit(frame.f_back.f_locals.get("exitcode") if frame.f_back else self._exit_code)
+        # From Python 3.12 on, a child of multiprocessing has kept nothing else of its exception by now.
+        if frame.f_back and "exitcode" in frame.f_back.f_locals:
+            return SystemExit(frame.f_back.f_locals["exitcode"])
+        return last_exit_call() or _UnseenExit()
 
 
 def _main_frame() -> FrameType | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from time import time
 from typing import Any
 
 from tuimon.train import exits
@@ -83,9 +82,9 @@ class Output:
             for pump in self._pumps:
                 pump.put(media)
 
-    def totals_changed(self) -> None:
+    def record(self, event: str, **fields: Any) -> None:
         if self._journal:
-            self._journal.record("total", timestamp=time(), **self.progress.totals)
+            self._journal.record(event, **fields)
 
     def roll_back(self) -> None:
         """The new folder comes first, so that no viewer sees the run as ended in between."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import threading
 from time import perf_counter, time
 from typing import Any
@@ -28,6 +29,8 @@ class Pass:
         self.sums = Sums()
         self.given_step: int | None = None  # by `log(step=...)`
         self.moved_at = time()
+        self.older_error = sys.exc_info()[1]  # that the script was handling already
+        self.result_at: tuple[int, float] | None = None  # the step and time of its row of means
         self.nested_seconds = 0.0  # spent in passes inside this one, so on neither of its clocks
         self._began = self._step_began = self._asked = perf_counter()
         self._data_time = 0.0

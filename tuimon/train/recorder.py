@@ -13,6 +13,7 @@ from time import perf_counter, time
 from typing import Any
 
 from tuimon.schema import TRAIN
+from tuimon.train.cut_passes import CutPasses
 from tuimon.train.in_flight import InFlight, Transfer, start_transfer
 from tuimon.train.keys import locate, single_layout, sort_out
 from tuimon.train.layouts import Layout, layout_of
@@ -21,9 +22,8 @@ from tuimon.train.passes import Pass
 from tuimon.train.results import Results
 from tuimon.train.sums import Weighted, rates
 from tuimon.train.tallies import Tallies
+from tuimon.train.timings import Timings
 from tuimon.train.values import Values, are_plain, to_amount, to_finite, to_whole
-
-_MOST_EARLY_ROWS = 1000
 
 
 class Recorder:
@@ -42,7 +42,8 @@ class Recorder:
         self.lock = self.output.lock
         self.passes: list[Pass] = []  # outermost first
         self.in_flight = InFlight(self.output.notices)
-        self._early_rows: list[tuple[Layout, Values]] = []
+        self.timings = Timings(self.output)
+        self.cut_passes = CutPasses(self._disown)
 
     @property
     def usual_split(self) -> str:
@@ -78,6 +79,8 @@ class Recorder:
                 f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}"
             ) from None
         with self.lock:
+            if self.cut_passes.waiting:
+                self.cut_passes.judge()
             layout = single_layout(tuple(metrics), split, self.usual_split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
                 self._add(layout, numbers, step, epoch, advance)
@@ -94,6 +97,7 @@ class Recorder:
 
     def add_seconds(self, split: str, name: str, seconds: float) -> None:
         with self.lock:
+            self.cut_passes.judge()
             if one := self.pass_of(split):
                 self.in_flight.then(one.sums.add_seconds, (seconds,), name)
             else:
@@ -101,6 +105,7 @@ class Recorder:
 
     def add_amounts(self, amounts: Mapping[str, Any]) -> None:
         with self.lock:
+            self.cut_passes.judge()
             for key, amount in {key: to_amount(amount, key) for key, amount in amounts.items()}.items():
                 split, name = locate(key, None, self.usual_split)
                 if one := self.pass_of(split):
@@ -128,10 +133,10 @@ class Recorder:
             for names, numbers in row.by_weight():
                 self.tallies[split].add(names, numbers)
 
-    def write_early_rows(self, step: int) -> None:
-        rows, self._early_rows = self._early_rows, []
-        for layout, values in rows:
-            self.output.row(layout, values, step, self.progress.epoch, time())
+    def catch_up(self) -> None:
+        """Make the results whole, for a script that is about to read them."""
+        self.cut_passes.judge()
+        self.in_flight.collect(wait=True)
 
     def as_live(self, other_passes: Iterable[Pass] = ()) -> dict[str, Any]:
         with self.lock:
@@ -157,7 +162,8 @@ class Recorder:
             progress.step, progress.epoch = step, epoch
         if not layout.names:
             return
-        if trains and progress.first_row and type(numbers) is tuple and not self.in_flight.waiting:
+        is_next = not (self.in_flight.waiting or self.timings.held)
+        if trains and is_next and progress.first_row and type(numbers) is tuple:
             # What the other branch comes to in nearly every call, at a tenth less of the cost.
             self.output.row(layout, numbers[:-1], step, epoch, time())
             self.tallies[TRAIN].add(layout.names, numbers)
@@ -198,7 +204,8 @@ class Recorder:
         elif self.progress.first_row is None:
             self.progress.note_first_row(step, timestamp)
             self.output.begin_attempt(step)
-            self.write_early_rows(step)
+        if layout.split == TRAIN and self.timings.held:
+            self.timings.release(step, epoch)
         self.output.row(layout, values, step, epoch, timestamp)
 
     def _write_rate(self, numbers: Values, split: str, name: str, step: int) -> None:
@@ -208,10 +215,16 @@ class Recorder:
     def _write_measured(self, values: Values, split: str, names: tuple[str, ...], step: int) -> None:
         layout = layout_of(split, names)
         self.tallies[split].add(names, (*values, 1))
-        if split != TRAIN or self.progress.first_row:
+        if split == TRAIN:
+            self.timings.add(layout, values, step)
+        else:
             self._write(layout, values, step, self.progress.epoch, time())
-            return
-        # The first train row says where an attempt begins, so a mere timing must not be that row.
-        self._early_rows.append((layout, values))
-        if len(self._early_rows) >= _MOST_EARLY_ROWS:
-            self.write_early_rows(step)
+
+    def _disown(self, one: Pass) -> None:
+        self.in_flight.then(self._drop_result, (), one)
+
+    def _drop_result(self, _: Values, one: Pass) -> None:
+        if one.result_at:
+            step, timestamp = one.result_at
+            self.results.drop_last_row(one.split)
+            self.output.record("interrupted", split=one.split, step=step, timestamp=timestamp)

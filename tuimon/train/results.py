@@ -23,13 +23,22 @@ class Result(NamedTuple):
 class Results:
     def __init__(self) -> None:
         self.by_key: dict[str, list[Result]] = {}
+        self._last_rows: dict[str, list[str]] = {}  # the keys, by split
 
     def add(self, split: str, values: Iterable[tuple[str, float]], step: int, epoch: float | None) -> None:
+        keys = self._last_rows[split] = []
         for name, value in values:
-            history = self.by_key.setdefault(f"{split}/{name}", [])
+            keys.append(f"{split}/{name}")
+            history = self.by_key.setdefault(keys[-1], [])
             history.append(Result(epoch, step, value))
             if len(history) > MOST_RESULTS:
                 _forget_older_half(history)
+
+    def drop_last_row(self, split: str) -> None:
+        for key in self._last_rows.pop(split, ()):
+            self.by_key[key].pop()
+            if not self.by_key[key]:
+                del self.by_key[key]
 
     def drop_from(self, step: float) -> None:
         kept = {key: [one for one in history if one.step < step] for key, history in self.by_key.items()}

@@ -82,6 +82,7 @@ class Tracker:
             for older in recorder.passes[::-1]:
                 if older.split == one.split or (one.trains and older.thread is one.thread):
                     self.end(older, complete=False)
+            recorder.cut_passes.judge()
             if one.epoch is None:
                 one.epoch = self._progress.epoch
             elif recorder.leads(one.split):
@@ -93,6 +94,7 @@ class Tracker:
     def batch_done(self, one: Pass) -> None:
         with self._recorder.lock:
             if one in self._recorder.passes:
+                self._recorder.cut_passes.judge()
                 ends_step = one.batch_ends_step
                 one.batch_done()
                 if ends_step:
@@ -113,9 +115,9 @@ class Tracker:
             split = schema.TRAIN_AVG if one.trains else one.split
             if not (complete and one.reduce):
                 self._leave(one)
-                recorder.in_flight.then(
-                    self._write_result, (seconds,), one.sums, gpu_peak, split, step, one.epoch
-                )
+                recorder.in_flight.then(self._write_result, (seconds,), one, gpu_peak, split, step)
+                if not (complete or one.trains):
+                    recorder.cut_passes.waiting.append(one)
                 return
             recorder.in_flight.collect(wait=True)
             share = one.sums.share(seconds, gpu_peak)
@@ -158,12 +160,15 @@ class Tracker:
             self._recorder.write_weighted(schema.TRAIN, row, step, epoch, at)
 
     def _write_result(
-        self, seconds: Values, sums: Sums, gpu_peak: float | None, split: str, step: int, epoch: float | None
+        self, seconds: Values, one: Pass, gpu_peak: float | None, split: str, step: int
     ) -> None:
-        self._recorder.write_weighted(split, pass_result([sums.share(seconds[0], gpu_peak)]), step, epoch)
+        result = pass_result([one.sums.share(seconds[0], gpu_peak)])
+        if result.values:
+            one.result_at = step, round(time(), 3)
+            self._recorder.write_weighted(split, result, step, one.epoch, one.result_at[1])
 
     def _learn_length(self, one: Pass) -> None:
         if one.trains and one.steps and one.steps != self._progress.steps_per_epoch:
             epochs_done = len(self._recorder.results.by_key.get(f"{schema.TRAIN_AVG}/{PASS_TIME}", ()))
             self._progress.learn_epoch_length(one.steps, epochs_done)
-            self._recorder.output.totals_changed()
+            self._recorder.output.record("total", timestamp=time(), **self._progress.totals)

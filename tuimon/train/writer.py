@@ -155,7 +155,7 @@ class Writer(MediaCalls):
     def history(self, key: str) -> list[Result]:
         """The `epoch`, `step` and `value` of each evaluation or pass result, oldest first."""
         with self._recorder.lock:
-            self._recorder.in_flight.collect(wait=True)
+            self._recorder.catch_up()
             return self._recorder.results.history(key)
 
     def ranked(self, key: str, mode: Mode = "min") -> list[Result]:
@@ -178,7 +178,7 @@ class Writer(MediaCalls):
     def state_dict(self) -> dict[str, Any]:
         """Step, epoch, history and meters, as plain data for a checkpoint."""
         with self._recorder.lock:
-            self._recorder.in_flight.collect(wait=True)
+            self._recorder.catch_up()
             return checkpoints.state_as_data(self._recorder)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -186,7 +186,7 @@ class Writer(MediaCalls):
         loaded = checkpoints.state_from_data(state, self._recorder.window)
         with self._recorder.lock:
             self._tracker.roll_back()
-            self._recorder.in_flight.collect(wait=True)
+            self._recorder.catch_up()
             checkpoints.restore(self._recorder, loaded)
             self._output.roll_back()
 
@@ -212,10 +212,10 @@ class Writer(MediaCalls):
             if not exits.watch.remove(self._hooks):
                 return
             self._tracker.end_all()
+            found, text = exits.outcome(error, self._progress)
+            recorder.cut_passes.judge(interrupted=(state or found) != "finished")
             recorder.in_flight.finish()
-            # At the step that it resumed from, a row would supersede that step.
-            recorder.write_early_rows(self.step + (self._progress.resume_step is not None))
-            found, text = exits.outcome(error, is_short_of_total=self._progress.is_short_of_total)
+            recorder.timings.finish()
             self._output.close(state or found, text if state in (None, "failed") else None)
         finally:
             recorder.lock.release()

@@ -3,6 +3,8 @@ import math
 import re
 import threading
 
+import pytest
+
 import tuimon
 from tests.train.runs import rows, run_script
 from tuimon.train.sinks import pump, sink

@@ -24,6 +24,7 @@ class _Folder(NamedTuple):
     role: str
     first_step: int | None  # of an attempt
     steps_per_epoch: int | None
+    interrupted: list[tuple[Any, ...]]  # the split, step and timestamp of rows that are no results
 
 
 def last_step(run_dir: str, rank: Rank) -> int | None:
@@ -41,7 +42,7 @@ def read_earlier(run_dir: str, rank: Rank, role: str, step: int | None) -> State
             results.drop_from(first)
             attempts = [*(older for older in attempts if (older.first_step or 0) < first), folder]
         if folder.role == role:
-            _read_results(folder.path, results)
+            _read_results(folder, results)
     limit = math.inf if step is None else step
     row = next(filter(None, (_last_row(attempt.path, limit) for attempt in reversed(attempts))), {})
     step = row.get("step") if step is None else step
@@ -64,15 +65,19 @@ def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
 
 def _look_into(path: str) -> _Folder:
     facts: dict[str, Any] = {}
+    interrupted = []
     with suppress(OSError), open(os.path.join(path, schema.RUN_FILE), "rb") as file:
         for record in _objects(file):
             if record.get("event") in ("start", "total"):
                 facts |= record
+            elif record.get("event") == "interrupted":
+                interrupted.append(tuple(map(record.get, ("split", "step", "timestamp"))))
     role, first_step = "eval" if facts.get("role") == "eval" else "train", None
     with suppress(OSError), open(os.path.join(path, _TRAIN_FILE), "rb") as file:
         first_step = next(_rows(file), {}).get("step") if role == "train" else None
     length = facts.get("steps_per_epoch")
-    return _Folder(path, role, first_step, length if isinstance(length, int) and length > 0 else None)
+    length = length if isinstance(length, int) and length > 0 else None
+    return _Folder(path, role, first_step, length, interrupted)
 
 
 def _last_row(folder: str, limit: float) -> dict[str, Any]:
@@ -90,16 +95,19 @@ def _last_row(folder: str, limit: float) -> dict[str, Any]:
     return found
 
 
-def _read_results(folder: str, results: Results) -> None:
+def _read_results(folder: _Folder, results: Results) -> None:
     with suppress(OSError):
-        for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, _TRAIN_FILE}):
+        for name in sorted(set(os.listdir(folder.path)) - {schema.RUN_FILE, _TRAIN_FILE}):
             if name.endswith(".jsonl") and not name.startswith("."):
-                _read_split(os.path.join(folder, name), schema.split_of_file(name), results)
+                _read_split(folder, name, results)
 
 
-def _read_split(path: str, split: str, results: Results) -> None:
-    with open(path, "rb") as file:
+def _read_split(folder: _Folder, name: str, results: Results) -> None:
+    split = schema.split_of_file(name)
+    with open(os.path.join(folder.path, name), "rb") as file:
         for row in _rows(file):
+            if (split, row["step"], row.get("timestamp")) in folder.interrupted:
+                continue
             numbers = [(key, _number(value)) for key, value in row.items() if key not in schema.AXIS_KEYS]
             values = [(key, value) for key, value in numbers if value is not None]
             results.add(split, values, row["step"], _number(row.get("epoch")))

@@ -1,0 +1,86 @@
+from contextlib import nullcontext, suppress
+
+import pytest
+
+import tuimon
+from tests.train.runs import points, run_script
+
+
+def validate(writer, losses, *, then=None):
+    """`then` is raised, or else the loop is left by `break`, after the first batch."""
+    for loss in writer.track(losses, "val"):
+        writer.log({"loss": loss})
+        if then:
+            raise then
+        break
+
+
+def one_whole_epoch(writer):
+    writer.log({"loss": 1})
+    for loss in writer.track([4, 6], "val"):
+        writer.log({"loss": loss})
+    writer.log({"loss": 1})
+
+
+def values(writer):
+    return [one.value for one in writer.history("val/loss")]
+
+
+def resumed(run):
+    with tuimon.Writer(run, resume=True) as writer:
+        return values(writer)
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError, SystemExit])
+def test_an_interrupted_evaluation_stays_on_disk_but_is_no_result_after_a_resume(run, error, is_timed):
+    with suppress(error), tuimon.Writer(run, total_steps=9) as writer:
+        one_whole_epoch(writer)
+        for _ in writer.track(range(3)):
+            with writer.timer("val/seconds") if is_timed else nullcontext():
+                validate(writer, [1, 9], then=error)
+    assert values(writer) == resumed(run) == [5]
+    assert points(run, "loss", "val") == [(1, 5), (2, 1)]
+
+
+def test_that_holds_for_a_writer_left_open_whose_loader_fails(run):
+    code = """
+        def loader():
+            yield 1
+            raise OSError("bad shard")
+        writer = tuimon.Writer(RUN)
+        for losses in ([4, 6], loader()):
+            writer.log({"loss": 1})
+            for loss in writer.track(losses, "val"):
+                writer.log({"loss": loss})
+    """
+    assert run_script(run, code).returncode == 1
+    assert resumed(run) == [5]
+
+
+def test_a_checkpoint_taken_on_ctrl_c_leaves_the_interrupted_evaluation_out(writer):
+    one_whole_epoch(writer)
+    try:
+        validate(writer, [1, 9], then=KeyboardInterrupt)
+    except KeyboardInterrupt:
+        state = writer.state_dict()
+    writer.load_state_dict(state)
+    assert values(writer) == [5]
+
+
+@pytest.mark.parametrize("go_on", [values, lambda writer: writer.log({"loss": 1}), tuimon.Writer.close])
+def test_an_evaluation_left_by_break_is_a_result_whatever_comes_later(run, go_on):
+    with suppress(KeyboardInterrupt), tuimon.Writer(run) as writer:
+        one_whole_epoch(writer)
+        validate(writer, [1, 9])
+        go_on(writer)
+        raise KeyboardInterrupt
+    assert resumed(run) == [5, 1]
+
+
+def test_an_exception_that_is_older_than_the_pass_does_not_interrupt_it(writer):
+    try:
+        raise MemoryError
+    except MemoryError:
+        validate(writer, [1, 9])
+        assert values(writer) == [1]
