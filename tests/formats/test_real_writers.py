@@ -8,7 +8,7 @@ import pytest
 from tests.formats.reading import load_one
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
-from tuimon.store.media import read_media
+from tuimon.store.media import MediaReader
 
 
 @pytest.fixture(params=["tensorboardX", "torch.utils.tensorboard"])
@@ -38,7 +38,7 @@ def test_a_summary_writers_media_open(summary_writer, tmp_path):
         writer.add_histogram("weights", np.arange(101.0), 3)
     with Loader([str(tmp_path)], Options()) as loader:
         (run,) = loader.catch_up().runs
-        image, text, histogram = read_media(loader, run, run.media)
+        image, text, histogram = MediaReader(loader, run).read(run.media)
     assert (image[:3], pillow.open(io.BytesIO(image.data)).size) == (("val", "input", 1), (6, 4))
     assert text == ("train", "note", 2, "[bold] é")
     assert (histogram.min, histogram.max, histogram.mean, histogram.counts.sum()) == (0, 100, 50, 101)
@@ -119,3 +119,13 @@ def test_transformers(report_to, tmp_path):
     assert (run.path, run.step, run.total_steps, len(run.attempts)) == (str(tmp_path), 14, 14, 1)
     assert run.series["train/loss"].step.tolist() == [4, 8, 12]
     assert run.series["val/loss"].step.tolist() == [7, 14]
+    assert not [key for key in run.series if key.startswith("train/train_")]
+    assert run.series["train_avg/loss"].step.tolist() == [14]
+
+
+def test_add_scalars_lines_go_by_their_own_names_whatever_the_title(summary_writer, tmp_path):
+    with summary_writer(str(tmp_path)) as writer:
+        writer.add_scalars("Training vs. Validation Loss", {"Training": 1.0, "Validation": 2.0}, 1)
+    series = load_one(tmp_path).series
+    assert {one.split: one.value.tolist() for one in series.values()} == {"train": [1], "val": [2]}
+    assert series[min(series)].name == series[max(series)].name

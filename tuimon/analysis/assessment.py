@@ -44,13 +44,9 @@ class Assessor:
             if verdict.state == "running" and last_step_at is None:
                 pace = None  # a new attempt has begun, and its first step is yet to come
             eta = None
-            if (
-                pace
-                and verdict.state == "running"
-                and last_step_at is not None
-                and (ahead := self._look_ahead(run, pace))
-            ):
-                eta = ahead.after(now - last_step_at)
+            if verdict.state == "running" and last_step_at is not None:
+                ahead = (pace and self._look_ahead(run, pace)) or _as_stated(run, pace)
+                eta = ahead.after(now - last_step_at) if ahead else None
             alerts = self._watch.alerts(run, verdict.state, pace, now)
             return Assessment(*verdict, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)
 
@@ -59,3 +55,10 @@ class Assessor:
         if self._forecast is None or self._forecast[0] != basis:
             self._forecast = basis, forecast(run, pace, self._paces.earlier(run))
         return self._forecast[1]
+
+
+def _as_stated(run: Run, pace: Pace | None) -> Forecast | None:
+    """The trainer's own estimate, for a log that lacks the total or the clock to work one out."""
+    if run.remaining_seconds is None:
+        return None
+    return Forecast(run.remaining_seconds, 0, 0, pace.timeline.steps_in_row * pace.seconds if pace else 0)

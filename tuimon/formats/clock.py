@@ -19,12 +19,13 @@ from tuimon.formats.rows import Mask, Rows, fill_forward
 Kind = Literal["date", "elapsed", "step_time"]
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
+_IN_SECONDS = re.compile(r"[_(\[]+(s|secs?|seconds)[)\]]?$")
 _EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
 
 
 def date(text: str) -> float:
     """Without a zone, it is taken for the viewer's local time."""
-    text = text.strip()
+    text = text.strip().replace("/", "-")  # 2024/05/01
     if sys.version_info < (3, 11):  # its fromisoformat takes no "Z", and only three or six decimals
         text = _FRACTION.sub(lambda match: "." + match[1][:6].ljust(6, "0"), text.replace("Z", "+00:00"))
     try:
@@ -68,16 +69,19 @@ class Clock:
         dialect: Dialect, rows: Rows, keys: Mapping[str, str], *, steps_are_epochs: bool
     ) -> Clock | None:
         """The best clock in these rows. `keys` gives each key by its canonical spelling."""
-        stamps = [keys[key] for key in dialect.time if key in keys]
-        for key in stamps:
-            if (seconds(rows, key, date) >= EARLIEST_DATE).any():
-                return Clock(key, "date")
-        for key in [keys[key] for key in dialect.elapsed if key in keys] + stamps:
-            times = seconds(rows, key)
+        keys = {**{_IN_SECONDS.sub("", name): key for name, key in keys.items()}, **keys}
+        stamps = [name for name in dialect.time if name in keys]
+        for name in stamps:
+            if (seconds(rows, keys[name], date) >= EARLIEST_DATE).any():
+                return Clock(keys[name], "date")
+        for name in [name for name in dialect.elapsed if name in keys] + stamps:
+            times = seconds(rows, keys[name])
             times = times[~np.isnan(times)]
+            if steps_are_epochs and _stays_level(times):
+                return Clock(keys[name], "step_time")
             # A small `time` may as well be that of one step. Only a steady rise tells.
-            if len(times) and (key.lower() != "time" or key not in stamps or _rises_steadily(times)):
-                return Clock(key, "elapsed")
+            if len(times) and (name != "time" or name not in stamps or _rises_steadily(times)):
+                return Clock(keys[name], "elapsed")
         step_times = _EPOCH_TIME if steps_are_epochs else dialect.step_time
         return next((Clock(keys[key], "step_time") for key in step_times if key in keys), None)
 
@@ -93,6 +97,11 @@ class Clock:
             column[timed] = np.cumsum(np.append(before, advance * pace[timed]))[1:].clip(max=MAX_TIME)
             self._step, self._elapsed = step[timed][-1], column[timed][-1]
         return fill_forward(column, before)
+
+
+def _stays_level(times: Floats) -> bool:
+    """As the times of single epochs do, where the time since the start would climb."""
+    return len(times) >= 2 and bool((np.diff(times) <= 0).mean() > 1 / 4 and times.mean() < 1.5 * times[0])
 
 
 def _rises_steadily(times: Floats) -> bool:

@@ -45,26 +45,33 @@ class Dialect:
     )
     # Counters that serve as the step where there is none, and are metrics otherwise.
     spare_step: Keys = (
-        *("batch", "batch_idx", "update", "updates", "num_updates", "episode", "round", "generation"),
+        *("batch", "batch_idx", "num_updates", "update", "updates", "episode", "round", "generation"),
         *("timestep", "timesteps", "total_timesteps", "env_steps", "num_steps", "steps"),
         *("iterations", "iters"),
     )
     epoch: Keys = ("epoch", "train/epoch", "train_epoch", "current_epoch", "epoch_num", "ep", "epochs")
-    split: Keys = ("split", "mode", "phase", "stage", "subset", "set", "type", "event")
+    split: Keys = ("split", "mode", "phase", "stage", "subset", "set", "type", "event", "kind")
     name_keys: Keys = ("metric", "name", "tag", "key")  # of a row that holds one `value`
     time: Keys = (
         *("timestamp", "_timestamp", "wall_time", "walltime", "unix_time"),
         *("datetime", "ts", "date", "time"),
     )
     elapsed: Keys = (
-        *("elapsed", "elapsed_time", "elapsed_seconds", "elapsed_sec", "elapsed_s", "time_elapsed"),
-        *("_runtime", "total_time", "time_total_s"),
+        *("elapsed", "elapsed_time", "time_elapsed"),
+        *("_runtime", "total_time", "time_total", "wall", "wallclock", "wall_clock", "wallclock_time"),
     )
     step_time: Keys = ("step_time", "iter_time", "batch_time", "sec_per_step", "seconds_per_step")
     total_steps: Keys = ("total_steps", "max_steps", "max_iter", "max_iters", "total_iters")
     epochs: Keys = ("total_epochs", "max_epochs", "num_epochs")
     steps_per_epoch: Keys = ("steps_per_epoch", "iters_per_epoch")
-    remaining: Keys = ("remaining_time", "eta_seconds")
+    remaining: Keys = (
+        "remaining_time",
+        "time_remaining",
+        "remaining_seconds",
+        "eta_seconds",
+        "eta_sec",
+        "eta_s",
+    )
     hidden: Keys = ("unnamed:_0",)  # bookkeeping that feeds nothing
     rules: tuple[Rule, ...] = (EVALUATION,)
     splits_in_keys: bool = True

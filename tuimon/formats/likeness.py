@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from tuimon.formats.dialect import Dialect
-from tuimon.formats.naming import canonical, words
+from tuimon.formats.naming import canonical, split_of_word, words
 from tuimon.formats.roles import Roles
 from tuimon.formats.rows import Rows
 
@@ -40,7 +40,10 @@ def doubt(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
         return None
     sure = names_a_metric(metrics)
     of_examples = any(map(_EXAMPLE_KEY.fullmatch, known))
-    has_text = any(key not in roles.hidden and key != roles.key(dialect.split) for key in rows.texts)
+    has_text = any(
+        key not in roles.hidden and not (key == roles.key(dialect.split) and any(map(split_of_word, cells)))
+        for key, (_, cells) in rows.texts.items()
+    )
     steps = rows.numbers(roles.step) if roles.step else None
     if steps is None:
         is_curve = sure and len(rows) > 1 and not (of_examples or has_text)

@@ -10,9 +10,11 @@ from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
 _SPLITS = {
     **dict.fromkeys(("train_avg", "avg_train"), TRAIN_AVG),
-    **dict.fromkeys(("training", "train"), TRAIN),
-    **dict.fromkeys(("validation", "validate", "valid", "val", "evaluation", "eval", "dev"), VAL),
-    **dict.fromkeys(("testing", "test"), TEST),
+    **dict.fromkeys(("training", "train", "trn"), TRAIN),
+    **dict.fromkeys(
+        ("validation", "validate", "valid", "val", "avg_val", "avg_valid", "evaluation", "eval", "dev"), VAL
+    ),
+    **dict.fromkeys(("testing", "test", "avg_test"), TEST),
 }
 _WORD = "|".join(_SPLITS)
 # `val_loss` or `valLoss`, `Loss/val`, and `metrics/val_loss`
@@ -24,8 +26,23 @@ _FORMS = tuple(
         r"(?P<outer>[^/]+/){word}[/_](?P<name>.+)",
     )
 )
-# `max_val`, `std_dev` and `t_test` name no split.
-_NO_SPLIT = re.compile(r"(max|min|mean|std|[a-z])_(val|dev|test)", re.IGNORECASE)
+# `max_val`, `std_dev`, `t_test` and `Training vs. Validation Loss` name no split.
+_NO_SPLIT = re.compile(
+    rf"(max|min|mean|avg|std|[a-z])_(val|dev|test)|({_WORD})[_ ](vs\.?|and)[_ ].+", re.IGNORECASE
+)
+_MOMENTS = {
+    "step",
+    "iter",
+    "iteration",
+    "batch",
+    "epoch",
+    "end",
+    "done",
+    "summary",
+    "log",
+    "metrics",
+    "result",
+}
 _PLAIN_WORDS = {
     *("log", "logs", "logger", "metric", "metrics", "history", "result", "results", "progress", "summary"),
     *("scalars", "stats", "loss", "losses", "trainer", "state", "wandb", "nvlog", "dllogger", "raport"),
@@ -43,6 +60,17 @@ def words(name: str) -> list[str]:
 
 def split_of_word(word: str) -> str | None:
     return _SPLITS.get(canonical(unicodedata.normalize("NFKC", word)).rstrip("."))
+
+
+def split_of_event(event: str, *, has_steps: bool) -> str | None:
+    """The split of a row that is marked `eval_step`, `epoch_end` or `val_ood`."""
+    said = words(event)
+    rest = [word for word in said if word not in _MOMENTS]
+    if has_steps and "epoch" in said and rest in ([], ["train"]):
+        return TRAIN_AVG
+    if len(rest) > 1 and _SPLITS.get(rest[0]) in (VAL, TEST):
+        return "_".join(rest)
+    return split_of_word(event) or split_of_word("_".join(rest))
 
 
 def split_of_key(key: str) -> tuple[str | None, str]:

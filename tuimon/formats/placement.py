@@ -9,7 +9,7 @@ import numpy as np
 
 from tuimon.formats import values
 from tuimon.formats.dialect import Dialect
-from tuimon.formats.naming import canonical, split_of_word
+from tuimon.formats.naming import canonical, split_of_event, split_of_word
 from tuimon.formats.rows import Group, Ints, Mask, Rows
 from tuimon.schema import TRAIN, TRAIN_AVG
 
@@ -70,7 +70,10 @@ class Placement:
         ids: Ints = np.zeros(len(rows), np.intp)
         if split_key in rows.texts:
             at, cells = rows.texts[split_key]
-            id_of = {cell: self._row_split_id(split_key, cell) for cell in dict.fromkeys(cells)}
+            id_of = {
+                cell: self._row_split_id(split_key, cell, has_steps=summaries is not None)
+                for cell in dict.fromkeys(cells)
+            }
             ids[at] = np.fromiter(map(id_of.__getitem__, cells), np.intp, len(cells))
         if summaries is not None:
             ids[summaries & (ids == 0)] = 1 if self._row_splits[0] == TRAIN else 0
@@ -82,11 +85,12 @@ class Placement:
             for one in found[found >= 0].tolist():
                 yield self._row_splits[one], group if len(found) == 1 else group.where(of_group == one)
 
-    def _row_split_id(self, key: str, cell: str) -> int:
+    def _row_split_id(self, key: str, cell: str, *, has_steps: bool) -> int:
         """Under `phase` or `stage`, a word such as "warmup" is no split."""
-        split = split_of_word(cell) or (
-            values.without_surrogates(cell.strip()) if canonical(key) == "split" else ""
-        )
+        if canonical(key) == "split":
+            split: str | None = split_of_word(cell) or values.without_surrogates(cell.strip())
+        else:
+            split = split_of_event(cell, has_steps=has_steps)
         if split and split not in self._row_splits and len(self._row_splits) < _MAX_ROW_SPLITS:
             self._row_splits.append(split)
         return self._row_splits.index(split) if split in self._row_splits else 0

@@ -63,8 +63,9 @@ class Reading:
         for split, own_steps, group in placed:
             if split == TRAIN and not own_steps:
                 trained[group.rows] = True
-        if rows.step is not None and logged_epoch is not None:
-            # The epoch is an event of its own, which may come after the others of its step.
+        if logged_epoch is not None and (rows.step is not None or not self._dialect.step_may_reset):
+            # Only a row with an epoch of its own shows how long one is. In an event file the epoch may
+            # come after the other events of its step, and Lightning gives none with a learning rate.
             step = self._axis.place(count, logged_epoch, trained | ~np.isnan(logged_epoch))
         else:
             step = self._axis.place(count, None if roles.steps_are_epochs else epoch, trained)
@@ -103,7 +104,7 @@ class Reading:
             known = column[~np.isnan(column)]
             return float(known[-1]) if len(known) else None
 
-        dialect = self._dialect
+        dialect = self._roles.dialect
         if length := values.whole(newest(dialect.steps_per_epoch), 1):
             self._axis.state_epoch_length(length)
         remaining = newest(dialect.remaining)

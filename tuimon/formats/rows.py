@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -109,6 +110,19 @@ class Rows:
         name_of = dict(zip(named.tolist(), names, strict=True))
         pairs = zip(group.rows.tolist(), group.columns.pop(value_key).tolist(), strict=True)
         self.add_dicts("", group.rows, [{name_of.get(row, value_key): value} for row, value in pairs])
+
+    def part(self, key: str, form: re.Pattern[str], second_key: str) -> None:
+        """Where a cell's text holds two numbers in this form, the second goes to a column of its own."""
+        at, texts = self.texts[key]
+        matches = list(map(form.fullmatch, texts))
+        if self._group_of(key) or not any(matches):
+            return
+        del self.texts[key]
+        self.add_cells(
+            key, at, [match[1] if match else text for match, text in zip(matches, texts, strict=True)]
+        )
+        if not self._group_of(second_key):
+            self.add_cells(second_key, at, [match and match[2] for match in matches])
 
     def numbers(self, key: str, limit: float = MAX_STEP) -> Floats | None:
         """A column with NaN in the rows that lack it or are out of range, or None if all lack it."""

@@ -21,6 +21,7 @@ class StepAxis:
         # Whether the log's counter starts again each epoch. The first new epoch settles it.
         self._resets = None if dialect.step_may_reset else False
         self._length_is_stated = False
+        self._length_by_ends: int | None = None  # as the epochs that have ended suggest
         self._opening: list[float] = []  # the first two train steps
         self._offsets: dict[float, float] = {}  # the steps before each epoch, where the counter resets
         self._last_epoch = self._last_count = math.nan  # of the newest train row, as logged
@@ -108,10 +109,16 @@ class StepAxis:
         if self._length_is_stated:
             return
         fractional = np.flatnonzero(epochs != np.floor(epochs))
+        if len(ended):
+            self._length_by_ends = self._least_length(end_counts[-1], ended[-1])
         if len(fractional) and epochs[fractional[-1]] > 1e-9:
-            length = round(counts[fractional[-1]] / epochs[fractional[-1]])
-        elif len(ended) and (done := ended[-1] - (self._first_epoch or 0) + 1) > 0:
-            length = math.ceil((end_counts[-1] + self._from_zero) / done)
+            length, self._length_by_ends = round(counts[fractional[-1]] / epochs[fractional[-1]]), None
+        elif self._length_by_ends:  # so that the last epoch's steps never pass the total
+            length = max(self._length_by_ends, self._least_length(counts[-1], epochs[-1]))
         else:
             return
         self.epoch_length = length if 0 < length <= MAX_STEP else None
+
+    def _least_length(self, count: float, epoch: float) -> int:
+        begun = epoch - (self._first_epoch or 0) + 1
+        return math.ceil((count + self._from_zero) / begun) if begun > 0 else 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tuimon.schema import TRAIN
 from tuimon.store.history import History, Start
 from tuimon.store.log_file import LogFile, overlay
 from tuimon.store.restarts import split_attempts
@@ -19,7 +20,7 @@ class ForeignRun:
     def build(self, blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> list[Run]:
         if blank.format == "transformers":  # each state holds the whole history, so only the furthest counts
             logs = sorted(logs, key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)[-1:]
-        facts = overlay(file.contents.facts for file in (*configs, *logs))
+        facts = overlay(file.contents.facts for file in (*configs, *_in_run_units(logs)))
         attempts = split_attempts([file.contents.table for file in logs])
         joined = self._history.join([Start(spans) for spans in attempts])
         written = [last_written(file, relative_clock=bool(facts.relative_clock)) for file in logs]
@@ -28,4 +29,11 @@ class ForeignRun:
         end = logs[-1].contents.facts if logs else facts
         state = end.end_state or ("finished" if end.remaining_seconds == 0 else None)
         vitals = Vitals(state, end.error, last_step_at=newest, last_activity_at=newest)
-        return [fill(replace(blank, vitals=vitals), joined, facts, logs)]
+        blank = replace(blank, vitals=vitals, remaining_seconds=end.remaining_seconds)
+        return [fill(blank, joined, facts, logs)]
+
+
+def _in_run_units(logs: Sequence[LogFile]) -> Sequence[LogFile]:
+    """A `val.csv` that counts epochs has no say in the total of a `train.csv` that counts steps."""
+    by_steps = [file for file in logs if not file.contents.facts.steps_are_epochs]
+    return by_steps if any(TRAIN in file.contents.table.clocks for file in by_steps) else logs

@@ -37,6 +37,7 @@ _CHECKPOINT = re.compile(r"/(checkpoint-\d+|last-checkpoint)$")
 _MAYBE_INSIDE = re.compile(r"/((tb|tf|tensorboard|csv)([_-]?logs?)?|tboard|logs?|summaries|events|metrics)$")
 _TRAINER_EVENTS = re.compile(r"/runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/]*(/\d+\.\d+)?$")
 _NOT_THE_WRITER = re.compile(r"^.*?tfevents\.\d+|\.\d+$")
+_RESUMED = re.compile(r"[_.-](resumed?|continued|restart(ed)?)[_-]?\d*(?=\.\w+$)")
 _MOST_SIDE_DEPTH = 3
 _HPARAMS = re.compile(r"\d{10}\.\d+")
 
@@ -65,9 +66,11 @@ def group_runs(roots: Sequence[Root], files: Mapping[str, str]) -> list[RunFiles
     named = {root.name for root in roots if root.is_file}
     found = []
     for home, logs in sorted(by_home.items()):
-        runs = dict(_runs(home, logs))
+        starts = _starts(logs)
+        runs = dict(_runs(home, list(starts)))
         for label, (read, beside) in runs.items():
-            names, format = tuple(log.name for log in read), min(read, key=_rank).format
+            names = tuple(name for log in read for name in starts[log])
+            format = min(reversed(read), key=_rank).format  # of equals, the file with the train rows
             configs = () if format == "tuimon" else tree.configs(home, names, label if len(runs) > 1 else "")
             if len(names) == 1 and names[0] in named and format != "tuimon":
                 label = basename(names[0])  # another PATH may name its neighbour
@@ -143,6 +146,20 @@ def _own_folder(folder: str, format: str) -> str:
         return dirname(folder)
     inside = _CHECKPOINT if format == "transformers" else _ALWAYS_INSIDE
     return folder if format == "config" else inside.sub("", folder) or "/"
+
+
+def _starts(logs: list[_Log]) -> dict[_Log, list[str]]:
+    """Each log's name, and then those that go on from it, as `log_resumed.csv` does from `log.csv`."""
+    by_name = {log.name: log for log in logs if log.format != "tuimon"}
+    starts: dict[_Log, list[str]] = {log: [] for log in logs}
+    for log in logs:
+        first = by_name.get(_RESUMED.sub("", log.name), log)
+        starts[log if _RESUMED.search(first.name) else first].append(log.name)
+    return {
+        log: sorted(names, key=lambda name: (name != log.name, _numbers(name)))
+        for log, names in starts.items()
+        if names
+    }
 
 
 def _runs(home: str, logs: list[_Log]) -> Iterator[tuple[str, tuple[list[_Log], tuple[str, ...]]]]:

@@ -78,6 +78,7 @@ class Run:
     attempts: tuple[Attempt, ...] = ()  # oldest first
     step: int | None = None  # train steps done
     total_steps: int | None = None
+    remaining_seconds: float | None = None  # the trainer's own estimate, as of its newest row
     epoch: float | None = None  # as logged
     epochs: int | None = None
     steps_are_epochs: bool = False

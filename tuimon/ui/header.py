@@ -105,7 +105,7 @@ def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
         remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
     elif run.epoch is not None and not run.steps_are_epochs:
         remarks.append([Span(_epoch(run, run.epoch), MUTED)])
-    if share is None and assessment.rate and assessment.state == "running":
+    if share is None and not eta and assessment.rate and assessment.state == "running":
         remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
     if share is not None and not run.steps_are_epochs:
         count = count.removeprefix("step ")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,7 +13,7 @@ from tuimon.formats import config, dialects
 from tuimon.formats.items import Item, Pointer
 from tuimon.formats.json_rows import try_object
 from tuimon.formats.lines import Faults
-from tuimon.formats.naming import split_of_folder, split_of_key
+from tuimon.formats.naming import split_of_folder, split_of_key, split_of_word
 from tuimon.formats.reading import Plan, Reading
 from tuimon.formats.rows import Ints, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
@@ -20,10 +21,11 @@ from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
 from tuimon.formats.tfevents.units import Units
 from tuimon.formats.tfevents.wire import Field, WireError
-from tuimon.schema import TRAIN
+from tuimon.schema import TRAIN, TRAIN_AVG
 
 _TEXT_SUFFIX = "/text_summary"
 _SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text
+_CLOSING_TAG = re.compile(r"train/train_(?P<name>runtime|loss|\w+_per_second)")
 _FIRST_PLAIN_RECORDS = 32
 
 
@@ -116,11 +118,21 @@ class EventParser:
     def _id_of(self, tag: str) -> int:
         if tag not in self._ids:
             self._ids[tag] = len(self._keys)
-            # PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val".
-            line = self._folder.removeprefix(tag.replace("/", "_") + "_")
-            is_line = line != self._folder and split_of_key(f"{tag}/{line}")[0]
-            self._keys.append(f"{tag}/{line}" if is_line else tag)
+            self._keys.append(self._key_of(tag))
         return self._ids[tag]
+
+    def _key_of(self, tag: str) -> str:
+        # Transformers closes with figures of the whole run, the first of which is its runtime.
+        closing = _CLOSING_TAG.fullmatch(tag)
+        if closing and "train/train_runtime" in self._ids:
+            return f"{TRAIN_AVG}/{closing['name']}"
+        # PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val".
+        line = self._folder.removeprefix(tag.replace("/", "_") + "_")
+        if line == self._folder:
+            return tag
+        if (split := split_of_word(line)) and not split_of_key(tag)[0]:
+            return f"{split}/{tag}"
+        return f"{tag}/{line}" if split_of_key(f"{tag}/{line}")[0] else tag
 
     def _media(self, event: Event, value: Value, payload: Field, offset: int) -> list[Item]:
         if value.kind == "scalar":

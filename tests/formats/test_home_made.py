@@ -1,0 +1,115 @@
+"""The logs that researchers write by hand, each in its own way."""
+
+import time
+
+import pytest
+
+from tests.formats.reading import lines, load_one, read, write
+from tuimon.analysis.assessment import Assessor
+from tuimon.formats.detect import detect
+
+
+def times(found):
+    return [point[2] for point in found.points["train/loss"]]
+
+
+@pytest.mark.parametrize("key", ["wall_time_sec", "Time (s)", "elapsed_s", "elapsed_seconds", "wall"])
+def test_a_clock_may_name_its_unit(key):
+    found = read("log.csv", f"step,loss,{key}\n1,3,2\n2,2,4\n3,1,6\n")
+    assert (list(found.points), times(found)) == (["train/loss"], [2, 4, 6])
+
+
+@pytest.mark.parametrize("key", ["time", "elapsed", "Time (s)"])
+@pytest.mark.parametrize(
+    ("cells", "clock"),
+    [((32, 30, 31), [0, 30, 61]), (("00:32", "00:30", "00:31"), [0, 30, 61]), ((32, 62, 93), [32, 62, 93])],
+)
+def test_an_epochs_own_time_is_told_from_the_time_since_the_start(key, cells, clock):
+    rows = "".join(f"{epoch},1,{cell}\n" for epoch, cell in enumerate(cells))
+    assert times(read("log.csv", f"epoch,loss,{key}\n{rows}")) == clock
+
+
+def test_a_date_may_have_slashes():
+    assert times(read("log.csv", "timestamp,step,loss\n2024/05/01 10:00:00+00:00,1,2\n")) == [1714557600]
+
+
+@pytest.mark.parametrize("key", ["Epoch", "step"])
+def test_a_count_out_of_a_total_gives_both(key, tmp_path):
+    run = load_one(write(tmp_path, {"log.csv": f"{key},loss\n5/20,2\n10/20,1\n"}))
+    assert (run.series["train/loss"].step.tolist(), run.total_steps, len(run.series)) == ([5, 10], 20, 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "mark", "split"),
+    [
+        ("kind", "val", "val"),
+        ("type", "eval_step", "val"),
+        ("event", "validation_epoch_end", "val"),
+        ("event", "epoch_end", "train_avg"),
+        ("phase", "val_ood", "val_ood"),
+    ],
+)
+def test_a_rows_mark_keeps_it_out_of_the_train_rows(key, mark, split):
+    rows = [{key: "train_step", "loss": 1}, {key: mark, "loss": 2}]
+    found = read("log.jsonl", lines(*({"step": 5, "epoch": 0, **row} for row in rows)))
+    assert {name: found[name] for name in found.points} == {"train/loss": [(5, 1)], f"{split}/loss": [(5, 2)]}
+
+
+def test_short_and_averaged_spellings_name_their_splits():
+    found = read("log.jsonl", lines({"epoch": 1, "trn_loss": 1, "avg_val_loss": 2, "avg_val": 3}))
+    assert sorted(found.points) == ["train/avg_val", "train/loss", "val/loss"]
+
+
+def test_a_total_that_grows_with_each_row_is_a_counter(tmp_path):
+    rows = [{"total_steps": 200 * n, "reward": n} for n in range(1, 5)]
+    run = load_one(write(tmp_path, {"log.jsonl": lines(*rows)}))
+    assert (run.step, run.total_steps) == (800, None)
+
+
+def test_the_number_of_updates_is_the_step_beside_a_fractional_count():
+    row = {"epoch": 1, "update": 1.25, "num_updates": "100", "loss": "9.5"}
+    assert read("log.jsonl", lines(row))["train/loss"] == [(100, 9.5)]
+
+
+def test_a_dataset_with_a_step_and_a_type_is_no_log():
+    rows = "".join(f"{1 + n // 30},PAYMENT,{n}\n" for n in range(90))
+    assert detect("/runs/data/payments.csv", f"step,type,amount\n{rows}".encode()) is None
+
+
+def test_rows_with_no_epoch_do_not_stretch_lightnings_epochs():
+    rows = "".join(f",0.1,{step},\n{step // 10},,{step + 9},1\n" for step in (0, 10, 20))
+    assert read("version_0/metrics.csv", f"epoch,lr-SGD,step,loss\n{rows}").facts.steps_per_epoch == 10
+
+
+def test_a_total_from_the_length_of_epochs_is_never_below_the_step(tmp_path):
+    rows = [{"epoch": epoch, "step": 109 * epoch - 9, "loss": 1} for epoch in range(1, 11)]
+    run = load_one(write(tmp_path, {"log.jsonl": lines(*rows), "args.yaml": "epochs: 10\n"}))
+    assert (run.step, run.total_steps) == (1081, 1090)
+
+
+def test_evaluations_by_epoch_have_no_say_in_a_total_of_steps(tmp_path):
+    train = "step,epoch,loss\n" + "".join(f"{step},{step // 10},1\n" for step in range(30))
+    files = {"train.csv": train, "val.csv": "epoch,loss\n0,1\n1,1\n", "args.yaml": "epochs: 10\n"}
+    run = load_one(write(tmp_path, files))
+    assert (run.format, run.step, run.total_steps, run.steps_are_epochs) == ("csv", 30, 100, False)
+
+
+def test_a_log_that_is_named_as_resumed_goes_on_from_the_first(tmp_path):
+    starts = {"log.jsonl": 1, "log_resume.jsonl": 11, "log_resume2.jsonl": 21, "log_resume10.jsonl": 31}
+    files = {
+        name: lines(*({"step": first + n, "loss": 1} for n in range(15))) for name, first in starts.items()
+    }
+    run = load_one(write(tmp_path, files))
+    assert (run.series["train/loss"].step.tolist(), len(run.attempts)) == (list(range(1, 46)), 4)
+
+
+@pytest.mark.parametrize(
+    ("more", "seconds"),
+    [({}, 600), ({"step_time": 1}, 600), ({"step_time": 1, "max_steps": 130}, 100)],
+    ids=["no clock", "no total", "both"],
+)
+def test_the_trainers_own_estimate_is_the_eta_where_none_can_be_worked_out(more, seconds, tmp_path):
+    rows = [{"step": step, "loss": 1, "eta_seconds": 630 - step, **more} for step in range(1, 31)]
+    run = load_one(write(tmp_path, {"log.jsonl": lines(*rows)}))
+    assert Assessor().assess(run, run.vitals.last_step_at).eta.seconds == pytest.approx(seconds)
+    assert Assessor().assess(run, time.time() + 86400).eta is None
