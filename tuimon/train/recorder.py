@@ -20,7 +20,7 @@ from tuimon.train.layouts import Layout, layout_of
 from tuimon.train.output import Output
 from tuimon.train.passes import Pass
 from tuimon.train.results import Results
-from tuimon.train.sums import Weighted, rates
+from tuimon.train.sums import Part, rates
 from tuimon.train.tallies import Tallies
 from tuimon.train.timings import Timings
 from tuimon.train.values import Values, are_plain, to_amount, to_finite, to_whole
@@ -124,14 +124,18 @@ class Recorder:
             self.progress.step += 1
         one.is_counted = True
 
-    def write_weighted(
-        self, split: str, row: Weighted, step: int, epoch: float | None, timestamp: float | None = None
+    def write_parts(
+        self, split: str, parts: Iterable[Part], step: int, epoch: float | None, timestamp: float
     ) -> None:
-        if row.values:
-            layout = layout_of(split, tuple(row.values))
-            self._write(layout, tuple(row.values.values()), step, epoch, timestamp or time())
-            for names, numbers in row.by_weight():
+        all_names: tuple[str, ...] = ()
+        values: Values = ()
+        for names, numbers in parts:
+            if names:
+                all_names += names
+                values += numbers[:-1]
                 self.tallies[split].add(names, numbers)
+        if values:
+            self._write(layout_of(split, all_names), values, step, epoch, timestamp)
 
     def catch_up(self) -> None:
         """Make the results whole, for a script that is about to read them."""

@@ -14,6 +14,8 @@ from tuimon.train.values import Values
 PASS_TIME = "epoch_time"
 _GPU_PEAK = "gpu_peak_gib"
 
+Part = tuple[tuple[str, ...], Values]  # of a row: names, and a value for each followed by their weight
+
 
 class Weighted(NamedTuple):
     """A row, with the weight behind each of its values."""
@@ -21,8 +23,7 @@ class Weighted(NamedTuple):
     values: dict[str, float]
     weights: dict[str, float]
 
-    def by_weight(self) -> Iterator[tuple[tuple[str, ...], Values]]:
-        """As `Tallies.add` takes them."""
+    def parts(self) -> Iterator[Part]:
         place, names, values = 0, tuple(self.values), tuple(self.values.values())
         for weight, run in groupby(self.weights.values()):
             part = slice(place, place := place + len(list(run)))
@@ -48,14 +49,14 @@ class Sums:
     def __init__(self) -> None:
         self._means = Tallies()
         self._amounts: Counter[str] = Counter()
-        self._step_rows: list[tuple[tuple[str, ...], Values, float]] = []
+        self._step_rows: list[Part] = []
         self._step_seconds: defaultdict[str, float] = defaultdict(float)
         self._step_amounts: defaultdict[str, float] = defaultdict(float)
 
     def add_row(self, numbers: Values, names: tuple[str, ...], in_step_row: bool) -> None:
         self._means.add(names, numbers)
         if in_step_row:
-            self._step_rows.append((names, numbers[:-1], numbers[-1]))
+            self._step_rows.append((names, numbers))
 
     def add_seconds(self, seconds: Values, name: str) -> None:
         self._step_seconds[name] += seconds[0]
@@ -65,29 +66,29 @@ class Sums:
             self._step_amounts[name] += amount
 
     def step_so_far(self) -> Weighted:
-        row = Weighted({}, {})
-        for names, values, weight in self._step_rows:
-            if not row.values.keys().isdisjoint(names):
-                row = self._averaged()
-                break
-            row.values.update(zip(names, values, strict=True))
-            row.weights.update(dict.fromkeys(names, weight))
+        row = _averaged(self._step_rows)
         row.add_unweighted(self._step_seconds)
         return row
 
-    def end_step(self, data_time: float, step_time: float) -> Weighted:
-        row = self.step_so_far()
-        times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7)}
-        times = {name: time for name, time in times.items() if name not in row.values} | self._step_seconds
-        self._means.add(tuple(times), (*times.values(), 1))
-        row.add_unweighted(times)
-        if self._step_amounts:
-            row.add_unweighted(rates(self._step_amounts, step_time))
-            self._amounts.update(self._step_amounts)
-        self._step_rows.clear()
+    def end_step(self, data_time: float, step_time: float) -> list[Part]:
+        """The step's row. The script's own value wins over one that the writer measured."""
+        parts, self._step_rows = self._step_rows, []
+        logged: set[str] = set()
+        repeats = False
+        for names, _ in parts:
+            repeats = repeats or not logged.isdisjoint(names)
+            logged.update(names)
+        if repeats:
+            parts = list(_averaged(parts).parts())
+        times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7), **self._step_seconds}
         self._step_seconds.clear()
-        self._step_amounts.clear()
-        return row
+        parts.append(_measured(times, logged))
+        self._means.add(*parts[-1])
+        if self._step_amounts:
+            parts.append(_measured(rates(self._step_amounts, step_time), {*logged, *times}))
+            self._amounts.update(self._step_amounts)
+            self._step_amounts.clear()
+        return parts
 
     def pass_so_far(self) -> Weighted:
         tallies = self._means.by_name()
@@ -100,16 +101,23 @@ class Sums:
         sums = {name: tally.sums for name, tally in self._means.by_name().items()}
         return Share(sums, dict(self._amounts), seconds, gpu_peak)
 
-    def _averaged(self) -> Weighted:
-        columns: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-        for names, values, weight in self._step_rows:
-            for name, value in zip(names, values, strict=True):
-                columns[name][0].append(value)
-                columns[name][1].append(weight)
-        return Weighted(
-            {name: combined(values, weights) for name, (values, weights) in columns.items()},
-            {name: sum(weights) for name, (_, weights) in columns.items()},
-        )
+
+def _averaged(parts: list[Part]) -> Weighted:
+    columns: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for names, numbers in parts:
+        for name, value in zip(names, numbers[:-1], strict=True):
+            columns[name][0].append(value)
+            columns[name][1].append(numbers[-1])
+    return Weighted(
+        {name: combined(values, weights) for name, (values, weights) in columns.items()},
+        {name: sum(weights) for name, (_, weights) in columns.items()},
+    )
+
+
+def _measured(values: dict[str, float], taken: set[str]) -> Part:
+    if not taken.isdisjoint(values):
+        values = {name: value for name, value in values.items() if name not in taken}
+    return tuple(values), (*values.values(), 1)
 
 
 def pass_result(shares: list[Share]) -> Weighted:

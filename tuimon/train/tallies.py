@@ -102,7 +102,7 @@ def finite_mean(values: Iterable[float]) -> float:
 
 def combined(values: Sequence[float], weights: Sequence[float]) -> float:
     """One point in place of several. Unlike a pass's mean, it lets a NaN show."""
-    if all(value == values[0] for value in values):
+    if values.count(values[0]) == len(values):
         return values[0]
     if not any(weights):
         return sum(values) / len(values)

@@ -125,7 +125,7 @@ class Tracker:
         result = pass_result(ranks.gather(share))
         with recorder.lock:
             self._leave(one)
-            recorder.write_weighted(split, result, step, one.epoch)
+            recorder.write_parts(split, result.parts(), step, one.epoch, time())
 
     def end_all(self) -> None:
         for one in self._recorder.passes[::-1]:
@@ -157,7 +157,7 @@ class Tracker:
     ) -> None:
         row = sums.end_step(*times)
         if step is not None:
-            self._recorder.write_weighted(schema.TRAIN, row, step, epoch, at)
+            self._recorder.write_parts(schema.TRAIN, row, step, epoch, at)
 
     def _write_result(
         self, seconds: Values, one: Pass, gpu_peak: float | None, split: str, step: int
@@ -165,7 +165,7 @@ class Tracker:
         result = pass_result([one.sums.share(seconds[0], gpu_peak)])
         if result.values:
             one.result_at = step, round(time(), 3)
-            self._recorder.write_weighted(split, result, step, one.epoch, one.result_at[1])
+            self._recorder.write_parts(split, result.parts(), step, one.epoch, one.result_at[1])
 
     def _learn_length(self, one: Pass) -> None:
         if one.trains and one.steps and one.steps != self._progress.steps_per_epoch:

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import (
@@ -6,6 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import (
 )
 
 import tuimon
+from tests import runs
 from tests.train.runs import rows, run_script
 
 
@@ -68,6 +71,16 @@ def test_a_folder_that_cannot_be_written_costs_one_warning(run, board, capsys):
         writer.log({"loss": 2})
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert len(rows(run)) == 2
+
+
+def test_an_export_imports_no_torch(torch, run, board):
+    with tuimon.Writer(run) as writer:
+        writer.log({"loss": 1})
+    traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = runs.tuimon("export", run, "--to", "tensorboard", "-o", board, env=traced)
+    assert "tensorboardX.proto" in done.stderr
+    assert "torch._C" not in done.stderr
+    assert scalars(board, "train/loss") == [(1, 1)]
 
 
 def test_it_works_beside_the_scripts_own_tensorboardx_and_is_closed_at_exit(run, board):
