@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.formats.reading import lines, load_one, read, write
+from tests.formats.reading import lines, load_one, parse, read, write
 from tuimon.analysis.assessment import Assessor
 from tuimon.formats.detect import detect
 
@@ -113,3 +113,25 @@ def test_the_trainers_own_estimate_is_the_eta_where_none_can_be_worked_out(more,
     run = load_one(write(tmp_path, {"log.jsonl": lines(*rows)}))
     assert Assessor().assess(run, run.vitals.last_step_at).eta.seconds == pytest.approx(seconds)
     assert Assessor().assess(run, time.time() + 86400).eta is None
+
+
+@pytest.mark.parametrize("key", ["time", "elapsed"])
+@pytest.mark.parametrize("cells", [(30, 31, 30, 30, 30), (30, 61, 91, 121, 151)])
+def test_a_log_that_is_watched_from_its_first_row_finds_its_clock(key, cells):
+    rows = [f"{epoch},1,{cell}\n" for epoch, cell in enumerate(cells)]
+    head = f"epoch,loss,{key}\n{rows[0]}"
+    data = (head + "".join(rows[1:])).encode()
+    found = parse(detect("/runs/log.csv", head.encode()), data, range(len(head), len(data)))
+    before, last = times(found)[-2:]
+    assert last - before == 30
+
+
+def test_a_date_that_may_be_read_two_ways_is_named_and_costs_no_point():
+    found = read("log.csv", "timestamp,step,loss\n01/05/2024 10:00,1,2\n01/05/2024 10:01,2,1\n")
+    assert (found["train/loss"], found.skipped) == ([(1, 2), (2, 1)], 1)
+    assert "line 2 has '01/05/2024 10:00' for timestamp" in found.reason
+
+
+def test_settings_under_a_line_of_text_are_still_settings():
+    found = read("log.jsonl", "# seed 1\n\n" + lines({"max_steps": 9, "seed": 1}, {"step": 1, "loss": 2}))
+    assert (list(found.points), found.facts.total_steps, found.skipped) == (["train/loss"], 9, 1)

@@ -14,11 +14,14 @@ import numpy as np
 from tuimon.formats.dialect import Dialect
 from tuimon.formats.items import Floats
 from tuimon.formats.limits import EARLIEST_DATE, MAX_TIME
+from tuimon.formats.naming import canonical
 from tuimon.formats.rows import Mask, Rows, fill_forward
 
 Kind = Literal["date", "elapsed", "step_time"]
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
+_ROWS_TO_TELL = 8
+_EARLY_ROWS = 100
 _IN_SECONDS = re.compile(r"[_(\[]+(s|secs?|seconds)[)\]]?$")
 _EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
 
@@ -64,27 +67,6 @@ class Clock:
         self._step = math.nan
         self._elapsed = 0.0
 
-    @staticmethod
-    def find(
-        dialect: Dialect, rows: Rows, keys: Mapping[str, str], *, steps_are_epochs: bool
-    ) -> Clock | None:
-        """The best clock in these rows. `keys` gives each key by its canonical spelling."""
-        keys = {**{_IN_SECONDS.sub("", name): key for name, key in keys.items()}, **keys}
-        stamps = [name for name in dialect.time if name in keys]
-        for name in stamps:
-            if (seconds(rows, keys[name], date) >= EARLIEST_DATE).any():
-                return Clock(keys[name], "date")
-        for name in [name for name in dialect.elapsed if name in keys] + stamps:
-            times = seconds(rows, keys[name])
-            times = times[~np.isnan(times)]
-            if steps_are_epochs and _stays_level(times):
-                return Clock(keys[name], "step_time")
-            # A small `time` may as well be that of one step. Only a steady rise tells.
-            if len(times) and (name != "time" or name not in stamps or _rises_steadily(times)):
-                return Clock(keys[name], "elapsed")
-        step_times = _EPOCH_TIME if steps_are_epochs else dialect.step_time
-        return next((Clock(keys[key], "step_time") for key in step_times if key in keys), None)
-
     def times(self, rows: Rows, step: Floats, trained: Mask) -> Floats:
         if self.kind != "step_time":
             return seconds(rows, self.key, date if self.kind == "date" else duration)
@@ -97,6 +79,49 @@ class Clock:
             column[timed] = np.cumsum(np.append(before, advance * pace[timed]))[1:].clip(max=MAX_TIME)
             self._step, self._elapsed = step[timed][-1], column[timed][-1]
         return fill_forward(column, before)
+
+
+class ClockSearch:
+    """Looks for the best clock. A `time` may be since the start or of one row, and only several rows tell."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.undecided = False  # more rows may settle it
+        self._dialect = dialect
+        self._early: dict[str, dict[int, float]] = {}  # by key and line
+
+    def look(self, rows: Rows, keys: Mapping[str, str], *, steps_are_epochs: bool) -> Clock | None:
+        """`keys` gives each key by its canonical spelling."""
+        dialect, self.undecided = self._dialect, False
+        keys = {**{_IN_SECONDS.sub("", name): key for name, key in keys.items()}, **keys}
+        stamps = [name for name in dialect.time if name in keys]
+        for name in stamps:
+            if (seconds(rows, keys[name], date) >= EARLIEST_DATE).any():
+                return Clock(keys[name], "date")
+        for name in [name for name in dialect.elapsed if name in keys] + stamps:
+            times = self._early_times(rows, keys[name])
+            if steps_are_epochs and _stays_level(times):
+                return Clock(keys[name], "step_time")
+            is_young, is_vague = len(times) < _ROWS_TO_TELL, name == "time" and name in stamps
+            in_doubt = is_vague or (is_young and steps_are_epochs and name.startswith("elapsed"))
+            if len(times) and (not in_doubt or _rises_steadily(times)):
+                return Clock(keys[name], "elapsed")
+            self.undecided |= is_young and len(times) > 0
+        step_times = _EPOCH_TIME if steps_are_epochs else dialect.step_time
+        return next((Clock(keys[key], "step_time") for key in step_times if key in keys), None)
+
+    def _early_times(self, rows: Rows, key: str) -> Floats:
+        times, early = seconds(rows, key), self._early.setdefault(key, {})
+        known = np.flatnonzero(~np.isnan(times))[:_EARLY_ROWS]
+        early.update(zip(rows.lines[known].tolist(), times[known].tolist(), strict=True))
+        return np.array(list(early.values()))
+
+
+def unread_date(dialect: Dialect, rows: Rows) -> str | None:
+    """Why a log with dates has no clock. In 01/05/2024, nothing tells the day from the month."""
+    for key, (at, texts) in rows.texts.items():
+        if canonical(key) in dialect.time and ":" in texts[0] and math.isnan(duration(texts[0])):
+            return f"line {rows.lines[at[0]]} has {texts[0][:40]!r} for {key}, which is no ISO 8601 date"
+    return None
 
 
 def _stays_level(times: Floats) -> bool:

@@ -48,7 +48,9 @@ class JsonLogParser(LineParser):
                 facts.append(
                     config.facts_of(row.get("config") if isinstance(row.get("config"), dict) else row)
                 )
-            elif line.strip():
+            elif row is None and first_line < _HEAD_LINES and b"{" not in line:  # the settings may yet come
+                self.faults.add(f"line {first_line} is not JSON", int(bool(line.strip())))
+            else:
                 self._at_start = False
                 break
             block, first_line, count = rest, first_line + 1, count - 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tuimon.formats import values
-from tuimon.formats.clock import seconds
+from tuimon.formats.clock import seconds, unread_date
 from tuimon.formats.dialect import Dialect, Keys
 from tuimon.formats.items import Batch, Facts, Floats, Item
 from tuimon.formats.lines import Faults
@@ -38,6 +38,7 @@ class Reading:
         self.placement = Placement(self._dialect, plan.split)
         self._head = plan.head
         self._counted = 0
+        self._has_read = False
         self._epoch = math.nan
         self._facts = Facts()
 
@@ -49,6 +50,9 @@ class Reading:
             roles.learn(self._head)
             self._head = None
         roles.learn(rows)
+        if not self._has_read and not roles.clock and (why := unread_date(self._dialect, rows)):
+            self._faults.add(why)
+        self._has_read = True
         count, bad = self._count(rows)
         logged_epoch = rows.numbers(roles.epoch) if roles.epoch else None
         epoch = self._carry_epoch(logged_epoch, len(rows))

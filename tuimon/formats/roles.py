@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.clock import Clock
+from tuimon.formats.clock import Clock, ClockSearch
 from tuimon.formats.dialect import Dialect, Keys
 from tuimon.formats.items import RefusedError
 from tuimon.formats.naming import canonical
@@ -27,6 +27,7 @@ class Roles:
         self._seen: set[str] = set()
         self._keys: dict[str, str] = {}  # by canonical spelling
         self._settled = False
+        self._search = ClockSearch(dialect)
 
     @property
     def epoch(self) -> str | None:
@@ -44,7 +45,7 @@ class Roles:
         self._spread(rows)
         self._part_counters(rows)
         new = [key for key in rows.keys if key not in self._seen]
-        if not new:
+        if not new and (self.clock or not self._search.undecided):
             return
         self._seen.update(new)
         for key in new:
@@ -54,7 +55,7 @@ class Roles:
             self.step, self._settled = self._choose_step(rows), True
         dialect = self.dialect
         if self.clock is None and rows.time is None:
-            self.clock = Clock.find(dialect, rows, self._keys, steps_are_epochs=self.steps_are_epochs)
+            self.clock = self._search.look(rows, self._keys, steps_are_epochs=self.steps_are_epochs)
         totals = (*dialect.total_steps, *dialect.epochs, *dialect.steps_per_epoch, *dialect.remaining)
         stamps = tuple(key for key in dialect.time if key != "time")
         bookkeeping = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
