@@ -89,7 +89,7 @@ class _Watch:
         frame = self._main_frame
         if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
             return None
-        # From Python 3.12 on, a child of multiprocessing has kept nothing else of its exception by now.
+        # In Python 3.13, a child of multiprocessing has kept nothing else of its exception by now.
         if frame.f_back and "exitcode" in frame.f_back.f_locals:
             return SystemExit(frame.f_back.f_locals["exitcode"])
         return last_exit_call() or _UnseenExit()
