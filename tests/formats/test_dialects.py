@@ -88,6 +88,7 @@ def test_every_spelling_of_validation_is_val(key):
     [
         ("test_acc", ("test", "acc")),
         ("train_avg/loss", ("train_avg", "loss")),
+        ("ema_test_loss", ("test", "ema_loss")),
         ("valLoss", ("val", "Loss")),
         ("metrics/val_loss", ("val", "metrics/loss")),
         *(

@@ -25,6 +25,7 @@ _TOTAL_STEPS = (
     *("total_steps", "max_steps", "max_iter", "max_iters", "total_iters", "total_iter", "max_train_steps"),
     *("num_train_steps", "num_training_steps", "train_steps", "training_steps", "total_timesteps"),
     *("n_timesteps", "max_updates", "max_update", "num_iters", "num_iterations", "iterations"),
+    "max_step",
 )
 _EPOCHS = ("max_epochs", "max_epoch", "epochs", "num_epochs", "n_epochs", "num_train_epochs", "total_epochs")
 _STEPS_PER_EPOCH = ("steps_per_epoch", "iters_per_epoch", "num_iters_per_epoch")

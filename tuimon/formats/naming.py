@@ -17,13 +17,13 @@ _SPLITS = {
     **dict.fromkeys(("testing", "test", "avg_test"), TEST),
 }
 _WORD = "|".join(_SPLITS)
-# `val_loss` or `valLoss`, `Loss/val`, and `metrics/val_loss`
+# `val_loss` or `valLoss`, `Loss/val`, and `metrics/val_loss` or `ema_val_loss`
 _FORMS = tuple(
     re.compile(form.format(word=f"(?P<word>(?ai:{_WORD}))"), re.DOTALL)
     for form in (
         r"(?P<outer>){word}(?:[/_. -]+|(?<=[a-z])(?=[A-Z][a-z]))(?P<name>.+)",
         r"(?P<outer>)(?P<name>.+)[/_. -]{word}",
-        r"(?P<outer>[^/]+/){word}[/_](?P<name>.+)",
+        r"(?P<outer>[^/]+/|ema_){word}[/_](?P<name>.+)",
     )
 )
 # `max_val`, `std_dev`, `t_test` and `Training vs. Validation Loss` name no split.
