@@ -33,6 +33,7 @@ class Monitor:
         self._told: dict[str, set[str]] = {}
         self._there_at_first: set[str] | None = None
         self._turn = 0
+        self.behind = False  # `news` has yet to look at some run for the first time
 
     def assess(self, run: Run) -> Assessment:
         now = self.clock()
@@ -67,6 +68,7 @@ class Monitor:
                 found += self._news_of(run, old, alone=len(snapshot.runs) == 1)
             if time.monotonic() > deadline:
                 break
+        self.behind = any(run.loaded == 1 and run.id not in self._told for run in snapshot.runs)
         return found
 
     def _news_of(self, run: Run, old: bool, *, alone: bool) -> list[News]:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import cast
 
-from tuimon.sources.messages import Gone, Message, Request
+from tuimon.sources.messages import Chunk, Gone, Message, Request
 from tuimon.sources.tailer.names import is_candidate
 from tuimon.sources.tailer.tailer import Tailer
 
 _WATCHED_FOLDERS = 8
 _FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
 _REWATCH_SECONDS = 3.0
+_BUSY_CHUNKS = 12  # in that time
 
 
 class LocalSource:
@@ -26,6 +28,7 @@ class LocalSource:
         self._wake = wake
         self._tailer = Tailer(path)
         self._changed: set[str] = set()  # filled by watchdog's thread
+        self._chunks: Counter[str] = Counter()
         self._watched: set[str] = set()
         self._orders: SimpleQueue[set[str] | None] | None = None
         self._rewatch_due = time.monotonic() + _FIRST_WATCH_SECONDS if live else float("inf")
@@ -41,10 +44,16 @@ class LocalSource:
         # A watch goes silent when its folder is deleted, even if the folder is made again.
         if gone := {os.path.dirname(message.name) for message in messages if isinstance(message, Gone)}:
             self._watch(self._watched - gone)
+        self._chunks.update(
+            os.path.dirname(message.name) for message in messages if isinstance(message, Chunk)
+        )
         if time.monotonic() > self._rewatch_due and self._tailer.rest():
-            self._watch(self._tailer.lively_folders(_WATCHED_FOLDERS))
+            # Polling keeps up with a busy folder, whose events, one for each row, would only cost time.
+            busy = {folder for folder, count in self._chunks.items() if count > _BUSY_CHUNKS}
+            self._chunks.clear()
+            self._watch(self._tailer.lively_folders(_WATCHED_FOLDERS) - busy)
             self._rewatch_due = time.monotonic() + (
-                _REWATCH_SECONDS if self._watched else _FIRST_WATCH_SECONDS
+                _REWATCH_SECONDS if self._watched or busy else _FIRST_WATCH_SECONDS
             )
         return messages
 

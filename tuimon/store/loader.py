@@ -18,7 +18,8 @@ from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog, Options
 from tuimon.store.run import GpuHistory, Run
 
-_SHORTEST_REST = 0.05  # gathers the rows of a fast writer into fewer, cheaper reads
+_SHORTEST_REST = 0.05
+_GATHERING = 0.2  # the rows of a fast writer go into fewer, cheaper reads and drawings
 _BUSY_PUBLISH_INTERVAL = 0.25
 _PUBLISH_SHARE = 0.05  # of the time, at most, goes to building snapshots
 
@@ -37,6 +38,7 @@ class Loader:
 
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self.snapshot = Snapshot()
+        self.on_publish: Callable[[], None] = lambda: None  # called in the loader's thread
         self._wake = threading.Event()
         self._commands: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._catalogs: list[Catalog] = []
@@ -155,8 +157,9 @@ class Loader:
         if not busy:
             rest = min(longest_rest, self._rest(), self._publish_after - time.monotonic() if due else 60)
             if self.snapshot.scanned:
-                time.sleep(_SHORTEST_REST)
-            self._wake.wait(max(rest - _SHORTEST_REST, 0.001))
+                time.sleep(_GATHERING)
+                rest -= _GATHERING
+            self._wake.wait(max(rest, 0.001))
 
     def _presentable(self) -> bool:
         """In its first moments the loader knows files but not what they hold, which would only flicker."""
@@ -182,6 +185,7 @@ class Loader:
             all(catalog.scanned for catalog in self._catalogs),
             {catalog.source.host: catalog.gpus for catalog in self._catalogs if catalog.gpus},
         )
+        self.on_publish()
         cost = time.thread_time() - began
         self._publish_after = time.monotonic() + min(2, max(interval, cost / _PUBLISH_SHARE))
 

@@ -1,4 +1,4 @@
-"""The Textual app: passes input to the viewer, and looks for news a few times a second."""
+"""The Textual app: passes input to the viewer, and draws when there is something new."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.message import Message
 
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
@@ -17,11 +18,14 @@ from tuimon.ui.pages.images import Images
 from tuimon.ui.pages.runs import Runs
 from tuimon.ui.viewer import Viewer
 
-_TICK, _FIRST_TICKS = 0.2, 0.02
-_CLOCK_TICK = 1.0  # for the countdown, when no rows come
-_DRAWING_SHARE = 0.04  # of the time, at most, goes to drawing new rows
+_CLOCK_SECONDS = 1.0  # for the countdown, when no rows come
+_REST = 4  # times as long as a drawing took, before new rows cause another
 _NEWS_SECONDS = 0.02
 _KEYS_FIRST_SECONDS = 0.15
+
+
+class Woken(Message):
+    """By another thread, which has something new."""
 
 
 class TuimonApp(App[int], inherit_bindings=False):
@@ -39,18 +43,28 @@ class TuimonApp(App[int], inherit_bindings=False):
         self._hook = hook
         self._canvas = Canvas()
         self._graphics = Graphics(self)
-        self._drawn_at = self._draw_after = 0.0
+        self._drawn_at = self._look_after = 0.0
+        self._woken = False  # a look is on its way, so that wakes never queue
         self._terminal_title = ""
 
     def compose(self) -> ComposeResult:
         yield self._canvas
 
     def on_mount(self) -> None:
-        self.set_interval(_TICK, self._tick)
-        self._tick_until_shown()
+        scene = self.viewer.scene
+        scene.wake = scene.loader.on_publish = self._wake
+        self.set_interval(_CLOCK_SECONDS, self._tick)
+        self._guarded(self._look)
+
+    def on_woken(self) -> None:
+        if (wait := self._look_after - time.monotonic()) > 0:
+            self.set_timer(wait, self.on_woken)
+        else:
+            self._woken = False
+            self._guarded(self._look)
 
     def on_resize(self) -> None:
-        self._respond(lambda: None)
+        self._respond(self.viewer.look)
 
     def on_key(self, event: events.Key) -> None:
         typed = event.character if event.is_printable and event.key != "space" else None
@@ -68,6 +82,11 @@ class TuimonApp(App[int], inherit_bindings=False):
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self._respond(lambda: self.viewer.wheel(1, event.screen_x, event.screen_y))
 
+    def _wake(self) -> None:
+        if not self._woken:
+            self._woken = True
+            self.post_message(Woken())
+
     def _respond(self, change: Callable[[], object]) -> None:
         self.viewer.scene.loader.give_way(_KEYS_FIRST_SECONDS)
         self._guarded(change)
@@ -80,42 +99,32 @@ class TuimonApp(App[int], inherit_bindings=False):
         scene = self.viewer.scene
         if scene.loader.failed:
             self.exit(1, message="tuimon: the reader has stopped")
-        self._guarded(self._look)
-
-    def _tick_until_shown(self) -> None:
-        self._tick()
-        snapshot = self.viewer.scene.snapshot
-        if not (snapshot.scanned or any(run.series for run in snapshot.runs)):
-            self.set_timer(_FIRST_TICKS, self._tick_until_shown)
+        known = map(scene.monitor.known, scene.snapshot.runs)
+        goes_on = any(one is None or one.state not in phrases.ENDED for one in known)
+        if time.monotonic() > self._drawn_at + _CLOCK_SECONDS / 2 and (goes_on or scene.behind):
+            scene.stale = True
+            self._wake()
 
     def _look(self) -> None:
-        scene, now = self.viewer.scene, time.monotonic()
-        if now >= self._draw_after:
-            self.viewer.look()
+        scene, began = self.viewer.scene, time.thread_time()
+        self.viewer.look()
         for news in scene.monitor.news(scene.snapshot, _NEWS_SECONDS):
             scene.stale = True
             self._hook.fire(news)
             if not news.old:
                 self.bell()
-        if scene.stale or (now >= max(self._drawn_at + _CLOCK_TICK, self._draw_after) and self._goes_on()):
-            began = time.thread_time()
+        if scene.stale:
             self._draw()
-            self._draw_after = (
-                now + min((time.thread_time() - began) / _DRAWING_SHARE, 2) * scene.snapshot.scanned
-            )
-
-    def _goes_on(self) -> bool:
-        """Whether the screen can change with the clock alone."""
-        scene = self.viewer.scene
-        known = map(scene.monitor.known, scene.snapshot.runs)
-        return any(one is None or one.state not in phrases.ENDED for one in known)
+        self._look_after = time.monotonic() + _REST * (time.thread_time() - began)
+        if scene.monitor.behind:
+            scene.stale = True
+            self._wake()
 
     def _draw(self) -> None:
         self._drawn_at = time.monotonic()
         self._canvas.show(self.viewer.draw(*self.size))
-        page = self.viewer.page
+        scene, page = self.viewer.scene, self.viewer.page
         self._graphics.show(page.placed if isinstance(page, Images) else None)
-        scene = self.viewer.scene
         runs = scene.snapshot.runs if isinstance(page, Runs) else [scene.run]
         title = printable(phrases.title([(run, one) for run in runs if (one := scene.monitor.known(run))]))
         if title != self._terminal_title and self._driver:

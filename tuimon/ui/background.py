@@ -36,4 +36,4 @@ class Background(Generic[Result]):
         except Exception as error:  # decoders of images and sound raise all kinds on a bad file
             self._done = wanted, str(error) if isinstance(error, RefusedError) else f"cannot be read: {error}"
         self._busy = False
-        self._scene.stale = True
+        self._scene.redraw()

@@ -15,14 +15,21 @@ class Canvas(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[list[Segment]] = []
+        self._lines: list[Line] = []
 
     def show(self, lines: list[Line]) -> None:
-        rows = [[Segment(span.text, span.style) for span in line if span.text] for line in lines]
-        before, self._rows = self._rows, rows
-        changed = [y for y, row in enumerate(rows) if y >= len(before) or row != before[y]]
+        before, self._lines = self._lines, lines
+        changed = [y for y, line in enumerate(lines) if y >= len(before) or not _look_alike(line, before[y])]
         if changed:
             self.refresh(*(Region(0, y, self.app.size.width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
-        return Strip(Segment.simplify(self._rows[y])) if y < len(self._rows) else Strip.blank(self.size.width)
+        return Strip(Segment.simplify(_segments(self._lines[y] if y < len(self._lines) else [])))
+
+
+def _segments(line: Line) -> list[Segment]:
+    return [Segment(span.text, span.style) for span in line if span.text]
+
+
+def _look_alike(one: Line, other: Line) -> bool:
+    return one is other or _segments(one) == _segments(other)

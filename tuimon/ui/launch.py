@@ -26,7 +26,8 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> i
     scene = Scene(loader, paths, recall(paths), Monitor())
 
     def complain(text: str) -> None:
-        scene.message, scene.stale = text, True
+        scene.message = text
+        scene.redraw()
 
     with closing(Hook(on_alert, complain, quiet=True)) as hook:
         sys.stdout.write(_SAVE_TITLE)

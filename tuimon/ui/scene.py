@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from tuimon.report.monitor import Monitor
@@ -33,6 +34,13 @@ class Scene:
         self.focus = ""  # a run's id
         self.message = ""  # in the footer, until the next key
         self.stale = True  # something has changed since the last drawing
+        self.behind = False  # that drawing left some new points for the next
+        self.wake: Callable[[], None] = lambda: None
+
+    def redraw(self) -> None:
+        """Soon; from any thread."""
+        self.stale = True
+        self.wake()
 
     @property
     def run(self) -> Run:

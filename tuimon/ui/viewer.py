@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuimon.analysis.epochs import is_result
-from tuimon.ui.drawing.line import Line, Span, block, join
+from tuimon.ui.drawing.line import Line, Span, block, fit, join
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.parts import notice
 from tuimon.ui.footer import footer
@@ -62,12 +62,12 @@ class Viewer:
             self._choose_first_page()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.scene.stale = False
+        self.scene.stale = self.scene.behind = False
         self.scene.tabs = self._tab_strip(width)
         body = block(self.page.draw(width, height - 1), width, height - 1)
         keys = [*self.page.keys(), *self._keys()]
         foot = footer(keys, self.page.search, self.scene.message, width, typing=self._typing)
-        self._lines, self._width = block([*body, foot], width, height), width
+        self._lines, self._width = [*body, fit(foot, width)][:height], width
         return self._lines
 
     def apologise(self, error: Exception, width: int, height: int) -> list[Line]:

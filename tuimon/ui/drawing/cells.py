@@ -29,7 +29,11 @@ class Cells:
     def lines(self) -> list[Line]:
         styles = list(self._styles)
         lines = []
-        for codes, inks in zip(self.codes, self._inks, strict=True):
+        # A blank takes the style before it, which makes far fewer spans and bytes for the terminal.
+        inked = np.maximum.accumulate(
+            np.where(self.codes == BLANK, 0, np.arange(self.codes.shape[1])), axis=1
+        )
+        for codes, inks in zip(self.codes, np.take_along_axis(self._inks, inked, axis=1), strict=True):
             text = codes.tobytes().decode("utf-32-le")
             cuts = [0, *(np.flatnonzero(inks[1:] != inks[:-1]) + 1).tolist(), len(text)]
             lines.append([Span(text[start:stop], styles[inks[start]]) for start, stop in pairwise(cuts)])

@@ -24,6 +24,12 @@ class Span:
         self.style = style
         self.click = click
 
+    def clicking(self, action: Action) -> Span:
+        """A copy, which needs no checking or measuring."""
+        twin = object.__new__(Span)
+        twin.text, twin.width, twin.style, twin.click = self.text, self.width, self.style, action
+        return twin
+
 
 Line = list[Span]
 
@@ -33,7 +39,7 @@ def gap(width: int) -> Span:
 
 
 def width_of(line: Line) -> int:
-    return sum(span.width for span in line)
+    return sum([span.width for span in line])
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
@@ -89,7 +95,7 @@ def as_many_as_fit(parts: Iterable[Line], width: int, between: Span | None = Non
 
 
 def clickable(line: Line, action: Action) -> Line:
-    return [Span(span.text, span.style, span.click or action) for span in line]
+    return [span if span.click else span.clicking(action) for span in line]
 
 
 def block(lines: Sequence[Line], width: int, height: int) -> list[Line]:

@@ -17,6 +17,7 @@ from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, 
 from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, PLAIN, ink
 from tuimon.ui.drawing.plot import Curve, Look, plot
 from tuimon.ui.drawing.sparkline import Spark, sparkline
+from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.figures import current, note, value_and_trend
 from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded
 from tuimon.ui.scene import Scene
@@ -32,11 +33,12 @@ class Painter:
     """For one drawing of the screen, in which all rows line up."""
 
     def __init__(
-        self, scene: Scene, in_view: Sequence[Entry], selected: Entry, row_width: int | None
+        self, scene: Scene, charts: Charts, in_view: Sequence[Entry], selected: Entry, row_width: int | None
     ) -> None:
         """With no `row_width`, it paints cards."""
         self._run = run = scene.run
         self._view = scene.view
+        self._charts = charts
         self._compared = scene.compared
         self._selected = selected
         self._ahead = superseded_ahead(run)
@@ -97,7 +99,8 @@ class Painter:
             self._view.log,
             self._ahead.get(entry.key),
         )
-        chart = sparkline(series, spark)
+        look = self._run.id, spark._replace(steps=(0, 0))
+        chart = self._charts.get(entry.key, look, (series, spark.steps), lambda: sparkline(series, spark))
         lefts = block([first, second], left_width, height)
         rights = block([[gap(2), *self._notes[entry]]], self._note_width, height)
         return [[*left, *middle, *right] for left, middle, right in zip(lefts, chart, rights, strict=True)]
@@ -127,7 +130,14 @@ class Painter:
             title = spread(title, self._notes[entry], width)
             window = _own_range(series) or self._steps
         look = Look(window, log=self._view.log, outliers=self._view.outliers, least_for_x_axis=9)
-        return [title, *plot(drawn, look, (), width, height - 1).lines]
+        styles = [(curve.colour, curve.letter, curve.smoothing) for curve in drawn]
+        chart = self._charts.get(
+            entry.key,
+            (run.id, width, height, look.log, look.outliers, styles),
+            (window, [curve.series for curve in drawn]),
+            lambda: plot(drawn, look, (), width, height - 1).lines,
+        )
+        return [title, *chart]
 
     def _folded(self, entry: Entry, width: int, height: int) -> list[Line]:
         """With as many of its values as fit."""

@@ -15,6 +15,7 @@ from tuimon.ui.header import progress_lines, title_line
 from tuimon.ui.page import Key, Page, Search, either_way
 from tuimon.ui.pages.chart import Chart
 from tuimon.ui.pages.overview import layout
+from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.gpu_lines import gpu_lines
 from tuimon.ui.pages.overview.layout import Row
 from tuimon.ui.pages.overview.metric import Painter, superseded_ahead
@@ -38,6 +39,8 @@ class Overview(Page):
         self.search = Search(scene.view.filter)
         self._chosen: Entry | None = None
         self._shape = layout.Shape(cards=False, across=1)
+        self._charts = Charts()
+        self._kept: tuple[object, list[Line]] = None, []
         self._panel_scroll = Scroll()
         self._scrolls: dict[str | None, Scroll] = {}
 
@@ -74,7 +77,7 @@ class Overview(Page):
         if room < _LEAST_FOR_PANELS:
             figures = [[Span(text)] for text in phrases.figures(run, 3)]
             return [*top[:2], *bottom[-1:], *([gap(1), *line] for line in figures)]
-        return [*top, *self._draw_panels(width, room), *bottom]
+        return [*top, *self._kept_panels(width, room), *bottom]
 
     def _waiting(self) -> str:
         snapshot = self.scene.snapshot
@@ -102,6 +105,16 @@ class Overview(Page):
                 return same
         return entries[0] if entries else None
 
+    def _kept_panels(self, width: int, height: int) -> list[Line]:
+        """While a run is silent only the clock moves, and that should cost next to nothing."""
+        scene = self.scene
+        runs = [pick.run for pick in scene.compared] or [scene.run]
+        points = [(run.id, run.series, run.step) for run in runs]
+        basis = points, repr(scene.view), self._chosen, width, height, [span.text for span in scene.tabs]
+        if basis != self._kept[0] or self._charts.behind:
+            self._kept = basis, self._draw_panels(width, height)
+        return self._kept[1]
+
     def _draw_panels(self, width: int, height: int) -> list[Line]:
         every = self._panels()
         selected = self._selected([entry for panel in every for entry in panel.entries])
@@ -120,13 +133,17 @@ class Overview(Page):
         rows = [row for grid in grids for row in grid]
         heights = iter(layout.heights(rows, shape, height - 2 * len(shown)))
         row_width = None if shape.cards else _share_of(width, shape.across)
-        painter = Painter(self.scene, [entry for row in rows for entry in row], selected, row_width)
+        self._charts.begin()
+        painter = Painter(
+            self.scene, self._charts, [entry for row in rows for entry in row], selected, row_width
+        )
         lines: list[Line] = []
         for panel, grid in zip(shown, grids, strict=True):
             body = [line for row in grid for line in self._draw_row(painter, row, width, next(heights))]
             corner = self._corner(panel, grid, painter)
             foot = self._foot(len(every) - len(shown)) if panel is shown[-1] else []
             lines += box(body, width, len(body) + 2, painter.title(panel), corner, foot)
+        self.scene.behind = self._charts.behind
         return lines
 
     def _scrolled(self, panel: Panel, grid: list[Row], room: int, selected: Entry) -> list[Row]:
