@@ -29,9 +29,8 @@ async def painted(screen, keys):
     async with app.run_test(size=screen.size) as pilot:
         for key in keys.split():
             await pilot.press(key)
-            finish_reading()
-        while finish_reading() or screen.scene.stale:
-            await pilot.pause(0.05)
+            while finish_reading() or screen.scene.stale:
+                await pilot.pause(0.05)
         await pilot.pause()
         assert not app.faults
         canvas = app.query_one("Canvas")
