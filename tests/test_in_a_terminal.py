@@ -65,8 +65,8 @@ def test_the_title_shows_progress_and_the_bell_rings_at_the_end(terminal, tmp_pa
 
 def test_the_terminal_keeps_its_own_background_and_no_color_is_obeyed(terminal, tmp_path):
     write_attempt(tmp_path / "a", learning(range(1, 200)))
-    for variable, coloured in (("COLORTERM=truecolor", True), ("NO_COLOR=1", False)):
-        terminal.start("env", "-u", "NO_COLOR", variable, TUIMON, "watch", "a")
+    for variable, coloured in (("COLORTERM=truecolor", True), ("TERM=screen", True), ("NO_COLOR=1", False)):
+        terminal.start("env", "-u", "NO_COLOR", "-u", "COLORTERM", variable, TUIMON, "watch", "a")
         terminal.wait_for("▌loss")
         styled = terminal.text("-e")
         assert ("38;" in styled, "[48;" in styled) == (coloured, False)

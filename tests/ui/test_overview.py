@@ -162,10 +162,10 @@ def test_it_waits_for_a_run_and_then_follows_it(show, tmp_path):
 
 
 def test_the_mouse_opens_a_chart_and_every_tab(under_way):
-    screen = under_way()
+    screen = under_way((100, 24))
     assert "─ train/lr " in screen.click_on("lr  ")
     assert "─ train " in screen.click_on("back")
-    for tab in ("config", "epochs", "layers", "images", "audio", "text", "gpus", "alerts"):
+    for tab in ("config", "epochs", "layers", "images", "audio", "text", "gpus/ranks", "alerts"):
         assert f"╭─ {tab} " in screen.click_on(f"{tab} ─╯" if tab == "alerts" else f"{tab} ·")
 
 

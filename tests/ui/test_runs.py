@@ -78,3 +78,10 @@ def test_a_long_sweep_scrolls(show, tmp_path):
     assert "run119" not in screen.text
     assert "run119" in screen.press("end")
     assert "of 120" in screen.text
+
+
+def test_letters_at_the_ends_of_close_curves_keep_their_order(show, tmp_path):
+    for name, end in (("a", 1.0), ("b", 1.02), ("c", 1.01)):
+        write_attempt(tmp_path / "runs" / name, {"val": [{"step": 1, "x": 9}, {"step": 2, "x": end}]})
+    text = show(tmp_path / "runs").press("A", "enter", "enter")
+    assert re.findall(r"([ABC]) │", text) == ["B", "C", "A"]

@@ -14,7 +14,7 @@ from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.run import Run
 from tuimon.store.series import Series
 from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.plot import Curve
+from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.scene import Pick
 
 _LAYERS = {TRAIN_AVG: -1, TRAIN: 0}

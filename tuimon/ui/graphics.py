@@ -10,6 +10,8 @@ from textual.app import App
 
 from tuimon.ui.pages.images import Placed
 
+_CRISP_SIZE = 800
+
 
 class Graphics:
     def __init__(self, app: App[int]) -> None:
@@ -27,7 +29,7 @@ class Graphics:
             self._widget.remove()
             self._widget = None
         if placed and self._widget_class:
-            self._widget = self._widget_class(placed.pixels, classes="picture")
+            self._widget = self._widget_class(_crisp(placed), classes="picture")
             styles = self._widget.styles
             styles.offset, styles.width, styles.height = (placed.x, placed.y), placed.width, placed.height
             self._app.screen.mount(self._widget)
@@ -40,3 +42,13 @@ class Graphics:
         with self._app.suspend():
             from textual_image import renderable, widget
         return widget.Image if renderable.Image in (renderable.SixelImage, renderable.TGPImage) else None
+
+
+def _crisp(placed: Placed) -> Any:
+    """Small pictures are enlarged here, in whole pixels, since the terminal would blur them."""
+    from PIL.Image import Resampling
+
+    times = max(_CRISP_SIZE // max(placed.pixels.size), 1)
+    return placed.pixels.resize(
+        (placed.pixels.width * times, placed.pixels.height * times), Resampling.NEAREST
+    )

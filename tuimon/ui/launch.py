@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from contextlib import closing
 
@@ -20,6 +22,7 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> i
     # Previews are read while Textual loads; history waits for the first screen.
     loader.give_way(2)
     loader.start()
+    os.environ.setdefault("TEXTUAL_COLOR_SYSTEM", _colour_system())
     from tuimon.ui.app import TuimonApp
     from tuimon.ui.viewer import Viewer
 
@@ -39,6 +42,13 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> i
             if scene.view != recall(paths):
                 remember(paths, scene.view)
             sys.stdout.write(_RESTORE_TITLE)
+
+
+def _colour_system() -> str:
+    """Never the 16 colours that TERM=xterm and TERM=screen claim, among which our greys vanish on white."""
+    # ssh passes on TERM but not COLORTERM, and kitty's pictures need exact colours.
+    named = os.environ.get("COLORTERM", "") + os.environ.get("TERM", "")
+    return "truecolor" if re.search("truecolor|24bit|kitty|ghostty", named) else "256"
 
 
 def picture(loader: Loader, paths: list[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuimon.analysis.epochs import is_result
-from tuimon.ui.drawing.line import Line, Span, block, fit, join
+from tuimon.ui.drawing.line import Line, Span, block, fit, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.parts import notice
 from tuimon.ui.footer import footer
@@ -151,7 +151,13 @@ class Viewer:
             _Tab("i", "images", "images and figures", partial(Images, scene, step), "image" in kinds),
             _Tab("a", "audio", "audio", partial(Sounds, scene, step), "audio" in kinds),
             _Tab("t", "text", "text", partial(Texts, scene, step), "text" in kinds),
-            _Tab("g", "gpus", "GPUs and ranks", partial(Hardware, scene), bool(scene.gpus(run) or run.ranks)),
+            _Tab(
+                "g",
+                Hardware.name,
+                "GPUs and ranks",
+                partial(Hardware, scene),
+                bool(scene.gpus(run) or run.ranks),
+            ),
             _Tab("!", "alerts", "alerts and notes", alerts, bool(scene.monitor.assess(run).alerts)),
         ]
 
@@ -164,7 +170,7 @@ class Viewer:
                 parts.append(
                     [Span(before, style, show), Span(tab.key, ACCENT, show), Span(after, style, show)]
                 )
-        return join(parts, None if width > 72 else Span(" "))
+        return join(parts) if width_of(join(parts)) < width - 8 else join(parts, Span(" "))
 
     def _show(self, tab: _Tab) -> None:
         """In place of another tab; its own key closes it."""

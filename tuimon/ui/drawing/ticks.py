@@ -74,7 +74,10 @@ def _count_ticks(window: Range, most: int, axis: Axis) -> Ticks:
         return list(zip(values, _distinct(values), strict=True))
     for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 1000:
-            return [(value, f"{value / unit:g}{letter}" if value else "0") for value in values]
+            return [
+                (value, f"{value / unit:g}{letter}" if abs(value) >= unit else words.step(value))
+                for value in values
+            ]
     return [(value, words.step(value)) for value in values]
 
 

@@ -25,7 +25,7 @@ _SLOWER = 1.1  # than the median rank, to be called the slowest
 
 
 class Hardware(Page):
-    name = "gpus"
+    name = "gpus/ranks"
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)

@@ -19,7 +19,8 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import BOLD, MUTED
 from tuimon.ui.drawing.parts import wrap
-from tuimon.ui.drawing.plot import Curve, Look, plot
+from tuimon.ui.drawing.plot import Look, plot
+from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.pages.gallery import Gallery
 
 

@@ -11,7 +11,7 @@ from tuimon.analysis import figures, words
 from tuimon.analysis.assessment import Alert
 from tuimon.store.run import Run
 from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
-from tuimon.ui.drawing.plot import Curve, Mark
+from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.troubles import alert_style
 
 

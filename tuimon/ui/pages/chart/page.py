@@ -10,7 +10,8 @@ from tuimon.ui import curves
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
-from tuimon.ui.drawing.plot import Curve, Look, Mark, Plot, plot
+from tuimon.ui.drawing.plot import Look, Plot, plot
+from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.header import title_line
 from tuimon.ui.page import FRAME_ROWS, INSIDE, Key, Page, either_way
 from tuimon.ui.pages.chart.events import Event, events, x_of_step

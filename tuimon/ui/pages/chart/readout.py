@@ -13,7 +13,7 @@ from tuimon.analysis.smoothing import RAW
 from tuimon.formats.limits import EARLIEST_DATE, MAX_TIME
 from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, width_of
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, ink
-from tuimon.ui.drawing.plot import Curve
+from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.pages.chart.viewport import nearest_row
 
 

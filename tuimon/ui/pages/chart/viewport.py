@@ -8,7 +8,7 @@ import numpy as np
 
 from tuimon.analysis.fences import Range
 from tuimon.ui.curves import extent
-from tuimon.ui.drawing.plot import Curve
+from tuimon.ui.drawing.plot_area import Curve
 
 _FEWEST_POINTS = 4
 _RECENT_SHARE, _RECENT_POINTS = 0.1, 50

@@ -15,7 +15,8 @@ from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, shorten, spread, width_of
 from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, PLAIN, ink
-from tuimon.ui.drawing.plot import Curve, Look, plot
+from tuimon.ui.drawing.plot import Look, plot
+from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.figures import current, note, value_and_trend

@@ -1,0 +1,138 @@
+"""The inside of a chart: raw values as a faint band, a smoothed line over it, and marks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from rich.style import Style
+
+from tuimon.analysis.fences import Range, on_scale
+from tuimon.analysis.smoothing import Smoothing
+from tuimon.analysis.trace import Trace, column_of
+from tuimon.formats.items import Floats
+from tuimon.store.series import Series
+from tuimon.ui.drawing import braille, palette
+from tuimon.ui.drawing.cells import BLANK, Cells
+from tuimon.ui.drawing.palette import BOLD, ink
+
+_FAR = 1e6  # in dots: off any screen
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    series: Series  # in step order
+    x: Floats
+    smoothing: Smoothing
+    colour: str
+    label: str = ""
+    letter: str = ""  # drawn at its end
+    band: bool = True
+    layer: int = 0  # a cell has one colour: that of the highest layer, and in it of the first curve
+    since: float | None = None  # a superseded curve, which is drawn dimmed from this x on
+
+
+class Mark(NamedTuple):
+    """On a value, or else on the x axis."""
+
+    x: float
+    glyph: str
+    style: Style
+    value: float | None = None
+    ruled: bool = False  # with a line through the chart
+
+
+def cell_column(x: float, window: Range, width: int) -> int | None:
+    column = float(np.floor(column_of(x, window, 2 * width) + 0.5)) // 2
+    return int(column) if 0 <= column < width else None
+
+
+class PlotArea:
+    def __init__(self, width: int, height: int, window: Range, scale: Range, log: bool) -> None:
+        self.cells = Cells(width, height)
+        self.off_scale = False
+        self._width, self._height = width, height
+        self._window, self._scale, self._log = window, scale, log
+
+    def cell_row(self, value: float) -> int:
+        return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
+
+    def paint(self, curves: Sequence[Curve], traces: Sequence[Trace], marks: Sequence[Mark]) -> None:
+        pairs = [pair for pair in zip(curves, traces, strict=True) if len(pair[1].column)][::-1]
+        pairs.sort(key=lambda pair: pair[0].layer)
+        for curve, one in pairs:
+            if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
+                self._dots(self._band(one), ink(curve.colour, dim=True))
+        for curve, one in pairs:
+            dots = self._line(one, raw=curve.smoothing.kind == "none" and curve.band)
+            self._dots(dots, ink(curve.colour, bold=curve.since is None))
+        for curve, one in pairs:
+            self._mark_extremes(curve, Trace._make(part[one.inside] for part in one))
+        self._mark_ends(pairs)
+        for mark in marks:
+            self._mark(mark)
+
+    def _dot_rows(self, values: Floats) -> Floats:
+        low, high = self._scale
+        with np.errstate(over="ignore"):
+            return np.clip((high - values) / (high - low) * (4 * self._height - 1), -_FAR, _FAR)
+
+    def _span(self, one: Trace, values: Floats) -> tuple[Floats, Floats]:
+        return braille.joined_up(one.column, self._dot_rows(values), 2 * self._width)
+
+    def _band(self, one: Trace) -> braille.Dots:
+        """Single points are joined. Crowded ones stand for themselves, and a gap between them stays empty."""
+        if (one.low < one.high).mean() < 0.5:
+            return self._line(one, raw=True)
+        top, bottom = np.full((2, 2 * self._width), np.nan)
+        columns = one.column[one.inside].astype(np.intp)
+        top[columns], bottom[columns] = (self._dot_rows(edge[one.inside]) for edge in (one.high, one.low))
+        dots = braille.fill(top, bottom, self._height)
+        return np.where(dots & braille.EVERY_OTHER_DOT, dots & braille.EVERY_OTHER_DOT, dots)
+
+    def _line(self, one: Trace, *, raw: bool) -> braille.Dots:
+        top, bottom = self._span(one, one.line)
+        if raw:
+            top, bottom = self._span(one, one.high)[0], self._span(one, one.low)[1]
+        return braille.fill(top, bottom, self._height)
+
+    def _dots(self, dots: braille.Dots, style: Style) -> None:
+        self.cells.paint(dots > 0, braille.FIRST_PATTERN + dots[dots > 0].astype(np.uint32), style)
+
+    def _mark_extremes(self, curve: Curve, one: Trace) -> None:
+        columns, style = one.column.astype(np.intp) // 2, ink(curve.colour)
+        for row, glyph, beyond in ((0, "▲", one.high > self._scale[1]), (-1, "▼", one.low < self._scale[0])):
+            line_is_off = (one.line > self._scale[1]) | (one.line < self._scale[0])
+            beyond = beyond if curve.band else beyond & line_is_off
+            self.cells.paint((row, columns[beyond]), glyph, style)
+            self.off_scale |= bool(beyond.any())
+        if curve.since is None:
+            self.cells.paint((0, columns[one.nonfinite]), "×", ink(palette.RED, bold=True))
+
+    def _mark_ends(self, pairs: Sequence[tuple[Curve, Trace]]) -> None:
+        """With a run's letter, or a dot for a lone point. Those that would collide keep their order."""
+        ends: dict[int, list[tuple[float, Curve]]] = {}
+        for curve, one in pairs:
+            drawn = np.flatnonzero(one.inside & (one.line >= self._scale[0]) & (one.line <= self._scale[1]))
+            if len(drawn) and (curve.letter or len(one.column) == 1):
+                ends.setdefault(int(one.column[drawn[-1]]) // 2, []).append((one.line[drawn[-1]], curve))
+        for column, of_column in ends.items():
+            row = -1
+            for place, (value, curve) in enumerate(sorted(of_column, key=lambda end: -end[0])):
+                lowest = self._height - len(of_column) + place
+                row = (
+                    min(max(self.cell_row(value), row + 1), lowest) if curve.letter else self.cell_row(value)
+                )
+                self.cells.paint((max(row, 0), column), curve.letter or "●", ink(curve.colour, bold=True))
+
+    def _mark(self, mark: Mark) -> None:
+        column = cell_column(mark.x, self._window, self._width)
+        if column is None:
+            return
+        if mark.ruled:
+            self.cells.paint((self.cells.codes[:, column] == BLANK, column), "┊", mark.style)
+        if mark.value is not None and np.isfinite(mark.value):
+            row = self.cell_row(float(on_scale(np.array(mark.value), log=self._log)))
+            self.cells.paint((row, column), mark.glyph, mark.style + BOLD)
