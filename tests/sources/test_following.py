@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.sources.viewer import Viewer, append, rows, write
 from tuimon.sources import messages as m
-from tuimon.sources.tailer import limits
+from tuimon.sources.tailer import limits, schedule
 
 
 def test_a_file_arrives_whole_and_then_as_it_grows(view_either, logs):
@@ -216,3 +216,15 @@ def test_after_any_changes_a_sync_gives_what_the_file_holds(tmp_path_factory, ch
             log.unlink(missing_ok=True)
         if size % 3:
             assert viewer.sync().content(log) == (log.read_bytes() if log.exists() else None)
+
+
+def test_the_quiet_files_of_a_live_run_are_not_kept_waiting_by_a_crowd(view, logs, monkeypatch):
+    monkeypatch.setattr(schedule, "_LATEST_EACH", 3600)
+    monkeypatch.setattr(schedule, "_LATEST_EVER", 3600)
+    train, val = (write(logs / "a" / name, rows(0, 3)) for name in ("train.jsonl", "val.jsonl"))
+    for path in (val, val.parent):
+        os.utime(path, (0, 0))
+    viewer = view(logs, live=False).sync()  # with no file events
+    for path in (val, train):
+        append(path, rows(3, 4))
+    viewer.has(val).has(write(logs / "a" / "test.jsonl", rows(0, 1)))

@@ -25,3 +25,30 @@ def test_a_dataset_is_looked_at_rarely_and_slows_no_log():
     schedule.looked("log", 0, keen=False, stray=False)
     assert wait_for(schedule, "log") <= 0.1
     assert wait_for(schedule, "4999") > 50
+
+
+def crowd(names):
+    schedule = Schedule()
+    for name in (*range(names), "quiet"):
+        schedule.looked(str(name), 10**6, keen=False, stray=False)
+    return schedule
+
+
+def test_a_quiet_file_among_500_runs_is_looked_at_within_a_quarter_of_a_minute():
+    assert wait_for(crowd(2490), "quiet") <= 15
+
+
+def test_a_file_is_looked_at_every_second_or_so_once_its_neighbour_has_changed():
+    schedule = crowd(10_000)
+    schedule.looked("busy", 0, keen=False, stray=False)
+    schedule.expect("quiet", after="busy")
+    assert wait_for(schedule, "quiet") <= 2
+    schedule.looked("quiet", None, keen=False, stray=False)
+    assert wait_for(schedule, "quiet") <= 5
+
+
+def test_an_old_neighbour_hurries_nothing():
+    schedule = crowd(10_000)
+    schedule.looked("old", 10**5, keen=False, stray=False)
+    schedule.expect("quiet", after="old")
+    assert wait_for(schedule, "quiet") > 30

@@ -9,9 +9,11 @@ import time
 _TICK = 1 / 32
 _SOONEST = 2 * _TICK
 _LATEST = 1.0
-# With many names both bounds stretch, which holds the looks a second near 2,000 when busy and 50 when idle.
+_BACKOFF = 8  # a name waits for the time that it has been quiet, divided by this
+# With many names both bounds stretch, which holds the looks a second near 2,000 when busy and 170 when idle.
 _SOONEST_EACH = 0.0005
-_LATEST_EACH = 0.02
+_LATEST_EACH = 0.006
+_STRAY_EACH = 0.02
 _LATEST_EVER = 60.0
 _FEW_STRAYS = 200
 
@@ -37,13 +39,22 @@ class Schedule:
             self.changed[name] = now - (quiet_for or 0.0)
         (self._strays.add if stray else self._strays.discard)(name)
         if self.is_put_off(name):
-            cost = max(cost, len(self._strays) * _LATEST_EACH)
+            cost = max(cost, len(self._strays) * _STRAY_EACH)
         count = 0 if keen else len(self.changed) - len(self._strays)
         latest = min(max(_LATEST, count * _LATEST_EACH), _LATEST_EVER)
-        wait = max(min((now - self.changed[name]) / 8, latest), _SOONEST, count * _SOONEST_EACH, cost)
+        wait = max(min((now - self.changed[name]) / _BACKOFF, latest), _SOONEST, count * _SOONEST_EACH, cost)
         # Times on a shared grid let one waking serve many names.
         grid = min(2.0 ** math.floor(math.log2(wait)), _LATEST)
         self._set(name, math.floor((now + wait) / grid) * grid)
+
+    def expect(self, name: str, *, after: str) -> None:
+        """Another name has changed, so this one may too: look about once a second, then ever more rarely."""
+        since = self.changed[after] - _BACKOFF * _LATEST
+        if since > self.changed.get(name, math.inf):
+            self.changed[name], now = since, time.monotonic()
+            due = math.floor(now + (now - since) / _BACKOFF)
+            if due < self._due.get(name, -math.inf):
+                self._set(name, due)
 
     def is_put_off(self, name: str) -> bool:
         return name in self._strays and len(self._strays) > _FEW_STRAYS

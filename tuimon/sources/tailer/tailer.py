@@ -26,6 +26,7 @@ Order = Union[m.Request, Resume, Proceed]
 _SLICE_SECONDS = 0.005
 _SECONDS_AN_ENTRY = 0.003  # so that listing a folder over and over takes about a thousandth of a core
 _KEEN_FILES = 32
+_FILES_OF_A_RUN = 32  # a folder with more holds many runs
 _FIRST_LOOK, _SMALL, _HISTORY = range(3)
 
 
@@ -192,8 +193,17 @@ class Tailer:
         self._schedule.looked(
             name, reader.age if reader and news else None, keen=keen, stray=self._tree.is_stray(name)
         )
+        if news and self._follower.is_followed(name):
+            self._expect_neighbours(name)
         if reader and reader.busy:
             self._reading.add(name, self._rank(name))
+
+    def _expect_neighbours(self, name: str) -> None:
+        """A live run's evaluations and its end record come in files that have long been quiet."""
+        folder = self._tree.files.get(name)
+        if folder and len(folder.children) <= _FILES_OF_A_RUN:
+            for neighbour in (os.path.dirname(name), *folder.children):
+                self._schedule.expect(neighbour, after=name)
 
     def _rank(self, name: str) -> int:
         return _HISTORY if self._follower.readers[name].size > limits.PREVIEW_ABOVE_BYTES else _SMALL
