@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ import pytest
 import tuimon
 from tests.runs import eventually
 from tests.sources.sshd import Host
+from tuimon.processes import is_alive
+from tuimon.sources.ssh.source import SILENT_SECONDS
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 TUIMON = [sys.executable, "-m", "tuimon"]
@@ -33,7 +36,7 @@ def start():
     def start(*arguments, before=(), **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [*before, *TUIMON, *map(str, arguments)]
-        processes.append(subprocess.Popen(command, text=True, start_new_session=True, **pipes, **options))
+        processes.append(subprocess.Popen(command, text=True, start_new_session=True, **pipes | options))
         return processes[-1]
 
     yield start
@@ -59,12 +62,12 @@ class Terminal:
 
     def count(self, words):
         while select.select([self.ours], [], [], 0)[0]:
-            self.shown += os.read(self.ours, 4096).decode()
+            self.shown += os.read(self.ours, 4096).decode(errors="replace")
         return self.shown.count(words)
 
-    def answer(self, words, keys, time=1):
-        eventually(lambda: self.count(words) >= time)
-        assert self.count(words) == time, "two questions came at once"
+    def answer(self, words, keys, turn=1):
+        eventually(lambda: self.count(words) >= turn)
+        assert self.count(words) == turn, "two questions came at once"
         os.write(self.ours, keys)
 
 
@@ -164,8 +167,8 @@ def test_questions_are_put_on_the_terminal_one_host_at_a_time(host, start, termi
     finished_run(host.home / "a")
     host.lock_key("open sesame")
     process = start("status", "gpu3:a", "gpu4:a", "--json", before=terminal.take_over)
-    for time in (1, 2):
-        terminal.answer("Enter passphrase", b"open sesame\r", time)
+    for turn in (1, 2):
+        terminal.answer("Enter passphrase", b"open sesame\r", turn)
     assert states(process.stdout.read()) == {"gpu3:a": "finished", "gpu4:a": "finished"}
     assert terminal.count("sesame") == 0
 
@@ -196,3 +199,31 @@ def test_a_new_link_asks_nothing_on_the_terminal(host, start, terminal):
     while "login refused without an answer" not in process.stderr.readline():
         assert process.poll() is None
     assert terminal.count("Enter passphrase") == 1
+
+
+def test_a_slow_host_is_named_and_a_single_look_waits_for_its_question(host, start, terminal, tmp_path):
+    folder = finished_run(host.home / "a")
+    host.lock_key("open sesame")
+    host.set_cable(frozen=True)
+    process = start("status", "gpu3:a", folder, "--json", before=terminal.take_over, stderr=terminal.theirs)
+    eventually(lambda: terminal.count("tuimon: waiting for gpu3"))
+    time.sleep(SILENT_SECONDS - 1)  # by now a screen would have opened without it
+    host.set_cable(frozen=False)
+    terminal.answer("Enter passphrase", b"open sesame\r")
+    assert states(process.stdout.read()) == {"gpu3:a": "finished", str(folder): "finished"}
+
+
+def test_a_closed_terminal_leaves_nothing_running(host, start, monkeypatch):
+    finished_run(host.home / "a")
+    monkeypatch.setenv("TERM", "xterm")
+    processes = []
+    for _ in range(4):  # Textual's threads outlive their terminal only now and then
+        terminal = Terminal()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.theirs)
+        processes.append(start("watch", "gpu4:a", before=terminal.take_over, **streams))
+        eventually(lambda terminal=terminal: terminal.count("loss"))
+        os.close(terminal.theirs)
+        os.close(terminal.ours)
+    eventually(lambda: all(process.poll() is not None for process in processes))
+    readers = [{"host": os.uname().nodename, "pid": pid} for pid in host.session_pids()]
+    eventually(lambda: not any(map(is_alive, readers)))

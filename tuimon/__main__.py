@@ -8,6 +8,8 @@ import sys
 from tuimon.cli.arguments import parse
 from tuimon.report.text import complain
 
+_LAST_SECONDS = 5
+
 
 def main() -> int:
     _tune()
@@ -15,7 +17,7 @@ def main() -> int:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
+            signal.signal(number, _end)
     args = parse(sys.argv[1:])
     try:
         from tuimon.cli.commands import run
@@ -31,6 +33,12 @@ def main() -> int:
         return 1
     finally:
         gc.freeze()  # spares Python a search of all its objects on the way out
+
+
+def _end(number: int, _frame: object) -> None:
+    # With its terminal gone, Textual may fail to stop its threads, and one of them would spin for ever.
+    signal.alarm(_LAST_SECONDS)
+    sys.exit(128 + number)
 
 
 def _tune() -> None:

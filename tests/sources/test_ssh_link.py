@@ -40,6 +40,12 @@ def test_banners_noisy_rc_files_and_settings_for_a_shell_do_no_harm(view_remote,
     assert (viewer.content(log), viewer.problems) == (rows(0, 3), {})
 
 
+def test_an_rc_file_that_reads_an_answer_does_no_harm(view_remote, host):
+    host.rc.write_text("printf 'Update now? '; read -r answer")
+    log = write(host.home / "log.jsonl", rows(0, 3))
+    assert view_remote("log.jsonl").sync().content(log) == rows(0, 3)
+
+
 @pytest.mark.parametrize("ending", ["close", "cut"])
 def test_the_remote_side_writes_nothing_and_ends_with_the_connection(view_remote, host, ending):
     viewer = view_remote("~").sync()
@@ -97,6 +103,10 @@ def end_the_shell(host):
     host.rc.write_text("echo 'This account is closed.' >&2; exit 1")
 
 
+def start_another_shell(host):
+    host.rc.write_text("exec /bin/sh")
+
+
 def misspell_the_config(host):
     host.configure("Prot 22")
 
@@ -110,6 +120,7 @@ def misspell_the_config(host):
         (remove_python, "no python3 there"),
         (use_an_old_python, "tuimon needs Python 3.8 or later, but python3 there is 3.6"),
         (end_the_shell, "python3 did not start: This account is closed."),
+        (start_another_shell, "such as .bashrc, starts another shell"),
         (misspell_the_config, "bad configuration options"),
     ],
 )
@@ -165,6 +176,13 @@ def test_a_host_that_never_answers_holds_nothing_up(view, tmp_path, monkeypatch)
     ssh = stand_in(tmp_path, f"echo $$ >{tmp_path}/pid; exec sleep 100")
     assert view("box:a", ssh=ssh, live=False).sync().problem("disconnected") == "box:a: no answer"
     eventually(lambda: not any(is_running(int(pid.read_text() or 0)) for pid in tmp_path.glob("pid")))
+
+
+def test_the_wait_before_the_screen_counts_towards_giving_up(view, tmp_path):
+    viewer = view("box:a", ssh=stand_in(tmp_path, "exec sleep 100"), live=False, login=False)
+    viewer.source.connect().heard_at -= source.SILENT_SECONDS + source.GIVE_UP_SECONDS + 1
+    viewer.step()
+    assert viewer.problem("disconnected") == "box:a: no answer"
 
 
 def test_cuts_in_the_middle_of_a_history_lose_and_double_nothing(view_remote, host, logs):

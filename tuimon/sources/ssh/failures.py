@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tuimon.sources.ssh.program import TOO_OLD
+from tuimon.sources.ssh.program import READ_BY_A_SHELL, TOO_OLD
 
 
 class Failure(NamedTuple):
@@ -42,6 +42,11 @@ def ended(errors: bytes, status: int, *, logged_in: bool) -> Failure:
         return Failure(text[text.index(TOO_OLD) :].splitlines()[0], lasting=True)
     if ssh_failed:
         return Failure(f"cannot connect: {_last_line(text) or 'ssh ended'}", lasting=_is_misuse(text))
+    if status == READ_BY_A_SHELL:
+        advice = "do that only in interactive sessions"
+        return Failure(
+            f"a start-up file there, such as .bashrc, starts another shell; {advice}", lasting=True
+        )
     if status == _NO_SUCH_COMMAND or _NO_PYTHON.search(text):
         return Failure("no python3 there; tuimon needs 3.8 or later on the PATH that ssh gives", lasting=True)
     return Failure(f"python3 did not start: {_last_line(text) or f'exit status {status}'}", lasting=True)

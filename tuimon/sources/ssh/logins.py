@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 import termios
 import time
 import tty
@@ -14,28 +15,35 @@ from tuimon.sources.ssh.link import Link
 from tuimon.sources.ssh.source import GIVE_UP_SECONDS, SILENT_SECONDS, RemoteSource
 
 _TICK = 0.005
+_TELL_SECONDS = 2.0  # then a blank terminal needs explaining
 
 
 def log_in(sources: Sequence[Source]) -> None:
     """A host's first path goes ahead, so that its others can share a ControlMaster or an accepted key."""
     remote = [source for source in sources if isinstance(source, RemoteSource)]
     first = {source.host: source for source in reversed(remote)}
-    links = {source.host: source.connect() for source in remote if first[source.host] is source}
-    _attend(list(links.values()), others_wait=len(remote) < len(sources))
-    others = [source for source in remote if first[source.host] is not source]
-    _attend([source.connect() for source in others if links[source.host].logged_in], others_wait=True)
+    links = {source: source.connect() for source in remote if first[source.host] is source}
+    _attend(links, others_wait=len(remote) < len(sources))
+    others = [source for source in remote if source not in links and links[first[source.host]].logged_in]
+    _attend({source: source.connect() for source in others}, others_wait=True)
 
 
-def _attend(links: list[Link], *, others_wait: bool) -> None:
-    """A slow host may yet ask something, so it gets longer while there is nothing else to show."""
-    began, pending = time.monotonic(), links
-    while pending := [link for link in pending if not link.is_settled]:
-        others_wait |= any(link.logged_in for link in links)
-        if asking := next((link for link in pending if link.is_asking), None):
-            _converse(asking)
+def _attend(links: dict[RemoteSource, Link], *, others_wait: bool) -> None:
+    """A slow host may yet ask something, so it gets longer while nothing else could be shown."""
+    began, pending, told = time.monotonic(), list(links), not sys.stderr.isatty()
+    live = any(source.live for source in links)  # a single look shows nothing until every host is done
+    while pending := [source for source in pending if not links[source].is_settled]:
+        others_wait |= any(link.logged_in for link in links.values())
+        waited = time.monotonic() - began
+        if asking := next((source for source in pending if links[source].is_asking), None):
+            _converse(links[asking])
             pending.remove(asking)
-        elif time.monotonic() > began + (SILENT_SECONDS if others_wait else GIVE_UP_SECONDS):
+        elif waited > (SILENT_SECONDS if live and others_wait else GIVE_UP_SECONDS):
             return
+        elif waited > _TELL_SECONDS and not told:
+            hosts = dict.fromkeys(str(source.host) for source in pending)
+            print(f"tuimon: waiting for {', '.join(hosts)}", file=sys.stderr, flush=True)
+            told = True
         else:
             time.sleep(_TICK)
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 TOO_OLD = "tuimon needs Python 3.8 or later"
+READ_BY_A_SHELL = 97  # an exit status
 
 _PACKAGE = Path(__file__).parents[2]
 _SENT = ("schema.py", "processes.py", "gpus.py", "sources/messages.py", "sources/tailer/[!_]*.py")
@@ -36,13 +37,21 @@ from tuimon.sources.tailer.server import Server
 Server(sys.stdin.buffer).run()
 """
 
+# Goes ahead of the program, up to a blank line. A start-up file may `exec` another shell, which would
+# take the program's bytes for commands, or may `read` an answer or two.
+_GUARD = b"exit %d\n" % READ_BY_A_SHELL * 8 + b"\n"
+
 # What a host's entry in ~/.ssh/config may set up for a shell, and a file reader has no use for.
 _NO_SHELL = ("RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no")
 
 
-@cache
-def program() -> bytes:
+def opening() -> bytes:
     """The first bytes for the remote side's standard input."""
+    return _GUARD + _program()
+
+
+@cache
+def _program() -> bytes:
     sources = {
         ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
         for pattern in _SENT
@@ -58,7 +67,8 @@ def command(ssh: list[str], host: str, *, shared: bool) -> list[str]:
     """
     settings = _NO_SHELL if shared else (*_NO_SHELL, "ControlPath=none")
     options = ["-T", "-x", *(word for setting in settings for word in ("-o", setting))]
-    start = f"import sys,zlib;exec(zlib.decompress(sys.stdin.buffer.read({len(program())})))"
+    start = "import sys,zlib;i=sys.stdin.buffer;all(map(bytes.strip,i));"
+    start += f"exec(zlib.decompress(i.read({len(_program())})))"
     # -I and -S keep the user's own modules out, and -B writes no bytecode.
     python = f"python3 -ISB -X utf8 -c '{start}'"
     return [*ssh, *(options if os.path.basename(ssh[0]) == "ssh" else ()), host, python]

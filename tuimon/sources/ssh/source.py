@@ -17,7 +17,7 @@ from tuimon.sources.ssh.failures import Failure
 from tuimon.sources.ssh.link import Link
 from tuimon.sources.ssh.mirror import Mirror
 from tuimon.sources.ssh.pieces import Pieces
-from tuimon.sources.ssh.program import command, program
+from tuimon.sources.ssh.program import command, opening
 from tuimon.sources.tailer import wire
 from tuimon.sources.tailer.outbox import Report
 
@@ -40,7 +40,7 @@ class RemoteSource:
         self._remote_path = remote_path
         self._ssh = ssh
         self._wake = wake
-        self._live = live
+        self.live = live
         cache = Cache(host)
         self._mirror = Mirror(host, cache)
         self._pieces = Pieces(cache, remote_path)
@@ -58,7 +58,7 @@ class RemoteSource:
         # A ControlMaster goes on holding a connection that has died in silence.
         shared = self._failure is not failures.SILENT
         link = self._link = Link(command(self._ssh, self._destination, shared=shared), self._wake)
-        link.send(program() + wire.pack([wire.Hello(self._remote_path, list(self._pieces.held))]))
+        link.send(opening() + wire.pack([wire.Hello(self._remote_path, list(self._pieces.held))]))
         self._unacknowledged, self._silent_since = 0, None
         self._send_orders()
         return link
@@ -139,7 +139,7 @@ class RemoteSource:
             return self._bear_silence(link, now)
         if self._silent_since is not None:
             # What was held up on the way needs a moment to arrive.
-            self._silent_since, self._doubt_until = None, now + wire.PULSE_SECONDS * self._live
+            self._silent_since, self._doubt_until = None, now + wire.PULSE_SECONDS * self.live
         if self._problem and link.logged_in and self._mirror.is_current and now >= self._doubt_until:
             self._mirror.news.append(self._problem._replace(text=""))
             self._problem, self._failure, self._retry_wait = None, None, _RETRY_SECONDS[0]
@@ -148,11 +148,13 @@ class RemoteSource:
     def _bear_silence(self, link: Link, now: float) -> Failure | None:
         if self._silent_since is None:
             self._silent_since = now
-            if self._live and not self._problem:
+            if self.live and not self._problem:
                 self._complain("disconnected", f"{failures.SILENT.text}; waiting")
                 if not link.logged_in:
                     self._mirror.lose_link(failures.SILENT.text)  # the other paths need not wait for this one
-        return failures.SILENT if now > self._silent_since + GIVE_UP_SECONDS else None
+        # A link that has worked gets its time from now, since this machine may just have woken up.
+        borne = now - self._silent_since if link.logged_in else time.time() - link.heard_at - SILENT_SECONDS
+        return failures.SILENT if borne > GIVE_UP_SECONDS else None
 
     def _explain(self, link: Link, status: int) -> Failure:
         if not shutil.which(self._ssh[0]):
@@ -165,7 +167,7 @@ class RemoteSource:
         if failure.lasting and not self._has_worked:
             self._complain("refused", failure.text)
             self._retry_at = math.inf
-        elif self._live:
+        elif self.live:
             self._complain("disconnected", f"{failure.text}; trying again")
             self._retry_at = time.monotonic() + (
                 _RETRY_LOGIN_SECONDS if failure.at_login else self._retry_wait
