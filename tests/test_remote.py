@@ -216,14 +216,22 @@ def test_a_slow_host_is_named_and_a_single_look_waits_for_its_question(host, sta
 def test_a_closed_terminal_leaves_nothing_running(host, start, monkeypatch):
     finished_run(host.home / "a")
     monkeypatch.setenv("TERM", "xterm")
-    processes = []
-    for _ in range(4):  # Textual's threads outlive their terminal only now and then
-        terminal = Terminal()
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.theirs)
-        processes.append(start("watch", "gpu4:a", before=terminal.take_over, **streams))
-        eventually(lambda terminal=terminal: terminal.count("loss"))
-        os.close(terminal.theirs)
-        os.close(terminal.ours)
-    eventually(lambda: all(process.poll() is not None for process in processes))
-    readers = [{"host": os.uname().nodename, "pid": pid} for pid in host.session_pids()]
-    eventually(lambda: not any(map(is_alive, readers)))
+    terminal = Terminal()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.theirs)
+    process = start("watch", "gpu4:a", before=terminal.take_over, **streams)
+    eventually(lambda: terminal.count("loss"))
+    os.close(terminal.theirs)
+    os.close(terminal.ours)
+    (pid,) = host.session_pids()
+    eventually(lambda: process.poll() is not None and not is_alive({"host": os.uname().nodename, "pid": pid}))
+
+
+def test_a_hang_up_ends_the_command_though_a_thread_goes_on(start, tmp_path, monkeypatch):
+    """As Textual's do now and then, when their terminal has gone."""
+    script = "import threading; threading.Thread(target=threading.Event().wait).start()"
+    (tmp_path / "sitecustomize.py").write_text(script)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    process = start("wait", tmp_path / "a")
+    assert "waiting" in process.stderr.readline()
+    process.send_signal(signal.SIGHUP)
+    eventually(lambda: process.poll() is not None)

@@ -45,7 +45,7 @@ def test_a_quiet_sweep_is_looked_at_rarely(view, logs, monkeypatch):
         now[0] += 1
         viewer.step()
     assert len(set(looks)) == 500
-    assert len(looks) <= 60 * 100
+    assert len(looks) <= 500 * 8
 
 
 def test_a_look_at_a_local_path_imports_neither_ssh_code_nor_watchdog(logs):

@@ -34,8 +34,8 @@ def crowd(names):
     return schedule
 
 
-def test_a_quiet_file_among_500_runs_is_looked_at_within_a_quarter_of_a_minute():
-    assert wait_for(crowd(2490), "quiet") <= 15
+def test_a_quiet_file_among_500_runs_is_looked_at_within_twenty_seconds():
+    assert wait_for(crowd(2490), "quiet") <= 20
 
 
 def test_a_file_is_looked_at_every_second_or_so_once_its_neighbour_has_changed():

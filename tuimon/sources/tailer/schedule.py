@@ -10,9 +10,9 @@ _TICK = 1 / 32
 _SOONEST = 2 * _TICK
 _LATEST = 1.0
 _BACKOFF = 8  # a name waits for the time that it has been quiet, divided by this
-# With many names both bounds stretch, which holds the looks a second near 2,000 when busy and 170 when idle.
+# With many names both bounds stretch, which holds the looks a second near 2,000 when busy and 125 when idle.
 _SOONEST_EACH = 0.0005
-_LATEST_EACH = 0.006
+_LATEST_EACH = 0.008
 _STRAY_EACH = 0.02
 _LATEST_EVER = 60.0
 _FEW_STRAYS = 200
