@@ -85,7 +85,7 @@ def render_all():
 
     for rate in RATES:
         train(f"sweep/lr{rate} --lr {rate}").wait()
-    picks = "right right right space down down down space down down down down space home"
+    picks = "right right right space down down space down down down space home"
     picture("runs", "sweep", picks, size=LARGE)
     picture("compare", "sweep", f"{picks} enter", size=LARGE)
     picture("metrics", "sweep", "m")

@@ -73,6 +73,21 @@ def test_the_terminal_keeps_its_own_background_and_no_color_is_obeyed(terminal, 
         terminal.close()
 
 
+def test_a_finished_run_is_drawn_anew_for_each_size(terminal, tmp_path):
+    write_attempt(tmp_path / "a", learning(range(1, 200)))
+    terminal.start(TUIMON, "watch", "a")
+    terminal.wait_for("▌loss")
+    for width, height in ((130, 40), (60, 18)):
+        terminal.tmux("resize-window", "-x", width, "-y", height)
+        corner = re.compile(f"^╭.{{{width - 2}}}╮$", re.MULTILINE)
+        assert (
+            "quit"
+            in terminal.until(
+                lambda text, corner=corner: corner.search(text) and "quit" in text
+            ).splitlines()[-1]
+        )
+
+
 def test_keys_typed_at_once_keep_their_order(terminal, tmp_path):
     write_attempt(tmp_path / "a", learning(range(1, 200)))
     terminal.start(TUIMON, "watch", "a")

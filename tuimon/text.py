@@ -33,3 +33,9 @@ def two_units(seconds: int) -> str:
     if hours:
         return f"{hour}h {minute:02d}m"
     return f"{minute}m {second:02d}s" if minute else f"{second}s"
+
+
+def in_natural_order(text: str) -> list[float | str]:
+    """Numbers count by their value, so that lr1e-4 comes before lr0.01."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)", text.lower())
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]

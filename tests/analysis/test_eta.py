@@ -137,3 +137,16 @@ def test_a_preview_gives_nearly_the_eta_of_the_whole_log():
     found = assess(live_run([(step[rows], time[rows])], {}, total_steps=scenario.steps, preview=True))
     assert found.eta.seconds == pytest.approx(end - time[rows[-1]], rel=0.03)
     assert found.alerts == ()
+
+
+def test_hiccups_in_line_with_the_first_validation_do_not_hide_it():
+    took = np.full(130, 0.05)
+    took[100] += 4
+    took[[25, 50, 75, 125]] += 0.03
+    run = live_run([clock(took)], {}, total_steps=400)
+    assert assess(replace(run, epochs=4)).eta.seconds == pytest.approx(270 * 0.05 + 3 * 4, rel=0.05)
+
+
+def test_a_silent_run_loses_its_eta_before_it_counts_as_stalled():
+    found = assess(live_run([clock(noisy(500))], {}, total_steps=1000), after=30)
+    assert (found.state, found.eta) == ("running", None)

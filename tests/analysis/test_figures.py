@@ -72,6 +72,12 @@ def test_noise_is_no_trend_and_a_slope_is():
     assert trends == [-1, 0, 1]
 
 
+@pytest.mark.parametrize("count", [60, 500, 100_000])
+def test_pure_noise_hardly_ever_shows_a_trend(count):
+    step, noises = np.arange(float(count)), np.random.default_rng(1).normal(size=(100, count))
+    assert sum(abs(figures.trend(Series.of("train", "x", step, noise), 20)) for noise in noises) <= 3
+
+
 @pytest.mark.parametrize("first_epoch", [0, 1])
 def test_an_epoch_axis_counts_epochs_done(first_epoch):
     step = np.arange(1.0, 251)

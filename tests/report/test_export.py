@@ -94,6 +94,12 @@ def test_svg_keeps_names_as_text(tmp_path):
     assert {element.tag.rpartition("}")[2] for element in root.iter()} == {"svg", "g", "rect", "path", "text"}
 
 
+def test_an_exported_run_reads_back_with_its_total(tmp_path):
+    run = write_attempt(tmp_path / "a", learning(range(1, 801)), config={"epochs": 8})
+    tuimon("export", run, "--to", "tensorboard", "-o", tmp_path / "copy")
+    assert "step 800/800" in tuimon("status", tmp_path / "copy").stdout
+
+
 def test_tensorboard_reads_the_same_from_an_export_as_from_the_sink(tmp_path):
     accumulator = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     with api.Writer(tmp_path / "a", config={"lr": 1}, sinks=[api.TensorBoard(tmp_path / "live")]) as writer:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -104,3 +105,12 @@ def test_metrics_that_come_and_go_each_keep_their_own_points(keys_of_rows):
         assert points(series) == [
             (step, step + 0.5) for step, keys in enumerate(keys_of_rows) if name in keys
         ]
+
+
+@pytest.mark.parametrize(("rows_done", "expected"), [(25, (2, 5)), (30, (2, 10)), (33, (3, 3))])
+def test_the_train_pass_keeps_up_with_rows_that_are_newer_than_the_heartbeat(rows_done, expected, tmp_path):
+    attempt(tmp_path, 1, range(1, rows_done + 1), end=None, steps_per_epoch=10)
+    under_way = {"split": "train", "epoch": 2, "done": 5, "total": 10}
+    append(tmp_path / "log-001/live.json", [{"step": 25, "passes": [under_way]}])
+    [run] = load([str(tmp_path)])
+    assert [(one.epoch, one.done) for one in run.passes] == [expected]

@@ -27,8 +27,8 @@ def step_labels(screen):
 
 def test_train_and_val_share_a_chart_with_the_best_evaluation_marked(show, plain_run):
     text = show(plain_run).press("enter")
-    assert "━ train/loss" in text
-    assert "━ val/loss" in text
+    assert "t train/loss" in text
+    assert "v val/loss" in text
     assert "★ best val/loss 0.4713 at step 1,000" in text
 
 
@@ -125,7 +125,7 @@ def test_marks_lead_to_the_restart_the_nan_and_the_spike(under_way):
     screen = under_way()
     screen.press("enter")
     assert "attempt 2 began at step 601" in screen.press("n")
-    assert "step 601" in screen.line_with("━ attempt 1")
+    assert "step 601" in screen.line_with("1 attempt 1")
     assert "NaN at step 911" in screen.press("n")
     assert "step 1,101  raw 41.50" in screen.press("n")
 
@@ -137,3 +137,11 @@ def test_the_wheel_zooms_and_a_click_sets_the_cursor(chart_of):
     assert "zoomed" in screen.text
     screen.viewer.click(43, 10)
     assert 230 < int(re.search(r"step (\d+)  raw", screen.text)[1]) < 270
+
+
+def test_other_splits_can_be_left_out(show, plain_run):
+    assert "val/loss" not in show(plain_run).press("enter", "v")
+
+
+def test_the_readout_has_the_digits_that_tell_neighbours_apart(chart_of):
+    assert "raw 123456789049 " in chart_of(range(50), lambda step: 123_456_789_000.0 + step).text

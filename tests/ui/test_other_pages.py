@@ -113,3 +113,10 @@ def test_the_view_is_remembered_by_path_outside_the_run(show, plain_run, tmp_pat
     assert view.recall(["a/"]) == screen.scene.view != view.View()
     assert view.recall([str(tmp_path)]) == view.View()
     assert set(plain_run.rglob("*")) == before
+
+
+def test_config_shows_what_a_restart_changed(show, tmp_path):
+    for number, rate in ((1, 0.1), (2, 0.01)):
+        logged = learning(range(1, 9), start=START + 100 * number)
+        write_attempt(tmp_path / "a", logged, folder=f"log-00{number}", config={"lr": rate, "depth": 2})
+    assert re.search(r"attempt 2 +attempt 1.*\n.*lr +0\.01 +0\.1 ", show(tmp_path / "a").press("c"))

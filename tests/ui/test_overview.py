@@ -1,4 +1,5 @@
 import math
+import random
 from dataclasses import replace
 
 import pytest
@@ -53,6 +54,20 @@ def test_one_spike_stands_out_and_leaves_the_curve_its_shape(width, count, show,
     drawn = [sign for sign in screen.line_with("▌x") if sign in BLOCKS]
     assert 1 <= drawn.count("█") <= 3
     assert len(set(drawn)) >= 7
+
+
+def test_one_dip_shows_in_steady_noise_which_itself_stays_level(show, tmp_path):
+    noise = random.Random(0)
+    logged = rows(range(100_000), acc=lambda step: 0.01 if step == 50_001 else noise.gauss(0.8, 0.02))
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}), (80, 6))
+    assert [span.text for span in screen.lines[3] if span.style == palette.ink("default")] == ["▁"]
+    assert len(set(screen.line_with("▌acc")) & set(BLOCKS[1:])) <= 3
+
+
+@pytest.mark.parametrize("keys", ["", "s", "ss"])
+def test_a_constant_stays_flat_under_any_smoothing(keys, show, tmp_path):
+    screen = show(write_attempt(tmp_path / "a", {"train": rows(range(170), lr=lambda step: 0.001)}), (80, 6))
+    assert len(set(screen.press(*keys)) & set(BLOCKS)) == 1
 
 
 def test_the_edge_of_a_step_is_no_spike(show, tmp_path):

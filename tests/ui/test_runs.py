@@ -36,6 +36,7 @@ def test_the_filter_takes_names_and_settings(show, sweep):
     assert "2 of 4 match" in screen.press(*"/e-4")
     screen.press("ctrl+u", *"lr=0.001")
     assert order(screen) == ["lr1e-3"]
+    assert "0 of 4 match" in screen.press("backspace")
 
 
 def test_other_metrics_can_be_chosen(show, sweep):
@@ -55,7 +56,7 @@ def test_a_new_run_appears_and_the_selection_stays(show, sweep):
 
 def test_picked_runs_keep_their_letters_on_every_chart(show, sweep):
     screen = show(sweep)
-    screen.press("space", "down", "space", "down", "space", "home", "space", "down")
+    screen.press("space", "space", "space", "home", "space")
     assert "B ━ lr3e-4   C ━ lr1e-3" in screen.press("enter")
     chart = screen.press("enter")
     assert "B lr3e-4" in chart

@@ -49,7 +49,7 @@ async def test_large_overview(under_way, snapshot):
 
 @pytest.mark.parametrize(
     "keys",
-    ["", "m", "space down space enter", "space down space enter enter", "A c"],
+    ["", "m", "space space up enter", "space space up enter enter", "A c"],
     ids=["runs", "metrics", "overlay", "chart", "differences"],
 )
 async def test_page_of_a_sweep(keys, show, sweep, snapshot):

@@ -78,8 +78,10 @@ def trend(series: Series, window: int) -> int:
     old, new = lower_median(before), lower_median(after)
     if old is None or new is None:
         return 0
+    # Second differences measure the noise and not the slope. This is three standard errors.
     with np.errstate(all="ignore"):
-        noise = 2.5 * (lower_median(np.abs(np.diff(after))) or 0) / len(after) ** 0.5
+        wobble = lower_median(np.abs(np.diff(np.append(before, after), 2))) or 0
+    noise = 3.2 * wobble / len(after) ** 0.5
     return int(new - old > noise) - int(old - new > noise)
 
 

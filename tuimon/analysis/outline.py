@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from tuimon.analysis.buckets import Buckets, bounds_of, reduce, row_medians, typical
 from tuimon.analysis.fences import Range, on_scale
+from tuimon.analysis.figures import lower_median
 from tuimon.analysis.smoothing import Smoothing
 from tuimon.formats.items import Floats
 from tuimon.store.series import Series
 
-_NOISE_WIDTHS = 7  # how far a spike stands out from its neighbours' own scatter
+# A spike lies this many times further out than its neighbours' extremes, plus their jitter.
+_REACHES, _JITTERS = 3, 6
 _SHARE_OF_RANGE = 0.12
 
 
@@ -21,6 +23,7 @@ class Outline(NamedTuple):
     usual: Floats  # on the axis' scale; NaN where there is nothing to draw
     spike: Floats  # the extreme value of a column that stands out; NaN in the others
     nonfinite: NDArray[np.bool_]
+    scatter: float  # how far the values of one column usually lie apart
 
 
 def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *, log: bool) -> Outline:
@@ -32,6 +35,8 @@ def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *,
         smoothed = smoothing.at(series.value, np.maximum(buckets.bounds[1:] - 1, 0))
         usual = np.where(np.isnan(middle), np.nan, smoothed)
     usual, middle, low, high = (on_scale(v, log=log) for v in (usual, middle, buckets.low, buckets.high))
+    with np.errstate(all="ignore"):
+        scatter = lower_median(high - low) or 0
     spike = np.full(columns, np.nan)
     finite = np.isfinite(middle)
     if finite.sum() > 2:
@@ -39,7 +44,9 @@ def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *,
     elif finite.any():
         usual = np.where(buckets.filled, _last_values(series, buckets, log), np.nan)
     usual = np.where(np.isnan(spike), usual, np.nan)
-    return Outline(_bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite)
+    return Outline(
+        _bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite, scatter
+    )
 
 
 def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
@@ -49,16 +56,18 @@ def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
 def _spikes(middle: Floats, low: Floats, high: Floats) -> Floats:
     level = _among_neighbours(middle, 2)
     with np.errstate(all="ignore"):
-        scatter = np.minimum(high - middle, middle - low) + (high - low) / 4
-        jitter = np.abs(np.diff(middle, prepend=middle[1]))
-        noise = _among_neighbours(np.maximum(scatter, jitter), 5)
-        least = np.maximum(_NOISE_WIDTHS * noise, _SHARE_OF_RANGE * np.ptp(level))
+        jitter = _among_neighbours(np.abs(np.diff(middle, prepend=middle[1])), 5)
+        least = _SHARE_OF_RANGE * np.ptp(level)
         # Against the levels on both sides, or the edge of a step would pass for a spike.
         around = np.stack([np.append(level[0], level[:-1]), level, np.append(level[1:], level[-1])])
         rise, fall = high - around.max(0), around.min(0) - low
-        stands_out = np.maximum(rise, fall) > least
+        up, down = (
+            reach > np.maximum(_REACHES * _among_neighbours(usual, 5) + _JITTERS * jitter, least)
+            for reach, usual in ((rise, high - middle), (fall, middle - low))
+        )
+        stands_out = up | down
     stands_out[0] &= high[0] > 20 * abs(level[0])  # most metrics begin far from where they settle
-    return np.where(stands_out, np.where(rise >= fall, high, low), np.nan)
+    return np.where(stands_out, np.where(up & ~(down & (fall > rise)), high, low), np.nan)
 
 
 def _among_neighbours(values: Floats, reach: int) -> Floats:

@@ -19,12 +19,12 @@ _Gap = tuple[float, float, float]  # its seconds, and the steps before and after
 _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 
 
-def patience(run: Run) -> float:
-    """Seconds. Far longer than the run's own longest usual pause, and at least a minute."""
+def patience(run: Run, least: float = LEAST_PATIENCE) -> float:
+    """Seconds. Far longer than the run's own longest usual pause."""
     gaps = sorted((gap for attempt in run.attempts for gap in _longest_gaps(attempt)), reverse=True)
     newest = run.attempts[-1] if run.attempts else None
     starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < 3
-    limits = [_STARTING_PATIENCE if starting else LEAST_PATIENCE]
+    limits = [_STARTING_PATIENCE if starting else least]
     if gaps:
         seconds, before, after = gaps[0]
         evaluated = evaluation_steps(run)

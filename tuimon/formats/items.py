@@ -109,6 +109,7 @@ class Heartbeat:
     """One version of live.json."""
 
     timestamp: float | None = None  # by the writer's clock
+    step: int | None = None
     passes: tuple[Pass, ...] = ()  # outermost first
     gpus: tuple[Gpu, ...] = ()
     dropped_rows: int = 0

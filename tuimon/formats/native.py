@@ -179,6 +179,7 @@ def _read_heartbeat(data: bytes) -> list[Item]:
     return [
         Heartbeat(
             timestamp=values.instant(live.get("timestamp")),
+            step=values.whole(live.get("step")),
             batch_timestamp=values.instant(live.get("batch_timestamp")),
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
             gpus=read_gpus(values.mappings(live.get("gpus"))),

@@ -21,6 +21,7 @@ class StepAxis:
         # Whether the log's counter starts again each epoch. The first new epoch settles it.
         self._resets = None if dialect.step_may_reset else False
         self._length_is_stated = False
+        self._epochs_are_lone = True
         self._length_by_ends: int | None = None  # as the epochs that have ended suggest
         self._opening: list[float] = []  # the first two train steps
         self._offsets: dict[float, float] = {}  # the steps before each epoch, where the counter resets
@@ -78,6 +79,7 @@ class StepAxis:
                 self._lengthen(before)
         if self._resets is False:
             self._estimate_length(counts, epoch[dated], counts_before[rises], epochs_before[rises])
+            self._measure_lone_epochs(counts - counts_before, epoch[dated] - epochs_before)
         else:
             count = count + self._offsets_of(counts_before, epochs, epochs_before, dated)
         self._last_count, self._last_epoch = counts[-1], epochs[-1]
@@ -118,6 +120,12 @@ class StepAxis:
         else:
             return
         self.epoch_length = length if 0 < length <= MAX_STEP else None
+
+    def _measure_lone_epochs(self, steps_apart: Floats, epochs_apart: Floats) -> None:
+        """Where each epoch is named once, at its start or at its end, only their distance tells."""
+        self._epochs_are_lone &= bool((epochs_apart[~np.isnan(epochs_apart)] == 1).all())
+        if self._epochs_are_lone and not self._length_is_stated and 0 < steps_apart[-1] <= MAX_STEP:
+            self.epoch_length = max(round(steps_apart[-1]), self.epoch_length or 0)
 
     def _least_length(self, count: float, epoch: float) -> int:
         begun = epoch - (self._first_epoch or 0) + 1

@@ -31,7 +31,7 @@ def steps(run: Run) -> str:
     unit = "epoch" if run.steps_are_epochs else "step"
     if run.total_steps:
         return f"{unit} {words.step(run.step or 0)}/{words.step(run.total_steps)}"
-    return "no steps yet" if run.step is None else f"{unit} {words.step(run.step)}"
+    return "no steps" if run.step is None else f"{unit} {words.step(run.step)}"
 
 
 def rate(run: Run, steps_per_second: float) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 from tuimon.store.run import Attempt
 from tuimon.store.series import Series
 from tuimon.store.table import MAX_METRICS, Span, Table, concatenate, rows_of, select
+from tuimon.text import in_natural_order
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Start:
 
     spans: list[Span]
     guests: list[Span] = field(default_factory=list)  # points that others added meanwhile; never superseded
+    config: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Joined(NamedTuple):
@@ -64,7 +66,7 @@ class History:
             whole = [_Piece(span) for span in start.spans + start.guests]
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
-            attempts.append(Attempt(number, step, time, logged, cut))
+            attempts.append(Attempt(number, step, time, logged, cut, start.config))
         full = len(series) > MAX_METRICS or any(piece.span.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])
@@ -128,9 +130,9 @@ class _Join:
         return True
 
 
-def _split_order(split: str) -> tuple[int, str]:
+def _split_order(split: str) -> tuple[int, list[float | str], str]:
     known = (TRAIN, TRAIN_AVG, VAL, TEST)
-    return known.index(split) if split in known else len(known), split
+    return known.index(split) if split in known else len(known), in_natural_order(split), split
 
 
 def _within(rows: Batch, span: Span) -> Batch:

@@ -85,17 +85,16 @@ def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mappi
         if not folder.is_attempt:
             starts[-1].guests += folder.spans()
         elif starts[-1].spans:
-            starts.append(Start(folder.spans()))
+            starts.append(Start(folder.spans(), config=folder.facts.config or {}))
         else:
-            starts[-1].spans = folder.spans()
+            starts[-1].spans, starts[-1].config = folder.spans(), folder.facts.config or {}
     trainers = [folder for folder in folders if folder.trains]
-    if trainers:
-        leader = _leader(trainers, alive)
+    leader = _leader(trainers, alive) if trainers else None
+    if leader:
         blank = replace(
             blank,
             host=leader.host,
             vitals=leader.vitals(alive.get(leader.run_file)),
-            passes=leader.passes,
             gpus=() if leader.facts.end_state else leader.gpus,
         )
     blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
@@ -104,7 +103,8 @@ def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mappi
     joined = history.join(starts)
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
-    return _without_superseded_media(fill(blank, joined, facts, files), cuts)
+    run = fill(blank, joined, facts, files)
+    return _without_superseded_media(replace(run, passes=leader.passes(run.step)) if leader else run, cuts)
 
 
 def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:

@@ -25,6 +25,7 @@ class Attempt:
     time: Floats | None
     series: Mapping[str, Series] = field(default_factory=dict)  # all that it logged
     superseded_from: float = math.inf  # the step at which a later attempt took over
+    config: Mapping[str, Any] = field(default_factory=dict)  # where each start records its own
 
 
 @dataclass(frozen=True)

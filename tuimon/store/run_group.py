@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.foreign_run import ForeignRun
 from tuimon.store.grouping import RunFiles
 from tuimon.store.log_file import LogFile
@@ -30,9 +31,22 @@ class RunGroup:
         """`unreadable` gives the reason for each file that is."""
         blank = replace(blank, warnings=tuple(unreadable.values()))
         logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
+        # With no way to see an end record, a heartbeat that has stopped proves nothing.
+        unsure = {name.removesuffix(RUN_FILE) + LIVE_FILE for name in unreadable if name.endswith(RUN_FILE)}
+        logs = [log for log in logs if log.name not in unsure]
         try:
             if isinstance(self._builder, NativeRun):
-                return self._builder.build(blank, logs, alive, self.rank)
-            return self._builder.build(blank, logs, [read[name] for name in self.files.configs])
+                runs = self._builder.build(blank, logs, alive, self.rank)
+            else:
+                runs = self._builder.build(blank, logs, [read[name] for name in self.files.configs])
         except Exception as error:  # one bad run must not take the others down
             return [replace(blank, warnings=(f"could not be read ({error!r})",))]
+        # Progress that could not be read is not 0%.
+        return [
+            replace(run, step=None, total_steps=None) if unreadable and TRAIN not in _splits(run) else run
+            for run in runs
+        ]
+
+
+def _splits(run: Run) -> set[str]:
+    return {series.split for series in run.series.values()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import posixpath
+from dataclasses import replace
 
 from tuimon.formats.items import Facts, Heartbeat, Pass
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
@@ -44,9 +45,20 @@ class WriterFolder:
     def is_attempt(self) -> bool:
         return self.trains and self._train_file() is not None
 
-    @property
-    def passes(self) -> tuple[Pass, ...]:
-        return self._heartbeat.passes if self._heartbeat and not self.facts.end_state else ()
+    def passes(self, step: int | None) -> tuple[Pass, ...]:
+        """Rows come more often than heartbeats, so they move the train pass on in between."""
+        beat, length = self._heartbeat, self.facts.steps_per_epoch
+        if beat is None or self.facts.end_state:
+            return ()
+        if not (beat.passes and step and beat.step is not None and step > beat.step):
+            return beat.passes
+        outer = beat.passes[0]
+        if outer.split != TRAIN:
+            return ()
+        if not length or outer.total != length:  # a step is not one batch
+            return (outer,)
+        epochs, done = divmod(outer.done + step - beat.step - 1, length)
+        return (replace(outer, done=done + 1, epoch=None if outer.epoch is None else outer.epoch + epochs),)
 
     @property
     def dropped_rows(self) -> int:

@@ -45,6 +45,7 @@ class TuimonApp(App[int], inherit_bindings=False):
         self._graphics = Graphics(self)
         self._drawn_at = self._look_after = 0.0
         self._woken = False  # a look is on its way, so that wakes never queue
+        self._cells = self.size
         self._terminal_title = ""
 
     def compose(self) -> ComposeResult:
@@ -52,6 +53,7 @@ class TuimonApp(App[int], inherit_bindings=False):
 
     def on_mount(self) -> None:
         scene = self.viewer.scene
+        self._cells = self.size
         scene.wake = scene.loader.on_publish = self._wake
         self.set_interval(_CLOCK_SECONDS, self._tick)
         self._guarded(self._look)
@@ -63,7 +65,8 @@ class TuimonApp(App[int], inherit_bindings=False):
             self._woken = False
             self._guarded(self._look)
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
+        self._cells = event.size  # `self.size` still has the old one
         self._respond(self.viewer.look)
 
     def on_key(self, event: events.Key) -> None:
@@ -122,7 +125,7 @@ class TuimonApp(App[int], inherit_bindings=False):
 
     def _draw(self) -> None:
         self._drawn_at = time.monotonic()
-        self._canvas.show(self.viewer.draw(*self.size))
+        self._canvas.show(self.viewer.draw(*self._cells))
         scene, page = self.viewer.scene, self.viewer.page
         self._graphics.show(page.placed if isinstance(page, Images) else None)
         runs = scene.snapshot.runs if isinstance(page, Runs) else [scene.run]
@@ -137,4 +140,4 @@ class TuimonApp(App[int], inherit_bindings=False):
             work()
         except Exception as error:
             self.faults = [*self.faults[-9:], error]
-            self._canvas.show(self.viewer.apologise(error, *self.size))
+            self._canvas.show(self.viewer.apologise(error, *self._cells))

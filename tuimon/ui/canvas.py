@@ -7,7 +7,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tuimon.ui.drawing.line import Line
+from tuimon.ui.drawing.line import Line, width_of
 
 
 class Canvas(Widget):
@@ -21,7 +21,7 @@ class Canvas(Widget):
         before, self._lines = self._lines, lines
         changed = [y for y, line in enumerate(lines) if y >= len(before) or not _look_alike(line, before[y])]
         if changed:
-            self.refresh(*(Region(0, y, self.app.size.width, 1) for y in changed))
+            self.refresh(*(Region(0, y, width_of(lines[y]), 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
         return Strip(Segment.simplify(_segments(self._lines[y] if y < len(self._lines) else [])))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,14 +11,13 @@ from tuimon.analysis.axes import Axis, positions
 from tuimon.analysis.fences import Range
 from tuimon.analysis.figures import is_sparse
 from tuimon.analysis.smoothing import RAW, Smoothing
-from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.schema import TEST, TRAIN_AVG
 from tuimon.store.run import Run
 from tuimon.store.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.scene import Pick
 
-_LAYERS = {TRAIN_AVG: -1, TRAIN: 0}
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8
 
@@ -26,12 +26,14 @@ def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
     return RAW if is_sparse(series, run) else smoothing
 
 
-def of_splits(run: Run, split: str, name: str, axis: Axis, smoothing: Smoothing) -> list[Curve]:
-    """The metric asked for first, then its namesakes, then what earlier attempts logged of them."""
-    namesakes = [one for one in run.series.values() if one.name == name]
+def of_splits(
+    run: Run, split: str, name: str, axis: Axis, smoothing: Smoothing, *, alone: bool
+) -> list[Curve]:
+    """The metric asked for first, then what earlier attempts logged of it, then its namesakes."""
     asked = run.series.get(f"{split}/{name}")
+    namesakes = [one for one in run.series.values() if one.name == name and (one is asked or not alone)]
     namesakes = [one for one in namesakes if not asked or one.own_steps == asked.own_steps]
-    namesakes.sort(key=lambda one: one.split != split)
+    namesakes.sort(key=lambda one: (one is not asked, one.split == TRAIN_AVG))
     curves = [
         Curve(
             one.by_step,
@@ -39,12 +41,18 @@ def of_splits(run: Run, split: str, name: str, axis: Axis, smoothing: Smoothing)
             smoothing_for(one, run, smoothing),
             palette.of_split(one.split),
             one.key,
-            layer=_LAYERS.get(one.split, 1),
+            _initial(one),
         )
         for one in namesakes[:_MOST_SPLITS]
         if (x := positions(one.by_step, run, axis)) is not None
     ]
-    return [*curves, *of_earlier_attempts(run, f"{split}/{name}", axis, smoothing)]
+    curves[1:1] = of_earlier_attempts(run, f"{split}/{name}", axis, smoothing)
+    return curves if len(curves) > 1 else [replace(curve, letter="") for curve in curves]
+
+
+def _initial(series: Series) -> str:
+    letter = {TRAIN_AVG: "a", TEST: "e"}.get(series.split, series.split[:1])
+    return letter if letter.isascii() and letter.isalnum() else "+"
 
 
 def of_earlier_attempts(run: Run, key: str, axis: Axis, smoothing: Smoothing) -> Iterator[Curve]:
@@ -55,7 +63,16 @@ def of_earlier_attempts(run: Run, key: str, axis: Axis, smoothing: Smoothing) ->
         first = int(np.searchsorted(series.step, attempt.superseded_from))
         if first < len(series) and (x := positions(series, run, axis)) is not None:
             chosen, label = smoothing_for(series, run, smoothing), f"attempt {attempt.number}"
-            yield Curve(series, x, chosen, palette.GREY, label, band=False, layer=-2, since=float(x[first]))
+            yield Curve(
+                series,
+                x,
+                chosen,
+                palette.GREY,
+                label,
+                str(attempt.number % 10),
+                band=False,
+                since=float(x[first]),
+            )
 
 
 def of_runs(picks: Sequence[Pick], key: str, axis: Axis, smoothing: Smoothing) -> list[Curve]:

@@ -23,6 +23,8 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> i
     loader.give_way(2)
     loader.start()
     os.environ.setdefault("TEXTUAL_COLOR_SYSTEM", _colour_system())
+    for stale in ("COLUMNS", "LINES"):  # exported by some shells, they would pin the screen's size
+        os.environ.pop(stale, None)
     from tuimon.ui.app import TuimonApp
     from tuimon.ui.viewer import Viewer
 

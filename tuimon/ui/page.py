@@ -39,9 +39,9 @@ class Search:
 
 
 def found(search: str, text: str) -> bool:
-    """Every word must be there, in any letter case; `*` stands for anything."""
-    text = text.lower()
-    words = search.lower().split()
+    """Every word must be there, in any letter case; `*` stands for anything, and `key=value` is exact."""
+    text = text.lower() + " "
+    words = [word + " " * ("=" in word[:-1]) for word in search.lower().split()]
     return all(word in text or ("*" in word and fnmatchcase(text, f"*{word}*")) for word in words)
 
 

@@ -29,6 +29,11 @@ class StepSlider:
             Key(either_way(",", ".", self._leap), "a tenth of the way"),
         ]
 
+    def suggest(self, step: float) -> None:
+        """Where to begin, if no step was asked for."""
+        if self._step is None and not self._steps:
+            self._step = step
+
     def draw(self, steps: Sequence[float], width: int) -> Line:
         """The steps rise, and may repeat."""
         self._steps = steps

@@ -22,6 +22,7 @@ class View:
     log: bool = False
     axis: Axis = "step"
     outliers: bool = False
+    alone: bool = False  # a chart without the metric's other splits
     filter: str = ""
     pins: list[str] = field(default_factory=list)  # metric keys
     folds: list[str] = field(default_factory=list)  # "split/prefix"

@@ -43,6 +43,24 @@ def history(records):
     ]
 
 
+def test_a_script_that_ends_while_the_client_starts_loses_no_row(run):
+    code = """
+        import threading, time, wandb
+        has_begun, init = threading.Event(), wandb.init
+
+        def slow_init(**options):
+            begun = init(**options)
+            has_begun.set()
+            time.sleep(1)
+            return begun
+
+        wandb.init = slow_init
+        tuimon.Writer(RUN, sinks=[tuimon.Wandb()]).log({"loss": 3})
+        has_begun.wait()
+    """
+    assert [row["train/loss"] for row in history(offline(run, code))] == [3]
+
+
 def test_the_real_client_gets_rows_media_and_config_from_a_writer_left_open(run):
     code = """
         import numpy as np

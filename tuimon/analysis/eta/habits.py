@@ -14,6 +14,7 @@ _MOST_TRIES = 12
 _NEIGHBOURS = 5
 _RECENT = 12
 _FIRST_DOUBT = 0.4
+_HICCUP = 1  # second
 _CHANCE = 0.002
 _STOPPED_AFTER = 5  # usual spacings
 _LONGEST_GUESS = 400  # seconds
@@ -133,7 +134,9 @@ class _Search:
             (earlier, back), (later, on) = (self._follow(anchor, sign * period, slack) for sign in (-1, 1))
             chain = [*reversed(earlier), index, *later]
             if len(chain) > 1 and (habit := self._as_habit(chain, back + on, slack)):
-                self.free -= set(chain)
+                # Hiccups that happen to line up with a long pause do not explain it.
+                longest = 10 * anchor.seconds if anchor.seconds < _HICCUP else math.inf
+                self.free -= {one for one in chain if self._pauses[one].seconds < longest}
                 return habit
         return None
 

@@ -25,8 +25,14 @@ class Pump:
         # Two counters, each with one thread that writes it.
         self._bytes_put = self._bytes_taken = 0
         self._thread = threading.Thread(target=self._run, args=(run,), name="tuimon-sink", daemon=True)
+        self._started = threading.Event()
         with suppress(RuntimeError):  # no thread can start while Python exits
             self._thread.start()
+            if self._built_in:
+                # Python waits for this before any exit handler, so a library that the sink is still
+                # starting cannot shut itself down first.
+                limit = [self._built_in.closing_seconds]
+                threading.Thread(target=self._started.wait, args=limit, daemon=False).start()
 
     def put(self, item: Row | Media) -> None:
         if self._bytes_put - self._bytes_taken > MOST_WAITING_BYTES:
@@ -48,6 +54,7 @@ class Pump:
     def _run(self, run: RunInfo) -> None:
         built_in = self._built_in
         works = built_in is None or self._attempt(built_in.start, run)
+        self._started.set()
         while (item := self._queue.get()) is not None:
             if works:
                 self._hand_over(item)

@@ -18,6 +18,7 @@ from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells
 from tuimon.ui.drawing.palette import BOLD, ink
 
+_FURTHEST_LETTER = 2  # rows from its curve; in a crowd some go without
 _FAR = 1e6  # in dots: off any screen
 
 
@@ -30,7 +31,6 @@ class Curve:
     label: str = ""
     letter: str = ""  # drawn at its end
     band: bool = True
-    layer: int = 0  # a cell has one colour: that of the highest layer, and in it of the first curve
     since: float | None = None  # a superseded curve, which is drawn dimmed from this x on
 
 
@@ -60,8 +60,8 @@ class PlotArea:
         return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
 
     def paint(self, curves: Sequence[Curve], traces: Sequence[Trace], marks: Sequence[Mark]) -> None:
+        # A cell has one colour, and the first curve matters most, so it is painted last.
         pairs = [pair for pair in zip(curves, traces, strict=True) if len(pair[1].column)][::-1]
-        pairs.sort(key=lambda pair: pair[0].layer)
         for curve, one in pairs:
             if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
                 self._dots(self._band(one), ink(curve.colour, dim=True))
@@ -121,11 +121,14 @@ class PlotArea:
         for column, of_column in ends.items():
             row = -1
             for place, (value, curve) in enumerate(sorted(of_column, key=lambda end: -end[0])):
-                lowest = self._height - len(of_column) + place
-                row = (
-                    min(max(self.cell_row(value), row + 1), lowest) if curve.letter else self.cell_row(value)
+                true_row = self.cell_row(value)
+                free = min(
+                    max(true_row, row + 1),
+                    max(self._height - len(of_column) + place, true_row - _FURTHEST_LETTER),
                 )
-                self.cells.paint((max(row, 0), column), curve.letter or "●", ink(curve.colour, bold=True))
+                if row < free < self._height and abs(free - true_row) <= _FURTHEST_LETTER:
+                    row = free
+                    self.cells.paint((row, column), curve.letter or "●", ink(curve.colour, bold=True))
 
     def _mark(self, mark: Mark) -> None:
         column = cell_column(mark.x, self._window, self._width)

@@ -51,16 +51,17 @@ def _draw(series: Series | None, spark: Spark) -> list[Line]:
     if width < 1:
         return [[] for _ in range(height)]
     usual, spike, ghost = np.full((3, width), np.nan)
-    nonfinite = np.zeros(width, dtype=np.bool_)
+    nonfinite, scatter = np.zeros(width, dtype=np.bool_), 0.0
     if series:
         log = log and bool(series.value[-1] > 0)
-        usual, spike, nonfinite = outline(series, steps, width, smoothing, log=log)
+        usual, spike, nonfinite, scatter = outline(series, steps, width, smoothing, log=log)
     if superseded:
         ahead = np.linspace(*steps, width) > (series.by_step.step[-1] if series else -np.inf)
         ghost[ahead] = outline(superseded, steps, width, smoothing, log=log).usual[ahead]
         usual = np.where(np.isnan(ghost), usual, np.nan)
     cells = Cells(width, height)
     if scale := fenced_range(np.fmin(usual, ghost), 2) or full_range(spike):
+        scale = _at_least(scale, scatter / 2)
         for values, tone in ((ghost, palette.SLATE), (usual, colour)):
             _paint(cells, _eighths(values, scale, height), tone)
         _paint(cells, _eighths(spike, scale, height), _SPIKE, shaded=False)
@@ -75,12 +76,23 @@ def level_bars(shares: Floats, colour: str) -> Line:
     return cells.lines()[0] if len(shares) else []
 
 
+def _at_least(scale: Range, width: float) -> Range:
+    """So that neither noise nor rounding is stretched to the full height. A constant lies low."""
+    low, high = scale
+    if high - low <= abs(high) * 1e-12:
+        width = max(width, abs(high)) or 1
+    spare = max(width - (high - low), 0)
+    floor = low - spare * 0.3
+    floor = max(floor, 0) if low >= 0 else floor
+    return (floor, floor + width) if spare else scale
+
+
 def _eighths(values: Floats, scale: Range, height: int) -> NDArray[np.intp]:
     """Heights, 0 for nothing. The top stays clear of the row above, except for what is off the scale."""
     low, high = scale
     top = 8 * height - (1, 3, 5)[min(height, 3) - 1]
     with np.errstate(all="ignore"):
-        shares = (values - low) / (high - low) if high > low else np.sign(values - low) + 0.25
+        shares = (values - low) / (high - low)
         eighths = np.where(shares > 1, 8 * height, 1 + np.round(np.clip(shares, 0, 1) * (top - 1)))
     return np.where(np.isnan(values), 0, eighths).astype(np.intp)
 

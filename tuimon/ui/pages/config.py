@@ -1,4 +1,4 @@
-"""A run's settings; with picked runs, the settings in which they differ."""
+"""A run's settings, or the settings in which picked runs, or its own attempts, differ."""
 
 from __future__ import annotations
 
@@ -25,14 +25,13 @@ class Config(Page):
         self._all_keys = False
 
     def keys(self) -> list[Key]:
-        hint = ("differences" if self._all_keys else "all keys") if self.scene.compared else ""
+        hint = ("differences" if self._all_keys else "all keys") if len(self._configs()) > 1 else ""
         differences = Key({"d": self._toggle_all}, "differences, or all keys", hint)
         return [*self._table.keys(), self._table.sideways_key(), differences]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        inner, room, compared = width - BOX_MARGIN, height - FRAME_ROWS, self.scene.compared
-        runs = [pick.run for pick in compared] or [self.scene.run]
-        configs = [dict(flatten(run.config)) for run in runs]
+        inner, room, titled = width - BOX_MARGIN, height - FRAME_ROWS, self._configs()
+        configs, compared = list(titled.values()), len(titled) > 1
         differ = differing(configs)
         every = list(dict.fromkeys(key for config in configs for key in config))
         listed = differ if compared and not self._all_keys else every
@@ -49,20 +48,32 @@ class Config(Page):
             return self.framed(notice(why, inner, room), width, height)
         key_width = min(max(Span(key).width for key in ("key", *keys)), inner // 2)
         names = Column("key", lambda row: [Span(shorten(keys[row], key_width), ink(TEAL))], widest=key_width)
-        widest = max((inner - key_width - 1) // len(runs) - 2, 16)
-        titles = [f"{pick.letter} {pick.run.name}" for pick in compared] or ["value"]
+        widest = max((inner - key_width - 1) // len(configs) - 2, 16)
         values = [
             Column(shorten(title, widest), partial(_value, config, keys, differ), widest=widest)
-            for title, config in zip(titles, configs, strict=True)
+            for title, config in titled.items()
         ]
         whole = wrap(spell(configs[0].get(keys[min(self._table.index, len(keys) - 1)], "")), inner, MUTED)
         cut_short = len(whole) > 1 or any(line[0].width > widest for line in whole)
         below = [[], *whole[: room // 3]] if cut_short else []
         table = self._table.draw([names, *values], len(keys), inner, room - len(below))
         corner = join(
-            [[Span(f"{len(differ)} of {len(every)} differ", MUTED)] * bool(compared), self._table.position()]
+            [[Span(f"{len(differ)} of {len(every)} differ", MUTED)] * compared, self._table.position()]
         )
         return self.framed([*table, *below], width, height, corner)
+
+    def _configs(self) -> dict[str, dict[str, Any]]:
+        """By the title of their column."""
+        run = self.scene.run
+        picked = {
+            f"{pick.letter} {pick.run.name}": dict(flatten(pick.run.config)) for pick in self.scene.compared
+        }
+        attempts = {
+            f"attempt {one.number}": dict(flatten(one.config)) for one in run.attempts[::-1] if one.config
+        }
+        return picked or (
+            attempts if differing(list(attempts.values())) else {"value": dict(flatten(run.config))}
+        )
 
     def _toggle_all(self) -> None:
         self._all_keys = not self._all_keys

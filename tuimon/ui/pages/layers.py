@@ -67,6 +67,8 @@ class Layers(Page):
             shown.sort(
                 key=lambda layer: (layer.onset.step, -layer.onset.growth) if layer.onset else (math.inf, 0)
             )
+        if (leap := shown[0].onset) and np.isnan(shown[0].sizes[-1]):
+            self._slider.suggest(leap.step)  # the newest step would show nothing but NaN
         slider = self._slider.draw(steps, inner)
         step = steps[self._slider.index]
         rows = min(len(shown) + 1, max(room // 2, room - 24))

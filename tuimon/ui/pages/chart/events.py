@@ -43,11 +43,7 @@ def _restarts(run: Run, ruler: Curve) -> Iterator[Event]:
 
 def _extremes(curves: Sequence[Curve]) -> Iterator[Event]:
     # Among splits the best evaluation counts, more than the luckiest batch.
-    judged = (
-        curves[0]
-        if curves[0].letter
-        else min(curves, key=lambda curve: curve.series.split.startswith("train"))
-    )
+    judged = min(curves, key=lambda curve: curve.series.split.startswith("train"))
     if best := figures.best(judged.series):
         text = f"best {judged.series.key} {words.number(best.value)} at step {words.step(best.step)}"
         yield Event(Mark(x_of_step(judged, best.step), "★", GOOD, best.value), text)

@@ -61,6 +61,7 @@ class Chart(Page):
             scale_key(view, "log"),
             Key({"x": self._next_axis}, "x: step, epoch, time", "axis"),
             Key({"w": viewport.toggle_recent}, "recent or whole history", "recent"),
+            Key({"v": self._toggle_alone}, "with or without other splits", "splits"),
             Key({"o": self._toggle_outliers}, "scale to the outliers"),
             Key({"0": viewport.reset}, "reset zoom and cursor"),
             Key(either_way("up k", "down j", self._next_metric), "other metrics", shown="↑ ↓"),
@@ -105,7 +106,7 @@ class Chart(Page):
         smoothing = self.scene.view.smoothing
         if compared := self.scene.compared:
             return curves.of_runs(compared, "/".join(self._metric), axis, smoothing)
-        return curves.of_splits(self.scene.run, *self._metric, axis, smoothing)
+        return curves.of_splits(self.scene.run, *self._metric, axis, smoothing, alone=self.scene.view.alone)
 
     def _events(self) -> list[Event]:
         run = self.scene.run
@@ -140,6 +141,7 @@ class Chart(Page):
         axis = "epoch" if self.scene.run.steps_are_epochs and self._axis == "step" else self._axis
         parts: list[tuple[str, Action]] = [
             ("▲▼ off scale" if drawn.off_scale else "", press["o"]),
+            ("one split" if view.alone else "", press["v"]),
             ("zoomed" if viewport.span else "", press["w"]),
             (str(view.smoothing if smoothed else RAW), press["s"]),
             (scale, press["l"]),
@@ -168,6 +170,9 @@ class Chart(Page):
             self.scene.message = "this log has neither epochs nor a clock"
         self._update()
         self._go_to_step(step)
+
+    def _toggle_alone(self) -> None:
+        self.scene.view.alone = not self.scene.view.alone
 
     def _toggle_outliers(self) -> None:
         self.scene.view.outliers = not self.scene.view.outliers

@@ -89,7 +89,8 @@ class Overview(Page):
         logged = {**run.shown, **chosen(superseded_ahead(run), run.globs)}
         metrics = tuple((series.split, series.name) for series in logged.values())
         made = panels(metrics, self.search.text, tuple(view.pins), tuple(view.folds))
-        self.search.matches, self.search.total = sum(len(panel.entries) for panel in made), len(metrics)
+        self.search.total = len(metrics)
+        self.search.matches = sum(len(panel.entries) for panel in made) if self.search.text else len(metrics)
         return made
 
     def _entries(self) -> list[Entry]:

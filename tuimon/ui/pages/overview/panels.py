@@ -52,6 +52,10 @@ def panels(
                 by_split.setdefault(split, {})[name] = Entry(split, name, name)
     if not search and TRAIN in by_split and TRAIN_AVG in by_split:
         _put_averages_beside(by_split[TRAIN], by_split[TRAIN_AVG])
+    for key, entry in pinned.items():
+        if not search and entry.split == TRAIN and entry.name in by_split.get(TRAIN_AVG, ()):
+            del by_split[TRAIN_AVG][entry.name]
+            pinned[key] = entry._replace(average=True)
     made = [Panel(None, tuple(pinned[key] for key in pins if key in pinned))]
     for split, named in by_split.items():
         ranked = sorted(named.values(), key=lambda entry: importance(entry.name))

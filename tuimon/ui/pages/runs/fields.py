@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from tuimon.analysis.configs import spell
 from tuimon.analysis.meaning import direction
 from tuimon.report import phrases
 from tuimon.store.run import Run
+from tuimon.text import in_natural_order
 from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, shorten
@@ -24,7 +24,6 @@ from tuimon.ui.scene import Scene
 from tuimon.ui.troubles import alert_style
 
 _STATES = ("failed", "dead", "stalled", "disconnected", "running", "stopped", "finished", "unknown")
-_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)")
 _MISSING = [Span("–", MUTED)]
 
 
@@ -34,11 +33,6 @@ class Field(NamedTuple):
     cell: Callable[[Run], Line]
     order: Callable[[Run], Any] | None = None  # what it gives for a run is None, or comparable
     right: bool = False
-
-
-def in_natural_order(text: str) -> list[Any]:
-    """Numbers count by their value, so that lr1e-4 comes before lr0.01."""
-    return [float(part) if place % 2 else part for place, part in enumerate(_NUMBER.split(text.lower()))]
 
 
 class Fields:

@@ -10,6 +10,7 @@ from tuimon.analysis.configs import differing, flatten, spell
 from tuimon.analysis.ordering import headline
 from tuimon.report import phrases
 from tuimon.store.run import Run
+from tuimon.text import in_natural_order
 from tuimon.ui import troubles
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread
@@ -18,7 +19,7 @@ from tuimon.ui.drawing.parts import BOX_MARGIN, box
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way, found
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs.chooser import Chooser
-from tuimon.ui.pages.runs.fields import Field, Fields, in_natural_order
+from tuimon.ui.pages.runs.fields import Field, Fields
 from tuimon.ui.pages.runs.preview import preview
 from tuimon.ui.pages.trouble_lines import trouble_lines
 from tuimon.ui.scene import Scene
@@ -190,7 +191,7 @@ class Runs(Page):
     def _pick(self) -> None:
         if self._listed:
             self.scene.toggle_pick(self._listed[self._table.index])
-            self._move(0)
+            self._move(1)
 
     def _pick_all(self) -> None:
         if self.scene.view.picked:

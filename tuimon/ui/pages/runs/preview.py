@@ -13,7 +13,7 @@ from tuimon.ui.drawing.palette import BOLD, MUTED
 from tuimon.ui.drawing.plot import Look, plot
 from tuimon.ui.scene import Pick, Scene
 
-_LEAST_HEIGHT = 7
+_LEAST_HEIGHT = 10
 
 
 def preview(scene: Scene, runs: Sequence[Run], metrics: Sequence[str], width: int, height: int) -> list[Line]:
