@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.runs import rows, write_attempt
+from tuimon.ui.drawing import palette
 
 
 @pytest.fixture
@@ -145,3 +146,11 @@ def test_other_splits_can_be_left_out(show, plain_run):
 
 def test_the_readout_has_the_digits_that_tell_neighbours_apart(chart_of):
     assert "raw 123456789049 " in chart_of(range(50), lambda step: 123_456_789_000.0 + step).text
+
+
+def test_curves_that_coincide_both_show(show, tmp_path):
+    logged = {split: rows(range(50), x=lambda step: 1.0) for split in ("train", "val")}
+    screen = show(write_attempt(tmp_path / "a", logged))
+    screen.press("enter")
+    inked = {span.style.color.name for line in screen.lines for span in line if "⠀" < span.text[:1] <= "⣿"}
+    assert inked == {palette.BLUE, palette.ORANGE}

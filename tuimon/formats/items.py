@@ -109,11 +109,11 @@ class Heartbeat:
     """One version of live.json."""
 
     timestamp: float | None = None  # by the writer's clock
-    step: int | None = None
     passes: tuple[Pass, ...] = ()  # outermost first
     gpus: tuple[Gpu, ...] = ()
     dropped_rows: int = 0
     batch_timestamp: float | None = None  # when a tracked pass last moved, by the writer's clock
+    step: int | None = None
 
 
 Item = Batch | Facts | Pointer | Skipped | Heartbeat

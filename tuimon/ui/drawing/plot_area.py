@@ -19,6 +19,7 @@ from tuimon.ui.drawing.cells import BLANK, Cells
 from tuimon.ui.drawing.palette import BOLD, ink
 
 _FURTHEST_LETTER = 2  # rows from its curve; in a crowd some go without
+_MOST_SHARING = 3
 _FAR = 1e6  # in dots: off any screen
 
 
@@ -49,6 +50,15 @@ def cell_column(x: float, window: Range, width: int) -> int | None:
     return int(column) if 0 <= column < width else None
 
 
+def _in_turns(lines: list[braille.Dots]) -> list[braille.Dots]:
+    """Lines that run through the same cells take them in turns, as dashes, so that none is hidden."""
+    if len(lines) < 2:
+        return lines
+    present = np.array(lines) > 0
+    turn = np.arange(present.shape[2]) // 2 % np.maximum(present.sum(0), 1)
+    return list(np.array(lines) * (present.cumsum(0) - 1 == turn))
+
+
 class PlotArea:
     def __init__(self, width: int, height: int, window: Range, scale: Range, log: bool) -> None:
         self.cells = Cells(width, height)
@@ -65,8 +75,11 @@ class PlotArea:
         for curve, one in pairs:
             if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
                 self._dots(self._band(one), ink(curve.colour, dim=True))
-        for curve, one in pairs:
-            dots = self._line(one, raw=curve.smoothing.kind == "none" and curve.band)
+        lines = [self._line(one, raw=curve.smoothing.kind == "none" and curve.band) for curve, one in pairs]
+        sharing = [place for place, (curve, _) in enumerate(pairs) if curve.letter][-_MOST_SHARING:]
+        for place, dots in zip(sharing, _in_turns([lines[place] for place in sharing]), strict=True):
+            lines[place] = dots
+        for (curve, _), dots in zip(pairs, lines, strict=True):
             self._dots(dots, ink(curve.colour, bold=curve.since is None))
         for curve, one in pairs:
             self._mark_extremes(curve, Trace._make(part[one.inside] for part in one))
