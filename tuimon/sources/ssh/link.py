@@ -89,7 +89,11 @@ class Link:
             selector.register(stderr, selectors.EVENT_READ, self._take_errors)
             selector.register(self._terminal, selectors.EVENT_READ, self._take_question)
             while stdout in selector.get_map():
-                for key, _ in sorted(selector.select(), key=lambda ready: -ready[0].fd):
+                ready = [key for key, _ in selector.select()]
+                # A banner comes before a question, but the echo of an answer before what it leads to.
+                order: list[object] = [stderr, stdout]
+                order.insert(0 if self.is_asking else len(order), self._terminal)
+                for key in sorted(ready, key=lambda key: order.index(key.fileobj)):
                     if data := _read_some(key.fd):
                         key.data(data)
                     else:
