@@ -31,9 +31,14 @@ def of_state(scene: Scene, run: Run) -> list[Trouble]:
     """Why the run is in its state, unless all is well."""
     assessment = scene.monitor.assess(run)
     told = assessment.state == "stalled" and any(alert.kind == "stalled" for alert in assessment.alerts)
-    if assessment.state in ("running", "finished") or not (assessment.reason and run.id) or told:
+    # The source's own problem says why a link is down.
+    if (
+        assessment.state in ("running", "finished", "disconnected")
+        or not (assessment.reason and run.id)
+        or told
+    ):
         return []
-    style = {"failed": BAD, "dead": BAD, "stalled": WARNING, "disconnected": WARNING}.get(assessment.state)
+    style = {"failed": BAD, "dead": BAD, "stalled": WARNING}.get(assessment.state)
     return [Trouble("!" if style else "·", style or MUTED, f"{assessment.state}: {assessment.reason}", run)]
 
 
