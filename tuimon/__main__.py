@@ -49,7 +49,7 @@ def _tune() -> None:
     # tensorboardX would import torch, which takes seconds, and `export` has no use for it.
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
     # Once glibc has freed a block this large, it keeps smaller ones instead of mapping fresh pages for each.
-    bytes(8 << 20)
+    bytes(31 << 20)
 
 
 if __name__ == "__main__":

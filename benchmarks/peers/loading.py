@@ -1,6 +1,5 @@
 """How long it takes to open a log, and how much memory."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -18,6 +17,14 @@ class Empty(App):
         yield Static("ready")
 Empty().run()
 """
+# A small process starts the command, since a child's peak memory counts that of its parent.
+_TIMER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - began, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
+"""
 _JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 
 
@@ -33,11 +40,7 @@ def _on_screen(opened, condition):
 
 
 def _to_exit(*command):
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return tuple(map(float, subprocess.check_output([sys.executable, "-S", "-c", _TIMER, *command]).split()))
 
 
 def _status(path):

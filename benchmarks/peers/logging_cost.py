@@ -30,11 +30,11 @@ def one_call(logs):
 
 def importing(logs):
     script = "import time; began = time.perf_counter(); {}; print(1000 * (time.perf_counter() - began))"
-    ours, wandb = (
-        statistics.median(_printed("-c", script.format(line)) for _ in range(7))
-        for line in ("from tuimon import Writer", "import wandb")
-    )
-    yield Row("`import tuimon`, with the writer", ours, "wandb", wandb, "ms", 1 / 15)
+    lines = "import tuimon", "from tuimon import Writer", "import wandb"
+    rounds = [[_printed("-c", script.format(line)) for line in lines] for _ in range(7)]
+    package, writer, wandb = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("`import tuimon`", package, "wandb", wandb, "ms", 1 / 15)
+    yield Row("The same, and loading the writer on first use", writer, "wandb", wandb, "ms")
 
 
 def _cpu_seconds():

@@ -44,7 +44,8 @@ class Loader:
         self._catalogs: list[Catalog] = []
         self._thread: threading.Thread | None = None
         self._closed = False
-        self._opened = time.monotonic()
+        self._published = time.monotonic()
+        self._shown_filling = False
         self._publish_after = 0.0
         self._history_after = 0.0
         try:
@@ -149,8 +150,8 @@ class Loader:
         busy = self._pump()
         filling = any(catalog.filling for catalog in self._catalogs)
         due = any(catalog.changed for catalog in self._catalogs)
-        if due and time.monotonic() >= self._publish_after and (filling or not busy or self._presentable()):
-            self._publish(_BUSY_PUBLISH_INTERVAL if filling else 0)
+        if due and time.monotonic() >= self._publish_after and self._is_time_to_publish(busy, filling):
+            self._publish()
             due = False
         while filling and time.monotonic() < self._history_after and not self._closed:
             time.sleep(0.02)
@@ -161,9 +162,12 @@ class Loader:
                 rest -= _GATHERING
             self._wake.wait(max(rest, 0.001))
 
-    def _presentable(self) -> bool:
-        """In its first moments the loader knows files but not what they hold, which would only flicker."""
-        return time.monotonic() > self._opened + _BUSY_PUBLISH_INTERVAL
+    def _is_time_to_publish(self, busy: bool, filling: bool) -> bool:
+        """At once when all is read, or when the first previews are; else now and then."""
+        if not busy or (filling and not self._shown_filling):
+            self._shown_filling |= filling
+            return True
+        return time.monotonic() > self._published + _BUSY_PUBLISH_INTERVAL
 
     def _pump(self) -> bool:
         self._wake.clear()
@@ -174,7 +178,7 @@ class Loader:
     def _rest(self) -> float:
         return min(catalog.source.rest() for catalog in self._catalogs)
 
-    def _publish(self, interval: float = 0) -> None:
+    def _publish(self) -> None:
         began = time.thread_time()
         runs = {run.id: run for catalog in self._catalogs for run in catalog.runs()}.values()
         names = Counter(run.name for run in runs)
@@ -187,7 +191,8 @@ class Loader:
         )
         self.on_publish()
         cost = time.thread_time() - began
-        self._publish_after = time.monotonic() + min(2, max(interval, cost / _PUBLISH_SHARE))
+        self._published = time.monotonic()
+        self._publish_after = self._published + min(2, cost / _PUBLISH_SHARE)
 
 
 def load(paths: Sequence[str]) -> list[Run]:

@@ -46,6 +46,7 @@ class TuimonApp(App[int], inherit_bindings=False):
         self._drawn_at = self._look_after = 0.0
         self._woken = False  # a look is on its way, so that wakes never queue
         self._cells = self.size
+        self._has_shown_points = False
         self._terminal_title = ""
 
     def compose(self) -> ComposeResult:
@@ -67,7 +68,7 @@ class TuimonApp(App[int], inherit_bindings=False):
 
     def on_resize(self, event: events.Resize) -> None:
         self._cells = event.size  # `self.size` still has the old one
-        self._respond(self.viewer.look)
+        self._guarded(self._draw)
 
     def on_key(self, event: events.Key) -> None:
         typed = event.character if event.is_printable and event.key != "space" else None
@@ -118,6 +119,9 @@ class TuimonApp(App[int], inherit_bindings=False):
                 self.bell()
         if scene.stale:
             self._draw()
+        if scene.run.series and not self._has_shown_points:
+            self._has_shown_points = True
+            self.call_after_refresh(scene.loader.give_way, 0)
         self._look_after = time.monotonic() + _REST * (time.thread_time() - began)
         if scene.monitor.behind:
             scene.stale = True

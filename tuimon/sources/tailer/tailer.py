@@ -25,6 +25,7 @@ Order = Union[m.Request, Resume, Proceed]
 
 _SLICE_SECONDS = 0.005
 _SECONDS_AN_ENTRY = 0.003  # so that listing a folder over and over takes about a thousandth of a core
+_HEARTBEAT_SECONDS = 0.5
 _KEEN_FILES = 32
 _FILES_OF_A_RUN = 32  # a folder with more holds many runs
 _FIRST_LOOK, _SMALL, _HISTORY = range(3)
@@ -190,9 +191,10 @@ class Tailer:
         preferred = self._reading.preferred
         news = self._outbox.size > before or name not in self._schedule.changed
         keen = name in preferred and len(preferred) <= _KEEN_FILES
-        self._schedule.looked(
-            name, reader.age if reader and news else None, keen=keen, stray=self._tree.is_stray(name)
-        )
+        # A heartbeat changes once a second, so one change is no sign that another is near.
+        least = _HEARTBEAT_SECONDS if name.endswith(schema.LIVE_FILE) else 0.0
+        quiet_for = reader.age if reader and news else None
+        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=least)
         if news and self._follower.is_followed(name):
             self._expect_neighbours(name)
         if reader and reader.busy:
