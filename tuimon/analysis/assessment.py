@@ -10,13 +10,13 @@ from tuimon.analysis.alerts import Alert
 from tuimon.analysis.alerts.watch import Watch
 from tuimon.analysis.eta.forecast import Eta, Forecast, Paces, elapsed, forecast
 from tuimon.analysis.eta.pace import Pace
-from tuimon.analysis.silence import patience
+from tuimon.analysis.silence import is_silent
 from tuimon.analysis.state import Observer
 from tuimon.store.run import Run
 
 __all__ = ["Alert", "Assessment", "Assessor", "Eta"]
 
-_LEAST_SILENCE = 20.0
+_LEAST_SILENCE = 20.0  # an ETA is withdrawn well before a silence is called a stall
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,11 @@ class Assessor:
             if verdict.state == "running" and last_step_at is None:
                 pace = None  # a new attempt has begun, and its first step is yet to come
             eta = None
-            if verdict.state == "running" and last_step_at is not None and _advances(run, now):
+            if (
+                verdict.state == "running"
+                and last_step_at is not None
+                and not is_silent(run, run.vitals, now, _LEAST_SILENCE)
+            ):
                 ahead = (pace and self._look_ahead(run, pace)) or _as_stated(run, pace)
                 eta = ahead.after(now - last_step_at) if ahead else None
             alerts = self._watch.alerts(run, verdict.state, pace, now)
@@ -58,12 +62,6 @@ class Assessor:
         if self._forecast is None or self._forecast[0] != basis:
             self._forecast = basis, forecast(run, pace, self._paces.earlier(run))
         return self._forecast[1]
-
-
-def _advances(run: Run, now: float) -> bool:
-    """An ETA is withdrawn well before a silence is long enough to be called a stall."""
-    silence = now - (run.vitals.last_activity_at or now)
-    return silence <= _LEAST_SILENCE or silence <= patience(run, _LEAST_SILENCE)
 
 
 def _as_stated(run: Run, pace: Pace | None) -> Forecast | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis.meaning import direction
+from tuimon.analysis.quantile import middle
 from tuimon.formats.items import Floats
 from tuimon.schema import TRAIN, WINDOW
 from tuimon.store.run import Run
@@ -22,12 +23,12 @@ class Point(NamedTuple):
 
 def lower_median(values: Floats) -> float | None:
     """Of the finite values, as `torch.median` takes it."""
-    finite = np.sort(values[np.isfinite(values)])
-    return float(finite[(len(finite) - 1) // 2]) if len(finite) else None
+    finite = values[np.isfinite(values)]
+    return middle(finite) if len(finite) else None
 
 
-def median(series: Series, window: int = WINDOW) -> float | None:
-    return lower_median(series.value[-window:])
+def median(series: Series) -> float | None:
+    return lower_median(series.value[-WINDOW:])
 
 
 def lowest(series: Series) -> Point | None:
@@ -50,10 +51,15 @@ def nonfinite_count(series: Series) -> int:
 
 
 def first_nonfinite(series: Series) -> Point | None:
+    row = first_nonfinite_row(series)
+    return None if row is None else Point(float(series.step[row]), float(series.value[row]))
+
+
+def first_nonfinite_row(series: Series) -> int | None:
     marked = np.flatnonzero(series.blocks.nonfinite)
     start = (marked[0] if len(marked) else len(series.blocks.low)) * BLOCK
     bad = start + np.flatnonzero(~np.isfinite(series.value[start : start + BLOCK]))
-    return Point(float(series.step[bad[0]]), float(series.value[bad[0]])) if len(bad) else None
+    return int(bad[0]) if len(bad) else None
 
 
 def is_sparse(series: Series, run: Run) -> bool:

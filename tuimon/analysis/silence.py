@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tuimon.analysis.evaluations import evaluation_steps
-from tuimon.store.run import Attempt, Run
+from tuimon.store.run import Attempt, Run, Vitals
 
 LEAST_PATIENCE = 60.0
 _STARTING_PATIENCE = 600.0  # compiling, or a log that has yet to show how often it is written
@@ -17,6 +17,11 @@ _ONE_OFF_LIMIT = 1800.0
 
 _Gap = tuple[float, float, float]  # its seconds, and the steps before and after it
 _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
+
+
+def is_silent(run: Run, vitals: Vitals, now: float, least: float = LEAST_PATIENCE) -> bool:
+    silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at
+    return silence > least and silence > patience(run, least)
 
 
 def patience(run: Run, least: float = LEAST_PATIENCE) -> float:

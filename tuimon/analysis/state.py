@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis import words
-from tuimon.analysis.silence import LEAST_PATIENCE, patience
+from tuimon.analysis.silence import is_silent
 from tuimon.schema import TRAIN
 from tuimon.store.run import Rank, Run, Vitals
 
@@ -87,7 +87,7 @@ def judge(run: Run, vitals: Vitals, now: float) -> Verdict:
 
 def _of_the_living(run: Run, vitals: Vitals, now: float, sign: str) -> Verdict:
     tail_is_read = run.loaded == 1 or run.preview
-    stalled = tail_is_read and _is_silent(run, vitals, now)
+    stalled = tail_is_read and is_silent(run, vitals, now)
     return Verdict("stalled", _reason(sign, vitals, now)) if stalled else Verdict("running", sign)
 
 
@@ -96,7 +96,7 @@ def _by_rows(run: Run, vitals: Vitals, now: float) -> Verdict:
     left = run.total_steps - run.step if run.total_steps and run.step is not None else None
     if left == 0:
         return Verdict("finished", "reached its last step")
-    if vitals.last_activity_at is not None and not _is_silent(run, vitals, now):
+    if vitals.last_activity_at is not None and not is_silent(run, vitals, now):
         return Verdict("running", "the log was written lately")
     if left is not None and left < _steps_in_row(run):
         return Verdict("finished", "logged its last row")
@@ -106,11 +106,6 @@ def _by_rows(run: Run, vitals: Vitals, now: float) -> Verdict:
 def _steps_in_row(run: Run) -> float:
     steps = run.attempts[-1].step[-8:] if run.attempts else np.empty(0)
     return max(float(np.diff(steps).min()), 1) if len(steps) > 2 else 1
-
-
-def _is_silent(run: Run, vitals: Vitals, now: float) -> bool:
-    silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at
-    return silence > LEAST_PATIENCE and silence > patience(run)
 
 
 def _reason(sign: str, vitals: Vitals, now: float) -> str:

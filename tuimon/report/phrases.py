@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from tuimon.analysis import words
 from tuimon.analysis.assessment import Assessment, Eta
-from tuimon.analysis.figures import is_sparse, median
+from tuimon.analysis.figures import Point, is_sparse, median
 from tuimon.analysis.ordering import headline
 from tuimon.store.run import Run
 from tuimon.store.series import Series
@@ -59,6 +59,10 @@ def current(series: Series, run: Run) -> float:
     """The value to quote: the median of the window, or the last result of a pass."""
     value = None if is_sparse(series, run) else median(series)
     return float(series.value[-1]) if value is None else value
+
+
+def point(found: Point) -> str:
+    return f"{words.number(found.value)} at step {words.step(found.step)}"
 
 
 def progress(run: Run, assessment: Assessment, now: float) -> list[str]:

@@ -32,7 +32,7 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
         "state": assessment.state,
         "reason": assessment.reason or None,
         "error": run.vitals.error,
-        "attempts": sum(len(attempt.step) > 0 for attempt in run.attempts),
+        "attempts": run.attempt_count,
         "step": run.step,
         "total_steps": run.total_steps,
         "epoch": whole(run.epoch),

@@ -66,7 +66,7 @@ def _metric_row(series: Series) -> list[str]:
         series.key,
         *("-" if value is None else words.number(value) for value in values),
         f"{len(series):,}",
-        f"{words.number(bad.value)} at step {words.step(bad.step)}" if bad else "",
+        phrases.point(bad) if bad else "",
     ]
 
 

@@ -104,6 +104,11 @@ class Run:
         """The series that the user asked to see. Alerts look at them all."""
         return chosen(self.series, self.globs)
 
+    @property
+    def attempt_count(self) -> int:
+        """Those that made a step."""
+        return sum(len(attempt.step) > 0 for attempt in self.attempts)
+
     @cached_property
     def media_kinds(self) -> frozenset[str]:
         return frozenset(media.pointer.kind for media in self.media)

@@ -42,7 +42,7 @@ def bar_tones(state: str) -> tuple[str, str]:
 
 def title_line(run: Run, assessment: Assessment, width: int) -> Line:
     badge = state_badge(assessment.state) if run.id else []
-    attempts = sum(len(attempt.step) > 0 for attempt in run.attempts)
+    attempts = run.attempt_count
     loading = f"{'preview, ' * run.preview}loading {phrases.percent(run.loaded)}" * (run.loaded < 1)
     facts = [loading, f"{attempts} attempts" * (attempts > 1), f"rank {run.rank}" * bool(run.ranks)]
     status = join([badge, *([Span(fact, palette.WARNING)] for fact in facts if fact)])

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tuimon.ui.drawing.line import Action, Line, Span
 from tuimon.ui.drawing.palette import ACCENT
@@ -17,6 +17,8 @@ from tuimon.ui.scene import Scene
 
 INSIDE = (2, 2)  # where the content of a framed page begins
 FRAME_ROWS = 3
+
+_Item = TypeVar("_Item")
 
 
 class Key(NamedTuple):
@@ -36,6 +38,12 @@ class Search:
     text: str = ""
     matches: int = 0
     total: int = 0
+
+    def narrow(self, items: Collection[_Item], text_of: Callable[[_Item], str] = str) -> list[_Item]:
+        """Those that match, which are counted for the footer."""
+        kept = [item for item in items if not self.text or found(self.text, text_of(item))]
+        self.matches, self.total = len(kept), len(items)
+        return kept
 
 
 def found(search: str, text: str) -> bool:
@@ -67,8 +75,12 @@ class Page(ABC):
     def click(self, x: int, y: int) -> None:  # noqa: B027
         """Where no span takes the click."""
 
-    def framed(self, lines: list[Line], width: int, height: int, corner: Line | None = None) -> list[Line]:
+    def framed(
+        self, lines: list[Line], width: int, height: int, corner: Line | None = None, title: str = ""
+    ) -> list[Line]:
         """Under the run's title, in a box."""
         run = self.scene.run
-        inside = box(lines, width, height - 1, [Span(self.name, ACCENT)], corner or [], self.scene.tabs)
+        inside = box(
+            lines, width, height - 1, [Span(title or self.name, ACCENT)], corner or [], self.scene.tabs
+        )
         return [title_line(run, self.scene.monitor.assess(run), width), *inside]

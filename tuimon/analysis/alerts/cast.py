@@ -32,7 +32,7 @@ def cast_of(run: Run) -> Cast:
     losses: dict[str, list[str]] = {}
     norms, rates = [], []
     for key, series in run.series.items():
-        if series.split == TRAIN_AVG and f"{TRAIN}/{series.name}" in run.series:
+        if repeats_train(run, series.split, series.name):
             continue
         if meaning.is_loss(series.name):
             losses.setdefault(series.split, []).append(key)
@@ -57,6 +57,11 @@ def cast_of(run: Run) -> Cast:
         any(map(meaning.has_moving_target, names)),
         any(map(meaning.is_loss_scale, names)) or _asks_for_half_precision(run),
     )
+
+
+def repeats_train(run: Run, split: str, name: str) -> bool:
+    """An epoch's mean of a train metric has no trouble that the metric itself lacks."""
+    return split == TRAIN_AVG and f"{TRAIN}/{name}" in run.series
 
 
 def rate_was_raised(run: Run, cast: Cast, before: float, after: float) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 
 from tuimon.analysis import figures, meaning, words
 from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.cast import Cast
+from tuimon.analysis.alerts.cast import Cast, repeats_train
 from tuimon.analysis.alerts.points import finite_end
-from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
+from tuimon.schema import NONFINITE_SUFFIX, TRAIN
 from tuimon.store.run import Run
 from tuimon.store.series import BLOCK, Series
 
@@ -72,7 +72,7 @@ class NonFinite:
 
 
 def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
-    if series.split == TRAIN_AVG and f"{TRAIN}/{series.name}" in run.series:
+    if repeats_train(run, series.split, series.name):
         return None
     bad = _bad_rows(series)
     if series.key in cast.leading:
@@ -97,9 +97,8 @@ def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
 
 def _bad_rows(series: Series) -> list[int]:
     """The rows of the first non-finite value and of the recent ones."""
-    marked = series.blocks.nonfinite > 0
-    start = (int(marked.argmax()) if marked.any() else len(marked)) * BLOCK
-    first = start + int(np.isfinite(series.value[start : start + BLOCK]).argmin())
+    first = figures.first_nonfinite_row(series)
+    assert first is not None  # only a series that is not clean is examined
     recent = max(len(series) - _RECENT, first + 1)
     return [first, *(recent + np.flatnonzero(~np.isfinite(series.value[recent:]))).tolist()]
 
@@ -145,7 +144,7 @@ def _lasting_from(series: Series, bad: list[int]) -> int | None:
 def _left_out(run: Run, counts: Series) -> _Finding | None:
     """A mean that is finite only because the writer left its non-finite batches out."""
     name = counts.name.removesuffix(NONFINITE_SUFFIX)
-    repeated = counts.split == TRAIN_AVG and f"{TRAIN}/{name}" in run.series
+    repeated = repeats_train(run, counts.split, name)
     if repeated or run.preview or not meaning.is_main_loss(name) or not (counts.value > 0).any():
         return None
     step, count = float(counts.step[(counts.value > 0).argmax()]), np.nansum(counts.value)

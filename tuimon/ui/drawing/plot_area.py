@@ -106,9 +106,10 @@ class PlotArea:
         return np.where(dots & braille.EVERY_OTHER_DOT, dots & braille.EVERY_OTHER_DOT, dots)
 
     def _line(self, one: Trace, *, raw: bool) -> braille.Dots:
-        top, bottom = self._span(one, one.line)
         if raw:
             top, bottom = self._span(one, one.high)[0], self._span(one, one.low)[1]
+        else:
+            top, bottom = self._span(one, one.line)
         return braille.fill(top, bottom, self._height)
 
     def _dots(self, dots: braille.Dots, style: Style) -> None:

@@ -9,7 +9,7 @@ from tuimon.analysis.configs import differing, flatten, spell
 from tuimon.ui.drawing.line import Line, Span, join, shorten
 from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, TEAL, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice, wrap
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
 from tuimon.ui.scene import Scene
 from tuimon.ui.table import Column, Table
 
@@ -35,8 +35,7 @@ class Config(Page):
         differ = differing(configs)
         every = list(dict.fromkeys(key for config in configs for key in config))
         listed = differ if compared and not self._all_keys else every
-        keys = [key for key in listed if found(self.search.text, f"{key} {spell(configs[0].get(key))}")]
-        self.search.matches, self.search.total = len(keys), len(listed)
+        keys = self.search.narrow(listed, lambda key: f"{key} {spell(configs[0].get(key))}")
         if not keys:
             why = (
                 "no key matches"

@@ -12,7 +12,7 @@ from tuimon.store.series import Series
 from tuimon.ui.drawing.line import Line, Span, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
 from tuimon.ui.scene import Scene
 from tuimon.ui.table import Column, Table
 
@@ -49,9 +49,7 @@ class Epochs(Page):
 
     def _results(self) -> Results:
         every = results(self.scene.run)
-        metrics = [series for series in every.metrics if found(self.search.text, series.key)]
-        self.search.matches, self.search.total = len(metrics), len(every.metrics)
-        return every._replace(metrics=metrics)
+        return every._replace(metrics=self.search.narrow(every.metrics, lambda series: series.key))
 
     def _epoch(self, table: Results, row: int) -> Line:
         step = table.steps[row]

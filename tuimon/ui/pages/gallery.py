@@ -15,7 +15,7 @@ from tuimon.ui.background import Background
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way
 from tuimon.ui.scene import Scene
 from tuimon.ui.step_slider import StepSlider
 from tuimon.ui.table import Scroll
@@ -69,9 +69,7 @@ class Gallery(Page, Generic[Piece]):
             if (pointer := media.pointer).kind == self.kind:
                 name = pointer.name if pointer.split == TRAIN else f"{pointer.split}/{pointer.name}"
                 every.setdefault(name, []).append(media)
-        shown = {name: history for name, history in every.items() if found(self.search.text, name)}
-        self.search.matches, self.search.total = len(shown), len(every)
-        return shown
+        return {name: every[name] for name in self.search.narrow(every)}
 
     def _strip(self, names: list[str], width: int) -> Line:
         each = min(max(Span(name).width for name in names) + 3, max(width, 4))

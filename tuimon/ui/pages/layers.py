@@ -25,7 +25,7 @@ from tuimon.ui.drawing.line import Line, Span, beside, block, join, shorten
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice
 from tuimon.ui.drawing.sparkline import Spark, sparkline
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
 from tuimon.ui.scene import Scene
 from tuimon.ui.step_slider import StepSlider
 from tuimon.ui.table import Column, Table
@@ -59,8 +59,7 @@ class Layers(Page):
         if isinstance(read, str):
             return self.framed(notice(read, inner, room), width, height)
         every, steps = read
-        shown = [layer for layer in every if found(self.search.text, layer.name)]
-        self.search.matches, self.search.total = len(shown), len(every)
+        shown = self.search.narrow(every, lambda layer: layer.name)
         if not shown:
             return self.framed(notice("no layer matches", inner, room), width, height)
         if self._by_onset:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tuimon.analysis import figures, words
 from tuimon.analysis.assessment import Alert
+from tuimon.report import phrases
 from tuimon.store.run import Run
 from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
 from tuimon.ui.drawing.plot_area import Curve, Mark
@@ -45,11 +46,11 @@ def _extremes(curves: Sequence[Curve]) -> Iterator[Event]:
     # Among splits the best evaluation counts, more than the luckiest batch.
     judged = min(curves, key=lambda curve: curve.series.split.startswith("train"))
     if best := figures.best(judged.series):
-        text = f"best {judged.series.key} {words.number(best.value)} at step {words.step(best.step)}"
+        text = f"best {judged.series.key} {phrases.point(best)}"
         yield Event(Mark(x_of_step(judged, best.step), "★", GOOD, best.value), text)
     for curve in curves:
         if bad := figures.first_nonfinite(curve.series):
-            text = f"{curve.label}: {words.number(bad.value)} at step {words.step(bad.step)}"
+            text = f"{curve.label}: {phrases.point(bad)}"
             yield Event(Mark(x_of_step(curve, bad.step), "×", BAD), text)
 
 

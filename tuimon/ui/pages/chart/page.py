@@ -8,11 +8,10 @@ from tuimon.analysis.axes import AXES, Axis
 from tuimon.analysis.smoothing import RAW
 from tuimon.ui import curves
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
-from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
-from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
+from tuimon.ui.drawing.palette import MUTED, PLAIN
+from tuimon.ui.drawing.parts import BOX_MARGIN, notice
 from tuimon.ui.drawing.plot import Look, Plot, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
-from tuimon.ui.header import title_line
 from tuimon.ui.page import FRAME_ROWS, INSIDE, Key, Page, either_way
 from tuimon.ui.pages.chart.events import Event, events, x_of_step
 from tuimon.ui.pages.chart.readout import readout
@@ -74,7 +73,7 @@ class Chart(Page):
         self._viewport.point_at(self._viewport.x_at(x - self._left + 0.5))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        scene, run, viewport = self.scene, self.scene.run, self._viewport
+        scene, viewport = self.scene, self._viewport
         self._update()
         inner, room = width - BOX_MARGIN, height - FRAME_ROWS
         corner: Line = []
@@ -89,9 +88,8 @@ class Chart(Page):
             lines, corner = [*drawn.lines, *below], self._settings(drawn)
         else:
             lines = notice("this run has no such points", inner, room)
-        title = [Span(shorten("/".join(self._metric), max(width - 52, width // 3)), ACCENT)]
-        framed = box(lines, width, height - 1, title, corner, scene.tabs)
-        return [title_line(run, scene.monitor.assess(run), width), *framed]
+        title = shorten("/".join(self._metric), max(width - 52, width // 3))
+        return self.framed(lines, width, height, corner, title)
 
     def _update(self) -> None:
         """Take the newest points. A log with no epochs or no clock is drawn by step."""

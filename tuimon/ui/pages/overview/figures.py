@@ -7,6 +7,7 @@ import math
 from tuimon.analysis import figures, words
 from tuimon.analysis.meaning import direction
 from tuimon.analysis.smoothing import Smoothing
+from tuimon.report import phrases
 from tuimon.store.run import Run
 from tuimon.store.series import Series
 from tuimon.ui.drawing.line import Line, Span
@@ -33,7 +34,7 @@ def value_and_trend(series: Series, smoothing: Smoothing) -> Line:
 def note(series: Series, run: Run) -> Line:
     """The first value that is not finite, or else the best or highest."""
     if bad := figures.first_nonfinite(series):
-        return [Span(f"{words.number(bad.value)} at step {words.step(bad.step)}", BAD)]
+        return [Span(phrases.point(bad), BAD)]
     better = direction(series.name)
     point = figures.best(series) or figures.highest(series)
     word = "best" if better and figures.is_sparse(series, run) else better or "max"

@@ -43,10 +43,11 @@ class Painter:
         self._compared = scene.compared
         self._selected = selected
         self._ahead = superseded_ahead(run)
-        self._steps = _steps_spanned(run)
+        logged = [*run.series.values(), *self._ahead.values()]
+        self._steps = _steps_spanned(logged)
         # In a sparkline each point fills the columns that lead up to it, so the first needs some too.
         first, last = self._steps
-        points = max((len(one) for one in (*run.series.values(), *self._ahead.values())), default=1)
+        points = max(map(len, logged), default=1)
         self._with_first_span = first - (last - first) / max(points - 1, 1) * 0.95, last
         self._cards = row_width is None
         metrics, width = [entry for entry in in_view if not entry.members], row_width or 0
@@ -187,8 +188,7 @@ def _own_range(series: Series | None) -> Range | None:
     return None if steps is None else (float(steps[0]), float(steps[-1]))
 
 
-def _steps_spanned(run: Run) -> Range:
+def _steps_spanned(logged: Sequence[Series]) -> Range:
     """One range for all metrics, so that a column is the same steps in each."""
-    logged = (*run.series.values(), *superseded_ahead(run).values())
     steps = [series.by_step.step for series in logged if not series.own_steps]
     return float(min((one[0] for one in steps), default=0)), float(max((one[-1] for one in steps), default=0))

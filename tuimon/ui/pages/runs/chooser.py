@@ -6,7 +6,7 @@ from tuimon.analysis.ordering import importance
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED, PLAIN
 from tuimon.ui.drawing.parts import BOX_MARGIN
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
 from tuimon.ui.scene import Scene
 from tuimon.ui.table import Column, Table
 from tuimon.ui.view import toggle
@@ -29,7 +29,7 @@ class Chooser(Page):
         return [choose, *self._table.keys()]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        listed, inner = self._listed(), width - BOX_MARGIN
+        listed, inner = self.search.narrow(self._every), width - BOX_MARGIN
 
         def cell(row: int) -> Line:
             chosen = listed[row] in self._chosen
@@ -42,12 +42,7 @@ class Chooser(Page):
         lines = self._table.draw(columns, len(listed), inner, height - FRAME_ROWS, self._toggle)
         return self.framed(lines, width, height, self._table.position())
 
-    def _listed(self) -> list[str]:
-        listed = [key for key in self._every if found(self.search.text, key)]
-        self.search.matches, self.search.total = len(listed), len(self._every)
-        return listed
-
     def _toggle(self) -> None:
-        for key in self._listed()[self._table.index :][:1]:
+        for key in self.search.narrow(self._every)[self._table.index :][:1]:
             toggle(self._chosen, key)
             self.scene.view.columns = self._chosen

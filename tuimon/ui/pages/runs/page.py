@@ -16,7 +16,7 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, box
-from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way, found
+from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs.chooser import Chooser
 from tuimon.ui.pages.runs.fields import Field, Fields
@@ -65,9 +65,9 @@ class Runs(Page):
     def draw(self, width: int, height: int) -> list[Line]:
         scene, inner = self.scene, width - BOX_MARGIN
         self._note_configs()
-        self._fields = self._choose_fields(inner)
-        self._listed = listed = self._sorted([run for run in scene.snapshot.runs if self._matches(run)])
-        self.search.matches, self.search.total = len(listed), len(scene.snapshot.runs)
+        metrics = self._metrics()
+        self._fields = self._choose_fields(metrics, inner)
+        self._listed = listed = self._sorted(self.search.narrow(scene.snapshot.runs, self._described))
         place = next((place for place, run in enumerate(listed) if run.id == scene.focus and self._moved), 0)
         self._table.index = place
         scene.focus = listed[place].id if listed else scene.focus
@@ -77,7 +77,7 @@ class Runs(Page):
         lines = self._table.draw(
             [self._column(one) for one in self._fields], len(listed), inner, room, self._open
         )
-        lines += preview(scene, listed, self._metrics(), inner, room - len(lines))
+        lines += preview(scene, listed, metrics, inner, room - len(lines))
         self._prefer([listed[row].id for row in self._table.shown])
         corner = join(
             [self._table.position(), [Span("best" if scene.view.best else "last", MUTED, self._toggle_best)]]
@@ -121,9 +121,9 @@ class Runs(Page):
         votes = Counter(series.key for run in sample for series in headline(run, 4))
         return sorted((key for key, _ in votes.most_common(4)), key=lambda key: key.startswith("train"))[:3]
 
-    def _choose_fields(self, width: int) -> list[Field]:
+    def _choose_fields(self, keys: list[str], width: int) -> list[Field]:
         """The most telling first, so that a narrow screen has them."""
-        make, keys = Fields(self.scene, width), self._metrics()
+        make = Fields(self.scene, width)
         assessments = [one for run in self.scene.snapshot.runs if (one := self.scene.monitor.known(run))]
         metrics = [make.metric(key) for key in keys]
         settings = [make.setting(key, self._configs) for key in self._differing]
@@ -154,14 +154,12 @@ class Runs(Page):
             marked,
         )
 
-    def _matches(self, run: Run) -> bool:
-        """By name, state, kind of alert, or a setting such as lr=0.01."""
-        if not self.search.text:
-            return True
+    def _described(self, run: Run) -> str:
+        """For the filter: its name, state, kinds of alert, and settings such as lr=0.01."""
         assessment, config = self.scene.monitor.assess(run), self._configs[run.id]
         settings = (f"{key}={spell(config[key])}" for key in self._differing if key in config)
         kinds = (alert.kind for alert in assessment.alerts)
-        return found(self.search.text, " ".join([run.name, assessment.state, *kinds, *settings]))
+        return " ".join([run.name, assessment.state, *kinds, *settings])
 
     def _sorted(self, runs: list[Run]) -> list[Run]:
         """Best first; runs that lack the figure come last either way."""
