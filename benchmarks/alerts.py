@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks import curves
 from benchmarks.curves import Maker, Training
 from benchmarks.simulated import series_of
-from tuimon.analysis.assessment import Alert, Assessor
+from tuimon.analysis.health.assessment import Alert, Assessor
+from tuimon.model.run import Run
 from tuimon.store.loader import load
-from tuimon.store.run import Run
 
 SEEDS = 50
 LOOKS = 32

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.simulated import START, live_run, series_of
 from tuimon.formats.items import Floats
-from tuimon.store.run import Attempt, Rank, Run
+from tuimon.model.run import Attempt, Rank, Run
 
 
 @dataclass

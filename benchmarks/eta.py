@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.assessment import Assessor
+from tuimon.analysis.health.assessment import Assessor
 from tuimon.formats.items import Floats
 from tuimon.store.loader import load
 

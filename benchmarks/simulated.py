@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tuimon.formats.items import Floats
-from tuimon.store.run import Attempt, Run, Vitals
-from tuimon.store.series import Series
+from tuimon.model.run import Attempt, Run, Vitals
+from tuimon.model.series import Series
 
 START = 1.7e9
 

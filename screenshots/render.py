@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tuimon.report.monitor import Monitor
+from tuimon.analysis.health.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
 from tuimon.ui.drawing.svg import DARK, Theme, svg

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.runs import TUIMON, append, learning, tuimon, write_attempt
-from tuimon.analysis import words
-from tuimon.processes import identity
+from tuimon.analysis import humanize
+from tuimon.host.processes import identity
 
 EXAMPLE = Path(__file__).parent.parent / "examples/train_torch.py"
 
@@ -27,7 +27,7 @@ def test_a_real_torch_run_is_watched_from_before_its_start_to_its_end(terminal, 
         terminal.until(lambda text: "/2,000" in text and step not in text)
         median = float(training.stdout.read().split()[-1])
     done = terminal.wait_for("finished", "100%", "2,000/2,000")
-    assert re.search(r"▌loss +(\S+)", done)[1] == words.number(median)
+    assert re.search(r"▌loss +(\S+)", done)[1] == humanize.number(median)
 
 
 @pytest.mark.parametrize("key", ["q", "C-c"])

@@ -15,7 +15,7 @@ import pytest
 import tuimon
 from tests.runs import eventually
 from tests.sources.sshd import Host
-from tuimon.processes import is_alive
+from tuimon.host.processes import is_alive
 from tuimon.sources.ssh.source import SILENT_SECONDS
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats.reading import load_one, read
-from tuimon.report.export import write_csv
+from tuimon.report.export.points import write_csv
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 if not SAMPLES.is_dir():

@@ -13,8 +13,8 @@ _exit_calls.note_exit_calls()
 
 _HOMES = {
     "Console": "sinks.console",
-    "Meter": "meter",
-    "Result": "results",
+    "Meter": "meters.meter",
+    "Result": "meters.results",
     "Row": "sinks.sink",
     "Sink": "sinks.sink",
     "TensorBoard": "sinks.tensorboard",
@@ -23,8 +23,8 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from tuimon.train.meter import Meter
-    from tuimon.train.results import Result
+    from tuimon.train.meters.meter import Meter
+    from tuimon.train.meters.results import Result
     from tuimon.train.sinks.console import Console
     from tuimon.train.sinks.sink import Row, Sink
     from tuimon.train.sinks.tensorboard import TensorBoard

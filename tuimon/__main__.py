@@ -6,7 +6,7 @@ import signal
 import sys
 
 from tuimon.cli.arguments import parse
-from tuimon.report.text import complain
+from tuimon.report.streams import complain
 
 _LAST_SECONDS = 5
 

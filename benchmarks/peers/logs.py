@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from tuimon.processes import identity
+from tuimon.host.processes import identity
 from tuimon.train.sinks.event_file import EventFile
 
 NAMES = ["loss", "accuracy", "grad_norm", "lr", *(f"part_{letter}" for letter in "abcdef")]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from benchmarks.alerts import HEALTHY, TROUBLES, first_sightings, growing, watch
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.alert_kinds import KINDS
-from tuimon.analysis.assessment import Assessor
+from tuimon.analysis.alerts.kinds import KINDS
+from tuimon.analysis.health.assessment import Assessor
 from tuimon.store.loader import load
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples"

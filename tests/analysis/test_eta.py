@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.eta import SCENARIOS, History, Scenario, errors, measure, random_scenario, simulate
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.assessment import Assessor
-from tuimon.store.run import Vitals
+from tuimon.analysis.health.assessment import Assessor
+from tuimon.model.run import Vitals
 
 
 def clock(took, first_step=1):

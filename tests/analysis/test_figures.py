@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tuimon.analysis import figures
-from tuimon.analysis.axes import positions
-from tuimon.analysis.buckets import bounds_of, reduce
-from tuimon.analysis.smoothing import Smoothing
-from tuimon.store.run import Attempt, Run
-from tuimon.store.series import Series
+from tuimon.analysis.curves.axes import positions
+from tuimon.analysis.curves.buckets import bounds_of, reduce
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.metrics import figures
+from tuimon.model.run import Attempt, Run
+from tuimon.model.series import Series
 
 
 @st.composite

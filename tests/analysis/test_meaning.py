@@ -1,6 +1,6 @@
 import pytest
 
-from tuimon.analysis import meaning
+from tuimon.analysis.metrics import metric_names
 
 
 @pytest.mark.parametrize(
@@ -20,19 +20,23 @@ from tuimon.analysis import meaning
     ],
 )
 def test_a_name_tells_which_way_is_better(name, better):
-    assert meaning.direction(name) == better
+    assert metric_names.direction(name) == better
 
 
 @pytest.mark.parametrize(
     ("test", "fitting", "others"),
     [
-        (meaning.is_loss, "loss box_loss decode.loss_ce nll", "loss_weight loss/nonfinite glossary acc"),
-        (meaning.is_main_loss, "loss total_loss Loss/train loss_step", "loss_2 loss_bbox total"),
-        (meaning.is_gradient_norm, "grad_norm gradNorm gnorm grad_2.0_norm_total", "weight_norm grad_scale"),
-        (meaning.is_learning_rate, "lr lr/pg0 learning_rate lr-Adam", "clr_loss rate"),
-        (meaning.is_loss_scale, "loss_scale grad_scale amp_scaler", "logit_scale loss"),
+        (metric_names.is_loss, "loss box_loss decode.loss_ce nll", "loss_weight loss/nonfinite glossary acc"),
+        (metric_names.is_main_loss, "loss total_loss Loss/train loss_step", "loss_2 loss_bbox total"),
         (
-            meaning.has_moving_target,
+            metric_names.is_gradient_norm,
+            "grad_norm gradNorm gnorm grad_2.0_norm_total",
+            "weight_norm grad_scale",
+        ),
+        (metric_names.is_learning_rate, "lr lr/pg0 learning_rate lr-Adam", "clr_loss rate"),
+        (metric_names.is_loss_scale, "loss_scale grad_scale amp_scaler", "logit_scale loss"),
+        (
+            metric_names.has_moving_target,
             "d_loss lossG gen_loss value_loss ep_rew_mean",
             "loss d_model rewards/chosen",
         ),

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.assessment import Assessor
-from tuimon.analysis.state import rank_state
+from tuimon.analysis.health.assessment import Assessor
+from tuimon.analysis.health.liveness import rank_state
 from tuimon.formats.items import Pass
-from tuimon.store.run import Rank, Run, Vitals
+from tuimon.model.run import Rank, Run, Vitals
 
 NOW = START + 1e6
 

@@ -9,7 +9,7 @@ import pytest
 
 import tuimon
 from tests import runs
-from tuimon.analysis.alert_kinds import KINDS
+from tuimon.analysis.alerts.kinds import KINDS
 
 PLACE = "step=None, split=None"
 SIGNATURES = {

@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass, field
 
-from tuimon.formats.detect import detect
 from tuimon.formats.items import Batch, Facts, Pointer, RereadError, Skipped
+from tuimon.formats.registry import detect
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.loader import load
-from tuimon.store.log_file import overlay
+from tuimon.store.tables.log_file import overlay
 
 
 @dataclass

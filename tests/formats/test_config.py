@@ -4,7 +4,7 @@ import pytest
 
 from tests.formats.damage import damaged
 from tests.formats.reading import read
-from tuimon.formats.detect import detect
+from tuimon.formats.registry import detect
 
 # The total of steps and the number of epochs in each.
 CONFIGS = {

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.formats.reading import read
-from tuimon.formats.csv_bulk import read_plain
+from tuimon.formats.csv.bulk import read_plain
 from tuimon.formats.items import RefusedError
 
 CLEAN = "epoch,loss,val_loss\n1,1250.5,0.25\n2,0.5,\n3,0.125,0.75\n"

@@ -6,7 +6,7 @@ import pytest
 from tests.formats import events
 from tests.formats.examples import EXAMPLES
 from tests.formats.reading import lines
-from tuimon.formats.detect import LOOKED_FOR, detect, why_not
+from tuimon.formats.registry import LOOKED_FOR, detect, why_not
 
 NO_LOGS = {
     "empty.jsonl": ("", "it is empty"),
@@ -56,5 +56,5 @@ def test_reading_format_1_imports_no_other_formats_code():
         "google_crc32c",
         *(f"tuimon.formats.{name}" for name in ("csv_log", "dialects", "tfevents")),
     }
-    assert "tuimon.formats.native" in loaded.stdout.split()
+    assert "tuimon.formats.tools.native" in loaded.stdout.split()
     assert heavy.isdisjoint(loaded.stdout.split())

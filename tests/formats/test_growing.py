@@ -8,8 +8,8 @@ import pytest
 from tests.formats.damage import damaged
 from tests.formats.examples import EXAMPLES
 from tests.formats.reading import parse, read
-from tuimon.formats.detect import detect, why_not
 from tuimon.formats.items import RefusedError
+from tuimon.formats.registry import detect, why_not
 from tuimon.sources.messages import CHUNK_BYTES
 
 

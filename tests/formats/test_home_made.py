@@ -5,8 +5,8 @@ import time
 import pytest
 
 from tests.formats.reading import lines, load_one, parse, read, write
-from tuimon.analysis.assessment import Assessor
-from tuimon.formats.detect import detect
+from tuimon.analysis.health.assessment import Assessor
+from tuimon.formats.registry import detect
 
 
 def times(found):

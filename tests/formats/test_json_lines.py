@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.formats.reading import lines, read
-from tuimon.formats.detect import detect
 from tuimon.formats.items import Skipped
-from tuimon.formats.json_bulk import BulkReader
-from tuimon.formats.json_rows import read_objects
-from tuimon.formats.lines import Faults
-from tuimon.formats.rows import rows_from_dicts
+from tuimon.formats.json.bulk import BulkReader
+from tuimon.formats.json.objects import read_objects
+from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import rows_from_dicts
+from tuimon.formats.registry import detect
 
 NAMES = ["log-001/train.jsonl", "metrics.jsonl"]
 GOOD = [lines({"step": step, "loss": 0.5}) for step in range(1, 61)]
@@ -65,7 +65,7 @@ def test_sparse_keys_late_keys_and_nan_keep_to_the_quick_way(monkeypatch):
     parser = detect("/runs/metrics.jsonl", GOOD[0].encode()).parser()
     parser.feed(lines(*map(row, range(1, 100))).encode())
     parser.feed(lines(*map(row, range(100, 200))).encode())
-    monkeypatch.delattr("tuimon.formats.json_bulk.rows_from_dicts")
+    monkeypatch.delattr("tuimon.formats.json.bulk.rows_from_dicts")
     batches = parser.feed(lines(*map(row, range(200, 300))).encode())
     assert {name: len(batch.step) for batch in batches for name in batch.values} == {"loss": 100, "acc": 11}
 

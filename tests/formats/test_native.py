@@ -4,9 +4,9 @@ import pytest
 
 from tests.formats.examples import EXAMPLES
 from tests.formats.reading import lines, read
-from tuimon.formats.detect import detect
 from tuimon.formats.items import Gpu, Heartbeat, Pass, Pointer, RefusedError
-from tuimon.formats.native import read_gpus
+from tuimon.formats.registry import detect
+from tuimon.formats.tools.native import read_gpus
 
 RUN = "log-001/run.jsonl"
 

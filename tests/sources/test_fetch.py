@@ -1,7 +1,7 @@
 import os
 
 from tests.sources.viewer import write
-from tuimon.sources.tailer import limits
+from tuimon.sources.agent import limits
 
 
 def test_media_come_whole_or_by_ranges(view_either, logs):

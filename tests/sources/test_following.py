@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.sources.viewer import Viewer, append, rows, write
 from tuimon.sources import messages as m
-from tuimon.sources.tailer import limits, schedule
+from tuimon.sources.agent import limits, schedule
 
 
 def test_a_file_arrives_whole_and_then_as_it_grows(view_either, logs):

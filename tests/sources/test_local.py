@@ -5,7 +5,8 @@ import sys
 from watchdog.observers import Observer
 
 from tests.sources.viewer import append, rows, write
-from tuimon.sources.tailer import follower, schedule
+from tuimon.sources.agent import schedule
+from tuimon.sources.agent.follow import follower
 
 
 def test_a_write_wakes_the_loader(view, logs):

@@ -1,6 +1,6 @@
 import time
 
-from tuimon.sources.tailer.schedule import Schedule
+from tuimon.sources.agent.schedule import Schedule
 
 
 def wait_for(schedule, name):

@@ -4,7 +4,8 @@ import pytest
 
 from tests.sources.viewer import rows, write
 from tuimon.sources import messages as m
-from tuimon.sources.tailer import limits, tree
+from tuimon.sources.agent import limits
+from tuimon.sources.agent.search import tree
 
 
 def touch(folder, *names):

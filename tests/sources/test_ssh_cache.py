@@ -7,8 +7,8 @@ from platformdirs import user_cache_path
 
 from tests.sources.viewer import append, rows, write
 from tuimon.sources import messages as m
+from tuimon.sources.agent import wire
 from tuimon.sources.ssh import cache
-from tuimon.sources.tailer import wire
 
 
 def noise(size, seed=0):

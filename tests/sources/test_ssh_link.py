@@ -7,10 +7,10 @@ import pytest
 from tests.runs import eventually
 from tests.sources.sshd import find_python
 from tests.sources.viewer import append, rows, write
-from tuimon.processes import is_alive
+from tuimon.host.processes import is_alive
 from tuimon.sources import messages as m
+from tuimon.sources.agent import wire
 from tuimon.sources.ssh import logins, source
-from tuimon.sources.tailer import wire
 
 
 def is_running(pid):

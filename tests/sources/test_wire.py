@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tuimon.sources.agent import wire
+from tuimon.sources.agent.server import Window
 from tuimon.sources.messages import Chunk
-from tuimon.sources.tailer import wire
-from tuimon.sources.tailer.server import Window
 
 
 @given(st.lists(st.tuples(st.binary(max_size=7), st.text(), st.binary())), st.integers(1, 50))

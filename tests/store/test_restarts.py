@@ -4,11 +4,11 @@ import pytest
 
 from tests.formats import events
 from tests.formats.reading import lines, load_one, write
-from tuimon.formats.detect import detect
+from tuimon.formats.registry import detect
+from tuimon.sources.agent.follow.preview import sketch
 from tuimon.sources.messages import HEAD_BYTES
-from tuimon.sources.tailer.preview import sketch
-from tuimon.store.log_file import Contents
-from tuimon.store.restarts import split_attempts
+from tuimon.store.assembly.restarts import split_attempts
+from tuimon.store.tables.log_file import Contents
 
 
 def rows(*stretches, key="loss"):

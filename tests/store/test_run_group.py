@@ -3,12 +3,12 @@
 import pytest
 
 import tuimon
-from tuimon.formats.detect import detect
+from tuimon.formats.registry import detect
+from tuimon.model.run import Run
 from tuimon.sources.messages import Chunk, Root
+from tuimon.store.assembly.builder import RunGroup
 from tuimon.store.grouping import group_runs
-from tuimon.store.log_file import LogFile
-from tuimon.store.run import Run
-from tuimon.store.run_group import RunGroup
+from tuimon.store.tables.log_file import LogFile
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.train.runs import points, rows
-from tuimon.train import in_flight
+from tuimon.train.inputs import in_flight
 
 
 @pytest.fixture

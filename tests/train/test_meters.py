@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tuimon
-from tuimon.train import results
+from tuimon.train.meters import results
 
 values = st.floats(-1e6, 1e6) | st.sampled_from([math.nan, math.inf, 0.0, 1.0])
 batches = st.lists(

@@ -9,7 +9,7 @@ import tuimon
 from tests.runs import START, learning, rows, write_attempt
 from tests.ui.screen import NOW, Screen
 from tuimon.formats.items import Gpu, Pass
-from tuimon.store.run import GpuHistory, Vitals
+from tuimon.model.run import GpuHistory, Vitals
 
 
 @pytest.fixture(autouse=True)

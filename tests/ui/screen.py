@@ -3,7 +3,7 @@
 import threading
 
 from tests.runs import START
-from tuimon.report.monitor import Monitor
+from tuimon.analysis.health.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
 from tuimon.ui.background import THREAD_NAME

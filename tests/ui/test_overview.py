@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.runs import START, append, learning, rows, write_attempt
-from tuimon.analysis import words
+from tuimon.analysis import humanize
 from tuimon.formats.items import Pass
 from tuimon.ui.drawing import palette
 
@@ -33,7 +33,7 @@ def test_train_shows_the_lower_median_of_20_and_val_its_last_value(show, tmp_pat
     logged = learning(range(1, 1001))
     screen = show(write_attempt(tmp_path / "a", logged))
     median = sorted(row["loss"] for row in logged["train"][-20:])[9]
-    assert words.number(median) in screen.line_with("▌loss")
+    assert humanize.number(median) in screen.line_with("▌loss")
     assert f"{logged['val'][-1]['loss']:.4f} ▼" in screen.line_with("best 0.4")
     assert "median 20" in screen.line_with("─ train ")
     assert "last value" in screen.line_with("─ val ")

@@ -1,0 +1,1 @@
+"""Runs to figures: what a metric's name means, curves to draw, the ETA, the state and the alerts."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tuimon import __version__
-from tuimon.analysis.alert_kinds import KINDS
+from tuimon.analysis.alerts.kinds import KINDS
 
 _EXAMPLES = """examples:
   tuimon demo                       train a small network and watch it

@@ -9,7 +9,7 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from tuimon.report.text import complain
+from tuimon.report.streams import complain
 from tuimon.sources.paths import UsageError
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader, Snapshot
@@ -44,12 +44,12 @@ def _watch(args: Namespace) -> int:
 
 
 def _status(args: Namespace) -> int:
-    from tuimon.report.monitor import look_once
+    from tuimon.analysis.health.monitor import look_once
 
     with _open(args) as loader:
         snapshot, assessments = look_once(loader)
     if args.json and snapshot.runs:
-        from tuimon.report.status import status_json
+        from tuimon.report.status_json import status_json
 
         print(json.dumps(status_json(snapshot.runs, assessments), indent=2))
     elif snapshot.runs:
@@ -60,7 +60,7 @@ def _status(args: Namespace) -> int:
 
 
 def _export(args: Namespace) -> int:
-    from tuimon.report.export import warn_of_gaps
+    from tuimon.report.export.points import warn_of_gaps
 
     with _open(args) as loader:
         snapshot = loader.catch_up()
@@ -73,11 +73,11 @@ def _export(args: Namespace) -> int:
 
 
 def _write(loader: Loader, args: Namespace) -> None:
-    from tuimon.report.export import write_csv, write_jsonl
+    from tuimon.report.export.points import write_csv, write_jsonl
 
     runs = loader.snapshot.runs
     if args.to == "tensorboard":
-        from tuimon.report.tensorboard import write_events
+        from tuimon.report.export.tensorboard import write_events
 
         write_events(loader, runs, Path(args.output))
         return
@@ -102,7 +102,7 @@ def _wait(args: Namespace) -> int:
 
 
 def _demo(args: Namespace) -> int:
-    from tuimon.demo import training
+    from tuimon.cli.demo import training
 
     with training(args.seconds) as run_dir:
         args.paths = [run_dir]

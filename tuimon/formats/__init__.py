@@ -1,0 +1,1 @@
+"""Bytes to batches of points, with no I/O."""

@@ -48,7 +48,7 @@ class Facts:
     dropped_rows: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
     # The rest come from format 1's start record.
-    process: Mapping[str, Any] | None = None  # as `tuimon.processes.identity` gives it
+    process: Mapping[str, Any] | None = None  # as `tuimon.host.processes.identity` gives it
     role: str | None = None
     resume_step: int | None = None
 

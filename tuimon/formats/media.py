@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats import values
 from tuimon.formats.items import Floats, Pointer, RefusedError
-from tuimon.formats.json_rows import read_objects
-from tuimon.formats.lines import Faults
-from tuimon.formats.rows import Row
+from tuimon.formats.json.objects import read_objects
+from tuimon.formats.parsing import values
+from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import Row
 from tuimon.schema import TRAIN
 
 _FIGURES = ("min", "max", "mean", "std")

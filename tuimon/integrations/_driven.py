@@ -9,7 +9,7 @@ from typing import Any
 
 from tuimon import schema
 from tuimon.train import exits
-from tuimon.train.passes import Pass
+from tuimon.train.passes.state import Pass
 from tuimon.train.writer import Writer
 
 _PREFIX = re.compile(r"(train|val|valid|validation|eval|test)[_/](.+)", re.DOTALL)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuimon import schema
 from tuimon.integrations._driven import DrivenWriter, check_options
-from tuimon.train.config import plain_config
+from tuimon.train.inputs.config import plain_config
 from tuimon.train.writer import Writer
 
 if TYPE_CHECKING or not find_spec("pytorch_lightning") or find_spec("lightning"):

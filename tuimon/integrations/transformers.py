@@ -10,8 +10,8 @@ from transformers import TrainerCallback, TrainerState
 
 from tuimon import schema
 from tuimon.integrations._driven import DrivenWriter, check_options
-from tuimon.train.config import plain_config
-from tuimon.train.tracking import length_of
+from tuimon.train.inputs.config import plain_config
+from tuimon.train.passes.tracking import length_of
 from tuimon.train.writer import Writer
 
 __all__ = ["TuimonCallback"]

@@ -1,0 +1,1 @@
+"""The commands that print: `status`, `export`, `wait`, and `watch` with no terminal."""

@@ -6,12 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tuimon.analysis import words
-from tuimon.analysis.assessment import Assessment, Eta
-from tuimon.analysis.figures import Point, is_sparse, median
-from tuimon.analysis.ordering import headline
-from tuimon.store.run import Run
-from tuimon.store.series import Series
+from tuimon.analysis import humanize
+from tuimon.analysis.health.assessment import Assessment, Eta
+from tuimon.analysis.metrics.figures import Point, is_sparse, median
+from tuimon.analysis.metrics.importance import headline
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 
 ENDED = ("finished", "stopped", "failed", "dead")
 _GOING_ON = ("running", "stalled", "disconnected")
@@ -30,22 +30,22 @@ def percent(share: float) -> str:
 def steps(run: Run) -> str:
     unit = "epoch" if run.steps_are_epochs else "step"
     if run.total_steps:
-        return f"{unit} {words.step(run.step or 0)}/{words.step(run.total_steps)}"
-    return "no steps" if run.step is None else f"{unit} {words.step(run.step)}"
+        return f"{unit} {humanize.step(run.step or 0)}/{humanize.step(run.total_steps)}"
+    return "no steps" if run.step is None else f"{unit} {humanize.step(run.step)}"
 
 
 def rate(run: Run, steps_per_second: float) -> str:
     unit = "epoch" if run.steps_are_epochs else "it"
     if steps_per_second >= 100:
-        return f"{words.step(round(steps_per_second))} {unit}/s"
+        return f"{humanize.step(round(steps_per_second))} {unit}/s"
     if steps_per_second >= 1:
         return f"{steps_per_second:.1f} {unit}/s"
-    return f"{words.interval(1 / steps_per_second)}/{unit}"
+    return f"{humanize.interval(1 / steps_per_second)}/{unit}"
 
 
 def time_left(eta: Eta) -> str:
-    low, high = words.duration(eta.low), words.duration(eta.high)
-    return words.duration(eta.seconds) if eta.sure or low == high else f"{low}–{high}"
+    low, high = humanize.duration(eta.low), humanize.duration(eta.high)
+    return humanize.duration(eta.seconds) if eta.sure or low == high else f"{low}–{high}"
 
 
 def finish_clock(eta: Eta, now: float) -> str:
@@ -62,7 +62,7 @@ def current(series: Series, run: Run) -> float:
 
 
 def point(found: Point) -> str:
-    return f"{words.number(found.value)} at step {words.step(found.step)}"
+    return f"{humanize.number(found.value)} at step {humanize.step(found.step)}"
 
 
 def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
@@ -72,7 +72,7 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
     if assessment.rate:
         parts.append(rate(run, assessment.rate))
     if assessment.elapsed:
-        parts.append(f"elapsed {words.duration(assessment.elapsed)}")
+        parts.append(f"elapsed {humanize.duration(assessment.elapsed)}")
     if assessment.eta:
         parts.append(f"ETA {time_left(assessment.eta)} ({finish_clock(assessment.eta, now)})")
     return parts
@@ -85,20 +85,20 @@ def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
         return joined([*(f"{number} {state}" for state, number in states.most_common()), "tuimon"])
     run, assessment = assessed[0]
     share, eta = share_done(run), assessment.eta
-    how = f"ETA {words.duration(eta.seconds)}" if eta else assessment.state if run.id else "waiting"
+    how = f"ETA {humanize.duration(eta.seconds)}" if eta else assessment.state if run.id else "waiting"
     done = "" if share is None else f"{percent(share)} "
     return joined(["! " * bool(assessment.alerts) + done + how, run.name[:100]])
 
 
 def figures(run: Run, most: int) -> list[str]:
-    return [f"{series.key} {words.number(current(series, run))}" for series in headline(run, most)]
+    return [f"{series.key} {humanize.number(current(series, run))}" for series in headline(run, most)]
 
 
 def notes(run: Run, assessment: Assessment) -> list[str]:
     """What the reader should know about the log itself."""
     found = gaps(run, goes_on=assessment.state in _GOING_ON)
     if reach := earlier_reach(run):
-        found.append(f"attempt {reach[0]} had reached step {words.step(reach[1])}; it is drawn dimmed")
+        found.append(f"attempt {reach[0]} had reached step {humanize.step(reach[1])}; it is drawn dimmed")
     return found
 
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from tuimon.analysis import figures, words
-from tuimon.analysis.assessment import Assessment
+from tuimon.analysis import humanize
+from tuimon.analysis.health.assessment import Assessment
+from tuimon.analysis.metrics import figures
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.report import phrases
-from tuimon.store.run import Run
-from tuimon.store.series import Series
 from tuimon.text import printable
 
 
@@ -64,7 +65,7 @@ def _metric_row(series: Series) -> list[str]:
     bad = figures.first_nonfinite(series)
     return [
         series.key,
-        *("-" if value is None else words.number(value) for value in values),
+        *("-" if value is None else humanize.number(value) for value in values),
         f"{len(series):,}",
         phrases.point(bad) if bad else "",
     ]

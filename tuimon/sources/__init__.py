@@ -1,0 +1,1 @@
+"""Paths to bytes: finds and follows files, here or over ssh."""

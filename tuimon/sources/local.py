@@ -10,9 +10,9 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import cast
 
+from tuimon.sources.agent.search.names import is_candidate
+from tuimon.sources.agent.tailer import Tailer
 from tuimon.sources.messages import Chunk, Gone, Message, Request
-from tuimon.sources.tailer.names import is_candidate
-from tuimon.sources.tailer.tailer import Tailer
 
 _WATCHED_FOLDERS = 8
 _FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
@@ -77,7 +77,7 @@ class LocalSource:
         self._orders.put(folders)
 
     def _listen(self, orders: SimpleQueue[set[str] | None]) -> None:
-        from tuimon.sources.events import watch_folders
+        from tuimon.sources.file_events import watch_folders
 
         watch_folders(orders, self._note_change)
 

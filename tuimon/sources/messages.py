@@ -75,7 +75,7 @@ class Process(NamedTuple):
 
 
 class Gpus(NamedTuple):
-    """The GPUs of the source's machine, as `tuimon.gpus` reads them."""
+    """The GPUs of the source's machine, as `tuimon.host.gpus` reads them."""
 
     host: str
     gpus: list[dict[str, Any]]
@@ -115,7 +115,7 @@ class Prefer(NamedTuple):
 
 class WatchProcess(NamedTuple):
     name: str
-    process: dict[str, Any]  # as `tuimon.processes.is_alive` takes it
+    process: dict[str, Any]  # as `tuimon.host.processes.is_alive` takes it
 
 
 class WatchGpus(NamedTuple):

@@ -11,17 +11,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tuimon.formats.detect import LOOKED_FOR, detect, why_not
 from tuimon.formats.items import Format, RefusedError, RereadError
-from tuimon.formats.native import read_gpus
+from tuimon.formats.registry import LOOKED_FOR, detect, why_not
+from tuimon.formats.tools.native import read_gpus
+from tuimon.model.run import GpuHistory, Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
+from tuimon.store.assembly.builder import RunGroup
 from tuimon.store.gpu_log import add_reading
 from tuimon.store.grouping import group_runs
-from tuimon.store.log_file import LogFile
-from tuimon.store.naming import Naming
-from tuimon.store.run import GpuHistory, Run
-from tuimon.store.run_group import RunGroup
+from tuimon.store.run_names import Naming
+from tuimon.store.tables.log_file import LogFile
 
 _REGROUP_SHARE = 0.1  # of the time, at most
 

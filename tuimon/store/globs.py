@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tuimon.store.series import Series
+from tuimon.model.series import Series
 from tuimon.text import matches
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tuimon.formats.items import Gpu
-from tuimon.store.run import GpuHistory
+from tuimon.model.run import GpuHistory
 
 READINGS = 60
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from posixpath import basename, dirname, relpath
 from typing import NamedTuple
 
-from tuimon.formats import naming
+from tuimon.formats.dialects import naming
 from tuimon.schema import TRAIN
 from tuimon.sources.messages import Root
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from tuimon.formats.items import RefusedError
+from tuimon.model.run import GpuHistory, Run
 from tuimon.sources.messages import Problem, WatchGpus
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog, Options
-from tuimon.store.run import GpuHistory, Run
 
 _SHORTEST_REST = 0.05
 _GATHERING = 0.2  # the rows of a fast writer go into fewer, cheaper reads and drawings

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.limits import MAX_LINE_BYTES
 from tuimon.formats.media import Decoded, decode
+from tuimon.formats.parsing.limits import MAX_LINE_BYTES
+from tuimon.model.run import Media, Run
 from tuimon.store.loader import Loader
-from tuimon.store.run import Media, Run
 
 _RECORDS_AT_ONCE = 500
 

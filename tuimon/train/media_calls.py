@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from time import time
 from typing import Any
 
-from tuimon.train.keys import locate
+from tuimon.train.inputs.keys import locate
+from tuimon.train.inputs.values import to_whole
 from tuimon.train.recorder import Recorder
 from tuimon.train.sinks.sink import Media, MediaKind
-from tuimon.train.values import to_whole
 
 _LONGEST_TEXT = 500_000
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tuimon.text import two_units
-from tuimon.train.values import to_optional_whole
+from tuimon.train.inputs.values import to_optional_whole
 
 
 class Progress:

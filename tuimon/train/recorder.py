@@ -13,17 +13,17 @@ from time import perf_counter, time
 from typing import Any
 
 from tuimon.schema import TRAIN
-from tuimon.train.cut_passes import CutPasses
-from tuimon.train.in_flight import InFlight, Transfer, start_transfer
-from tuimon.train.keys import locate, single_layout, sort_out
-from tuimon.train.layouts import Layout, layout_of
-from tuimon.train.output import Output
-from tuimon.train.passes import Pass
-from tuimon.train.results import Results
-from tuimon.train.sums import Part, rates
-from tuimon.train.tallies import Tallies
-from tuimon.train.timings import Timings
-from tuimon.train.values import Values, are_plain, to_amount, to_finite, to_whole
+from tuimon.train.disk.output import Output
+from tuimon.train.inputs.in_flight import InFlight, Transfer, start_transfer
+from tuimon.train.inputs.keys import locate, single_layout, sort_out
+from tuimon.train.inputs.layouts import Layout, layout_of
+from tuimon.train.inputs.values import Values, are_plain, to_amount, to_finite, to_whole
+from tuimon.train.meters.results import Results
+from tuimon.train.meters.tallies import Tallies
+from tuimon.train.passes.cut_passes import CutPasses
+from tuimon.train.passes.means import Part, rates
+from tuimon.train.passes.state import Pass
+from tuimon.train.passes.timings import Timings
 
 
 class Recorder:

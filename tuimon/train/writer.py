@@ -10,22 +10,23 @@ from time import perf_counter
 from typing import Any, Literal, TypeVar, get_args
 
 from tuimon import schema
-from tuimon.train import checkpoints, exits, readings
-from tuimon.train.config import plain_config
-from tuimon.train.disk.earlier import read_earlier
-from tuimon.train.keys import locate_metric
-from tuimon.train.layouts import checked_split
+from tuimon.train import exits
+from tuimon.train.disk.output import Output
+from tuimon.train.disk.resume import read_earlier
+from tuimon.train.inputs.config import plain_config
+from tuimon.train.inputs.keys import locate_metric
+from tuimon.train.inputs.layouts import checked_split
+from tuimon.train.inputs.values import to_finite, to_optional_whole, to_whole
 from tuimon.train.media_calls import MediaCalls
-from tuimon.train.meter import Meter
-from tuimon.train.output import Output
-from tuimon.train.passes import Pass
+from tuimon.train.meters import checkpoints, readings
+from tuimon.train.meters.meter import Meter
+from tuimon.train.meters.results import Mode, Result, ranking, since_best
+from tuimon.train.meters.tallies import finite_mean
+from tuimon.train.passes.state import Pass
+from tuimon.train.passes.tracking import Tracked, Tracker, length_of
 from tuimon.train.progress import Progress
 from tuimon.train.recorder import Recorder
-from tuimon.train.results import Mode, Result, ranking, since_best
 from tuimon.train.sinks.sink import RunInfo, Sink, checked_sinks
-from tuimon.train.tallies import finite_mean
-from tuimon.train.tracking import Tracked, Tracker, length_of
-from tuimon.train.values import to_finite, to_optional_whole, to_whole
 
 _T = TypeVar("_T")
 _LOCK_SECONDS = 10.0

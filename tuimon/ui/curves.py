@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.analysis.axes import Axis, positions
-from tuimon.analysis.fences import Range
-from tuimon.analysis.figures import is_sparse
-from tuimon.analysis.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.axes import Axis, positions
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.value_range import Range
+from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN_AVG
-from tuimon.store.run import Run
-from tuimon.store.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.scene import Pick

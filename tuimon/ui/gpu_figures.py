@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tuimon.formats.items import Gpu
-from tuimon.store.run import GpuHistory
+from tuimon.model.run import GpuHistory
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, fit
 from tuimon.ui.drawing.sparkline import level_bars

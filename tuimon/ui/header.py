@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from tuimon.analysis import words
-from tuimon.analysis.assessment import Assessment
-from tuimon.analysis.axes import epoch_ordinal
-from tuimon.analysis.figures import median
-from tuimon.analysis.ordering import importance, is_housekeeping
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.axes import epoch_ordinal
+from tuimon.analysis.health.assessment import Assessment
+from tuimon.analysis.metrics.figures import median
+from tuimon.analysis.metrics.importance import importance, is_housekeeping
 from tuimon.formats.items import Pass
+from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.schema import TRAIN
-from tuimon.store.run import Run
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, shorten, spread, width_of
 from tuimon.ui.drawing.palette import BOLD, MUTED, ink
@@ -58,7 +58,7 @@ def title_line(run: Run, assessment: Assessment, width: int) -> Line:
 def _pace(run: Run, assessment: Assessment) -> Line:
     rate = [Span(phrases.rate(run, assessment.rate))] if assessment.rate else []
     elapsed = assessment.elapsed
-    return join([rate, [Span("elapsed ", MUTED), Span(words.duration(elapsed))] if elapsed else []])
+    return join([rate, [Span("elapsed ", MUTED), Span(humanize.duration(elapsed))] if elapsed else []])
 
 
 def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> list[Line]:
@@ -117,7 +117,7 @@ def _pass_gauge(run: Run, under_way: Pass) -> _Gauge:
     label = _epoch(run, under_way.epoch) if trains and under_way.epoch is not None else under_way.split
     count = f"{under_way.done:,}" + (f"/{under_way.total:,}" if under_way.total else " batches")
     means = {name: mean for name, mean in under_way.means.items() if not is_housekeeping(name)}
-    figures = [(name, words.number(means[name])) for name in sorted(means, key=importance)]
+    figures = [(name, humanize.number(means[name])) for name in sorted(means, key=importance)]
     remarks = [[Span(f"{name} ", MUTED), Span(figure)] for name, figure in figures]
     colour = palette.of_split(under_way.split)
     share = under_way.done / under_way.total if under_way.total else None
@@ -126,7 +126,7 @@ def _pass_gauge(run: Run, under_way: Pass) -> _Gauge:
 
 
 def _epoch(run: Run, epoch: float) -> str:
-    return f"epoch {words.step(epoch_ordinal(run, epoch))}" + (f"/{run.epochs}" if run.epochs else "")
+    return f"epoch {humanize.step(epoch_ordinal(run, epoch))}" + (f"/{run.epochs}" if run.epochs else "")
 
 
 def _data_share(run: Run) -> list[Line]:

@@ -7,8 +7,8 @@ import re
 import sys
 from contextlib import closing
 
+from tuimon.analysis.health.monitor import Monitor, look_once
 from tuimon.report.hook import Hook
-from tuimon.report.monitor import Monitor, look_once
 from tuimon.store.loader import Loader
 from tuimon.ui.scene import Scene
 from tuimon.ui.view import View, recall, remember

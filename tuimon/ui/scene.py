@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from tuimon.report.monitor import Monitor
+from tuimon.analysis.health.monitor import Monitor
+from tuimon.model.run import GpuHistory, Run
 from tuimon.store.loader import Loader
-from tuimon.store.run import GpuHistory, Run
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
 from tuimon.ui.view import View

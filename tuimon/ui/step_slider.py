@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from tuimon.analysis import words
+from tuimon.analysis import humanize
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, MUTED
 from tuimon.ui.drawing.parts import slider
@@ -41,7 +41,7 @@ class StepSlider:
             self.index = len(steps) - 1
         elif self.index >= len(steps) or steps[self.index] != self._step:
             self.index = max(bisect_right(steps, self._step) - 1, 0)
-        label = words.step(steps[self.index]).ljust(len(words.step(steps[-1]))) + " "
+        label = humanize.step(steps[self.index]).ljust(len(humanize.step(steps[-1]))) + " "
         place = f" {self.index + 1:{len(str(len(steps)))}}/{len(steps)}"
         track = slider(self.index, len(steps), width - len(label) - len(place) - 5, self._choose)
         return [Span("step ", MUTED), Span(label, BOLD), *track, Span(place, MUTED)]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rich.style import Style
 
-from tuimon.analysis.assessment import Alert
+from tuimon.analysis.health.assessment import Alert
+from tuimon.model.run import Run
 from tuimon.report import phrases
-from tuimon.store.run import Run
 from tuimon.ui.drawing.palette import BAD, MUTED, WARNING
 from tuimon.ui.scene import Scene
 

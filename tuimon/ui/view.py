@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_state_path
 
-from tuimon.analysis.axes import Axis
-from tuimon.analysis.smoothing import Smoothing
+from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.sources.paths import split_remote
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tuimon.analysis.epochs import is_result
+from tuimon.analysis.metrics.epochs import is_result
 from tuimon.ui.drawing.line import Line, Span, block, fit, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.parts import notice

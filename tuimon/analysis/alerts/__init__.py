@@ -1,5 +1,1 @@
-"""Signs that a run is going wrong: one rule a file."""
-
-from tuimon.analysis.alerts.alert import Alert
-
-__all__ = ["Alert"]
+"""Signs that a run is going wrong: one rule a file, run by `engine`."""

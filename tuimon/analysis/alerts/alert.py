@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tuimon.analysis import words
-from tuimon.store.run import Run
+from tuimon.analysis import humanize
+from tuimon.model.run import Run
 
 
 @dataclass(frozen=True)
@@ -19,4 +19,4 @@ class Alert:
 
 def place(run: Run, step: float) -> str:
     """`step 21,407`, or `epoch 12` in a log that counts epochs."""
-    return f"{'epoch' if run.steps_are_epochs else 'step'} {words.step(step)}"
+    return f"{'epoch' if run.steps_are_epochs else 'step'} {humanize.step(step)}"

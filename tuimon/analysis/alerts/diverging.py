@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import meaning, words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.cast import Cast, rate_was_raised
 from tuimon.analysis.alerts.points import finite_end
-from tuimon.analysis.buckets import Indices
-from tuimon.analysis.quantile import middle
+from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
+from tuimon.analysis.curves.buckets import Indices
+from tuimon.analysis.metrics import metric_names
+from tuimon.analysis.quantiles import middle
 from tuimon.formats.items import Floats
-from tuimon.store.run import Run
-from tuimon.store.series import Series
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 
 _LEAST_POINTS = 8
 _PIECES = 96
@@ -46,7 +47,7 @@ def diverging(run: Run, cast: Cast, series: Series) -> Alert | None:
     since = float(series.step[rise.row])
     if cast.moving_target:
         trouble = rise.is_over(_EXPLOSION, max(abs(rise.first), abs(rise.typical), 1))
-    elif meaning.is_gradient_norm(series.name):  # these often grow severalfold in good health
+    elif metric_names.is_gradient_norm(series.name):  # these often grow severalfold in good health
         trouble = (
             rise.is_over(10, rise.best) and rise.is_over(5, rise.first) and rise.is_over(5, rise.typical)
         )
@@ -62,7 +63,7 @@ def diverging(run: Run, cast: Cast, series: Series) -> Alert | None:
         trouble |= rise.is_over(1.25, rise.first)
     if not trouble or rise.falling:
         return None
-    evidence = f"up from {words.number(rise.best)} to {words.number(rise.now)}"
+    evidence = f"up from {humanize.number(rise.best)} to {humanize.number(rise.now)}"
     message = f"{series.key} is diverging: {evidence} since {place(run, since)}"
     return Alert("diverging", series.key, int(since), message, f"diverging:{series.key}")
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import figures, meaning, words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.cast import Cast, repeats_train
 from tuimon.analysis.alerts.points import finite_end
+from tuimon.analysis.alerts.watched_metrics import Cast, repeats_train
+from tuimon.analysis.metrics import figures, metric_names
+from tuimon.model.run import Run
+from tuimon.model.series import BLOCK, Series
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN
-from tuimon.store.run import Run
-from tuimon.store.series import BLOCK, Series
 
 _MOST = 5  # one NaN in the weights spreads to every metric
 _PROVEN = 50  # finite points from the start, after which a metric is not one that is often undefined
@@ -86,7 +87,7 @@ def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
     if start is None:
         return None
     step = float(series.step[start])
-    what = f"{series.key} became {words.number(series.value[start])}"
+    what = f"{series.key} became {humanize.number(series.value[start])}"
     if run.preview:
         return _Finding(step, f"{what} by {place(run, step)}")
     count = figures.nonfinite_count(series)
@@ -105,10 +106,10 @@ def _bad_rows(series: Series) -> list[int]:
 
 def _is_usually_defined(series: Series, cast: Cast, bad: list[int]) -> bool:
     first = bad[0]
-    if meaning.is_gradient_norm(series.name):
+    if metric_names.is_gradient_norm(series.name):
         # A loss scaler finds its scale by overflowing in the first steps.
         return not cast.scales_loss and first >= _LASTING * 2
-    if meaning.is_loss(series.name) and series.split not in cast.totalled:
+    if metric_names.is_loss(series.name) and series.split not in cast.totalled:
         # No finite total vouches for it, as one does for a part that some batches lack.
         unbroken = bad[-1] == len(series) - 1 and len(bad) >= min(len(series) - first, _RECENT)
         if unbroken and len(bad) >= _LASTING:
@@ -116,7 +117,7 @@ def _is_usually_defined(series: Series, cast: Cast, bad: list[int]) -> bool:
     if first and math.isinf(series.value[first]):
         return True
     rare = first >= _PROVEN or (first > 1 and len(series) > _PROVEN and figures.nonfinite_count(series) == 1)
-    return rare and not meaning.can_be_undefined(series.name)
+    return rare and not metric_names.can_be_undefined(series.name)
 
 
 def _is_placeholder(series: Series, bad: list[int]) -> bool:
@@ -145,8 +146,8 @@ def _left_out(run: Run, counts: Series) -> _Finding | None:
     """A mean that is finite only because the writer left its non-finite batches out."""
     name = counts.name.removesuffix(NONFINITE_SUFFIX)
     repeated = repeats_train(run, counts.split, name)
-    if repeated or run.preview or not meaning.is_main_loss(name) or not (counts.value > 0).any():
+    if repeated or run.preview or not metric_names.is_main_loss(name) or not (counts.value > 0).any():
         return None
     step, count = float(counts.step[(counts.value > 0).argmax()]), np.nansum(counts.value)
-    outcome = f"{words.step(count)} left out of its means"
+    outcome = f"{humanize.step(count)} left out of its means"
     return _Finding(step, f"{counts.split}/{name} was non-finite at {place(run, step)} ({outcome})")

@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from tuimon.analysis import words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.cast import Cast, rate_was_raised
-from tuimon.analysis.quantile import middle
+from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
+from tuimon.analysis.quantiles import middle
 from tuimon.formats.items import Floats
-from tuimon.store.run import Run
-from tuimon.store.series import Series
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 
 _LEAST_WORSE = 3  # evaluations
 _LEAST_RISE = 0.03
@@ -37,7 +37,7 @@ def overfit(run: Run, cast: Cast, series: Series) -> Alert | None:
         return None
     if rate_was_raised(run, cast, since, until) and values[-1] < values[-_LEAST_WORSE]:
         return None  # on its way back from a warm restart
-    rise = f"from {words.number(series.value[best])} to {words.number(values[-1])}"
+    rise = f"from {humanize.number(series.value[best])} to {humanize.number(values[-1])}"
     message = f"{series.key} rose {rise} since {place(run, since)} while train loss fell"
     return Alert("overfit", series.key, int(since), message, f"overfit:{series.key}")
 

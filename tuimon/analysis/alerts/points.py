@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tuimon.store.series import BLOCK, Series
+from tuimon.model.series import BLOCK, Series
 
 
 def finite_end(series: Series) -> int:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.eta.pace import Pace
-from tuimon.analysis.quantile import middle
-from tuimon.analysis.state import rank_state
+from tuimon.analysis.health.liveness import rank_state
+from tuimon.analysis.quantiles import middle
+from tuimon.model.run import Attempt, Rank, Run
+from tuimon.model.series import Series
 from tuimon.schema import TRAIN
-from tuimon.store.run import Attempt, Rank, Run
-from tuimon.store.series import Series
 
 _SLOWER = 1.3
 _LEAST_SLOW_SECONDS = 30
@@ -48,7 +48,7 @@ def slowdown(run: Run, pace: Pace) -> Alert | None:
         if cells < max(_LEAST_SLOW_CELLS, len(pace.work) / 70) or seconds < _LEAST_SLOW_SECONDS:
             return None
         since = slow[0].start
-        evidence = f"{words.interval(pace.seconds)} each, up from {words.interval(usual.pace)}"
+        evidence = f"{humanize.interval(pace.seconds)} each, up from {humanize.interval(usual.pace)}"
         unit = "epochs" if run.steps_are_epochs else "steps"
         message = f"{unit} are {pace.seconds / usual.pace:.1f}x slower since {place(run, since)}: {evidence}"
         return Alert("slowdown", _step_time_key(run.series), int(since), message, "slowdown")
@@ -64,7 +64,7 @@ def input_bound(run: Run) -> Alert | None:
     if not whole or not 0.5 < data / whole < 1.2:
         return None
     step = float(run.series[_DATA_TIME].step[-1])
-    share = f"{min(data / whole, 1):.0%} of a {words.interval(whole)} step"
+    share = f"{min(data / whole, 1):.0%} of a {humanize.interval(whole)} step"
     message = f"input-bound: {_DATA_TIME} is {share} at {place(run, step)}"
     return Alert("input-bound", _DATA_TIME, int(step), message, "input-bound")
 
@@ -80,12 +80,12 @@ def slow_rank(run: Run) -> Alert | None:
         return None
     slowest, usual = max(timings, key=lambda one: one.step), median_low(one.step for one in timings)
     if slowest.step > _SLOWER * usual:
-        evidence = f"{words.interval(slowest.step)} a step, others {words.interval(usual)}"
+        evidence = f"{humanize.interval(slowest.step)} a step, others {humanize.interval(usual)}"
         return _straggler(run, slowest.rank, _step_time_key(slowest.rank.series), "is slow", evidence)
     waits = [one.data or 0 for one in timings]
     wait, usual_wait = max(waits), median_low(waits)
     if wait - usual_wait > usual / 4 and all(one.data is not None for one in timings):
-        evidence = f"{words.interval(wait)} a step, others {words.interval(usual_wait)}"
+        evidence = f"{humanize.interval(wait)} a step, others {humanize.interval(usual_wait)}"
         return _straggler(run, timings[waits.index(wait)].rank, _DATA_TIME, "waits for data", evidence)
     return None
 
@@ -97,7 +97,7 @@ def silent_rank(run: Run, now: float) -> Alert | None:
     reached = median_low(rank.step or 0 for rank in living) if living else 0
     for rank, state in states.items():
         if state in ("failed", "dead", "stalled") and (rank.step or 0) < reached - (state == "stalled"):
-            evidence = f"others are at {words.step(reached)}"
+            evidence = f"others are at {humanize.step(reached)}"
             return _straggler(run, rank, None, "failed" if state == "failed" else f"is {state}", evidence)
     return None
 

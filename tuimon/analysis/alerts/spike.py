@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import meaning, words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.cast import Cast, rate_was_raised
-from tuimon.analysis.buckets import Indices
-from tuimon.analysis.quantile import middle
+from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
+from tuimon.analysis.curves.buckets import Indices
+from tuimon.analysis.metrics import metric_names
+from tuimon.analysis.quantiles import middle
 from tuimon.formats.items import Floats
-from tuimon.store.run import Run
-from tuimon.store.series import BLOCK, Series
+from tuimon.model.run import Run
+from tuimon.model.series import BLOCK, Series
 
 _LEAST_HISTORY = 20
 _HISTORY = 4096
@@ -71,8 +72,8 @@ class Spikes:
 
 def _least_factor(series: Series, cast: Cast) -> float:
     if cast.moving_target:
-        return 100 if meaning.has_moving_target(series.name) else 20
-    if meaning.is_gradient_norm(series.name):
+        return 100 if metric_names.has_moving_target(series.name) else 20
+    if metric_names.is_gradient_norm(series.name):
         return 5
     return _LEAST_FACTOR if series.key in cast.leading and series.key in cast.train_losses else 5
 
@@ -136,6 +137,6 @@ def _shortlist(values: Floats, before: Floats, most: int) -> Indices:
 
 
 def _alert(run: Run, key: str, spike: _Spike) -> Alert:
-    value, usual = words.number(spike.value), words.number(spike.usual)
+    value, usual = humanize.number(spike.value), humanize.number(spike.usual)
     message = f"{key} spiked to {value} at {place(run, spike.step)} (usually {usual})"
     return Alert("spike", key, int(spike.step), message, f"spike:{key}:{spike.step:.0f}")

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.eta.habits import Habits, habits_of
 from tuimon.analysis.eta.pace import Pace, pace_of
 from tuimon.analysis.eta.pauses import Pause
+from tuimon.analysis.eta.periodic_pauses import Habits, habits_of
 from tuimon.analysis.eta.timeline import timeline_of
-from tuimon.analysis.evaluations import evaluation_steps
-from tuimon.analysis.quantile import middle
-from tuimon.store.run import Run
+from tuimon.analysis.metrics.evaluations import evaluation_steps
+from tuimon.analysis.quantiles import middle
+from tuimon.model.run import Run
 
 _SURE_WITHIN = 0.1
 _EARLIER_ATTEMPTS = 3

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.buckets import Indices
+from tuimon.analysis.curves.buckets import Indices
 from tuimon.analysis.eta.timeline import Timeline
-from tuimon.analysis.quantile import middle
+from tuimon.analysis.quantiles import middle
 from tuimon.formats.items import Floats
 
 _WIDEST = 5  # cells; anything longer is a spell of slow steps

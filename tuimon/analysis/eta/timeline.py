@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.buckets import Indices
-from tuimon.analysis.quantile import middle
+from tuimon.analysis.curves.buckets import Indices
+from tuimon.analysis.quantiles import middle
 from tuimon.formats.items import Floats
-from tuimon.store.run import Attempt
+from tuimon.model.run import Attempt
 
 _MOST_CELLS = 4096
 _COARSE_CELL = 4  # seconds, where the clock counts whole ones

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.formats.items import Floats
-from tuimon.formats.limits import MAX_TIME
-from tuimon.formats.rows import Ints, places_by_id
+from tuimon.formats.parsing.limits import MAX_TIME
+from tuimon.formats.parsing.rows import Ints, places_by_id
 from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
 from tuimon.formats.tfevents.wire import Field, varint
 

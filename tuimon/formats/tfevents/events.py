@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tuimon.formats.items import Floats
-from tuimon.formats.limits import MAX_STEP, MAX_TIME
+from tuimon.formats.parsing.limits import MAX_STEP, MAX_TIME
 from tuimon.formats.tfevents.wire import Field, WireError, varint
 
 Kind = Literal["scalar", "image", "audio", "text", "histogram"]

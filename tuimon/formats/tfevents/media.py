@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuimon.formats.items import Floats, Pointer, RefusedError
-from tuimon.formats.limits import MAX_STEP
-from tuimon.formats.lines import Faults
 from tuimon.formats.media import Audio, Decoded, Histogram, Image, Text, are_bins
+from tuimon.formats.parsing.limits import MAX_STEP
+from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.tfevents.events import EventDecoder, Tensor, Value, strings_of
 from tuimon.formats.tfevents.records import RecordCutter
 from tuimon.formats.tfevents.wire import Field, WireError

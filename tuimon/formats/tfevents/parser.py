@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from tuimon.formats import config, dialects
+from tuimon.formats.config import settings
+from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.naming import split_of_folder, split_of_key, split_of_word
 from tuimon.formats.items import Item, Pointer
-from tuimon.formats.json_rows import try_object
-from tuimon.formats.lines import Faults
-from tuimon.formats.naming import split_of_folder, split_of_key, split_of_word
-from tuimon.formats.reading import Plan, Reading
-from tuimon.formats.rows import Ints, Rows, places_by_id
+from tuimon.formats.json.objects import try_object
+from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import Ints, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
 from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of, strings_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
 from tuimon.formats.tfevents.units import Units
 from tuimon.formats.tfevents.wire import Field, WireError
+from tuimon.formats.tools import dialects
 from tuimon.schema import TRAIN, TRAIN_AVG
 
 _TEXT_SUFFIX = "/text_summary"
@@ -148,5 +149,5 @@ class EventParser:
             and name in _SETTINGS_TAGS
             and (found := try_object(b"".join(strings_of(value))))
         ):
-            return [pointer, config.facts_of(found)]
+            return [pointer, settings.facts_of(found)]
         return [pointer]

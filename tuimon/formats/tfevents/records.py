@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.checksums import MASK_DELTA, checksum
-from tuimon.formats.limits import MAX_RECORD_BYTES
-from tuimon.formats.lines import Faults
-from tuimon.formats.rows import Ints
+from tuimon.formats.parsing.limits import MAX_RECORD_BYTES
+from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import Ints
 
 HEADER, TRAILER = 12, 4
 TIME_KEY = 0x09

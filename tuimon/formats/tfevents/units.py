@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from tuimon.formats.dialect import Dialect
-from tuimon.formats.dialects import KERAS_EPOCH
+from tuimon.formats.dialects.dialect import Dialect
+from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Facts, Floats
-from tuimon.formats.naming import canonical
-from tuimon.formats.rows import Ints
+from tuimon.formats.parsing.rows import Ints
+from tuimon.formats.tools.dialects import KERAS_EPOCH
 
 _NEARBY = 256  # points, among which to look for the step that the run is at
 

@@ -19,8 +19,8 @@ from typing import BinaryIO, NamedTuple
 
 from platformdirs import user_cache_path
 
-from tuimon.sources.tailer import wire
-from tuimon.sources.tailer.limits import MIB
+from tuimon.sources.agent import wire
+from tuimon.sources.agent.limits import MIB
 
 MAX_BYTES = 2048 * MIB
 _MEASURE_EVERY = 32 * MIB  # other viewers write here too

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 
-from tuimon.sources.tailer import wire
+from tuimon.sources.agent import wire
 
 # ssh gets a terminal of its own, which opening makes the controlling one. So its questions, a jump host's
 # too, can be noticed and put one at a time, and never land on the screen. A ControlMaster that persists

@@ -11,7 +11,7 @@ TOO_OLD = "tuimon needs Python 3.8 or later"
 READ_BY_A_SHELL = 97  # an exit status
 
 _PACKAGE = Path(__file__).parents[2]
-_SENT = ("schema.py", "processes.py", "gpus.py", "sources/messages.py", "sources/tailer/[!_]*.py")
+_SENT = ("schema.py", "model/problem.py", "host/[!_]*.py", "sources/messages.py", "sources/agent/**/[!_]*.py")
 
 # Any Python 3 must get as far as the version check.
 _START = """
@@ -33,7 +33,7 @@ class Importer:
         exec(compile(self.sources.get(module.__name__, ""), module.__name__, "exec"), vars(module))
 
 sys.meta_path.insert(0, Importer())
-from tuimon.sources.tailer.server import Server
+from tuimon.sources.agent.server import Server
 Server(sys.stdin.buffer).run()
 """
 

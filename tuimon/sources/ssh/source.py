@@ -11,15 +11,15 @@ from typing import Literal, cast, get_args
 import msgspec
 
 from tuimon.sources import messages as m
+from tuimon.sources.agent import wire
+from tuimon.sources.agent.outbox import Report
 from tuimon.sources.ssh import failures
 from tuimon.sources.ssh.cache import Cache
 from tuimon.sources.ssh.failures import Failure
+from tuimon.sources.ssh.head_cache import Pieces
 from tuimon.sources.ssh.link import Link
-from tuimon.sources.ssh.mirror import Mirror
-from tuimon.sources.ssh.pieces import Pieces
 from tuimon.sources.ssh.program import command, opening
-from tuimon.sources.tailer import wire
-from tuimon.sources.tailer.outbox import Report
+from tuimon.sources.ssh.session import Mirror
 
 SILENT_SECONDS = 3 * wire.PULSE_SECONDS  # then it shows as disconnected, though the link may yet come back
 GIVE_UP_SECONDS = 15.0  # more of that silence, before the link is replaced

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 import zlib
 
+from tuimon.sources.agent.follow.resuming import Resume, Verified
 from tuimon.sources.messages import Chunk, Follow, Preview
 from tuimon.sources.ssh.cache import Copy
-from tuimon.sources.tailer.resuming import Resume, Verified
 
 
 class Stream:

@@ -17,7 +17,7 @@ _LAST_SYNC_SECONDS = 5.0
 
 class Heartbeat:
     def __init__(self, folder: LogFolder, describe: Callable[[], dict[str, Any]]) -> None:
-        from tuimon.gpus import GpuMonitor  # brings in `subprocess`, which `import tuimon` can do without
+        from tuimon.host.gpus import GpuMonitor
 
         self.own_gpus: tuple[str, ...] = ()
         self._folder = folder

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from time import time
 from typing import Any
 
-from tuimon import processes, schema
-from tuimon.train import cuda
+from tuimon import schema
+from tuimon.host import processes
 from tuimon.train.disk.heartbeat import Heartbeat
 from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.inputs import cuda
 from tuimon.train.sinks.sink import Media
 
 _OWN_GPUS_SECONDS = 5.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.train.in_flight import local_part
+from tuimon.train.inputs.in_flight import local_part
 
 
 def is_torch_tensor(value: object) -> bool:

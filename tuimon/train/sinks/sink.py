@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from tuimon import schema
 from tuimon.text import matches
+from tuimon.train.inputs.values import to_whole
+from tuimon.train.meters.tallies import combined
 from tuimon.train.progress import Progress
-from tuimon.train.tallies import combined
-from tuimon.train.values import to_whole
 
 MediaKind = Literal["histogram", "image", "audio", "text"]
 

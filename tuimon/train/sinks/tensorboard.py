@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from tuimon import schema
+from tuimon.train.meters.tallies import lower_median
 from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo
-from tuimon.train.tallies import lower_median
 
 
 class TensorBoard(BuiltInSink):

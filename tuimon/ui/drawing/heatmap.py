@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.analysis import words
-from tuimon.analysis.fences import fenced_range
-from tuimon.analysis.layers import shares
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.value_range import fenced_range
+from tuimon.analysis.metrics.layers import shares
 from tuimon.formats.media import Histogram
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.cells import Cells
@@ -38,7 +38,7 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
     cells.paint(bins, "─", FAINT)
     cells.paint((0, np.array([records[place].nonfinite > 0 for place in of_column])), "×", palette.BAD + BOLD)
     cells.paint((bins, round(max(chosen, 0) / max(len(records) - 1, 1) * (columns - 1))), "▲", BOLD)
-    labels = {bins - 1: words.number(low), 0: words.number(high)}
+    labels = {bins - 1: humanize.number(low), 0: humanize.number(high)}
     return [
         [Span(labels.get(row, "").rjust(_GUTTER), MUTED), Span("╰" if row == bins else "│", FAINT), *line]
         for row, line in enumerate(cells.lines())

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.axes import Axis
-from tuimon.analysis.fences import Range, fenced_range, full_range, joint_range, on_scale
-from tuimon.analysis.trace import Trace, column_of, trace
+from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.chart_data import Trace, column_of, trace
+from tuimon.analysis.curves.value_range import Range, fenced_range, full_range, joint_range, on_scale
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from rich.style import Style
 
-from tuimon.analysis.fences import Range, on_scale
-from tuimon.analysis.smoothing import Smoothing
-from tuimon.analysis.trace import Trace, column_of
+from tuimon.analysis.curves.chart_data import Trace, column_of
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.curves.value_range import Range, on_scale
 from tuimon.formats.items import Floats
-from tuimon.store.series import Series
+from tuimon.model.series import Series
 from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells
 from tuimon.ui.drawing.palette import BOLD, ink

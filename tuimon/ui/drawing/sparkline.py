@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.fences import Range, fenced_range, full_range
-from tuimon.analysis.outline import outline
-from tuimon.analysis.smoothing import Smoothing
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.curves.sparkline_data import outline
+from tuimon.analysis.curves.value_range import Range, fenced_range, full_range
 from tuimon.formats.items import Floats
-from tuimon.store.series import Series
+from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line

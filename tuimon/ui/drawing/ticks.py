@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-from tuimon.analysis import words
-from tuimon.analysis.axes import Axis
-from tuimon.analysis.fences import Range
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.value_range import Range
 
 Ticks = list[tuple[float, str]]
 
@@ -75,10 +75,10 @@ def _count_ticks(window: Range, most: int, axis: Axis) -> Ticks:
     for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 1000:
             return [
-                (value, f"{value / unit:g}{letter}" if abs(value) >= unit else words.step(value))
+                (value, f"{value / unit:g}{letter}" if abs(value) >= unit else humanize.step(value))
                 for value in values
             ]
-    return [(value, words.step(value)) for value in values]
+    return [(value, humanize.step(value)) for value in values]
 
 
 def _time_ticks(window: Range, most: int) -> Ticks:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from tuimon.analysis.configs import differing, flatten, spell
+from tuimon.analysis.metrics.configs import differing, flatten, spell
 from tuimon.ui.drawing.line import Line, Span, join, shorten
 from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, TEAL, ink
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice, wrap

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from tuimon.analysis import figures, words
-from tuimon.analysis.epochs import Results, results, row_at
-from tuimon.store.series import Series
+from tuimon.analysis import humanize
+from tuimon.analysis.metrics import figures
+from tuimon.analysis.metrics.epochs import Results, results, row_at
+from tuimon.model.series import Series
 from tuimon.ui.drawing.line import Line, Span, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
 from tuimon.ui.drawing.parts import BOX_MARGIN, notice
@@ -38,7 +39,7 @@ class Epochs(Page):
             return self.framed(notice(why, inner, room), width, height)
         columns = [
             Column("epoch", partial(self._epoch, table), right=True),
-            Column("step", lambda row: [Span(words.step(table.steps[row]), MUTED)], right=True),
+            Column("step", lambda row: [Span(humanize.step(table.steps[row]), MUTED)], right=True),
             *(
                 Column(shorten(one.key, 24) + "  ", partial(_cell, table, one), right=True)
                 for one in table.metrics
@@ -54,7 +55,7 @@ class Epochs(Page):
     def _epoch(self, table: Results, row: int) -> Line:
         step = table.steps[row]
         epoch = step if self.scene.run.steps_are_epochs else table.epoch_at(step)
-        return [Span("–" if epoch is None else words.step(epoch))]
+        return [Span("–" if epoch is None else humanize.step(epoch))]
 
     def _go_to_best(self) -> None:
         table = self._results()
@@ -68,5 +69,5 @@ def _cell(table: Results, series: Series, row: int) -> Line:
         return []
     value, best = float(series.value[at]), figures.best(series)
     if best and best.step == table.steps[row]:
-        return [Span(f"{words.number(best.value)} ★", GOOD + BOLD)]
-    return [Span(f"{words.number(value)}  ", PLAIN if np.isfinite(value) else BAD)]
+        return [Span(f"{humanize.number(best.value)} ★", GOOD + BOLD)]
+    return [Span(f"{humanize.number(value)}  ", PLAIN if np.isfinite(value) else BAD)]

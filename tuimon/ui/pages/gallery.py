@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Decoded
+from tuimon.model.run import Media, Run
 from tuimon.schema import TRAIN
 from tuimon.store.media import MediaReader
-from tuimon.store.run import Media, Run
 from tuimon.ui.background import Background
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.analysis import words
+from tuimon.analysis import humanize
 from tuimon.analysis.alerts.speed import step_seconds
-from tuimon.analysis.state import rank_state
+from tuimon.analysis.health.liveness import rank_state
+from tuimon.model.run import GpuHistory, Rank
 from tuimon.schema import WINDOW
-from tuimon.store.run import GpuHistory, Rank
 from tuimon.ui import gpu_figures
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join
@@ -67,9 +67,11 @@ class Hardware(Page):
         return [
             Column("rank", lambda row: [Span(str(ranks[row].number), BOLD)], right=True),
             Column("host", lambda row: [Span(ranks[row].host or "–")], widest=20),
-            Column("step", lambda row: [Span(words.step(ranks[row].step or 0))], right=True),
+            Column("step", lambda row: [Span(humanize.step(ranks[row].step or 0))], right=True),
             Column(
-                "step time", lambda row: [Span(words.interval(t) if (t := times[row]) else "–")], right=True
+                "step time",
+                lambda row: [Span(humanize.interval(t) if (t := times[row]) else "–")],
+                right=True,
             ),
             Column("state", lambda row: state_badge(rank_state(run, ranks[row], now))),
             Column("", remark),

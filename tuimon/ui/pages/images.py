@@ -11,7 +11,7 @@ from rich.style import Style
 
 from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Decoded, Image
-from tuimon.store.run import Media
+from tuimon.model.run import Media
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.page import INSIDE
 from tuimon.ui.pages.gallery import Gallery

@@ -10,14 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from tuimon.analysis import words
-from tuimon.analysis.layers import Layer, layers, record_at
-from tuimon.analysis.smoothing import RAW
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.smoothing import RAW
+from tuimon.analysis.metrics.layers import Layer, layers, record_at
 from tuimon.formats.items import RefusedError
 from tuimon.formats.media import Histogram
+from tuimon.model.run import Media, Run
+from tuimon.model.series import Series
 from tuimon.store.media import MediaReader
-from tuimon.store.run import Media, Run
-from tuimon.store.series import Series
 from tuimon.ui.background import Background
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
@@ -113,7 +113,7 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
         record = record_at(shown[row].gradients if gradient else shown[row].weights, step)
         if record is None:
             return [Span("–", MUTED)]
-        return [Span("NaN", BAD) if record.nonfinite else Span(words.number(getattr(record, name)), PLAIN)]
+        return [Span("NaN", BAD) if record.nonfinite else Span(humanize.number(getattr(record, name)), PLAIN)]
 
     def history(row: int) -> Line:
         layer = shown[row]
@@ -130,8 +130,8 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
         leap = shown[row].onset
         if leap is None:
             return []
-        how = "NaN" if math.isinf(leap.growth) else f"{words.number(round(leap.growth), 5)}x"
-        return [Span(f"{how} at {words.step(leap.step)}", BAD if math.isinf(leap.growth) else WARNING)]
+        how = "NaN" if math.isinf(leap.growth) else f"{humanize.number(round(leap.growth), 5)}x"
+        return [Span(f"{how} at {humanize.step(leap.step)}", BAD if math.isinf(leap.growth) else WARNING)]
 
     names = _FIGURES if width > 150 else _FIGURES[1::2] if width > 100 else _FIGURES[1:2]
     kinds = [False, True] if any(layer.gradients for layer in shown) else [False]
@@ -156,7 +156,8 @@ def _histograms(layer: Layer, step: float, width: int, height: int) -> list[Line
         chosen = bisect_right(records, step, key=lambda record: record.step) - 1
         record = records[max(chosen, 0)]
         figures = [
-            [Span(f"{name} {words.number(getattr(record, name))}", MUTED)] for name in ("min", "max", "mean")
+            [Span(f"{name} {humanize.number(getattr(record, name))}", MUTED)]
+            for name in ("min", "max", "mean")
         ]
         heading = join([[Span(title, ink(colour, bold=True))], *figures[: each // 17]])
         blocks.append(block([heading, *heatmap(records, chosen, colour, each, height - 1)], each, height))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import words
-from tuimon.analysis.smoothing import RAW
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.smoothing import RAW
 from tuimon.formats.items import Floats
 from tuimon.formats.media import Audio, Decoded
+from tuimon.model.run import Media
+from tuimon.model.series import Series
 from tuimon.store.media import file_of
-from tuimon.store.run import Media
-from tuimon.store.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import BOLD, MUTED
@@ -47,7 +47,7 @@ class Sounds(Gallery[Sound]):
     def show(self, media: Media, piece: Sound, width: int, height: int) -> list[Line]:
         channels = {1: "mono", 2: "stereo"}.get(piece.channels, f"{piece.channels} channels")
         facts = join(
-            [[Span(words.interval(piece.seconds), BOLD)], [Span(f"{piece.rate:,} Hz")], [Span(channels)]]
+            [[Span(humanize.interval(piece.seconds), BOLD)], [Span(f"{piece.rate:,} Hz")], [Span(channels)]]
         )
         host = self.scene.run.ssh_host
         place = "inside " * (media.pointer.file is None) + f"{host}:" * bool(host) + file_of(media)

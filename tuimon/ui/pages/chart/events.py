@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import figures, words
-from tuimon.analysis.assessment import Alert
+from tuimon.analysis import humanize
+from tuimon.analysis.health.assessment import Alert
+from tuimon.analysis.metrics import figures
+from tuimon.model.run import Run
 from tuimon.report import phrases
-from tuimon.store.run import Run
 from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
 from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.troubles import alert_style
@@ -39,7 +40,7 @@ def _restarts(run: Run, ruler: Curve) -> Iterator[Event]:
     for attempt in run.attempts[1:]:
         if len(attempt.step) and attempt.step[0] < attempt.superseded_from:
             mark = Mark(x_of_step(ruler, attempt.step[0]), "↻", MUTED, ruled=True)
-            yield Event(mark, f"attempt {attempt.number} began at step {words.step(attempt.step[0])}")
+            yield Event(mark, f"attempt {attempt.number} began at step {humanize.step(attempt.step[0])}")
 
 
 def _extremes(curves: Sequence[Curve]) -> Iterator[Event]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tuimon.analysis.axes import AXES, Axis
-from tuimon.analysis.smoothing import RAW
+from tuimon.analysis.curves.axes import AXES, Axis
+from tuimon.analysis.curves.smoothing import RAW
 from tuimon.ui import curves
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
 from tuimon.ui.drawing.palette import MUTED, PLAIN

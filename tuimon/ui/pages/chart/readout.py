@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.analysis import words
-from tuimon.analysis.smoothing import RAW
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.smoothing import RAW
 from tuimon.formats.items import Floats
-from tuimon.formats.limits import EARLIEST_DATE, MAX_TIME
+from tuimon.formats.parsing.limits import EARLIEST_DATE, MAX_TIME
 from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, width_of
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, ink
 from tuimon.ui.drawing.plot_area import Curve
@@ -34,13 +34,13 @@ def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
     series, row = curve.series, len(curve.x) - 1 if cursor is None else nearest_row(curve, cursor)
     raw = float(series.value[row])
     smoothed = float(curve.smoothing.at(series.value, np.array([row]))[0])
-    spell = _exact if _looks_constant(series.value[max(row - 2, 0) : row + 3]) else words.number
+    spell = _exact if _looks_constant(series.value[max(row - 2, 0) : row + 3]) else humanize.number
     return [
         [
             Span(f"{curve.letter or '━'} ", ink(curve.colour, bold=True)),
             Span(shorten(curve.label, label_width)),
         ],
-        [Span("step ", MUTED), Span(words.step(series.step[row]))],
+        [Span("step ", MUTED), Span(humanize.step(series.step[row]))],
         [Span("raw ", MUTED), Span(spell(raw), BOLD if math.isfinite(raw) else BAD)],
         [Span("smoothed ", MUTED), Span(spell(smoothed), BOLD)] if curve.smoothing != RAW else [],
         [Span(_moment(float(series.time[row])), MUTED)] if series.time is not None else [],
@@ -49,7 +49,7 @@ def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
 
 def _looks_constant(values: Floats) -> bool:
     """At four digits, though it is not."""
-    return len(set(map(words.number, values))) == 1 < len(set(values[np.isfinite(values)]))
+    return len(set(map(humanize.number, values))) == 1 < len(set(values[np.isfinite(values)]))
 
 
 def _exact(value: float) -> str:
@@ -59,4 +59,4 @@ def _exact(value: float) -> str:
 def _moment(seconds: float) -> str:
     if EARLIEST_DATE < seconds < MAX_TIME:
         return time.strftime("%b %d %H:%M:%S", time.localtime(seconds))
-    return f"after {words.duration(seconds)}" if math.isfinite(seconds) else ""
+    return f"after {humanize.duration(seconds)}" if math.isfinite(seconds) else ""

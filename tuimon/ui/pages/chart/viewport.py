@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.analysis.fences import Range
+from tuimon.analysis.curves.value_range import Range
 from tuimon.ui.curves import extent
 from tuimon.ui.drawing.plot_area import Curve
 

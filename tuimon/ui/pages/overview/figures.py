@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 
-from tuimon.analysis import figures, words
-from tuimon.analysis.meaning import direction
-from tuimon.analysis.smoothing import Smoothing
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.metrics import figures
+from tuimon.analysis.metrics.metric_names import direction
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.report import phrases
-from tuimon.store.run import Run
-from tuimon.store.series import Series
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, WARNING
 
@@ -25,7 +26,8 @@ def value_and_trend(series: Series, smoothing: Smoothing) -> Line:
     better = {"min": -1, "max": 1, None: 0}[direction(series.name)]
     return [
         Span(
-            words.number(current(series, smoothing)), BOLD if math.isfinite(series.value[-1]) else BAD + BOLD
+            humanize.number(current(series, smoothing)),
+            BOLD if math.isfinite(series.value[-1]) else BAD + BOLD,
         ),
         Span(" " + " ▲▼"[trend], MUTED if not better else GOOD if trend == better else WARNING),
     ]
@@ -38,4 +40,4 @@ def note(series: Series, run: Run) -> Line:
     better = direction(series.name)
     point = figures.best(series) or figures.highest(series)
     word = "best" if better and figures.is_sparse(series, run) else better or "max"
-    return [Span(f"{word} {words.number(point.value)}", MUTED)] if point else []
+    return [Span(f"{word} {humanize.number(point.value)}", MUTED)] if point else []

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tuimon.analysis.ordering import importance
+from tuimon.analysis.metrics.importance import importance
 from tuimon.schema import TRAIN_AVG
 from tuimon.ui.pages.overview.panels import Entry, Panel
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tuimon.analysis import words
-from tuimon.analysis.fences import Range
-from tuimon.analysis.smoothing import RAW, Smoothing
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.value_range import Range
+from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.report import phrases
 from tuimon.schema import TRAIN_AVG
-from tuimon.store.run import Run
-from tuimon.store.series import Series
 from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, shorten, spread, width_of
@@ -89,7 +89,7 @@ class Painter:
             *fit(self._average(entry), self._average_width, right=True),
         ]
         smoothing = self._smoothing(series) if series else RAW
-        last = [Span("  last", FAINT), Span(words.number(series.value[-1]), MUTED)] if series else []
+        last = [Span("  last", FAINT), Span(humanize.number(series.value[-1]), MUTED)] if series else []
         second = spread(last[:1], last[1:], figures_width - 2) if smoothing != RAW else []
         left_width = figures_width + self._average_width + 2
         spark = Spark(
@@ -113,7 +113,7 @@ class Painter:
         if self._compared:
             drawn = curves.of_runs(self._compared, entry.key, "step", smoothing)
             values = (
-                [Span(f"{one.letter} {words.number(current(one.series, one.smoothing))}", ink(one.colour))]
+                [Span(f"{one.letter} {humanize.number(current(one.series, one.smoothing))}", ink(one.colour))]
                 for one in drawn
             )
             title += as_many_as_fit(values, width - width_of(title), gap(2))
@@ -154,7 +154,7 @@ class Painter:
         return [[*start, *as_many_as_fit(values, width - width_of(start), gap(3))]]
 
     def _spelled(self, series: Series, among_timings: bool) -> str:
-        spell = words.interval if among_timings and series.name.endswith("_time") else words.number
+        spell = humanize.interval if among_timings and series.name.endswith("_time") else humanize.number
         return spell(current(series, self._smoothing(series)))
 
     def _smoothing(self, series: Series) -> Smoothing:
@@ -172,7 +172,7 @@ class Painter:
 
     def _average(self, entry: Entry) -> Line:
         series = self._run.series.get(f"{TRAIN_AVG}/{entry.name}") if entry.average else None
-        return [Span(words.number(series.value[-1]), _AVERAGE)] if series else []
+        return [Span(humanize.number(series.value[-1]), _AVERAGE)] if series else []
 
 
 def superseded_ahead(run: Run) -> dict[str, Series]:

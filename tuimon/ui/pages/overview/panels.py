@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tuimon.analysis.ordering import importance
+from tuimon.analysis.metrics.importance import importance
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
 from tuimon.ui.page import found
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tuimon.analysis.ordering import importance
+from tuimon.analysis.metrics.importance import importance
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED, PLAIN
 from tuimon.ui.drawing.parts import BOX_MARGIN

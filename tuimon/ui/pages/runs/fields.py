@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from tuimon.analysis import figures, words
-from tuimon.analysis.configs import spell
-from tuimon.analysis.meaning import direction
+from tuimon.analysis import humanize
+from tuimon.analysis.metrics import figures
+from tuimon.analysis.metrics.configs import spell
+from tuimon.analysis.metrics.metric_names import direction
+from tuimon.model.run import Run
 from tuimon.report import phrases
-from tuimon.store.run import Run
 from tuimon.text import in_natural_order
 from tuimon.ui import curves
 from tuimon.ui.drawing import palette
@@ -58,7 +59,7 @@ class Fields:
             return eta.seconds if eta else None
 
         def cell(run: Run) -> Line:
-            return [] if (left := seconds(run)) is None else [Span(words.duration(left))]
+            return [] if (left := seconds(run)) is None else [Span(humanize.duration(left))]
 
         return Field("eta", "ETA", cell, seconds, right=True)
 
@@ -83,7 +84,7 @@ class Fields:
             return (
                 _MISSING
                 if value is None
-                else [Span(words.number(value), BOLD if math.isfinite(value) else BAD)]
+                else [Span(humanize.number(value), BOLD if math.isfinite(value) else BAD)]
             )
 
         return Field(f"metric {key}", shorten(key, 20), cell, order, right=True)

@@ -6,10 +6,10 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from tuimon.analysis.configs import differing, flatten, spell
-from tuimon.analysis.ordering import headline
+from tuimon.analysis.metrics.configs import differing, flatten, spell
+from tuimon.analysis.metrics.importance import headline
+from tuimon.model.run import Run
 from tuimon.report import phrases
-from tuimon.store.run import Run
 from tuimon.text import in_natural_order
 from tuimon.ui import troubles
 from tuimon.ui.drawing import palette

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tuimon.store.run import Run
+from tuimon.model.run import Run
 from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap

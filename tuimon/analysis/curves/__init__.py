@@ -1,0 +1,1 @@
+"""Series reduced to what a chart or a sparkline can draw."""

@@ -1,0 +1,53 @@
+"""A series as a chart sees it: for each column of dots, the raw range and the smoothed value."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.analysis.curves.buckets import bounds_of, reduce, row_medians
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.curves.value_range import Range
+from tuimon.formats.items import Floats
+from tuimon.model.series import Series
+
+_POINTS_A_COLUMN = 200  # bounds the cost of smoothing
+
+
+class Trace(NamedTuple):
+    """The columns that hold points, and the nearest point beyond each edge, so that lines reach it."""
+
+    column: Floats
+    line: Floats  # NaN where no value is finite; likewise low and high
+    low: Floats
+    high: Floats
+    nonfinite: NDArray[np.bool_]
+    inside: NDArray[np.bool_]
+
+
+def column_of(x: Floats | float, window: Range, columns: int) -> Floats:
+    left, right = window
+    share = (np.asarray(x) - left) / (right - left) if right > left else np.asarray(x) - left + 0.5
+    return np.asarray(share * (columns - 1))
+
+
+def trace(series: Series, x: Floats, window: Range, columns: int, smoothing: Smoothing) -> Trace:
+    """`x` rises, and places each point of the series."""
+    bounds = bounds_of(x, *window, columns)
+    bounds = np.concatenate([[max(bounds[0] - 1, 0)], bounds, [min(bounds[-1] + 1, len(x))]])
+    buckets = reduce(series, bounds)
+    filled = buckets.filled
+    column = np.arange(-1.0, columns + 1)
+    column[0] = min(float(column_of(x[bounds[0]], window, columns)), -1)
+    column[-1] = max(float(column_of(x[bounds[-1] - 1], window, columns)), columns)
+    low, high = buckets.low[filled], buckets.high[filled]
+    stops, sizes = bounds[1:][filled], np.diff(bounds)[filled]
+    # A column of many windows shows the middle one of several, which is steadier than its last.
+    samples = max(1, min(int(sizes.max()), _POINTS_A_COLUMN) // max(smoothing.reach, 8))
+    rows = stops[:, None] - 1 - np.arange(samples) * sizes[:, None] // samples
+    line = row_medians(smoothing.at(series.value, rows.ravel()).reshape(rows.shape))
+    line = np.where(np.isnan(low), np.nan, np.where(np.isnan(line), low, line))
+    column = column[filled]
+    return Trace(column, line, low, high, buckets.nonfinite[filled], (column >= 0) & (column < columns))

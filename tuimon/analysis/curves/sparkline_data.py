@@ -1,0 +1,87 @@
+"""A series as a sparkline sees it: one value a column, with spikes kept and marked."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.analysis.curves.buckets import Buckets, bounds_of, reduce, row_medians, typical
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.analysis.curves.value_range import Range, on_scale
+from tuimon.analysis.metrics.figures import lower_median
+from tuimon.formats.items import Floats
+from tuimon.model.series import Series
+
+# A spike lies this many times further out than its neighbours' extremes, plus their jitter.
+_REACHES, _JITTERS = 3, 6
+_SHARE_OF_RANGE = 0.12
+
+
+class Outline(NamedTuple):
+    usual: Floats  # on the axis' scale; NaN where there is nothing to draw
+    spike: Floats  # the extreme value of a column that stands out; NaN in the others
+    nonfinite: NDArray[np.bool_]
+    scatter: float  # how far the values of one column usually lie apart
+
+
+def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *, log: bool) -> Outline:
+    series = series.by_step
+    buckets = reduce(series, bounds_of(series.step, *steps, columns))
+    middle = typical(series, buckets)
+    usual = middle
+    if np.diff(buckets.bounds).max() < smoothing.window:
+        smoothed = smoothing.at(series.value, np.maximum(buckets.bounds[1:] - 1, 0))
+        usual = np.where(np.isnan(middle), np.nan, smoothed)
+    usual, middle, low, high = (on_scale(v, log=log) for v in (usual, middle, buckets.low, buckets.high))
+    with np.errstate(all="ignore"):
+        scatter = lower_median(high - low) or 0
+    spike = np.full(columns, np.nan)
+    finite = np.isfinite(middle)
+    if finite.sum() > 2:
+        spike[finite] = _spikes(middle[finite], low[finite], high[finite])
+    elif finite.any():
+        usual = np.where(buckets.filled, _last_values(series, buckets, log), np.nan)
+    usual = np.where(np.isnan(spike), usual, np.nan)
+    return Outline(
+        _bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite, scatter
+    )
+
+
+def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
+    return on_scale(series.value[np.maximum(buckets.bounds[1:] - 1, 0)], log=log)
+
+
+def _spikes(middle: Floats, low: Floats, high: Floats) -> Floats:
+    level = _among_neighbours(middle, 2)
+    with np.errstate(all="ignore"):
+        jitter = _among_neighbours(np.abs(np.diff(middle, prepend=middle[1])), 5)
+        least = _SHARE_OF_RANGE * np.ptp(level)
+        # Against the levels on both sides, or the edge of a step would pass for a spike.
+        around = np.stack([np.append(level[0], level[:-1]), level, np.append(level[1:], level[-1])])
+        rise, fall = high - around.max(0), around.min(0) - low
+        up, down = (
+            reach > np.maximum(_REACHES * _among_neighbours(usual, 5) + _JITTERS * jitter, least)
+            for reach, usual in ((rise, high - middle), (fall, middle - low))
+        )
+        stands_out = up | down
+    stands_out[0] &= high[0] > 20 * abs(level[0])  # most metrics begin far from where they settle
+    return np.where(stands_out, np.where(up & ~(down & (fall > rise)), high, low), np.nan)
+
+
+def _among_neighbours(values: Floats, reach: int) -> Floats:
+    padded = np.concatenate([np.full(reach, np.nan), values, np.full(reach, np.nan)])
+    return row_medians(padded[np.arange(len(values))[:, None] + np.arange(2 * reach + 1)])
+
+
+def _bridged(values: Floats, filled: NDArray[np.bool_]) -> Floats:
+    """A rare point stands for the columns that lead up to it; the last holds until the next is due."""
+    points = np.flatnonzero(filled)
+    if not len(points):
+        return values
+    gap = int(np.diff(points).max()) if len(points) > 1 else len(values)
+    columns = np.arange(len(values))
+    ahead = points[np.minimum(np.searchsorted(points, columns), len(points) - 1)]
+    in_reach = (columns >= points[0] - gap) & (columns <= points[-1] + gap)
+    return np.where(in_reach, values[ahead], np.nan)

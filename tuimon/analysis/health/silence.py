@@ -1,0 +1,59 @@
+"""How long a run may be silent before that means something."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tuimon.analysis.metrics.evaluations import evaluation_steps
+from tuimon.model.run import Attempt, Run, Vitals
+
+LEAST_PATIENCE = 60.0
+_STARTING_PATIENCE = 600.0  # compiling, or a log that has yet to show how often it is written
+_USUAL_FACTOR = 3
+_ONE_OFF_FACTOR = 2
+_ONE_OFF_LIMIT = 1800.0
+
+_Gap = tuple[float, float, float]  # its seconds, and the steps before and after it
+_known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
+
+
+def is_silent(run: Run, vitals: Vitals, now: float, least: float = LEAST_PATIENCE) -> bool:
+    silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at
+    return silence > least and silence > patience(run, least)
+
+
+def patience(run: Run, least: float = LEAST_PATIENCE) -> float:
+    """Seconds. Far longer than the run's own longest usual pause."""
+    gaps = sorted((gap for attempt in run.attempts for gap in _longest_gaps(attempt)), reverse=True)
+    newest = run.attempts[-1] if run.attempts else None
+    starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < 3
+    limits = [_STARTING_PATIENCE if starting else least]
+    if gaps:
+        seconds, before, after = gaps[0]
+        evaluated = evaluation_steps(run)
+        usual = len(gaps) == 1 or ((evaluated >= before - 1) & (evaluated <= after + 1)).any()
+        limits.append(_USUAL_FACTOR * seconds if usual else min(_ONE_OFF_FACTOR * seconds, _ONE_OFF_LIMIT))
+        limits += [_USUAL_FACTOR * gap[0] for gap in gaps[1:2]]
+    return max(limits)
+
+
+def _longest_gaps(attempt: Attempt) -> list[_Gap]:
+    """The two longest waits between rows."""
+    if attempt.time is None:
+        return []
+    if attempt not in _known_gaps:
+        step, time = attempt.step, attempt.time
+        if not (timed := np.isfinite(time)).all():
+            step, time = step[timed], time[timed]
+        waits = np.diff(time)
+        if len(waits) > 3:
+            waits[:2] = 0  # compiling
+        gaps = []
+        for _ in range(min(2, len(waits))):
+            row = waits.argmax()
+            gaps.append((float(waits[row]), float(step[row]), float(step[row + 1])))
+            waits[row] = 0
+        _known_gaps[attempt] = gaps
+    return _known_gaps[attempt]

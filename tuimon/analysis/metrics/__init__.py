@@ -1,0 +1,1 @@
+"""What metrics' names mean, and the figures that sum their values up."""

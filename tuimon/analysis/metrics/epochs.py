@@ -1,0 +1,43 @@
+"""The results of a run's passes, side by side: one row for each step at which there are any."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.analysis.metrics.importance import importance
+from tuimon.analysis.metrics.metric_names import direction
+from tuimon.formats.items import Floats
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+from tuimon.schema import TRAIN
+
+
+class Results(NamedTuple):
+    steps: Floats
+    metrics: list[Series]  # in step order
+
+    def epoch_at(self, step: float) -> float | None:
+        for series in self.metrics:
+            row = row_at(series, step)
+            if row is not None and series.epoch is not None and np.isfinite(series.epoch[row]):
+                return float(series.epoch[row])
+        return None
+
+
+def is_result(series: Series, run: Run) -> bool:
+    return (series.split != TRAIN or run.steps_are_epochs) and is_sparse(series, run)
+
+
+def results(run: Run) -> Results:
+    metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
+    metrics.sort(key=lambda one: (not direction(one.name), one.split.startswith(TRAIN), importance(one.name)))
+    return Results(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
+
+
+def row_at(series: Series, step: float) -> int | None:
+    """The last point at just this step."""
+    row = int(np.searchsorted(series.step, step, side="right")) - 1
+    return row if row >= 0 and series.step[row] == step else None

@@ -1,0 +1,47 @@
+"""YAML settings as plain data. Tags such as `!!python/object` are read past, and never acted on."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import yaml
+
+from tuimon.formats.parsing import values
+from tuimon.formats.parsing.limits import MAX_NESTING
+from tuimon.formats.parsing.rows import Row
+
+_Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+def load(data: bytes) -> Row | None:
+    try:
+        found = None if _too_deep(data) else values.settings(yaml.load(data, _Loader))
+    except (yaml.YAMLError, ValueError):
+        return None
+    return None if found is None else values.mapping(_typed(found))
+
+
+def _too_deep(data: bytes) -> bool:
+    """Asked first, because libyaml's loader would overflow the C stack."""
+    depth = 0
+    for event in yaml.parse(data, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_NESTING:
+            return True
+    return False
+
+
+def _typed(value: Any) -> Any:
+    """The base loader gives only strings."""
+    if isinstance(value, dict):
+        return {key: _typed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_typed(inner) for inner in value]
+    number = values.number(value)
+    if number is None:
+        return _WORDS.get(value.lower(), value)
+    with contextlib.suppress(ValueError):
+        return int(value)
+    return number

@@ -1,0 +1,1 @@
+"""CSV, and its kin with semicolons or tabs, to rows."""

@@ -1,0 +1,73 @@
+"""JSON lines, the plain way: one line at a time, so that a bad one costs only itself."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tuimon.formats.parsing.limits import MAX_NESTING
+from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import Row
+
+_decode = msgspec.json.Decoder().decode
+
+
+class BadJsonError(ValueError):
+    """The text completes "line 12 ..."."""
+
+
+def load_object(data: bytes) -> Row:
+    try:
+        try:
+            found = _decode(data)
+        except msgspec.DecodeError:
+            found = json.loads(data.decode())  # Python writes a bare NaN, which is not JSON
+    except RecursionError:
+        raise BadJsonError(f"is nested more than {MAX_NESTING} deep") from None
+    except UnicodeDecodeError:
+        raise BadJsonError("is not UTF-8") from None
+    except ValueError:
+        raise BadJsonError("is not JSON") from None
+    if not isinstance(found, dict):
+        raise BadJsonError("is not a JSON object")
+    if data.count(b"{") + data.count(b"[") > MAX_NESTING and _too_deep(found):
+        raise BadJsonError(f"is nested more than {MAX_NESTING} deep")
+    return found
+
+
+def _too_deep(found: Row) -> bool:
+    level: list[Any] = [found]
+    for _ in range(MAX_NESTING):
+        inside = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
+        level = [item for item in inside if isinstance(item, (dict, list))]
+    return bool(level)
+
+
+def try_object(data: bytes) -> Row | None:
+    try:
+        return load_object(data)
+    except BadJsonError:
+        return None
+
+
+def read_objects(block: bytes, first_line: int, faults: Faults) -> Iterator[tuple[int, Row]]:
+    """Each object with its line number."""
+    for number, line in enumerate(block.split(b"\n"), first_line):
+        if not line.strip():
+            continue
+        try:
+            yield number, load_object(line)
+        except BadJsonError as error:
+            faults.add(f"line {number} {error}")
+            if row := _row_after_tear(line):
+                yield number, row
+
+
+def _row_after_tear(line: bytes) -> Row | None:
+    """A trainer that is started again appends its first row to the line that the last one left torn."""
+    start = line.rfind(b'{"')
+    is_inner_object = line[:start].rstrip().endswith((b":", b"[", b"},"))
+    return try_object(line[start:]) if start > 0 and not is_inner_object else None

@@ -1,0 +1,116 @@
+"""Other tools' JSON lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import dropwhile
+
+from tuimon.formats.config import settings
+from tuimon.formats.dialects.dialect import Rewrite
+from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.naming import canonical
+from tuimon.formats.dialects.sniff import NO_STEP, doubt, names_a_metric
+from tuimon.formats.items import Facts, Item
+from tuimon.formats.json.bulk import BulkReader
+from tuimon.formats.json.objects import read_objects, try_object
+from tuimon.formats.parsing.lines import LineParser
+from tuimon.formats.parsing.rows import Row, Rows, rows_from_dicts
+from tuimon.formats.tools import dialects
+
+_DLLOGGER_PREFIX = b"DLLL "
+_HEAD_LINES = 100
+_SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
+
+
+class JsonLogParser(LineParser):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self._plan = plan
+        self._reading = Reading(plan, self.faults)
+        self._reader = BulkReader(self.faults)
+        self._rewrite = plan.dialect.rewrite() if plan.dialect.rewrite else None
+        self._at_start = True
+
+    def is_whole(self, line: bytes) -> bool:
+        return try_object(line.removeprefix(_DLLOGGER_PREFIX)) is not None
+
+    def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
+        facts: list[Facts] = []
+        if self._rewrite:
+            block = (b"\n" + block).replace(b"\n" + _DLLOGGER_PREFIX, b"\n")[1:]
+            rows = _rewritten(read_objects(block, first_line, self.faults), self._rewrite, facts)
+            return [*facts, *self._reading.read(rows)]
+        while self._at_start and block:
+            line, _, rest = block.partition(b"\n")
+            row = try_object(line)
+            if row is not None and _is_settings(row, self._plan):
+                facts.append(
+                    settings.facts_of(row.get("config") if isinstance(row.get("config"), dict) else row)
+                )
+            elif row is None and first_line < _HEAD_LINES and b"{" not in line:  # the settings may yet come
+                self.faults.add(f"line {first_line} is not JSON", int(bool(line.strip())))
+            else:
+                self._at_start = False
+                break
+            block, first_line, count = rest, first_line + 1, count - 1
+        return [*facts, *self._reading.read(self._reader.read(block, first_line, count))]
+
+
+def _rewritten(objects: Iterable[tuple[int, Row]], rewrite: Rewrite, facts: list[Facts]) -> Rows:
+    lines, rows = [], []
+    for line, logged in objects:
+        found = rewrite(logged)
+        if isinstance(found, Facts):
+            facts.append(found)
+        elif found is not None:
+            lines.append(line)
+            rows.append(found)
+    return rows_from_dicts(rows, lines)
+
+
+def _is_settings(row: Row, plan: Plan) -> bool:
+    """Many logs open with a line of hyperparameters."""
+    dialect = plan.dialect
+    counters = {*dialect.step, *dialect.epoch, *dialect.spare_step, canonical(plan.step_key or "step")}
+    counters -= {"epochs", "steps", "num_steps", "iterations", "iters", "total_timesteps", "batch"}
+    rows = rows_from_dicts([row], [0])
+    measured = [key for group in rows.groups for key in group.columns if not _SETTING.search(key)]
+    return counters.isdisjoint(map(canonical, rows.keys)) and not names_a_metric(measured)
+
+
+def plan_for(head: bytes, plan: Plan, *, is_cut: bool, is_json_file: bool) -> Plan | str | None:
+    """How to read the file, or why it is no log, or None if it is not JSON lines at all."""
+    if head.lstrip().startswith(_DLLOGGER_PREFIX + b"{"):
+        return replace(plan, dialect=dialects.DLLOGGER)
+    lines = [line for line in head.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
+    objects = [row for line in lines if line.lstrip().startswith(b"{") and (row := try_object(line))]
+    is_cut = is_cut and not objects and len(lines) == 1  # from here on: within its first line
+    if is_cut and (row := _start_of_object(head)):
+        objects = [row]
+    if not objects or 2 * len(objects) < len(lines) - 1:
+        return None
+    plan = replace(plan, dialect=dialects.of_json_lines(key for row in objects for key in row))
+    if plan.dialect.rewrite:
+        return plan
+    if is_json_file and len(lines) == 1 and not (plan.dialect.marks and (is_cut or head.endswith(b"\n"))):
+        return "it is a single JSON object"
+    if not is_cut and not (objects := list(dropwhile(lambda row: _is_settings(row, plan), objects))):
+        return NO_STEP
+    rows = rows_from_dicts(objects, range(len(objects)))
+    if is_cut:  # the step may be among the keys that are out of sight
+        return plan if names_a_metric(rows.keys) or not doubt(plan.dialect, rows, plan.step_key) else None
+    return doubt(plan.dialect, rows, plan.step_key) or replace(plan, head=rows)
+
+
+def _start_of_object(head: bytes) -> Row | None:
+    """The keys in sight, of a first line that is longer than the head."""
+    end = len(head)
+    for _ in range(20):
+        end = max(head.rfind(b', "', 0, end), head.rfind(b',"', 0, end))
+        if end < 0:
+            break
+        if row := try_object(head[:end] + b"}"):
+            return row
+    return {"env_info": ""} if head.startswith(b'{"env_info"') else None

@@ -1,0 +1,208 @@
+"""Format 1, as `tuimon.Writer` writes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+import numpy as np
+
+from tuimon import schema
+from tuimon.formats.items import Batch, Facts, Format, Gpu, Heartbeat, Item, Pass, Pointer, RefusedError
+from tuimon.formats.json.bulk import BulkReader
+from tuimon.formats.json.objects import read_objects, try_object
+from tuimon.formats.parsing import values
+from tuimon.formats.parsing.coalescing import Gathering
+from tuimon.formats.parsing.limits import MAX_TIME
+from tuimon.formats.parsing.lines import LineParser
+from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.whole import WholeParser
+
+NAME = "tuimon"
+_END_STATES: tuple[Literal["finished", "stopped", "failed"], ...] = ("finished", "stopped", "failed")
+_GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "power", "power_limit")
+
+
+def detect(path: PurePosixPath) -> Format | None:
+    if schema.parse_log_folder(path.parent.name) is None or path.name.startswith("."):
+        return None
+    if path.name == schema.RUN_FILE:
+        return Format(NAME, "lines", RecordParser)
+    if path.name == schema.LIVE_FILE:
+        return Format(NAME, "whole", partial(WholeParser, _read_heartbeat))
+    if path.suffix == ".jsonl":
+        split = values.without_surrogates(schema.split_of_file(path.name))
+        return Format(NAME, "lines", lambda: Gathering(SplitParser(split)))
+    return None
+
+
+def is_media(path: PurePosixPath) -> bool:
+    pairs = zip(path.parts, path.parts[1:-1], strict=False)
+    return any(inner == schema.MEDIA_FOLDER and schema.parse_log_folder(outer) for outer, inner in pairs)
+
+
+class SplitParser(LineParser):
+    """train.jsonl and its like."""
+
+    def __init__(self, split: str) -> None:
+        super().__init__()
+        self._split = split
+        self._reader = BulkReader(self.faults)
+
+    def is_whole(self, line: bytes) -> bool:
+        return try_object(line) is not None
+
+    def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
+        rows = self._reader.read(block, first_line, count)
+        step, time, epoch = rows.numbers("step"), rows.numbers("timestamp", MAX_TIME), rows.numbers("epoch")
+        step = np.full(len(rows), np.nan) if step is None else step
+        rows.drop(schema.AXIS_KEYS)
+        groups = rows.groups
+        stepless = np.isnan(step)
+        if stepless.any():
+            self.faults.add(f"line {rows.lines[stepless.argmax()]} has no step", int(stepless.sum()))
+            groups = [group.where(~stepless[group.rows]) for group in groups]
+        return [
+            Batch(self._split, step[group.rows], group.columns, group.pick(time), group.pick(epoch))
+            for group in groups
+            if len(group.rows)
+        ]
+
+
+class RecordParser(LineParser):
+    """run.jsonl."""
+
+    def is_whole(self, line: bytes) -> bool:
+        return try_object(line) is not None
+
+    def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
+        items: list[Item] = []
+        for line, record in read_objects(block, first_line, self.faults):
+            event = values.text(record.get("event"))
+            if event not in _RECORDS:
+                continue
+            if item := _RECORDS[event](record):
+                items.append(item)
+            else:
+                self.faults.add(f"line {line} is an incomplete {event} record")
+        return items
+
+
+def _totals(record: Row) -> dict[str, Any]:
+    return {key: values.whole(record.get(key), 1) for key in ("total_steps", "epochs", "steps_per_epoch")}
+
+
+def _start(record: Row) -> Facts:
+    version = values.number(record.get("format"))
+    if version is not None and version > schema.FORMAT:
+        raise RefusedError(
+            f"it is in format {version:g} and this tuimon reads up to format {schema.FORMAT}: upgrade tuimon"
+        )
+    pid = values.whole(record.get("pid"), 1)
+    process = {
+        "host": values.text(record.get("host")),
+        "pid": pid if pid and pid < 2**31 else None,
+        "pid_start": _token(record.get("pid_start")),
+        "pid_namespace": _token(record.get("pid_namespace")),
+    }
+    return Facts(
+        **_totals(record),
+        config=values.settings(record.get("config")),
+        process={key: value for key, value in process.items() if value is not None} or None,
+        role=values.text(record.get("role")),
+        resume_step=values.whole(record.get("resume_step")),
+    )
+
+
+def _token(value: object) -> object:
+    """A value that is only ever compared, so it keeps its type."""
+    return values.text(value) or (value if values.bounded(value, 2.0**63) is not None else None)
+
+
+def _end(record: Row) -> Facts:
+    state = record.get("state", "finished")
+    return Facts(
+        end_state=next((known for known in _END_STATES if known == state), "stopped"),
+        error=values.text(record.get("error")),
+        dropped_rows=values.whole(record.get("dropped_rows")),
+    )
+
+
+def _media(kind: Literal["image", "audio", "text"], record: Row) -> Pointer | None:
+    name, step = values.text(record.get("name")), values.bounded(record.get("step"))
+    content = values.text(record.get("text" if kind == "text" else "path"))
+    if name is None or step is None or content is None:
+        return None
+    split, time = values.text(record.get("split")) or schema.TRAIN, values.instant(record.get("timestamp"))
+    if kind == "text":
+        return Pointer(kind, split, name, step, time, text=content)
+    return Pointer(kind, split, name, step, time, file=content) if _stays_inside(content) else None
+
+
+def _histograms(record: Row) -> Pointer | None:
+    path = values.text(record.get("path"))
+    return Pointer("histogram", "", "", 0.0, file=path) if path and _stays_inside(path) else None
+
+
+def _stays_inside(file: str) -> bool:
+    path = PurePosixPath(file)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in file
+
+
+_RECORDS: dict[str | None, Callable[[Row], Item | None]] = {
+    "start": _start,
+    "total": lambda record: Facts(**_totals(record)),
+    "end": _end,
+    "text": partial(_media, "text"),
+    "image": partial(_media, "image"),
+    "audio": partial(_media, "audio"),
+    "histograms": _histograms,
+}
+
+
+def _read_heartbeat(data: bytes) -> list[Item]:
+    live = try_object(data)
+    if live is None:
+        return []  # the next version comes within a second, and no row is lost with this one
+    return [
+        Heartbeat(
+            timestamp=values.instant(live.get("timestamp")),
+            step=values.whole(live.get("step")),
+            batch_timestamp=values.instant(live.get("batch_timestamp")),
+            passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
+            gpus=read_gpus(values.mappings(live.get("gpus"))),
+            dropped_rows=values.whole(live.get("dropped_rows")) or 0,
+        )
+    ]
+
+
+def _read_pass(fields: Row) -> Pass:
+    means = {
+        values.without_surrogates(key): values.number(mean)
+        for key, mean in values.mapping(fields.get("means")).items()
+    }
+    return Pass(
+        split=values.text(fields.get("split")) or schema.TRAIN,
+        epoch=values.bounded(fields.get("epoch")),
+        done=values.whole(fields.get("done")) or 0,
+        total=values.whole(fields.get("total"), 1),
+        means={key: mean for key, mean in means.items() if mean is not None},
+    )
+
+
+def read_gpus(gpus: Iterable[dict[str, Any]]) -> tuple[Gpu, ...]:
+    return tuple(_read_gpu(place, fields) for place, fields in enumerate(values.mappings(list(gpus))))
+
+
+def _read_gpu(place: int, fields: Row) -> Gpu:
+    index = values.whole(fields.get("index"))
+    figures: dict[str, Any] = {key: values.bounded(fields.get(key)) for key in _GPU_FIGURES}
+    return Gpu(
+        index=place if index is None else index,
+        uuid=values.text(fields.get("uuid")) or "",
+        name=values.text(fields.get("name")) or "",
+        own=fields.get("own") is True,
+        **figures,
+    )

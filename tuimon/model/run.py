@@ -1,0 +1,114 @@
+"""A run at one moment, as the loader publishes it. Nothing here changes afterwards."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from tuimon.formats.items import Floats, Gpu, Pass, Pointer
+from tuimon.model.series import Series
+from tuimon.store.globs import chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One start of the training, with the steps and times of all its train rows, in logged order.
+
+    Steps may repeat or come out of order, and `time` may hold NaN.
+    """
+
+    number: int  # from 1
+    step: Floats
+    time: Floats | None
+    series: Mapping[str, Series] = field(default_factory=dict)  # all that it logged
+    superseded_from: float = math.inf  # the step at which a later attempt took over
+    config: Mapping[str, Any] = field(default_factory=dict)  # where each start records its own
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """Signs of life. Instants are on the viewer's own `time.time()`, so no two clocks are compared."""
+
+    end_state: str | None = None  # from an end record, or its like in another tool's log
+    error: str | None = None
+    process_alive: bool | None = None  # None: no pid was recorded, or it belongs to another host
+    heartbeat_seen: float | None = None  # when live.json was first read or last changed; None: there is none
+    heartbeat_moved: bool = False  # it has changed while we watched
+    heartbeat_age: float | None = None  # its file's age when read: a hint only, since clocks differ
+    last_step_at: float | None = None  # when the newest train row was written
+    last_activity_at: float | None = None  # the same for a row of any split or a batch of a pass
+    connected: bool = True  # false while the ssh link is down, when the rest is as last seen
+
+
+@dataclass(frozen=True, eq=False)
+class Rank:
+    number: int
+    host: str | None
+    step: int | None
+    vitals: Vitals
+    series: Mapping[str, Series]
+    attempt: Attempt | None  # its newest
+
+
+@dataclass(frozen=True)
+class GpuHistory:
+    host: str
+    gpu: Gpu
+    utilization: tuple[float, ...]  # oldest first
+
+
+@dataclass(frozen=True)
+class Media:
+    pointer: Pointer
+    log: str  # the file that holds the pointer
+    superseded_from: float = math.inf  # a file of histograms may hold steps on both sides of it
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    name: str
+    path: str  # with its ssh host, if it has one
+    id: str = ""  # unique among the runs on show, and steady
+    format: str = "tuimon"
+    host: str | None = None  # where it trains
+    ssh_host: str | None = None  # where its files are read
+    series: Mapping[str, Series] = field(default_factory=dict)  # by "split/name", without superseded points
+    attempts: tuple[Attempt, ...] = ()  # oldest first
+    step: int | None = None  # train steps done
+    total_steps: int | None = None
+    remaining_seconds: float | None = None  # the trainer's own estimate, as of its newest row
+    epoch: float | None = None  # as logged
+    epochs: int | None = None
+    steps_are_epochs: bool = False
+    relative_clock: bool = False  # times are seconds since the start, not Unix time
+    config: Mapping[str, Any] = field(default_factory=dict)
+    vitals: Vitals = Vitals()
+    passes: tuple[Pass, ...] = ()
+    rank: int = 0  # the one that is drawn
+    ranks: tuple[Rank, ...] = ()  # all of them, where more than one writes
+    gpus: tuple[GpuHistory, ...] = ()
+    media: tuple[Media, ...] = ()
+    skipped_lines: int = 0
+    unfinished_lines: int = 0  # last lines with no end: torn, unless the run goes on
+    dropped_rows: int = 0
+    warnings: tuple[str, ...] = ()
+    loaded: float = 1.0  # the share of its bytes that has been read
+    preview: bool = False  # the series are samples of the files
+    globs: tuple[str, ...] = ()  # from --metrics
+
+    @cached_property
+    def shown(self) -> Mapping[str, Series]:
+        """The series that the user asked to see. Alerts look at them all."""
+        return chosen(self.series, self.globs)
+
+    @property
+    def attempt_count(self) -> int:
+        """Those that made a step."""
+        return sum(len(attempt.step) > 0 for attempt in self.attempts)
+
+    @cached_property
+    def media_kinds(self) -> frozenset[str]:
+        return frozenset(media.pointer.kind for media in self.media)

@@ -1,0 +1,1 @@
+"""`tuimon export`: one file for each kind of output."""

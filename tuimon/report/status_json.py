@@ -1,0 +1,66 @@
+"""`tuimon status --json`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tuimon.analysis.health.assessment import Assessment
+from tuimon.analysis.metrics import figures
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+from tuimon.report.phrases import notes, skipped_lines
+from tuimon.schema import json_number
+
+
+def status_json(runs: Sequence[Run], assessments: Sequence[Assessment]) -> dict[str, Any]:
+    return {"runs": [_run(*pair) for pair in zip(runs, assessments, strict=True)]}
+
+
+def whole(number: float | None) -> int | float | None:
+    """Steps and epochs are kept as floats, and are mostly whole."""
+    return int(number) if number is not None and number.is_integer() else number
+
+
+def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
+    eta = assessment.eta
+    return {
+        "name": run.name,
+        "path": run.path,
+        "format": run.format,
+        "host": run.host,
+        "state": assessment.state,
+        "reason": assessment.reason or None,
+        "error": run.vitals.error,
+        "attempts": run.attempt_count,
+        "step": run.step,
+        "total_steps": run.total_steps,
+        "epoch": whole(run.epoch),
+        "steps_per_second": assessment.rate,
+        "elapsed_seconds": assessment.elapsed,
+        "eta_seconds": eta.seconds if eta else None,
+        "eta_range_seconds": [eta.low, eta.high] if eta else None,
+        "skipped_lines": skipped_lines(run, assessment),
+        "dropped_rows": run.dropped_rows,
+        "warnings": notes(run, assessment),
+        "alerts": [
+            {"kind": alert.kind, "metric": alert.metric, "step": alert.step, "message": alert.message}
+            for alert in assessment.alerts
+        ],
+        "metrics": {key: _metric(series) for key, series in run.shown.items()},
+    }
+
+
+def _metric(series: Series) -> dict[str, Any]:
+    lowest, highest = figures.lowest(series), figures.highest(series)
+    return {
+        "split": series.split,
+        "name": series.name,
+        "count": len(series),
+        "nonfinite": figures.nonfinite_count(series),
+        "last": json_number(float(series.value[-1])),
+        "last_step": whole(float(series.step[-1])),
+        "median": figures.median(series),
+        "min": lowest.value if lowest else None,
+        "max": highest.value if highest else None,
+    }

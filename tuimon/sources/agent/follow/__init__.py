@@ -1,0 +1,1 @@
+"""Reads files that others write: heads, growing ends, previews and media."""

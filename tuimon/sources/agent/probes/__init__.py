@@ -1,0 +1,1 @@
+"""What a host is asked beside its files: one probe a file."""

@@ -1,0 +1,1 @@
+"""Finds the files below a path that might be logs."""

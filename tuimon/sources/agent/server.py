@@ -1,0 +1,101 @@
+"""The remote end: a tailer behind standard input and output."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from io import BufferedReader
+from queue import Empty, SimpleQueue
+from typing import Any, get_args
+
+from tuimon.sources.agent import wire
+from tuimon.sources.agent.tailer import Order, Tailer
+
+_KINDS = {kind.__name__: kind for kind in (*get_args(Order), wire.Hello, wire.Ack)}
+_SMALLEST_WINDOW = 128 * 1024
+_WINDOW_SECONDS = 0.4
+
+
+class Window:
+    """Lets only a moment's worth of bytes be under way, so that new steps never queue behind history."""
+
+    def __init__(self) -> None:
+        self.under_way = 0
+        self._acks: deque[tuple[float, int]] = deque()
+
+    @property
+    def is_open(self) -> bool:
+        return self.under_way < max(_SMALLEST_WINDOW, sum(size for _, size in self._acks))
+
+    def acknowledge(self, size: int) -> None:
+        now = time.monotonic()
+        self.under_way -= size
+        self._acks.append((now, size))
+        while self._acks[0][0] < now - _WINDOW_SECONDS:
+            self._acks.popleft()
+
+
+class Server:
+    def __init__(self, stdin: BufferedReader) -> None:
+        self._stdin = stdin
+        self._tailer: Tailer | None = None
+        self._orders: SimpleQueue[Any] = SimpleQueue()
+        self._writing = threading.Lock()
+
+    def run(self) -> None:
+        # In threads, these go on while a file system hangs.
+        for job in (self._listen, self._pulse):
+            threading.Thread(target=job, daemon=True).start()
+        try:
+            self._serve(self._orders.get())
+        except Exception as error:
+            print(f"the reader failed: {error!r}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    def _serve(self, hello: wire.Hello) -> None:
+        tailer = self._tailer = Tailer(hello.path)
+        window, held = Window(), set(hello.held)
+        while True:
+            for order in self._take_orders(tailer.rest() if window.is_open else None):
+                if isinstance(order, wire.Ack):
+                    window.acknowledge(order.size)
+                else:
+                    tailer.send(order)
+            if window.is_open and (reports := tailer.poll()):
+                packet = wire.pack(reports, held)
+                window.under_way += len(packet)
+                self._write(packet)
+
+    def _take_orders(self, timeout: float | None) -> list[Any]:
+        orders = []
+        with suppress(Empty):
+            orders.append(self._orders.get(timeout=timeout))
+            while True:
+                orders.append(self._orders.get_nowait())
+        return orders
+
+    def _listen(self) -> None:
+        unpacker = wire.Unpacker()
+        try:
+            while data := self._stdin.read1():
+                for packet in unpacker.feed(data):
+                    for entry in packet.entries:
+                        self._orders.put(_KINDS[entry.kind](**entry.fields))
+        finally:
+            if self._tailer:
+                self._tailer.close()
+            os._exit(0)
+
+    def _pulse(self) -> None:
+        while True:
+            self._write(wire.pack([]))
+            time.sleep(wire.PULSE_SECONDS)
+
+    def _write(self, packet: bytes) -> None:
+        with self._writing:
+            sys.stdout.buffer.write(packet)
+            sys.stdout.buffer.flush()

@@ -1,0 +1,236 @@
+"""Answers the loader's requests for one path, in short slices and with the most wanted work first."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Callable, Union
+
+from tuimon import schema
+from tuimon.sources import messages as m
+from tuimon.sources.agent import limits
+from tuimon.sources.agent.follow.fetch import fetch
+from tuimon.sources.agent.follow.files import age
+from tuimon.sources.agent.follow.follower import Follower
+from tuimon.sources.agent.follow.readers import Reader
+from tuimon.sources.agent.follow.resuming import Proceed, Resume, Started
+from tuimon.sources.agent.outbox import Outbox, Report
+from tuimon.sources.agent.probes.machine import Machine
+from tuimon.sources.agent.queues import Backlog, Promise
+from tuimon.sources.agent.schedule import Schedule
+from tuimon.sources.agent.search import names
+from tuimon.sources.agent.search.lookalikes import Lookalikes
+from tuimon.sources.agent.search.tree import TOP, Tree
+
+Order = Union[m.Request, Resume, Proceed]
+
+_SLICE_SECONDS = 0.005
+_SECONDS_AN_ENTRY = 0.003  # so that listing a folder over and over takes about a thousandth of a core
+_HEARTBEAT_SECONDS = 0.5
+_KEEN_FILES = 32
+_FILES_OF_A_RUN = 32  # a folder with more holds many runs
+_FIRST_LOOK, _SMALL, _HISTORY = range(3)
+
+
+class Tailer:
+    def __init__(self, path: str) -> None:
+        self._outbox = Outbox()
+        self._tree = Tree(path, self._outbox, self._added, self._removed)
+        self._follower = Follower(self._outbox, self._tree.shown)
+        self._lookalikes = Lookalikes()
+        self._machine = Machine()
+        self._schedule = Schedule()
+        self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
+        self._reading = Backlog()  # followed files that have more to give
+        self._promises: list[Promise] = []
+        self._search.add(TOP, 0)
+
+    def send(self, request: Order) -> None:
+        if isinstance(request, (m.Follow, m.Unfollow, Resume, Proceed)):
+            self._steer(request)
+        elif isinstance(request, m.Prefer):
+            self._reading.prefer(request.names)
+            for name in request.names:
+                self._schedule.hasten(name)
+        elif isinstance(request, m.WatchProcess):
+            self._tell_process(self._machine.watch_process(request.name, request.process))
+        elif isinstance(request, m.WatchGpus):
+            self._machine.watch_gpus()
+        elif isinstance(request, m.Fetch):
+            self._outbox.add(fetch(request))
+        else:
+            self._sync(request.ticket)
+        self._keep_promises()
+
+    def poll(self) -> list[Report]:
+        self._outbox.add(*self._machine.gpus())
+        for answer in self._machine.ended_processes():
+            self._tell_process(answer)
+        # Each kind of work gets a slice, so that none can starve another.
+        now = time.monotonic()
+        self._work(lambda: self._next_due(now))
+        self._work(lambda: self._search.pop() if self._search else None)
+        self._work(lambda: self._reading.pop() if self._reading else None)
+        self._keep_promises()
+        return self._outbox.take()
+
+    def rest(self) -> float:
+        if self._outbox.size or self._search or self._reading:
+            return 0.0
+        return min(max(0.0, min(self._schedule.next_due(), self._machine.due) - time.monotonic()), 1.0)
+
+    def hasten(self, name: str) -> None:
+        """Something says that this file or folder has changed."""
+        self._schedule.hasten(name)
+
+    def knows(self, name: str) -> bool:
+        return name in self._follower.readers or name in self._tree.folders
+
+    def lively_folders(self, count: int) -> set[str]:
+        """Where a write is most likely to be waited for: by the files in view, then by the newest."""
+        changed, preferred = self._schedule.changed, self._reading.preferred
+        followed = [name for name in self._follower.followed() if name in changed]
+        folders: set[str] = set()
+        for name in sorted(followed, key=lambda name: (name not in preferred, -changed[name])):
+            folders.add(os.path.dirname(name))
+            if len(folders) == count:
+                break
+        return folders
+
+    def close(self) -> None:
+        self._machine.close()
+
+    def _steer(self, request: m.Follow | m.Unfollow | Resume | Proceed) -> None:
+        name = request.name
+        if isinstance(request, m.Unfollow):
+            self._follower.unfollow(name)
+            self._note(name, None)
+            return
+        if isinstance(request, Proceed):
+            self._follower.proceed(name)
+        elif isinstance(request, Resume):
+            self._outbox.add(Started(request.ticket, name))
+            self._follower.follow(request)
+        elif not self._follower.is_followed(name):
+            self._follower.follow(Resume(0, name, request.framing, request.preview, 0, 0, 0))
+        self._tree.note_followed(name)
+        for lookalike in self._lookalikes.prove(name):
+            if parent := self._tree.files.get(lookalike):
+                self._added(lookalike, parent.depth + 1)
+        self._reading.add(name, _FIRST_LOOK)
+
+    def _sync(self, ticket: int) -> None:
+        for answer in self._machine.ended_processes(at_once=True):
+            self._tell_process(answer)
+        for name, folder in self._tree.folders.items():
+            if folder.depth <= 0 or not (folder.is_data or self._schedule.is_put_off(name)):
+                self._search.add(name, folder.depth + 1)
+        for name, parent in self._tree.files.items():
+            if not (self._follower.is_followed(name) or self._schedule.is_put_off(name)):
+                self._search.add(name, parent.depth + 2)
+        self._promise(m.Synced(ticket), self._follower.followed())
+
+    def _tell_process(self, answer: m.Process) -> None:
+        """The end record is read before the death is told, or a finished run would seem dead."""
+        records = [answer.name, os.path.join(answer.name, schema.RUN_FILE)] if answer.alive is False else []
+        self._promise(answer, [name for name in records if self._follower.is_followed(name)])
+
+    def _promise(self, message: m.Message, owed: list[str]) -> None:
+        self._promises.append(Promise(message, owed))
+        for name in owed:
+            self._reading.add(name, self._rank(name))
+
+    def _keep_promises(self) -> None:
+        waiting: list[Promise] = []
+        for promise in self._promises:
+            if promise.owed or (isinstance(promise.message, m.Synced) and (waiting or self._search)):
+                waiting.append(promise)
+            else:
+                self._outbox.add(promise.message)
+        self._promises = waiting
+
+    def _next_due(self, now: float) -> str | None:
+        """A file that waits in the backlog does not jump it, except to bring its preview up to date."""
+        while (name := self._schedule.pop_due(now)) is not None and name in self._reading:
+            if self._follower.refresh_preview(name):
+                self._schedule.looked(name, self._follower.readers[name].age, keen=False, stray=False)
+                if self._outbox.size >= m.CHUNK_BYTES:
+                    return None
+        return name
+
+    def _work(self, next_name: Callable[[], str | None]) -> None:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        full = self._outbox.size + m.CHUNK_BYTES
+        while self._outbox.size < full and (name := next_name()) is not None:
+            if name in self._tree.folders:
+                self._look_at_folder(name)
+            elif name in self._follower.readers:
+                self._look_at_file(name)
+            if time.monotonic() > deadline:
+                break
+
+    def _look_at_folder(self, name: str) -> None:
+        folder = self._tree.folders[name]
+        first = name not in self._schedule.changed
+        changed = self._tree.look(name)
+        if name not in self._tree.folders or (folder.is_data and folder.entries >= limits.MAX_ENTRIES):
+            return
+        quiet_for = _quiet_for(name) if first else 0.0 if changed else None
+        keen = folder.depth < 0 or (folder.depth == 0 and len(self._tree.roots) == 1)
+        cost = folder.entries * _SECONDS_AN_ENTRY
+        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=cost)
+
+    def _look_at_file(self, name: str) -> None:
+        before = self._outbox.size
+        try:
+            reader = self._follower.look(name)
+        except FileNotFoundError:
+            self._tree.remove(name)
+            self._schedule.hasten(os.path.dirname(name))
+            return
+        self._note(name, reader)
+        preferred = self._reading.preferred
+        news = self._outbox.size > before or name not in self._schedule.changed
+        keen = name in preferred and len(preferred) <= _KEEN_FILES
+        # A heartbeat changes once a second, so one change is no sign that another is near.
+        least = _HEARTBEAT_SECONDS if name.endswith(schema.LIVE_FILE) else 0.0
+        quiet_for = reader.age if reader and news else None
+        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=least)
+        if news and self._follower.is_followed(name):
+            self._expect_neighbours(name)
+        if reader and reader.busy:
+            self._reading.add(name, self._rank(name))
+
+    def _expect_neighbours(self, name: str) -> None:
+        """A live run's evaluations and its end record come in files that have long been quiet."""
+        folder = self._tree.files.get(name)
+        if folder and len(folder.children) <= _FILES_OF_A_RUN:
+            for neighbour in (os.path.dirname(name), *folder.children):
+                self._schedule.expect(neighbour, after=name)
+
+    def _rank(self, name: str) -> int:
+        return _HISTORY if self._follower.readers[name].size > limits.PREVIEW_ABOVE_BYTES else _SMALL
+
+    def _note(self, name: str, reader: Reader | None) -> None:
+        for promise in self._promises:
+            promise.note(name, reader)
+
+    def _added(self, name: str, depth: int) -> None:
+        if name in self._tree.files:
+            doubtful = self._tree.is_stray(name) and not names.is_config(os.path.basename(name))
+            if doubtful and not self._lookalikes.admits(name):
+                return
+            self._follower.add(name)
+        self._search.add(name, 0 if names.is_promising(name) else depth + 1)
+
+    def _removed(self, name: str) -> None:
+        self._follower.remove(name)
+        self._schedule.forget(name)
+        self._note(name, None)
+
+
+def _quiet_for(folder: str) -> float:
+    try:
+        return age(os.stat(folder))
+    except OSError:
+        return 0.0

@@ -1,0 +1,1 @@
+"""Puts a run together from its files: attempts, restarts, ranks and signs of life."""

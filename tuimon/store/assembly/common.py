@@ -1,0 +1,74 @@
+"""What turns a group of files into a Run, whichever tool wrote them."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tuimon.formats.items import Facts
+from tuimon.model.run import Media, Run
+from tuimon.store.assembly.attempts import Joined
+from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.table import MAX_METRICS, Table
+
+
+def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> Run:
+    read, left = sum(file.read for file in files), sum(file.left for file in files)
+    warnings = [
+        f"{posixpath.basename(file.name)}: {file.contents.first_skipped}"
+        + (f" (and {file.contents.skipped - 1:,} more skipped)" if file.contents.skipped > 1 else "; skipped")
+        for file in files
+        if file.contents.skipped
+    ]
+    if joined.full:
+        warnings.append(f"more than {MAX_METRICS:,} metrics: the rest are left out")
+    return replace(
+        blank,
+        series=joined.series,
+        attempts=tuple(attempt for attempt in joined.attempts if attempt.series),
+        step=steps_done(joined, facts),
+        total_steps=_total_steps(facts),
+        epoch=joined.epoch,
+        epochs=facts.epochs,
+        steps_are_epochs=bool(facts.steps_are_epochs),
+        relative_clock=bool(facts.relative_clock),
+        config=facts.config or {},
+        media=tuple(Media(pointer, file.name) for file in files for pointer in file.contents.pointers),
+        skipped_lines=sum(file.contents.skipped for file in files),
+        unfinished_lines=sum(file.caught_up and file.contents.parser.unfinished for file in files),
+        warnings=(*blank.warnings, *warnings),
+        loaded=1.0 if all(file.caught_up for file in files) else read / (read + left + 1),
+        preview=any(file.previewed for file in files),
+    )
+
+
+def steps_done(joined: Joined, facts: Facts) -> int | None:
+    if joined.top_step is None:
+        return facts.resume_step
+    from_zero = joined.first_step == 0 if facts.counts_from_zero is None else facts.counts_from_zero
+    return int(joined.top_step) + from_zero
+
+
+def last_row_time(table: Table) -> float | None:
+    """By the writer's clock."""
+    times = [float(time[-1]) for track in table.tracks if (time := track.axis.time) is not None]
+    return max((time for time in times if math.isfinite(time)), default=None)
+
+
+def last_written(file: LogFile, *, relative_clock: bool = False) -> float | None:
+    """When a file's newest row was written, on the viewer's clock, where no heartbeat helps."""
+    if file.written_at is None or not file.contents.table.tracks:
+        return None
+    stamped = None if relative_clock or file.grew else last_row_time(file.contents.table)
+    # A copy of an old log has a new date but old rows.
+    return file.written_at if stamped is None else min(file.written_at, stamped)
+
+
+def _total_steps(facts: Facts) -> int | None:
+    if facts.total_steps or not facts.epochs:
+        return facts.total_steps or None
+    if facts.steps_are_epochs:
+        return facts.epochs
+    return facts.epochs * facts.steps_per_epoch if facts.steps_per_epoch else None

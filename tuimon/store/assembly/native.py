@@ -1,0 +1,138 @@
+"""A run in format 1: its writers' folders as attempts, ranks and double launches."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tuimon.formats.items import Facts
+from tuimon.model.run import Rank, Run
+from tuimon.schema import parse_log_folder
+from tuimon.store.assembly.attempts import History, Start
+from tuimon.store.assembly.common import fill
+from tuimon.store.assembly.writer_folder import WriterFolder
+from tuimon.store.tables.log_file import LogFile, overlay
+
+
+class NativeRun:
+    def __init__(self) -> None:
+        self._folders: dict[str, WriterFolder] = {}
+        self._histories: defaultdict[tuple[int, int], History] = defaultdict(History)
+
+    def build(
+        self, blank: Run, logs: Sequence[LogFile], alive: Mapping[str, bool | None], rank: int | None
+    ) -> list[Run]:
+        """One run, or one for each of the jobs that wrote to the folder at once."""
+        by_rank: dict[int, list[WriterFolder]] = {}
+        for folder in self._sort_into_folders(logs):
+            by_rank.setdefault(folder.rank, []).append(folder)
+        if not by_rank:
+            return []
+        launches = {number: self._launches(blank, folders, alive) for number, folders in by_rank.items()}
+        ranks = tuple(_as_rank(runs[0]) for runs in launches.values()) if len(launches) > 1 else ()
+        drawn = launches[rank if rank in launches and rank is not None else min(launches)]
+        return [replace(run, ranks=ranks) for run in drawn]
+
+    def _sort_into_folders(self, logs: Sequence[LogFile]) -> list[WriterFolder]:
+        files: dict[str, dict[str, LogFile]] = {}
+        for file in logs:
+            path, name = posixpath.split(file.name)
+            files.setdefault(path, {})[name] = file
+        self._folders = {
+            path: self._folders.get(path)
+            or WriterFolder(path, *parse_log_folder(posixpath.basename(path)) or (0, 0))
+            for path in files
+        }
+        for path, folder in self._folders.items():
+            folder.files = files[path]
+            folder.notice_heartbeat()
+        return sorted(self._folders.values(), key=lambda folder: (folder.rank, folder.number))
+
+    def _launches(
+        self, blank: Run, folders: list[WriterFolder], alive: Mapping[str, bool | None]
+    ) -> list[Run]:
+        chains = _part_double_launches(folders)
+        if len(chains) > 1:
+            warning = f"{len(chains)} jobs wrote to this folder at the same time; each is shown as a run"
+            blank = replace(blank, warnings=(*blank.warnings, warning))
+        runs = []
+        for index, chain in enumerate(chains):
+            run = _run(blank, chain, self._histories[chain[0].rank, index], alive)
+            first = posixpath.basename(chain[0].path)
+            runs.append(replace(run, name=f"{run.name} ({first})", id=f"{run.id}#{first}") if index else run)
+        return runs
+
+
+def _part_double_launches(folders: list[WriterFolder]) -> list[list[WriterFolder]]:
+    chains: list[list[WriterFolder]] = [[]]
+    for folder in folders:
+        for chain in chains:
+            before = next((other for other in reversed(chain) if other.is_attempt), None)
+            if not (before and folder.is_attempt and folder.overlaps(before)):
+                chain.append(folder)
+                break
+        else:
+            chains.append([folder])
+    return chains
+
+
+def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mapping[str, bool | None]) -> Run:
+    starts = [Start([])]
+    for folder in folders:
+        if not folder.is_attempt:
+            starts[-1].guests += folder.spans()
+        elif starts[-1].spans:
+            starts.append(Start(folder.spans(), config=folder.facts.config or {}))
+        else:
+            starts[-1].spans, starts[-1].config = folder.spans(), folder.facts.config or {}
+    trainers = [folder for folder in folders if folder.trains]
+    leader = _leader(trainers, alive) if trainers else None
+    if leader:
+        blank = replace(
+            blank,
+            host=leader.host,
+            vitals=leader.vitals(alive.get(leader.run_file)),
+            gpus=() if leader.facts.end_state else leader.gpus,
+        )
+    blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
+    facts = overlay(_lasting_facts(trainers or folders))
+    files = [file for folder in folders for file in folder.files.values()]
+    joined = history.join(starts)
+    attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
+    cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
+    run = fill(blank, joined, facts, files)
+    return _without_superseded_media(replace(run, passes=leader.passes(run.step)) if leader else run, cuts)
+
+
+def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:
+    if all(cut == math.inf for cut in cuts.values()):
+        return run
+    dated = (replace(media, superseded_from=cuts.get(media.log, math.inf)) for media in run.media)
+    kept = (one for one in dated if one.pointer.kind == "histogram" or one.pointer.step < one.superseded_from)
+    return replace(run, media=tuple(kept))
+
+
+def _leader(trainers: list[WriterFolder], alive: Mapping[str, bool | None]) -> WriterFolder:
+    """The folder that sets the state: the newest, unless it came and went while an attempt trains on."""
+    newest = trainers[-1]
+    attempt = next((folder for folder in reversed(trainers) if folder.is_attempt), newest)
+    over = newest.facts.end_state or alive.get(newest.run_file) is False
+    return attempt if over and not attempt.facts.end_state and alive.get(attempt.run_file) else newest
+
+
+def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:
+    """A start with no config keeps the one before. A newer number of epochs outdates an older total."""
+    facts = [replace(folder.facts, config=folder.facts.config or None) for folder in folders]
+    newest = facts[-1].epochs
+    return [
+        one if newest in (None, one.epochs) else replace(one, total_steps=None) for one in facts[:-1]
+    ] + facts[-1:]
+
+
+def _as_rank(run: Run) -> Rank:
+    return Rank(
+        run.rank, run.host, run.step, run.vitals, run.series, run.attempts[-1] if run.attempts else None
+    )

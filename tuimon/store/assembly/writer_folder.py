@@ -1,0 +1,118 @@
+"""One log-NNN folder of format 1: what one Writer left, and whether it still lives."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+from dataclasses import replace
+
+from tuimon.formats.items import Facts, Heartbeat, Pass
+from tuimon.model.run import GpuHistory, Vitals
+from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
+from tuimon.store.assembly.common import last_row_time, last_written
+from tuimon.store.gpu_log import add_reading
+from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.table import Span
+
+
+class WriterFolder:
+    def __init__(self, path: str, number: int, rank: int) -> None:
+        self.path = path
+        self.number = number
+        self.rank = rank
+        self.files: dict[str, LogFile] = {}  # by base name
+        self.gpus: tuple[GpuHistory, ...] = ()
+        self._heartbeat: Heartbeat | None = None
+
+    @property
+    def run_file(self) -> str:
+        return posixpath.join(self.path, RUN_FILE)
+
+    @property
+    def facts(self) -> Facts:
+        file = self.files.get(RUN_FILE)
+        return file.contents.facts if file else Facts()
+
+    @property
+    def host(self) -> str | None:
+        return (self.facts.process or {}).get("host")
+
+    @property
+    def trains(self) -> bool:
+        return self.facts.role != "eval"
+
+    @property
+    def is_attempt(self) -> bool:
+        return self.trains and self._train_file() is not None
+
+    def passes(self, step: int | None) -> tuple[Pass, ...]:
+        """Rows come more often than heartbeats, so they move the train pass on in between."""
+        beat, length = self._heartbeat, self.facts.steps_per_epoch
+        if beat is None or self.facts.end_state:
+            return ()
+        if not (beat.passes and step and beat.step is not None and step > beat.step):
+            return beat.passes
+        outer = beat.passes[0]
+        if outer.split != TRAIN:
+            return ()
+        if not length or outer.total != length:  # a step is not one batch
+            return (outer,)
+        epochs, done = divmod(outer.done + step - beat.step - 1, length)
+        return (replace(outer, done=done + 1, epoch=None if outer.epoch is None else outer.epoch + epochs),)
+
+    @property
+    def dropped_rows(self) -> int:
+        return max(self.facts.dropped_rows or 0, self._heartbeat.dropped_rows if self._heartbeat else 0)
+
+    def spans(self) -> list[Span]:
+        return [Span(file.contents.table) for file in self.files.values() if file.contents.table.tracks]
+
+    def overlaps(self, other: WriterFolder) -> bool:
+        """Whether both wrote train rows at the same time."""
+        (first, last), (other_first, other_last) = self._period(), other._period()
+        return first < other_last and other_first < last
+
+    def notice_heartbeat(self) -> None:
+        live = self.files.get(LIVE_FILE)
+        heartbeat = live.contents.heartbeat if live else None
+        if live is None or heartbeat is None or heartbeat is self._heartbeat:
+            return
+        self.gpus = add_reading(self.gpus, self.host or "", heartbeat.gpus)
+        self._heartbeat = heartbeat
+
+    def vitals(self, process_alive: bool | None) -> Vitals:
+        live = self.files.get(LIVE_FILE)
+        beats = live is not None and live.written_at is not None
+        train = self._train_file()
+        batch = self._heartbeat.batch_timestamp if self._heartbeat else None
+        activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
+        return Vitals(
+            end_state=self.facts.end_state,
+            error=self.facts.error,
+            process_alive=process_alive,
+            heartbeat_seen=live.seen_at if live and beats else None,
+            heartbeat_moved=bool(live and live.grew),
+            heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,
+            last_step_at=self._written(train) if train else None,
+            last_activity_at=max((instant for instant in activity if instant is not None), default=None),
+        )
+
+    def _written(self, file: LogFile) -> float | None:
+        stamped = last_row_time(file.contents.table)
+        instant = None if stamped is None else self._on_our_clock(stamped)
+        return last_written(file) if instant is None else min(instant, file.seen_at)
+
+    def _on_our_clock(self, stamped: float) -> float | None:
+        """The heartbeat ties the writer's clock to ours, however far apart they are."""
+        live = self.files.get(LIVE_FILE)
+        if not (live and live.written_at and self._heartbeat and self._heartbeat.timestamp):
+            return None
+        return (live.seen_at if live.grew else live.written_at) + stamped - self._heartbeat.timestamp
+
+    def _train_file(self) -> LogFile | None:
+        return next((file for file in self.files.values() if TRAIN in file.contents.table.clocks), None)
+
+    def _period(self) -> tuple[float, float]:
+        train = self._train_file()
+        time = train.contents.table.clocks[TRAIN].time if train else None
+        return (math.nan, math.nan) if time is None else (time[0], time[-1])

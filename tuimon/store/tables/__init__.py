@@ -1,0 +1,1 @@
+"""The points of each followed file, in columns that only grow."""

@@ -1,0 +1,186 @@
+"""All the points of one file, in columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.formats.items import Batch, Floats
+from tuimon.model.series import Reordering, Series
+from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.store.tables.columns import Axis, Values
+
+MAX_METRICS = 20_000
+_MOST_GROWTH = 50
+
+Rows = slice | NDArray[np.intp] | NDArray[np.bool_]
+
+
+class Track:
+    """Metrics that have always been logged in the same rows, and so share one axis."""
+
+    def __init__(self, rows: Batch, values: dict[str, Values]) -> None:
+        self.split = rows.split
+        self.own_steps = rows.own_steps
+        self.axis = Axis(rows)
+        self.values = values
+
+    def batch(self) -> Batch:
+        values = {name: column.view() for name, column in self.values.items()}
+        return replace(rows_of(self.axis, self.split), values=values, own_steps=self.own_steps)
+
+    def series(self) -> Iterator[Series]:
+        step, time, epoch = self.axis.step, self.axis.time, self.axis.epoch
+        reordering = Reordering(step, time, epoch) if self.axis.falls else None
+        for name, column in self.values.items():
+            yield Series(
+                self.split,
+                name,
+                step,
+                column.view(),
+                time,
+                epoch,
+                column.blocks(),
+                reordering,
+                self.own_steps,
+            )
+
+
+class Table:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        # For each split, its rows whatever their keys; of neighbours with one step, only the first.
+        self.clocks: dict[str, Axis] = {}
+        self.full = False  # metrics past MAX_METRICS were left out
+        self._growth = 2.0
+        self._track_of: dict[tuple[str, str], Track] = {}
+        self._series: dict[tuple[str, str], Series] = {}
+        self._changed: set[Track] = set()
+        self._by_split: dict[str, dict[str, Series]] = {}
+
+    @property
+    def clock(self) -> Axis | None:
+        """The rows that tell how far training has come."""
+        trained = self.clocks.get(TRAIN) or self.clocks.get(TRAIN_AVG)
+        return trained or max(self.clocks.values(), key=len, default=None)
+
+    def expect(self, times: float) -> None:
+        """It will grow to about this many times its size, so full columns need not be copied often."""
+        self._growth = min(max(1.1 * times, 2), _MOST_GROWTH)
+
+    def extend(self, batches: Sequence[Batch]) -> None:
+        """Add the batches that one stretch of the file gave."""
+        timed: dict[str, list[Batch]] = {}
+        for batch in batches:
+            self.append(batch)
+            if not batch.own_steps:
+                timed.setdefault(batch.split, []).append(batch)
+        for split, of_split in timed.items():
+            self._tick(split, _interleave(of_split))
+
+    def append(self, batch: Batch) -> None:
+        """Add points, and leave the clocks alone."""
+        present: dict[Track | None, list[str]] = {}
+        for name in batch.values:
+            present.setdefault(self._track_of.get((batch.split, name)), []).append(name)
+        for track, names in present.items():
+            if track is None:
+                room = MAX_METRICS - len(self._track_of)
+                self.full |= len(names) > room
+                if room:
+                    self._add_track(batch, {name: Values(batch.values[name]) for name in names[:room]})
+                continue
+            if len(names) < len(track.values):
+                rows = replace(rows_of(track.axis, track.split), own_steps=track.own_steps)
+                self._changed.add(track)
+                track = self._add_track(rows, {name: track.values.pop(name) for name in names})
+            track.axis.append(batch, self._growth)
+            for name in names:
+                track.values[name].append(batch.values[name], self._growth)
+            self._changed.add(track)
+
+    def series(self) -> dict[str, dict[str, Series]]:
+        """By split and name, in the order of first appearance. An unchanged metric keeps its object."""
+        if self._changed:
+            for track in self._changed:
+                self._series.update(((series.split, series.name), series) for series in track.series())
+            self._changed.clear()
+            self._by_split = {}
+            for split, name in self._track_of:
+                self._by_split.setdefault(split, {})[name] = self._series[split, name]
+        return self._by_split
+
+    def _add_track(self, rows: Batch, values: dict[str, Values]) -> Track:
+        track = Track(rows, values)
+        self.tracks.append(track)
+        self._track_of.update(((rows.split, name), track) for name in values)
+        self._changed.add(track)
+        return track
+
+    def _tick(self, split: str, rows: Batch) -> None:
+        clock = self.clocks.get(split)
+        moved = np.empty(len(rows.step), dtype=np.bool_)
+        moved[0] = clock is None or rows.step[0] != clock.step[-1]
+        np.not_equal(rows.step[1:], rows.step[:-1], out=moved[1:])
+        if not moved.all():
+            rows = select(rows, moved)
+        if clock is None:
+            self.clocks[split] = Axis(rows)
+        elif len(rows.step):
+            clock.append(rows, self._growth)
+
+
+class Span(NamedTuple):
+    """The rows of a table with start <= position < stop."""
+
+    table: Table
+    start: float = -math.inf
+    stop: float = math.inf
+
+
+def rows_of(axis: Axis, split: str = TRAIN) -> Batch:
+    return Batch(split, axis.step, {}, axis.time, axis.epoch, axis.position)
+
+
+def select(batch: Batch, rows: Rows) -> Batch:
+    time, epoch, position = (
+        None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position)
+    )
+    values = {name: column[rows] for name, column in batch.values.items()}
+    return Batch(batch.split, batch.step[rows], values, time, epoch, position, batch.own_steps)
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """The rows of the batches, one after another, without their values."""
+    if len(batches) == 1:
+        return replace(batches[0], values={})
+
+    def joined(columns: Iterable[Floats | None]) -> Floats | None:
+        pairs = list(zip(batches, columns, strict=True))
+        if all(column is None for _, column in pairs):
+            return None
+        return np.concatenate([np.full(len(b.step), np.nan) if c is None else c for b, c in pairs])
+
+    return Batch(
+        batches[0].split,
+        np.concatenate([batch.step for batch in batches]),
+        {},
+        joined(batch.time for batch in batches),
+        joined(batch.epoch for batch in batches),
+        joined(batch.position for batch in batches),
+    )
+
+
+def _interleave(batches: Sequence[Batch]) -> Batch:
+    """Put rows that were parted by their keys back in the file's order."""
+    rows = concatenate(batches)
+    if len(batches) == 1:
+        return rows
+    if rows.position is not None:
+        return select(rows, np.argsort(rows.position, kind="stable"))
+    return select(rows, np.lexsort([rows.step] if rows.time is None else [rows.step, rows.time]))

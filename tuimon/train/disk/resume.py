@@ -1,0 +1,136 @@
+"""Reads back what earlier writers left in a run, to go on from there."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
+
+from tuimon import schema
+from tuimon.train.disk.log_folder import log_folders
+from tuimon.train.meters.results import Results
+from tuimon.train.meters.state import State
+from tuimon.train.ranks import Rank
+
+_TRAIN_FILE = schema.split_file_name(schema.TRAIN)
+_LONGEST_LINE = 8 * 1024 * 1024
+
+
+class _Folder(NamedTuple):
+    path: str
+    role: str
+    first_step: int | None  # of an attempt
+    steps_per_epoch: int | None
+    interrupted: list[tuple[Any, ...]]  # the split, step and timestamp of rows that are no results
+
+
+def last_step(run_dir: str, rank: Rank) -> int | None:
+    attempts = [folder for folder in _folders(run_dir, rank) if folder.first_step is not None]
+    return _last_row(attempts[-1].path, math.inf).get("step") if attempts else None
+
+
+def read_earlier(run_dir: str, rank: Rank, role: str, step: int | None) -> State:
+    """The run as it stood after `step`, or after its last step."""
+    folders = _folders(run_dir, rank)
+    results = Results()
+    attempts: list[_Folder] = []
+    for folder in folders:
+        if (first := folder.first_step) is not None:
+            results.drop_from(first)
+            attempts = [*(older for older in attempts if (older.first_step or 0) < first), folder]
+        if folder.role == role:
+            _read_results(folder, results)
+    limit = math.inf if step is None else step
+    row = next(filter(None, (_last_row(attempt.path, limit) for attempt in reversed(attempts))), {})
+    step = row.get("step") if step is None else step
+    if step is not None:
+        results.drop_from(step + 1)
+    lengths = [folder.steps_per_epoch for folder in folders if folder.steps_per_epoch]
+    from_zero = bool(attempts) and attempts[0].first_step == 0
+    return State(step, _number(row.get("epoch")), from_zero, lengths[-1] if lengths else None, results, {})
+
+
+def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
+    """All ranks of one job read rank 0's, so that they decide alike."""
+    try:
+        found = log_folders(run_dir)
+    except OSError:
+        return []
+    has_own = not rank.certain and any(number == rank.number for _, number, _ in found)
+    return [_look_into(path) for _, number, path in found if number == (rank.number if has_own else 0)]
+
+
+def _look_into(path: str) -> _Folder:
+    facts: dict[str, Any] = {}
+    interrupted = []
+    with suppress(OSError), open(os.path.join(path, schema.RUN_FILE), "rb") as file:
+        for record in _objects(file):
+            if record.get("event") in ("start", "total"):
+                facts |= record
+            elif record.get("event") == "interrupted":
+                interrupted.append(tuple(map(record.get, ("split", "step", "timestamp"))))
+    role, first_step = "eval" if facts.get("role") == "eval" else "train", None
+    with suppress(OSError), open(os.path.join(path, _TRAIN_FILE), "rb") as file:
+        first_step = next(_rows(file), {}).get("step") if role == "train" else None
+    length = facts.get("steps_per_epoch")
+    length = length if isinstance(length, int) and length > 0 else None
+    return _Folder(path, role, first_step, length, interrupted)
+
+
+def _last_row(folder: str, limit: float) -> dict[str, Any]:
+    """The last train row up to a step, by bisection, since the file may be gigabytes long."""
+    found: dict[str, Any] = {}
+    with suppress(OSError), open(os.path.join(folder, _TRAIN_FILE), "rb") as file:
+        low, high = 0, file.seek(0, os.SEEK_END)
+        while low < high:
+            middle = file.seek((low + high) // 2)
+            row = next(_rows(file), None)  # the part of a line that this starts in is no JSON object
+            if row and row["step"] <= limit:
+                found, low = row, middle + 1
+            else:
+                high = middle
+    return found
+
+
+def _read_results(folder: _Folder, results: Results) -> None:
+    with suppress(OSError):
+        for name in sorted(set(os.listdir(folder.path)) - {schema.RUN_FILE, _TRAIN_FILE}):
+            if name.endswith(".jsonl") and not name.startswith("."):
+                _read_split(folder, name, results)
+
+
+def _read_split(folder: _Folder, name: str, results: Results) -> None:
+    split = schema.split_of_file(name)
+    with open(os.path.join(folder.path, name), "rb") as file:
+        for row in _rows(file):
+            if (split, row["step"], row.get("timestamp")) in folder.interrupted:
+                continue
+            numbers = [(key, _number(value)) for key, value in row.items() if key not in schema.AXIS_KEYS]
+            values = [(key, value) for key, value in numbers if value is not None]
+            results.add(split, values, row["step"], _number(row.get("epoch")))
+
+
+def _rows(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    for row in _objects(file):
+        step = _number(row.get("step"))
+        if step is not None and math.isfinite(step):
+            yield {**row, "step": int(step)}
+
+
+def _objects(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    while line := file.readline(_LONGEST_LINE):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):  # torn by a power cut
+            continue
+        if isinstance(record, dict):
+            yield record
+
+
+def _number(value: Any) -> float | None:
+    if value in schema.NONFINITE_SPELLINGS:
+        return float(value)
+    return value if isinstance(value, (int, float)) else None

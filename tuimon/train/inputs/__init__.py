@@ -1,0 +1,1 @@
+"""Checks and converts what a script passes to the writer."""

@@ -1,0 +1,83 @@
+"""Sorts the keys of one `log` call into splits and names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from tuimon import schema
+from tuimon.train.inputs.layouts import Layout, checked_split, layout_of
+from tuimon.train.inputs.values import to_number
+from tuimon.train.notices import Notices
+
+_PREFIXES = (schema.TRAIN, schema.VAL, schema.TEST)
+
+
+class Sorted(NamedTuple):
+    rows: dict[str, dict[str, Any]]  # by split, train first; a row is empty if all its values were absent
+    axes: dict[str, Any]  # `step` and `epoch`, where they were among the keys
+
+
+@lru_cache(maxsize=4096)
+def locate(key: object, split: str | None, usual_split: str) -> tuple[str, str]:
+    """The split and the name that a key stands for."""
+    text = str.__str__(key) if isinstance(key, str) else str(key)
+    if not text:
+        raise ValueError("a key must not be empty")
+    prefix, _, rest = text.partition("/")
+    if split is None:
+        return (prefix, rest) if rest and prefix in _PREFIXES else (usual_split, text)
+    split = checked_split(split)
+    return split, text.removeprefix(f"{split}/") or text
+
+
+def locate_metric(key: str, usual_split: str) -> tuple[str, str]:
+    split, name = locate(key, None, usual_split)
+    if name in schema.AXIS_KEYS:
+        raise ValueError(f"the key {key!r} is reserved: choose another name")
+    return split, name
+
+
+@lru_cache(maxsize=256)
+def single_layout(keys: tuple[object, ...], split: str | None, usual_split: str) -> Layout | None:
+    """The layout, where the keys are distinct metrics of one split."""
+    places = [locate(key, split, usual_split) for key in keys]
+    names = tuple(name for _, name in places)
+    if len({split for split, _ in places}) != 1 or len(set(names) - set(schema.AXIS_KEYS)) != len(keys):
+        return None
+    return layout_of(places[0][0], names)
+
+
+def sort_out(metrics: Mapping[Any, Any], split: str | None, usual_split: str, notices: Notices) -> Sorted:
+    found = Sorted({}, {})
+    for key, value in _flatten(metrics):
+        own_split, name = locate(key, split, usual_split)
+        if name == "timestamp":
+            raise ValueError(f"the key {key!r} is reserved for the time of the row: choose another name")
+        if name in schema.AXIS_KEYS:
+            found.axes[name] = value
+            continue
+        row = found.rows.setdefault(own_split, {})
+        if (number := to_number(value, key)) is not None:
+            row[name] = number
+        elif value is not None:
+            notices.once_for_key(
+                own_split, name, f"{key!r} is left out: a {type(value).__name__} is not a number"
+            )
+    if len(found.rows) > 1:
+        return found._replace(rows=dict(sorted(found.rows.items(), key=lambda row: row[0] != schema.TRAIN)))
+    return found
+
+
+def _flatten(metrics: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    for key, value in metrics.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}/{inner}", leaf) for inner, leaf in _flatten(value))
+        else:
+            yield key, value
+
+
+def unknown_key(key: str, known: list[str], what: str) -> KeyError:
+    there = f"there are: {', '.join(known)}" if known else "nothing of the kind has been logged yet"
+    return KeyError(f"no {what} named {key!r}; {there}")

@@ -1,0 +1,67 @@
+"""The shape of a row. All that depends only on its keys is worked out once, which makes `log` cheap."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from math import isfinite
+
+from tuimon import schema
+from tuimon.train.inputs.values import Values
+
+_LONGEST_FILE_NAME = 255
+_SHORTEST, _ALL_DIGITS = "%a", "%.17g"
+_ROWS_BETWEEN_CHOICES = 500
+
+
+class Layout:
+    def __init__(self, split: str, names: tuple[str, ...]) -> None:
+        self.split = split
+        self.names = names
+        self.file = schema.split_file_name(split)
+        self._keys = [json.dumps(name).replace("%", "%%") for name in names]
+        self._templates = self._shortest = self._make_templates([_SHORTEST] * len(names))
+        self._rows = 0
+
+    def line(self, values: Values, step: int, epoch: float | None, timestamp: float) -> bytes:
+        self._rows += 1
+        if not self._rows % _ROWS_BETWEEN_CHOICES:
+            self._templates = self._make_templates(map(_cheapest_format, values))
+        axes = (step, timestamp) if epoch is None else (step, epoch, timestamp)
+        if isfinite(sum(values, 0.0)):
+            return self._templates[epoch is not None] % (axes + values)
+        return self._shortest[epoch is not None] % (*axes, *map(_Spelled, values))
+
+    def _make_templates(self, formats: Iterable[str]) -> tuple[bytes, bytes]:
+        """For a row without an epoch, and for one with."""
+        fields = "".join(f",{key}:{one}" for key, one in zip(self._keys, formats, strict=True))
+        rest = f'"timestamp":%.3f{fields}}}\n'.encode()
+        return b'{"step":%d,' + rest, b'{"step":%d,"epoch":%a,' + rest
+
+
+def _cheapest_format(value: float) -> str:
+    """Both read back exactly. Searching for the shortest digits doubles the cost where there are many."""
+    return _ALL_DIGITS if type(value) is float and len(repr(value)) > 15 else _SHORTEST
+
+
+class _Spelled:
+    """Prints a number that may not be finite as strict JSON."""
+
+    def __init__(self, value: float) -> None:
+        self._value = value
+
+    def __repr__(self) -> str:
+        return json.dumps(schema.json_number(self._value))
+
+
+layout_of = lru_cache(maxsize=256)(Layout)
+
+
+@lru_cache(maxsize=256)
+def checked_split(split: str) -> str:
+    if not isinstance(split, str) or not split:
+        raise ValueError(f"split must be a name such as 'val', not {split!r}")
+    if len(schema.split_file_name(split)) > _LONGEST_FILE_NAME:
+        raise ValueError(f"the split {split[:40]!r}... is too long to name a file")
+    return str.__str__(split)  # the text of a member of an enum of strings

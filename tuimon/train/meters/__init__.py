@@ -1,0 +1,1 @@
+"""What the writer remembers for the script: meters, results and the state for checkpoints."""

@@ -1,0 +1,63 @@
+"""A writer's state as plain data, to go into the script's checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tuimon.train.inputs.values import to_optional_whole, to_whole
+from tuimon.train.meters.readings import splits_of, tallies_of
+from tuimon.train.meters.results import Result, Results
+from tuimon.train.meters.state import State
+from tuimon.train.meters.tallies import Tally
+from tuimon.train.recorder import Recorder
+
+_VERSION = 1
+
+
+def state_as_data(recorder: Recorder) -> dict[str, Any]:
+    progress = recorder.progress
+    return {
+        "version": _VERSION,
+        "step": progress.step,
+        "epoch": progress.epoch,
+        "counts_from_zero": progress.counts_from_zero,
+        "steps_per_epoch": progress.steps_per_epoch,
+        "history": {key: [list(one) for one in history] for key, history in recorder.results.by_key.items()},
+        "meters": {
+            split: {name: [list(one.recent), *one.sums] for name, one in tallies_of(recorder, split).items()}
+            for split in splits_of(recorder)
+        },
+    }
+
+
+def state_from_data(data: Mapping[str, Any], window: int) -> State:
+    try:
+        if data["version"] > _VERSION:
+            raise ValueError("this state comes from a newer tuimon: upgrade to load it")
+        results = Results()
+        results.by_key = {key: [Result(*one) for one in history] for key, history in data["history"].items()}
+        return State(
+            to_whole(data["step"], "step"),
+            data["epoch"],
+            data["counts_from_zero"],
+            to_optional_whole(data["steps_per_epoch"], "steps_per_epoch"),
+            results,
+            {
+                split: {name: Tally(window, *fields) for name, fields in meters.items()}
+                for split, meters in data["meters"].items()
+            },
+        )
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"load_state_dict takes what Writer.state_dict returned ({error!r})") from error
+
+
+def restore(recorder: Recorder, state: State) -> None:
+    progress = recorder.progress
+    if state.step is not None:
+        progress.go_on_after(state.step, state.epoch, state.counts_from_zero)
+    progress.steps_per_epoch = progress.steps_per_epoch or state.steps_per_epoch
+    recorder.results = state.results
+    recorder.tallies.clear()
+    for split, tallies in state.tallies.items():
+        recorder.tallies[split].by_name().update(tallies)

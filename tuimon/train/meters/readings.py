@@ -1,0 +1,63 @@
+"""Reads the meters. A row that a pass is still gathering counts as it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from time import time
+
+from tuimon.schema import TRAIN
+from tuimon.text import printable
+from tuimon.train.inputs.keys import locate, unknown_key
+from tuimon.train.meters.tallies import Tally, lower_median
+from tuimon.train.passes.means import Weighted
+from tuimon.train.progress import figures
+from tuimon.train.recorder import Recorder
+
+
+def splits_of(recorder: Recorder) -> list[str]:
+    return list(dict.fromkeys([*recorder.tallies, *(one.split for one in recorder.passes)]))
+
+
+def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = None) -> dict[str, Tally]:
+    """Copies, of those among the names that have been logged."""
+    written = recorder.tallies[split].by_name() if split in recorder.tallies else {}
+    in_hand = Weighted({}, {})
+    if one := recorder.pass_of(split):
+        in_hand = one.sums.step_so_far() if one.trains else one.sums.pass_so_far()
+    copies = {}
+    for name in {**written, **in_hand.values} if names is None else names:
+        if name in written:
+            copies[name] = Tally(recorder.window, written[name].recent, *written[name].sums)
+        if name in in_hand.values:
+            tally = copies.setdefault(name, Tally(recorder.window))
+            tally.extend([in_hand.values[name]], in_hand.weights[name])
+    return copies
+
+
+def tally_of(recorder: Recorder, key: str) -> Tally:
+    with recorder.lock:
+        recorder.in_flight.collect(wait=True)
+        splits = splits_of(recorder)
+        places = [(split, key[len(split) + 1 :]) for split in splits if key.startswith(f"{split}/")]
+        for split, name in [*places, (TRAIN, key)]:
+            if found := tallies_of(recorder, split, [name]):
+                return found[name]
+        known = [f"{split}/{name}" for split in splits for name in tallies_of(recorder, split)]
+    raise unknown_key(key, known, "metric")
+
+
+def summary_of(recorder: Recorder, split: str, keys: Iterable[str] | None) -> str:
+    keys = [keys] if isinstance(keys, str) else keys
+    names = None if keys is None else [locate(key, split, split)[1] for key in keys]
+    with recorder.lock:
+        recorder.in_flight.collect(wait=False)
+        progress = recorder.progress
+        where = progress.describe(progress.step, progress.epoch, time())
+        tallies = tallies_of(recorder, split, names)
+    # Evaluations are few, so their median would lag; and a NaN that has just come must show.
+    shown = {name: tally.recent[-1] for name, tally in tallies.items()}
+    if split == TRAIN:
+        shown |= {
+            name: lower_median(tallies[name].recent) for name, last in shown.items() if last - last == 0
+        }
+    return printable("  ".join([split, *where, *figures(shown)]))

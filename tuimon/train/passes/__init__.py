@@ -1,0 +1,1 @@
+"""Passes under `Writer.track`: their steps, means and timings."""

@@ -1,0 +1,145 @@
+"""What was logged during a pass, summed up into one row a step and one row for the whole."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from tuimon import schema
+from tuimon.train.inputs.values import Values
+from tuimon.train.meters.tallies import Tallies, Tally, combined
+
+PASS_TIME = "epoch_time"
+_GPU_PEAK = "gpu_peak_gib"
+
+Part = tuple[tuple[str, ...], Values]  # of a row: names, and a value for each followed by their weight
+
+
+class Weighted(NamedTuple):
+    """A row, with the weight behind each of its values."""
+
+    values: dict[str, float]
+    weights: dict[str, float]
+
+    def parts(self) -> Iterator[Part]:
+        place, names, values = 0, tuple(self.values), tuple(self.values.values())
+        for weight, run in groupby(self.weights.values()):
+            part = slice(place, place := place + len(list(run)))
+            yield names[part], (*values[part], weight)
+
+    def add_unweighted(self, values: Mapping[str, float]) -> None:
+        """The script's own value wins over one that the writer measured."""
+        for name, value in values.items():
+            if name not in self.values:
+                self.values[name], self.weights[name] = value, 1
+
+
+class Share(NamedTuple):
+    """One rank's part in the result of a pass."""
+
+    sums: dict[str, tuple[float, float, int]]
+    amounts: dict[str, float]
+    seconds: float
+    gpu_peak: float | None
+
+
+class Sums:
+    def __init__(self) -> None:
+        self._means = Tallies()
+        self._amounts: Counter[str] = Counter()
+        self._step_rows: list[Part] = []
+        self._step_seconds: defaultdict[str, float] = defaultdict(float)
+        self._step_amounts: defaultdict[str, float] = defaultdict(float)
+
+    def add_row(self, numbers: Values, names: tuple[str, ...], in_step_row: bool) -> None:
+        self._means.add(names, numbers)
+        if in_step_row:
+            self._step_rows.append((names, numbers))
+
+    def add_seconds(self, seconds: Values, name: str) -> None:
+        self._step_seconds[name] += seconds[0]
+
+    def add_amounts(self, amounts: Values, names: tuple[str, ...]) -> None:
+        for name, amount in zip(names, amounts, strict=True):
+            self._step_amounts[name] += amount
+
+    def step_so_far(self) -> Weighted:
+        row = _averaged(self._step_rows)
+        row.add_unweighted(self._step_seconds)
+        return row
+
+    def end_step(self, data_time: float, step_time: float) -> list[Part]:
+        """The step's row. The script's own value wins over one that the writer measured."""
+        parts, self._step_rows = self._step_rows, []
+        logged: set[str] = set()
+        repeats = False
+        for names, _ in parts:
+            repeats = repeats or not logged.isdisjoint(names)
+            logged.update(names)
+        if repeats:
+            parts = list(_averaged(parts).parts())
+        times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7), **self._step_seconds}
+        self._step_seconds.clear()
+        parts.append(_measured(times, logged))
+        self._means.add(*parts[-1])
+        if self._step_amounts:
+            parts.append(_measured(rates(self._step_amounts, step_time), {*logged, *times}))
+            self._amounts.update(self._step_amounts)
+            self._step_amounts.clear()
+        return parts
+
+    def pass_so_far(self) -> Weighted:
+        tallies = self._means.by_name()
+        return Weighted(
+            {name: tally.mean for name, tally in tallies.items()},
+            {name: tally.weight for name, tally in tallies.items()},
+        )
+
+    def share(self, seconds: float, gpu_peak: float | None) -> Share:
+        sums = {name: tally.sums for name, tally in self._means.by_name().items()}
+        return Share(sums, dict(self._amounts), seconds, gpu_peak)
+
+
+def _averaged(parts: list[Part]) -> Weighted:
+    columns: defaultdict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for names, numbers in parts:
+        for name, value in zip(names, numbers[:-1], strict=True):
+            columns[name][0].append(value)
+            columns[name][1].append(numbers[-1])
+    return Weighted(
+        {name: combined(values, weights) for name, (values, weights) in columns.items()},
+        {name: sum(weights) for name, (_, weights) in columns.items()},
+    )
+
+
+def _measured(values: dict[str, float], taken: set[str]) -> Part:
+    if not taken.isdisjoint(values):
+        values = {name: value for name, value in values.items() if name not in taken}
+    return tuple(values), (*values.values(), 1)
+
+
+def pass_result(shares: list[Share]) -> Weighted:
+    """Empty if no rank had a batch."""
+    row = Weighted({}, {})
+    amounts: Counter[str] = Counter()
+    for name in dict.fromkeys(name for share in shares for name in share.sums):
+        parts = [share.sums[name] for share in shares if name in share.sums]
+        tally = Tally(1, (), *map(sum, zip(*parts, strict=True)))
+        row.values[name], row.weights[name] = tally.mean, tally.weight
+        if tally.nonfinite:
+            row.add_unweighted({name + schema.NONFINITE_SUFFIX: tally.nonfinite})
+    if not row.values:
+        return row
+    for share in shares:
+        amounts.update(share.amounts)
+    seconds = max(share.seconds for share in shares)
+    row.add_unweighted(rates(amounts, seconds) | {PASS_TIME: round(seconds, 7)})
+    if peak := max(share.gpu_peak or 0 for share in shares):
+        row.add_unweighted({_GPU_PEAK: peak})
+    return row
+
+
+def rates(amounts: Mapping[str, float], seconds: float) -> dict[str, float]:
+    return {f"{name}/s": amount / seconds for name, amount in amounts.items() if seconds > 0}
