@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.simulated import START, live_run, series_of
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Attempt, Rank, Run
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.store.loader import load
 
 SEEDS = 5

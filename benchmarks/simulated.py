@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Attempt, Run, Vitals
 from tuimon.model.series import Series
 

@@ -8,9 +8,9 @@ import pytest
 import tuimon
 from tests.runs import eventually
 from tests.train.runs import live, rows, stand_in_nvidia_smi
-from tuimon.formats.items import Gpu
 from tuimon.host.gpus import GpuMonitor
 from tuimon.host.processes import is_alive
+from tuimon.model.hardware import Gpu
 
 TWO_GPUS = """
 echo '0, GPU-aaaa-0, 97, 61000, 81559, 68, 402.51, 700.00, NVIDIA H100, rev. 2'

@@ -6,8 +6,7 @@ import pytest
 from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.liveness import rank_state
-from tuimon.formats.items import Pass
-from tuimon.model.run import Rank, Run, Vitals
+from tuimon.model.run import Pass, Rank, Run, Vitals
 
 NOW = START + 1e6
 

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass, field
 
-from tuimon.formats.items import Batch, Facts, Pointer, RereadError, Skipped
+from tuimon.formats.items import Batch, Facts, RereadError, Skipped
 from tuimon.formats.registry import detect
+from tuimon.model.media import Pointer
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.loader import load
 from tuimon.store.tables.log_file import overlay

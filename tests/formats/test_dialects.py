@@ -2,8 +2,8 @@ import pytest
 
 from tests.formats.examples import EXAMPLES
 from tests.formats.reading import lines, load_one, read, write
-from tuimon.formats.dialects.naming import split_of_key
 from tuimon.formats.items import RefusedError
+from tuimon.splits import split_of_key
 
 # For each dialect: steps done, total, and the points of some of its series.
 EXPECTED = {

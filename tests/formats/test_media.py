@@ -10,8 +10,9 @@ from tensorboardX.summary import histogram
 from tests.formats import events
 from tests.formats.damage import damaged
 from tests.formats.reading import lines, read
-from tuimon.formats.items import Pointer, RefusedError
-from tuimon.formats.media import Audio, Image, Text, decode
+from tuimon.formats.items import RefusedError
+from tuimon.formats.media import decode
+from tuimon.model.media import Audio, Image, Pointer, Text
 
 HISTOGRAMS = Pointer("histogram", "", "", 0, file="media/histograms.jsonl")
 LINE = {"split": "val", "name": "w", "step": 3, "count": 4, "nonfinite": 1, "min": 0, "max": 2, "std": "NaN"}

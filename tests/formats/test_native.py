@@ -4,9 +4,12 @@ import pytest
 
 from tests.formats.examples import EXAMPLES
 from tests.formats.reading import lines, read
-from tuimon.formats.items import Gpu, Heartbeat, Pass, Pointer, RefusedError
+from tuimon.formats.items import Heartbeat, RefusedError
 from tuimon.formats.registry import detect
 from tuimon.formats.tools.native import read_gpus
+from tuimon.model.hardware import Gpu
+from tuimon.model.media import Pointer
+from tuimon.model.run import Pass
 
 RUN = "log-001/run.jsonl"
 

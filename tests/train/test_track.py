@@ -16,7 +16,7 @@ from tuimon.train.passes import state
 def spend(monkeypatch):
     """Moves the only clock that the writer times with."""
     now = [0.0]
-    for module in (passes, recorder, writer_module):
+    for module in (state, recorder, writer_module):
         monkeypatch.setattr(module, "perf_counter", lambda: now[0])
 
     def spend(seconds):

@@ -8,8 +8,8 @@ import pytest
 import tuimon
 from tests.runs import START, learning, rows, write_attempt
 from tests.ui.screen import NOW, Screen
-from tuimon.formats.items import Gpu, Pass
-from tuimon.model.run import GpuHistory, Vitals
+from tuimon.model.hardware import Gpu, GpuHistory
+from tuimon.model.run import Pass, Vitals
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.runs import START, append, learning, rows, write_attempt
 from tuimon.analysis import humanize
-from tuimon.formats.items import Pass
+from tuimon.model.run import Pass
 from tuimon.ui.drawing import palette
 
 BLOCKS = "▁▂▃▄▅▆▇█"

@@ -9,10 +9,11 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from tuimon.model.snapshot import Snapshot
 from tuimon.report.streams import complain
 from tuimon.sources.paths import UsageError
 from tuimon.store.catalog import Options
-from tuimon.store.loader import Loader, Snapshot
+from tuimon.store.loader import Loader
 
 
 def run(args: Namespace) -> int:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import tuimon
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 
 Labels = NDArray[np.intp]
 

@@ -10,7 +10,7 @@ from tuimon.formats.config import settings
 from tuimon.formats.dialects.interpreter import Plan
 from tuimon.formats.dialects.naming import split_of_path
 from tuimon.formats.items import Format
-from tuimon.formats.json import parser
+from tuimon.formats.json import parser as json_log
 from tuimon.formats.parsing.coalescing import Gathering
 from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
 from tuimon.formats.parsing.whole import WholeParser
@@ -35,9 +35,9 @@ def _log(path: PurePosixPath, head: bytes, plan: Plan, *, is_cut: bool) -> Forma
     if espnet.matches(head):
         parser = partial(espnet.EspnetParser, Plan(dialects.ESPNET, step_key=plan.step_key))
         return Format(dialects.ESPNET.name, "lines", parser)
-    lines = parser.plan_for(head, plan, is_cut=is_cut, is_json_file=path.suffix == ".json")
+    lines = json_log.plan_for(head, plan, is_cut=is_cut, is_json_file=path.suffix == ".json")
     if isinstance(lines, Plan):
-        return Format(lines.dialect.name, "lines", lambda: Gathering(parser.JsonLogParser(lines)))
+        return Format(lines.dialect.name, "lines", lambda: Gathering(json_log.JsonLogParser(lines)))
     if lines is None and re.match(rb"\s*\[\s*\{", head):
         return "it is one JSON array, where a log has one object a line"
     if lines is not None or head.lstrip()[:1] in b"{[":

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from tuimon.model.arrays import Floats
+from tuimon.model.hardware import Gpu
+from tuimon.model.media import Pointer
+from tuimon.model.run import Pass
+from tuimon.model.state import State
 from tuimon.sources.messages import Framing
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Facts:
     counts_from_zero: bool | None = None  # left out: only if the first train row is at step 0
     relative_clock: bool | None = None  # times are seconds since the start, not Unix time
     config: Mapping[str, Any] | None = None
-    end_state: Literal["finished", "stopped", "failed"] | None = None
+    end_state: State | None = None
     error: str | None = None
     dropped_rows: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
@@ -54,54 +54,11 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Pointer:
-    """Where a piece of media is, so that it is read only when opened."""
-
-    kind: Literal["image", "audio", "text", "histogram"]
-    split: str
-    name: str
-    step: float
-    time: float | None = None
-    file: str | None = None  # relative to the log's folder; None means a record in the log itself
-    offset: int = 0
-    size: int = 0
-    text: str | None = None  # where the text came with the pointer
-    tag: str = ""  # its name in the record, which may hold other things too
-
-
-@dataclass(frozen=True)
 class Skipped:
     """Lines or records that could not be read."""
 
     count: int
     reason: str  # for the first of them: "line 12 is not JSON"
-
-
-@dataclass(frozen=True)
-class Pass:
-    """A pass under way."""
-
-    split: str
-    epoch: float | None
-    done: int
-    total: int | None
-    means: Mapping[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Gpu:
-    """None is a figure that the driver does not give."""
-
-    index: int
-    uuid: str = ""
-    name: str = ""
-    utilization: float | None = None  # percent
-    memory_used: float | None = None  # MiB
-    memory_total: float | None = None
-    temperature: float | None = None  # °C
-    power: float | None = None  # W
-    power_limit: float | None = None
-    own: bool = False  # the run uses it
 
 
 @dataclass(frozen=True)

@@ -3,61 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats.items import Floats, Pointer, RefusedError
+from tuimon.formats.items import RefusedError
 from tuimon.formats.json.objects import read_objects
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Row
+from tuimon.model.arrays import Floats
+from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text
 from tuimon.schema import TRAIN
 
 _FIGURES = ("min", "max", "mean", "std")
-
-
-class Image(NamedTuple):
-    split: str
-    name: str
-    step: float
-    data: bytes  # as encoded: PNG, JPEG or GIF
-
-
-class Audio(NamedTuple):
-    split: str
-    name: str
-    step: float
-    data: bytes  # as encoded: mostly WAV
-
-
-class Text(NamedTuple):
-    split: str
-    name: str
-    step: float
-    text: str
-
-
-@dataclass(frozen=True, eq=False)
-class Histogram:
-    """A figure that is not known, as when no value was finite, is NaN."""
-
-    split: str
-    name: str
-    step: float
-    time: float | None
-    count: int
-    nonfinite: int
-    min: float
-    max: float
-    mean: float
-    std: float
-    edges: Floats  # finite and never falling; one more than the counts, unless both are empty
-    counts: Floats
-
-
-Decoded = Image | Audio | Text | Histogram
 
 
 def decode(pointer: Pointer, data: bytes) -> list[Decoded]:

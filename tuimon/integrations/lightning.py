@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tuimon import schema
-from tuimon.integrations._driven import DrivenWriter, check_options
+from tuimon.integrations._metrics import log_named
+from tuimon.train.driven import DrivenWriter, check_options
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.writer import Writer
 
@@ -72,14 +73,14 @@ class TuimonLogger(Logger):
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         trainer = self._trainer
         if trainer is None:  # Fabric, or a call before the training
-            self._opened().log_named(metrics, schema.TRAIN, step, None)
+            log_named(self._opened(), metrics, schema.TRAIN, step, None)
         elif trainer.state.fn != "fit" or trainer.state.finished:
-            self._opened().log_named(metrics, schema.TEST if trainer.testing else schema.VAL, None, None)
+            log_named(self._opened(), metrics, schema.TEST if trainer.testing else schema.VAL, None, None)
         elif not self._hooks.is_training:
             self._early |= metrics  # the checkpoint may not be loaded yet, so the step is not known
         else:
             split = schema.VAL if trainer.validating else self._hooks.train_split
-            self._opened().log_named(metrics, split, _step_in_hand(trainer), trainer.current_epoch)
+            log_named(self._opened(), metrics, split, _step_in_hand(trainer), trainer.current_epoch)
 
     def finalize(self, status: str) -> None:
         """Lightning says "finished" when SLURM takes the job away, and "failed" for Ctrl-C too."""
@@ -110,7 +111,7 @@ class TuimonLogger(Logger):
         writer = self._open(total_steps=_total_steps(trainer), epochs=epochs, resume=done or False)
         writer.take_over_from(older)
         early, self._early = self._early, {}
-        writer.log_named(early, schema.TRAIN, done + 1, trainer.current_epoch)
+        log_named(writer, early, schema.TRAIN, done + 1, trainer.current_epoch)
 
 
 class _Hooks(Callback):

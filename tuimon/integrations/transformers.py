@@ -9,7 +9,8 @@ from typing import Any
 from transformers import TrainerCallback, TrainerState
 
 from tuimon import schema
-from tuimon.integrations._driven import DrivenWriter, check_options
+from tuimon.integrations._metrics import log_named
+from tuimon.train.driven import DrivenWriter, check_options
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.passes.tracking import length_of
 from tuimon.train.writer import Writer
@@ -79,7 +80,7 @@ class TuimonCallback(TrainerCallback):
             split = schema.VAL
         else:
             split = schema.TRAIN_AVG if "train_runtime" in logs else schema.TRAIN  # the closing summary
-        writer.log_named(logs, split, state.global_step if self._is_training else None, self._epoch)
+        log_named(writer, logs, split, state.global_step if self._is_training else None, self._epoch)
 
     def on_evaluate(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         if self._is_training and self._writer:
@@ -88,7 +89,7 @@ class TuimonCallback(TrainerCallback):
             self._close()
 
     def on_predict(self, args: Any, state: TrainerState, control: Any, metrics: Any, **kwargs: Any) -> None:
-        self._opened(args, state).log_named(metrics or {}, schema.TEST, None, self._epoch)
+        log_named(self._opened(args, state), metrics or {}, schema.TEST, None, self._epoch)
         self.on_evaluate(args, state, control)
 
     def on_train_end(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tuimon.formats.items import Floats, Gpu, Pass, Pointer
-from tuimon.model.series import Series
-from tuimon.store.globs import chosen
+from tuimon.model.arrays import Floats
+from tuimon.model.hardware import GpuHistory
+from tuimon.model.media import Media
+from tuimon.model.series import Series, matching
+from tuimon.model.state import State
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,21 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Pass:
+    """A pass under way."""
+
+    split: str
+    epoch: float | None
+    done: int
+    total: int | None
+    means: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Vitals:
     """Signs of life. Instants are on the viewer's own `time.time()`, so no two clocks are compared."""
 
-    end_state: str | None = None  # from an end record, or its like in another tool's log
+    end_state: State | None = None  # from an end record, or its like in another tool's log
     error: str | None = None
     process_alive: bool | None = None  # None: no pid was recorded, or it belongs to another host
     heartbeat_seen: float | None = None  # when live.json was first read or last changed; None: there is none
@@ -40,6 +53,7 @@ class Vitals:
     heartbeat_age: float | None = None  # its file's age when read: a hint only, since clocks differ
     last_step_at: float | None = None  # when the newest train row was written
     last_activity_at: float | None = None  # the same for a row of any split or a batch of a pass
+    write_error: str | None = None  # why the writer cannot write, such as a full disk
     connected: bool = True  # false while the ssh link is down, when the rest is as last seen
 
 
@@ -51,20 +65,6 @@ class Rank:
     vitals: Vitals
     series: Mapping[str, Series]
     attempt: Attempt | None  # its newest
-
-
-@dataclass(frozen=True)
-class GpuHistory:
-    host: str
-    gpu: Gpu
-    utilization: tuple[float, ...]  # oldest first
-
-
-@dataclass(frozen=True)
-class Media:
-    pointer: Pointer
-    log: str  # the file that holds the pointer
-    superseded_from: float = math.inf  # a file of histograms may hold steps on both sides of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Run:
     @cached_property
     def shown(self) -> Mapping[str, Series]:
         """The series that the user asked to see. Alerts look at them all."""
-        return chosen(self.series, self.globs)
+        return matching(self.series, self.globs)
 
     @property
     def attempt_count(self) -> int:

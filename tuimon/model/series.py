@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
+from tuimon.text import matches
 
 BLOCK = 64
 
@@ -66,6 +68,7 @@ class Series:
     blocks: Blocks
     reordering: Reordering | None = None  # if the steps ever fall
     own_steps: bool = False  # counted in another unit than the run's
+    partial: tuple[int, ...] = ()  # the rows of evaluations that were cut short, which are never the best
 
     @classmethod
     def of(
@@ -97,4 +100,13 @@ class Series:
         if self.reordering is None:
             return None
         (step, time, epoch), value = self.reordering.columns, self.value[self.reordering.rows]
-        return Series(self.split, self.name, step, value, time, epoch, Blocks.of(value), None, self.own_steps)
+        partial = tuple(np.flatnonzero(np.isin(self.reordering.rows, self.partial)).tolist())
+        axes = {"step": step, "time": time, "epoch": epoch}
+        return replace(self, **axes, value=value, blocks=Blocks.of(value), reordering=None, partial=partial)
+
+
+def matching(series: Mapping[str, Series], globs: tuple[str, ...]) -> Mapping[str, Series]:
+    """The series that `--metrics` chooses. No globs means all."""
+    if not globs:
+        return series
+    return {key: metric for key, metric in series.items() if matches(metric.split, metric.name, globs)}

@@ -9,10 +9,11 @@ from contextlib import closing
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.health.monitor import Monitor, all_ended
 from tuimon.model.run import Run
+from tuimon.model.snapshot import Snapshot
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.report.streams import complain, say
-from tuimon.store.loader import Loader, Snapshot
+from tuimon.store.loader import Loader
 
 _LOOK_EVERY = 0.25
 _LINE_EVERY = (1.0, 30.0)  # at first and at most, so that a week's output stays small

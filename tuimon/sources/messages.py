@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, Protocol, Union
 
+from tuimon.model.problem import Problem
+
 HEAD_BYTES = 32 * 1024
 CHUNK_BYTES = 256 * 1024
 
@@ -57,14 +59,6 @@ class Chunk(NamedTuple):
     left: int  # bytes that are known to follow
     age: float  # seconds since the file was last written, by its own machine's clock
     data: bytes
-
-
-class Problem(NamedTuple):
-    """Something that the user should know, in one line that names the path. An empty text withdraws it."""
-
-    name: str  # the file or folder; "" for the whole source
-    kind: Literal["missing", "unreadable", "limit", "refused", "disconnected"]
-    text: str
 
 
 class Process(NamedTuple):

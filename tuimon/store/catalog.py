@@ -14,11 +14,12 @@ from pathlib import Path
 from tuimon.formats.items import Format, RefusedError, RereadError
 from tuimon.formats.registry import LOOKED_FOR, detect, why_not
 from tuimon.formats.tools.native import read_gpus
-from tuimon.model.run import GpuHistory, Run
+from tuimon.model.hardware import GpuHistory, add_reading
+from tuimon.model.problem import Problem
+from tuimon.model.run import Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
 from tuimon.store.assembly.builder import RunGroup
-from tuimon.store.gpu_log import add_reading
 from tuimon.store.grouping import group_runs
 from tuimon.store.run_names import Naming
 from tuimon.store.tables.log_file import LogFile
@@ -52,7 +53,7 @@ class Catalog:
         self._groups_of: dict[str, list[RunGroup]] = {}
         self._regroup = False
         self._regroup_after = 0.0
-        self._problems: dict[tuple[str, str], m.Problem] = {}
+        self._problems: dict[tuple[str, str], Problem] = {}
         self._no_logs: dict[str, str] = {}  # why a file that the user named is none
         self._alive: dict[str, bool | None] = {}
         self._dying: set[str] = set()
@@ -94,11 +95,11 @@ class Catalog:
         self.changed = False
         return [run for group in self._groups.values() for run in group.runs]
 
-    def problems(self) -> list[m.Problem]:
+    def problems(self) -> list[Problem]:
         problems = list(self._problems.values())
         if self.scanned and not self._groups and all(problem.kind == "limit" for problem in problems):
             why = next(iter(self._no_logs.values()), f"no training logs here; looked for {LOOKED_FOR}")
-            problems.append(m.Problem("", "missing", f"{self.source.path}: {why}"))
+            problems.append(Problem("", "missing", f"{self.source.path}: {why}"))
         return problems
 
     def reads(self, path: Path) -> bool:
@@ -133,7 +134,7 @@ class Catalog:
                 self._look_at(message)
             case m.Gone():
                 self._forget(message.name)
-            case m.Problem():
+            case Problem():
                 self._note(message)
             case m.Process():
                 self._note_process(message)
@@ -190,7 +191,7 @@ class Catalog:
         """Whatever goes wrong with one file must not take the other runs down."""
         self._refused.add(name)
         why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
-        self._note(m.Problem(name, "refused", f"{self._naming.path(name)}: {why}"))
+        self._note(Problem(name, "refused", f"{self._naming.path(name)}: {why}"))
 
     def _watch_process(self, file: LogFile) -> None:
         facts = file.contents.facts
@@ -221,7 +222,7 @@ class Catalog:
             self._alive[name := self._dying.pop()] = False
             self._touch(self._groups_of.get(name, ()))
 
-    def _note(self, problem: m.Problem) -> None:
+    def _note(self, problem: Problem) -> None:
         if problem.text:
             self._problems[problem.name, problem.kind] = problem
         else:

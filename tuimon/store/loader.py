@@ -5,16 +5,17 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
 from tuimon.formats.items import RefusedError
-from tuimon.model.run import GpuHistory, Run
-from tuimon.sources.messages import Problem, WatchGpus
+from tuimon.model.run import Run
+from tuimon.model.snapshot import Snapshot
+from tuimon.sources.messages import WatchGpus
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog, Options
 
@@ -22,15 +23,6 @@ _SHORTEST_REST = 0.05
 _GATHERING = 0.2  # the rows of a fast writer go into fewer, cheaper reads and drawings
 _BUSY_PUBLISH_INTERVAL = 0.25
 _PUBLISH_SHARE = 0.05  # of the time, at most, goes to building snapshots
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    version: int = 0
-    runs: tuple[Run, ...] = ()
-    problems: tuple[Problem, ...] = ()
-    scanned: bool = False  # all that was there at first has been read
-    gpus: Mapping[str | None, tuple[GpuHistory, ...]] = field(default_factory=dict)  # by ssh host
 
 
 class Loader:
@@ -183,7 +175,6 @@ class Loader:
         runs = {run.id: run for catalog in self._catalogs for run in catalog.runs()}.values()
         names = Counter(run.name for run in runs)
         self.snapshot = Snapshot(
-            self.snapshot.version + 1,
             tuple(run if names[run.name] == 1 else replace(run, name=run.path) for run in runs),
             tuple(problem for catalog in self._catalogs for problem in catalog.problems()),
             all(catalog.scanned for catalog in self._catalogs),

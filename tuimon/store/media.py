@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Decoded, decode
+from tuimon.formats.media import decode
 from tuimon.formats.parsing.limits import MAX_LINE_BYTES
-from tuimon.model.run import Media, Run
+from tuimon.model.media import Decoded, Media
+from tuimon.model.run import Run
 from tuimon.store.loader import Loader
 
 _RECORDS_AT_ONCE = 500

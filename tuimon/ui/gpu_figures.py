@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tuimon.formats.items import Gpu
-from tuimon.model.run import GpuHistory
+from tuimon.model.hardware import Gpu, GpuHistory
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, fit
 from tuimon.ui.drawing.sparkline import level_bars

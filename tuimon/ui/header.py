@@ -10,8 +10,7 @@ from tuimon.analysis.curves.axes import epoch_ordinal
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics.figures import median
 from tuimon.analysis.metrics.importance import importance, is_housekeeping
-from tuimon.formats.items import Pass
-from tuimon.model.run import Run
+from tuimon.model.run import Pass, Run
 from tuimon.report import phrases
 from tuimon.schema import TRAIN
 from tuimon.ui.drawing import palette

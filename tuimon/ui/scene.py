@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from tuimon.analysis.health.monitor import Monitor
-from tuimon.model.run import GpuHistory, Run
+from tuimon.model.hardware import GpuHistory
+from tuimon.model.run import Run
 from tuimon.store.loader import Loader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line

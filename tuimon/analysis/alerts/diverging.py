@@ -10,10 +10,9 @@ from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.points import finite_end
 from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
-from tuimon.analysis.curves.buckets import Indices
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 
@@ -99,7 +98,7 @@ def _rise(series: Series) -> _Rise | None:
     return _Rise(first, middle(levels), best, now, row, bool(climbing), bool(falling))
 
 
-def _pieces(values: Floats, least_size: int, most: int = _PIECES) -> tuple[Indices, Floats]:
+def _pieces(values: Floats, least_size: int, most: int = _PIECES) -> tuple[Ints, Floats]:
     """The first row of each stretch of the values, and evenly spaced samples of it."""
     count = min(max(len(values) // least_size, 1), most)
     size = len(values) // count

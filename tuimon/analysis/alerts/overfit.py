@@ -10,7 +10,7 @@ from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 

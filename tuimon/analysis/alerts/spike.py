@@ -10,10 +10,9 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
-from tuimon.analysis.curves.buckets import Indices
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Series
 
@@ -123,7 +122,7 @@ def _jumps(values: Floats, start: int, stop: int) -> list[int]:
     return rows
 
 
-def _shortlist(values: Floats, before: Floats, most: int) -> Indices:
+def _shortlist(values: Floats, before: Floats, most: int) -> Ints:
     """The steepest rises, and the first few like them: a spike that was passed over would hide the next."""
     rise = (values - before) / np.abs(before)
     risen = np.flatnonzero(rise > 0.3)

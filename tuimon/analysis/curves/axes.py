@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 

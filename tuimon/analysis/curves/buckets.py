@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats, Ints
 from tuimon.model.series import BLOCK, Blocks, Series
-
-Indices = NDArray[np.intp]
 
 _SAMPLES = 33
 
@@ -18,7 +16,7 @@ _SAMPLES = 33
 class Buckets(NamedTuple):
     """Bucket i holds the rows from bounds[i] up to bounds[i + 1]."""
 
-    bounds: Indices
+    bounds: Ints
     low: Floats  # NaN in a bucket with no finite value; likewise high
     high: Floats
     nonfinite: NDArray[np.bool_]
@@ -28,7 +26,7 @@ class Buckets(NamedTuple):
         return self.bounds[1:] > self.bounds[:-1]
 
 
-def bounds_of(x: Floats, left: float, right: float, count: int) -> Indices:
+def bounds_of(x: Floats, left: float, right: float, count: int) -> Ints:
     """Cut rising positions into `count` buckets of equal width, whose centres run from left to right."""
     half = (right - left) / max(count - 1, 1) / 2 if right > left else 0.5
     edges = left + np.arange(-1, 2 * count, 2) * half
@@ -37,7 +35,7 @@ def bounds_of(x: Floats, left: float, right: float, count: int) -> Indices:
     return np.searchsorted(x, edges)
 
 
-def reduce(series: Series, bounds: Indices) -> Buckets:
+def reduce(series: Series, bounds: Ints) -> Buckets:
     starts, stops = bounds[:-1], bounds[1:]
     # Whole blocks come from their summaries; only the ragged ends are read point by point.
     first = -(-starts // BLOCK)
@@ -75,7 +73,7 @@ def row_medians(rows: Floats) -> Floats:
     return medians
 
 
-def _of_short_ranges(values: Floats, starts: Indices, stops: Indices) -> Blocks:
+def _of_short_ranges(values: Floats, starts: Ints, stops: Ints) -> Blocks:
     sizes = np.maximum(stops - starts, 0)
     offsets = np.minimum(
         np.arange(max(sizes.max(), 1)), sizes[:, None] - 1

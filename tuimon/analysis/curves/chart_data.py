@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tuimon.analysis.curves.buckets import bounds_of, reduce, row_medians
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 
 _POINTS_A_COLUMN = 200  # bounds the cost of smoothing

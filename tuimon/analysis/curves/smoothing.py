@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from tuimon.analysis.curves.buckets import Indices, row_medians
-from tuimon.formats.items import Floats
+from tuimon.analysis.curves.buckets import row_medians
+from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import WINDOW
 
 Kind = Literal["median", "mean", "ema", "none"]
@@ -49,7 +49,7 @@ class Smoothing:
     def stronger(self, by: int) -> Smoothing:
         return replace(self, strength=min(max(self.strength + by, 0), len(_WINDOWS) - 1))
 
-    def at(self, values: Floats, rows: Indices) -> Floats:
+    def at(self, values: Floats, rows: Ints) -> Floats:
         """The smoothed value that ends at each row. Non-finite points count for nothing; NaN if all are."""
         back = rows[:, None] - np.arange(min(self.reach, len(values)))  # newest first
         windows = values[np.maximum(back, 0)]

@@ -11,7 +11,7 @@ from tuimon.analysis.curves.buckets import Buckets, bounds_of, reduce, row_media
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
 from tuimon.analysis.metrics.figures import lower_median
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 
 # A spike lies this many times further out than its neighbours' extremes, plus their jitter.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 
 Range = tuple[float, float]
 

@@ -12,7 +12,7 @@ import numpy as np
 from tuimon.analysis.eta.pauses import Pause, part, shortest_spell
 from tuimon.analysis.eta.timeline import Timeline
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 
 _LEAST_CHANGE = 0.03
 _NOISE_FACTOR = 4.5

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.curves.buckets import Indices
 from tuimon.analysis.eta.timeline import Timeline
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats, Ints
 
 _WIDEST = 5  # cells; anything longer is a spell of slow steps
 _NOISE_FACTOR = 5
@@ -62,7 +61,7 @@ def _without_peaks(pace: Floats) -> Floats:
     return floor
 
 
-def _new_pace_cells(cells: Indices, pace: Floats) -> int:
+def _new_pace_cells(cells: Ints, pace: Floats) -> int:
     """Where rows are few, the last two or three being equally slow is a new pace and not a pause."""
     count = int((cells == np.arange(len(pace) - len(cells), len(pace))).sum())
     crowded = 10 * (len(cells) - count) > len(pace)  # two pauses may well be neighbours
@@ -82,7 +81,7 @@ def _are_rare(excess: Floats, timeline: Timeline) -> NDArray[np.bool_]:
     return np.greater(excess, least)
 
 
-def _as_pauses(timeline: Timeline, cells: Indices, excess: Floats) -> list[Pause]:
+def _as_pauses(timeline: Timeline, cells: Ints, excess: Floats) -> list[Pause]:
     if not len(cells):
         return []
     before, after = timeline.longest_gaps(cells)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.curves.buckets import Indices
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Attempt
 
 _MOST_CELLS = 4096
@@ -24,8 +23,8 @@ class Timeline:
     start: Floats
     steps: Floats
     seconds: Floats
-    first_row: Indices  # in the attempt
-    rows: Indices
+    first_row: Ints  # in the attempt
+    rows: Ints
     attempt: Attempt
 
     @property
@@ -36,7 +35,7 @@ class Timeline:
     def steps_in_row(self) -> float:
         return middle(self.steps[-64:] / self.rows[-64:])
 
-    def longest_gaps(self, cells: Indices) -> tuple[Floats, Floats]:
+    def longest_gaps(self, cells: Ints) -> tuple[Floats, Floats]:
         """In each of these cells, the steps of the two rows with the longest wait between them."""
         step, time = self.attempt.step, self.attempt.time
         widest = min(self.rows[cells].max(), _MOST_ROWS_SEARCHED)
@@ -79,7 +78,7 @@ def _changes(values: Floats) -> NDArray[np.bool_]:
     return changed
 
 
-def _evenly(step: Floats) -> Indices:
+def _evenly(step: Floats) -> Ints:
     """Thin a preview's dense head and tail to the spacing of its samples, so that all cells are alike."""
     gaps = np.sort(np.diff(step))
     spacing = gaps[np.searchsorted(gaps.cumsum(), gaps.sum() / 2)]

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from tuimon.analysis.health.assessment import Alert, Assessment, Assessor
 from tuimon.model.run import Run
-from tuimon.report.phrases import ENDED
-from tuimon.store.loader import Loader, Snapshot
+from tuimon.model.snapshot import Snapshot
+from tuimon.model.state import State
+from tuimon.store.loader import Loader
 
+ENDED = tuple(state for state in State if state.has_ended)
 _FRESH_FOR = 0.5
 _FRESH_FOR_SILENT = 10.0
 _ASSESSED_AT_ONCE = 40

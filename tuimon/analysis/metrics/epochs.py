@@ -9,7 +9,7 @@ import numpy as np
 from tuimon.analysis.metrics.figures import is_sparse
 from tuimon.analysis.metrics.importance import importance
 from tuimon.analysis.metrics.metric_names import direction
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.schema import TRAIN
 

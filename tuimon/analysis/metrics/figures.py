@@ -8,7 +8,7 @@ import numpy as np
 
 from tuimon.analysis.metrics.metric_names import direction
 from tuimon.analysis.quantiles import middle
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Series
 from tuimon.schema import TRAIN, WINDOW

@@ -13,8 +13,8 @@ import numpy as np
 
 from tuimon.analysis.curves.buckets import row_medians
 from tuimon.analysis.curves.value_range import Range
-from tuimon.formats.items import Floats
-from tuimon.formats.media import Histogram
+from tuimon.model.arrays import Floats
+from tuimon.model.media import Histogram
 from tuimon.schema import TRAIN, WINDOW
 
 _JUMP = 10

@@ -22,8 +22,9 @@ from tuimon.formats.dialects.interpreter import Plan, Reading
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Item, RefusedError
 from tuimon.formats.parsing.lines import Faults, LineParser
-from tuimon.formats.parsing.rows import Ints, Rows
+from tuimon.formats.parsing.rows import Rows
 from tuimon.formats.tools import dialects
+from tuimon.model.arrays import Ints
 
 _MOST_LINES_A_ROW = 100
 COUNTERS = frozenset((*dialects.CSV.step, *dialects.CSV.spare_step, *dialects.CSV.epoch))

@@ -13,9 +13,9 @@ import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import EARLIEST_DATE, MAX_TIME
-from tuimon.formats.parsing.rows import Mask, Rows, fill_forward
+from tuimon.formats.parsing.rows import Rows, fill_forward
+from tuimon.model.arrays import Floats, Mask
 
 Kind = Literal["date", "elapsed", "step_time"]
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)

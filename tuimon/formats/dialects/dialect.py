@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tuimon.formats.dialects.naming import split_of_key
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing.rows import Row
 from tuimon.schema import VAL
+from tuimon.splits import split_of_key
 
 Keys = tuple[str, ...]
 # Puts one row into the plain form, or gives the facts that it holds, or None to pass over it.

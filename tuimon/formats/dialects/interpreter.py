@@ -12,10 +12,11 @@ from tuimon.formats.dialects.dialect import Dialect, Keys
 from tuimon.formats.dialects.roles import Roles
 from tuimon.formats.dialects.splits import Placed, Placement
 from tuimon.formats.dialects.steps import StepAxis
-from tuimon.formats.items import Batch, Facts, Floats, Item
+from tuimon.formats.items import Batch, Facts, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Group, Mask, Rows, fill_forward
+from tuimon.formats.parsing.rows import Group, Rows, fill_forward
+from tuimon.model.arrays import Floats, Mask
 from tuimon.schema import TRAIN
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical, split_of_event, split_of_word
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.rows import Group, Ints, Mask, Rows
+from tuimon.formats.parsing.rows import Group, Rows
+from tuimon.model.arrays import Ints, Mask
 from tuimon.schema import TRAIN, TRAIN_AVG
 
 _MAX_ROW_SPLITS = 64

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import MAX_STEP
-from tuimon.formats.parsing.rows import Mask, fill_forward
+from tuimon.formats.parsing.rows import fill_forward
+from tuimon.model.arrays import Floats, Mask
 
 
 class StepAxis:

@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tuimon.formats.items import Floats
 from tuimon.formats.json.objects import read_objects
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Row, Rows, rows_from_dicts
+from tuimon.model.arrays import Floats
 from tuimon.schema import NONFINITE_SPELLINGS
 
 # A NaN that no text decodes to, so that a missing key and a logged NaN stay apart.

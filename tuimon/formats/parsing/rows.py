@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH, MAX_STEP
+from tuimon.model.arrays import Floats, Ints, Mask
 
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Row = dict[str, Any]
 _NUMBER_TYPES = frozenset({float, int, bool})
 

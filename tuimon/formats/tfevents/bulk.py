@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import MAX_TIME
-from tuimon.formats.parsing.rows import Ints, places_by_id
+from tuimon.formats.parsing.rows import places_by_id
 from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
 from tuimon.formats.tfevents.wire import Field, varint
+from tuimon.model.arrays import Floats, Ints
 
 _STEP_KEY, _SUMMARY_KEY = 0x10, 0x2A
 _STEP_AT = 9

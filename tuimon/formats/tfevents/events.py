@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import MAX_STEP, MAX_TIME
 from tuimon.formats.tfevents.wire import Field, WireError, varint
+from tuimon.model.arrays import Floats
 
 Kind = Literal["scalar", "image", "audio", "text", "histogram"]
 _SIMPLE_VALUE, _TENSOR = 2, 8

@@ -11,18 +11,21 @@ import numpy as np
 
 from tuimon.formats.config import settings
 from tuimon.formats.dialects.interpreter import Plan, Reading
-from tuimon.formats.dialects.naming import split_of_folder, split_of_key, split_of_word
-from tuimon.formats.items import Item, Pointer
+from tuimon.formats.dialects.naming import split_of_folder, split_of_word
+from tuimon.formats.items import Item
 from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Ints, Rows, places_by_id
+from tuimon.formats.parsing.rows import Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
 from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of, strings_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
 from tuimon.formats.tfevents.units import Units
 from tuimon.formats.tfevents.wire import Field, WireError
 from tuimon.formats.tools import dialects
+from tuimon.model.arrays import Ints
+from tuimon.model.media import Pointer
 from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.splits import split_of_key
 
 _TEXT_SUFFIX = "/text_summary"
 _SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tuimon.checksums import MASK_DELTA, checksum
 from tuimon.formats.parsing.limits import MAX_RECORD_BYTES
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Ints
+from tuimon.model.arrays import Ints
 
 HEADER, TRAILER = 12, 4
 TIME_KEY = 0x09

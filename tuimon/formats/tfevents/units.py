@@ -6,9 +6,9 @@ import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.items import Facts, Floats
-from tuimon.formats.parsing.rows import Ints
+from tuimon.formats.items import Facts
 from tuimon.formats.tools.dialects import KERAS_EPOCH
+from tuimon.model.arrays import Floats, Ints
 
 _NEARBY = 256  # points, among which to look for the step that the run is at
 

@@ -11,6 +11,7 @@ from tuimon.formats.items import Facts, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Row, rows_from_dicts
+from tuimon.model.state import State
 from tuimon.schema import TRAIN, TRAIN_AVG
 
 _MARK = re.compile(rb"espnet2[./]bin[./]\w*train|INFO: \d+(/\d+epoch started|epoch:train:)")
@@ -59,9 +60,9 @@ class EspnetParser(LineParser):
         elif match := _STARTED.match(message):
             return Facts(epochs=int(match[1]))
         elif message.startswith(("The training was finished at", "[Early stopping]")):
-            return Facts(end_state="finished")
+            return Facts(end_state=State.FINISHED)
         elif (match := _EXIT.match(message)) and match[1] != "0":
-            return Facts(end_state="failed", error=f"exit status {match[1][:9]}")
+            return Facts(end_state=State.FAILED, error=f"exit status {match[1][:9]}")
         return None
 
     def _rows(self, message: str) -> Iterator[Row]:

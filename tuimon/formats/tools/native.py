@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tuimon import schema
-from tuimon.formats.items import Batch, Facts, Format, Gpu, Heartbeat, Item, Pass, Pointer, RefusedError
+from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, RefusedError
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.json.objects import read_objects, try_object
 from tuimon.formats.parsing import values
@@ -19,9 +19,13 @@ from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Row
 from tuimon.formats.parsing.whole import WholeParser
+from tuimon.model.hardware import Gpu
+from tuimon.model.media import Pointer
+from tuimon.model.run import Pass
+from tuimon.model.state import State
 
 NAME = "tuimon"
-_END_STATES: tuple[Literal["finished", "stopped", "failed"], ...] = ("finished", "stopped", "failed")
+_END_STATES = (State.FINISHED, State.STOPPED, State.FAILED)
 _GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "power", "power_limit")
 
 
@@ -124,7 +128,7 @@ def _token(value: object) -> object:
 def _end(record: Row) -> Facts:
     state = record.get("state", "finished")
     return Facts(
-        end_state=next((known for known in _END_STATES if known == state), "stopped"),
+        end_state=next((known for known in _END_STATES if known == state), State.STOPPED),
         error=values.text(record.get("error")),
         dropped_rows=values.whole(record.get("dropped_rows")),
     )
@@ -204,5 +208,6 @@ def _read_gpu(place: int, fields: Row) -> Gpu:
         uuid=values.text(fields.get("uuid")) or "",
         name=values.text(fields.get("name")) or "",
         own=fields.get("own") is True,
+        lost=fields.get("lost") is True,
         **figures,
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from tuimon.formats.config import settings
-from tuimon.formats.dialects.naming import split_of_key, split_of_word
+from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.rows import Row
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
+from tuimon.splits import split_of_key
 
 SUMMARY = "summary"
 VAL_BATCH = "val_batch"

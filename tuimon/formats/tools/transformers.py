@@ -10,6 +10,7 @@ from tuimon.formats.json.objects import BadJsonError, load_object
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import rows_from_dicts
+from tuimon.model.state import State
 from tuimon.schema import TRAIN_AVG
 
 _SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size", "logging_steps", "eval_steps", "save_steps")
@@ -33,7 +34,7 @@ def read(plan: Plan, data: bytes) -> list[Item]:
         total_steps=None if plan.step_key else total,
         epochs=values.whole(state.get("num_train_epochs"), 1),
         config=values.settings({key: state[key] for key in _SETTINGS if key in state}),
-        end_state="finished" if summed_up or (total and step and step >= total) else None,
+        end_state=State.FINISHED if summed_up or (total and step and step >= total) else None,
     )
     if step and total and not plan.step_key:  # the last step need not have been logged
         entries.append({"step": step, "epoch": state.get("epoch"), "max_steps": total})

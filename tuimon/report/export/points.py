@@ -9,13 +9,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
-from tuimon.model.series import Series
+from tuimon.model.series import Series, matching
 from tuimon.report.phrases import gaps
 from tuimon.report.streams import complain, spreadsheet_cell
 from tuimon.schema import json_number
-from tuimon.store.globs import chosen
 from tuimon.text import printable
 
 _ROWS_AT_ONCE = 50_000
@@ -57,7 +56,7 @@ def _lines(runs: Sequence[Run], all_attempts: bool) -> Iterator[tuple[Run, Serie
             yield from ((run, series, None) for series in run.shown.values())
             continue
         logged = [run.series, *(attempt.series for attempt in run.attempts)]
-        for key in dict.fromkeys(key for series in logged for key in chosen(series, run.globs)):
+        for key in dict.fromkeys(key for series in logged for key in matching(series, run.globs)):
             yield from ((run, one.series[key], one.number) for one in run.attempts if key in one.series)
 
 

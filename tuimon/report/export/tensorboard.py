@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Histogram, Image, Text
+from tuimon.model.media import Histogram, Image, Text
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report.streams import complain

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, Union
 
+from tuimon.model.problem import Problem
 from tuimon.sources.agent.follow.resuming import Started, Verified
-from tuimon.sources.messages import Message, Problem
+from tuimon.sources.messages import Message
 
 Report = Union[Message, Started, Verified]
 Trouble = Literal["missing", "unreadable", "limit"]

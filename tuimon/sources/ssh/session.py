@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from itertools import count
 
+from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
 from tuimon.sources.agent.follow.resuming import Proceed, Started, Verified
 from tuimon.sources.agent.outbox import Report
@@ -27,7 +28,7 @@ class Mirror:
         self._cache = cache
         self._tickets = count()
         self._heads: dict[str, tuple[int, int]] = {}  # the length and the CRC of each that was announced
-        self._problems: dict[tuple[str, str], m.Problem] = {}
+        self._problems: dict[tuple[str, str], Problem] = {}
         self._standing: dict[tuple[type, str], m.Request] = {}  # requests that each new link needs again
         self._preferred: set[str] = set()
         self._unanswered: list[m.Sync | m.Fetch] = []
@@ -35,7 +36,7 @@ class Mirror:
         self._rescanned = False
         self._unseen: set[str] = set()  # not yet announced on the new link
         self._stale: set[str] = set()  # followed, but not yet heard of on the new link
-        self._old_problems: dict[tuple[str, str], m.Problem] = {}
+        self._old_problems: dict[tuple[str, str], Problem] = {}
 
     @property
     def is_current(self) -> bool:
@@ -70,7 +71,7 @@ class Mirror:
                 self._announce(report)
             case m.Gone():
                 self._forget(report.name)
-            case m.Problem():
+            case Problem():
                 self._note_problem(report)
             case m.Synced() | m.Fetched():
                 self._answer(report)
@@ -166,7 +167,7 @@ class Mirror:
         if self._heads.pop(name, None):
             self.news.append(m.Gone(name))
 
-    def _note_problem(self, problem: m.Problem) -> None:
+    def _note_problem(self, problem: Problem) -> None:
         key = problem.name, problem.kind
         self._old_problems.pop(key, None)
         self._problems.pop(key, None)

@@ -10,6 +10,7 @@ from typing import Literal, cast, get_args
 
 import msgspec
 
+from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
 from tuimon.sources.agent.outbox import Report
@@ -48,7 +49,7 @@ class RemoteSource:
         self._unacknowledged = 0
         self._has_worked = False
         self._failure: Failure | None = None  # of the last link
-        self._problem: m.Problem | None = None
+        self._problem: Problem | None = None
         self._retry_at = 0.0
         self._retry_wait = _RETRY_SECONDS[0]
         self._silent_since: float | None = None
@@ -180,7 +181,7 @@ class RemoteSource:
 
     def _complain(self, kind: Literal["refused", "disconnected"], text: str) -> None:
         state = "disconnected: " if self._has_worked else ""
-        problem, told = m.Problem("", kind, f"{self.path}: {state}{text}"), self._problem
+        problem, told = Problem("", kind, f"{self.path}: {state}{text}"), self._problem
         if told and told.kind != kind:
             self._mirror.news.append(told._replace(text=""))
         if problem != told:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tuimon.formats.items import Facts
-from tuimon.model.run import Media, Run
+from tuimon.model.media import Media
+from tuimon.model.run import Run
 from tuimon.store.assembly.attempts import Joined
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import MAX_METRICS, Table

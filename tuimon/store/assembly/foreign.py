@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tuimon.model.run import Run, Vitals
+from tuimon.model.state import State
 from tuimon.schema import TRAIN
 from tuimon.store.assembly.attempts import History, Start
 from tuimon.store.assembly.common import fill, last_written
@@ -27,7 +28,7 @@ class ForeignRun:
         newest = max((instant for instant in written if instant is not None), default=None)
         # Only the newest file can say that the run is over.
         end = logs[-1].contents.facts if logs else facts
-        state = end.end_state or ("finished" if end.remaining_seconds == 0 else None)
+        state = end.end_state or (State.FINISHED if end.remaining_seconds == 0 else None)
         vitals = Vitals(state, end.error, last_step_at=newest, last_activity_at=newest)
         blank = replace(blank, vitals=vitals, remaining_seconds=end.remaining_seconds)
         return [fill(blank, joined, facts, logs)]

@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import EARLIEST_DATE
+from tuimon.model.arrays import Floats
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.tables.columns import Axis
 from tuimon.store.tables.table import Span, Table

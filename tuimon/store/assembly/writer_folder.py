@@ -6,11 +6,11 @@ import math
 import posixpath
 from dataclasses import replace
 
-from tuimon.formats.items import Facts, Heartbeat, Pass
-from tuimon.model.run import GpuHistory, Vitals
+from tuimon.formats.items import Facts, Heartbeat
+from tuimon.model.hardware import GpuHistory, add_reading
+from tuimon.model.run import Pass, Vitals
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.common import last_row_time, last_written
-from tuimon.store.gpu_log import add_reading
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import Span
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tuimon.formats.items import Batch, Floats
+from tuimon.formats.items import Batch
+from tuimon.model.arrays import Floats
 from tuimon.model.series import BLOCK, Blocks
 
 _NO_BLOCKS = Blocks.of(np.empty(0))

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, Pointer, Skipped
+from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, Skipped
+from tuimon.model.media import Pointer
 from tuimon.sources.messages import Chunk, Preview
 from tuimon.store.tables.table import Table
 

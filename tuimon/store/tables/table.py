@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Batch, Floats
+from tuimon.formats.items import Batch
+from tuimon.model.arrays import Floats
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.tables.columns import Axis, Values

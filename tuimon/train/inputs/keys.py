@@ -7,11 +7,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tuimon import schema
+from tuimon.splits import IN_WRITER, split_of_key
 from tuimon.train.inputs.layouts import Layout, checked_split, layout_of
 from tuimon.train.inputs.values import to_number
 from tuimon.train.notices import Notices
-
-_PREFIXES = (schema.TRAIN, schema.VAL, schema.TEST)
 
 
 class Sorted(NamedTuple):
@@ -25,9 +24,9 @@ def locate(key: object, split: str | None, usual_split: str) -> tuple[str, str]:
     text = str.__str__(key) if isinstance(key, str) else str(key)
     if not text:
         raise ValueError("a key must not be empty")
-    prefix, _, rest = text.partition("/")
     if split is None:
-        return (prefix, rest) if rest and prefix in _PREFIXES else (usual_split, text)
+        named, name = split_of_key(text, IN_WRITER)
+        return named or usual_split, name
     split = checked_split(split)
     return split, text.removeprefix(f"{split}/") or text
 

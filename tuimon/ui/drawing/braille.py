@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 
 Dots = NDArray[np.uint8]  # for each cell, its dots as the bits of a braille pattern
 

@@ -9,7 +9,7 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.value_range import fenced_range
 from tuimon.analysis.metrics.layers import shares
-from tuimon.formats.media import Histogram
+from tuimon.model.media import Histogram
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line, Span

@@ -12,7 +12,7 @@ from rich.style import Style
 from tuimon.analysis.curves.chart_data import Trace, column_of
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells

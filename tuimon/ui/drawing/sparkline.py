@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.sparkline_data import outline
 from tuimon.analysis.curves.value_range import Range, fenced_range, full_range
-from tuimon.formats.items import Floats
+from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.cells import Cells

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Decoded
-from tuimon.model.run import Media, Run
+from tuimon.model.media import Decoded, Media
+from tuimon.model.run import Run
 from tuimon.schema import TRAIN
 from tuimon.store.media import MediaReader
 from tuimon.ui.background import Background

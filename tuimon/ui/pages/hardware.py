@@ -9,7 +9,8 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.speed import step_seconds
 from tuimon.analysis.health.liveness import rank_state
-from tuimon.model.run import GpuHistory, Rank
+from tuimon.model.hardware import GpuHistory
+from tuimon.model.run import Rank
 from tuimon.schema import WINDOW
 from tuimon.ui import gpu_figures
 from tuimon.ui.drawing import palette

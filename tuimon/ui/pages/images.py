@@ -10,8 +10,7 @@ from rich.color import Color
 from rich.style import Style
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Decoded, Image
-from tuimon.model.run import Media
+from tuimon.model.media import Decoded, Image, Media
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.page import INSIDE
 from tuimon.ui.pages.gallery import Gallery

@@ -14,8 +14,8 @@ from tuimon.analysis import humanize
 from tuimon.analysis.curves.smoothing import RAW
 from tuimon.analysis.metrics.layers import Layer, layers, record_at
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import Histogram
-from tuimon.model.run import Media, Run
+from tuimon.model.media import Histogram, Media
+from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.store.media import MediaReader
 from tuimon.ui.background import Background

@@ -10,9 +10,8 @@ import numpy as np
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.smoothing import RAW
-from tuimon.formats.items import Floats
-from tuimon.formats.media import Audio, Decoded
-from tuimon.model.run import Media
+from tuimon.model.arrays import Floats
+from tuimon.model.media import Audio, Decoded, Media
 from tuimon.model.series import Series
 from tuimon.store.media import file_of
 from tuimon.ui.drawing import palette

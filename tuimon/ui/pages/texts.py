@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from tuimon.formats.media import Decoded, Text
-from tuimon.model.run import Media
+from tuimon.model.media import Decoded, Media, Text
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import MUTED
 from tuimon.ui.drawing.parts import wrap

@@ -10,8 +10,8 @@ import numpy as np
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.smoothing import RAW
-from tuimon.formats.items import Floats
 from tuimon.formats.parsing.limits import EARLIEST_DATE, MAX_TIME
+from tuimon.model.arrays import Floats
 from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, width_of
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, ink
 from tuimon.ui.drawing.plot_area import Curve

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tuimon.model.run import GpuHistory
+from tuimon.model.hardware import GpuHistory
 from tuimon.ui import gpu_figures
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, clickable, fit, gap, join, width_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from tuimon.model.series import matching
 from tuimon.report import phrases
-from tuimon.store.globs import chosen
 from tuimon.ui import troubles
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, clickable, gap, join
 from tuimon.ui.drawing.palette import MUTED, ink
@@ -86,7 +86,7 @@ class Overview(Page):
 
     def _panels(self) -> tuple[Panel, ...]:
         run, view = self.scene.run, self.scene.view
-        logged = {**run.shown, **chosen(superseded_ahead(run), run.globs)}
+        logged = {**run.shown, **matching(superseded_ahead(run), run.globs)}
         metrics = tuple((series.split, series.name) for series in logged.values())
         made = panels(metrics, self.search.text, tuple(view.pins), tuple(view.folds))
         self.search.total = len(metrics)
@@ -97,11 +97,11 @@ class Overview(Page):
         return [entry for panel in self._panels() for entry in panel.entries]
 
     def _selected(self, entries: Sequence[Entry]) -> Entry | None:
-        """The chosen metric, wherever a pin or a fold has moved it."""
-        if chosen := self._chosen:
-            same = next((entry for entry in entries if entry.key == chosen.key), None)
+        """The matching metric, wherever a pin or a fold has moved it."""
+        if matching := self._chosen:
+            same = next((entry for entry in entries if entry.key == matching.key), None)
             if same := same or next(
-                (entry for entry in entries if entry.group == (chosen.group or None)), None
+                (entry for entry in entries if entry.group == (matching.group or None)), None
             ):
                 return same
         return entries[0] if entries else None

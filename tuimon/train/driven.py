@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
-from tuimon import schema
 from tuimon.train import exits
 from tuimon.train.passes.state import Pass
 from tuimon.train.writer import Writer
-
-_PREFIX = re.compile(r"(train|val|valid|validation|eval|test)[_/](.+)", re.DOTALL)
 
 
 def check_options(run_dir: Any, options: Mapping[str, Any]) -> None:
@@ -56,16 +52,6 @@ class DrivenWriter(Writer):
         began, self._step_began = self._step_began, perf_counter()
         self.log({"step_time": round(self._step_began - began, 7)}, step=step, epoch=epoch)
 
-    def log_named(self, metrics: Mapping[str, Any], split: str, step: int | None, epoch: int | None) -> None:
-        """`val_loss` and `eval/loss` both become `loss` of the split `val`."""
-        rows: dict[str, dict[str, Any]] = {}
-        for key, value in metrics.items():
-            own_split, name = _place(str(key), split)
-            if name not in schema.AXIS_KEYS:
-                rows.setdefault(own_split, {})[name] = value
-        for own_split, row in rows.items():
-            self.log(row, split=own_split, step=step, epoch=epoch)
-
     def discard(self) -> None:
         exits.watch.remove(self._hooks)
 
@@ -77,13 +63,3 @@ class DrivenWriter(Writer):
             self._output.open()
         if older:
             older.close("stopped")
-
-
-def _place(key: str, split: str) -> tuple[str, str]:
-    match = _PREFIX.fullmatch(key)
-    if match is None:
-        return split, key
-    if match[1] == schema.TRAIN:
-        return schema.TRAIN if split == schema.TRAIN else schema.TRAIN_AVG, match[2]
-    # A model may well run its validation step, with its names, for a test.
-    return schema.TEST if schema.TEST in (match[1], split) else schema.VAL, match[2]
