@@ -11,14 +11,14 @@ from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 
-Axis = Literal["step", "epoch", "time"]
-AXES: tuple[Axis, ...] = ("step", "epoch", "time")
+XAxis = Literal["step", "epoch", "time"]
+X_AXES: tuple[XAxis, ...] = ("step", "epoch", "time")
 
 # Epochs and times cost by the run's length, so each series keeps its last placing.
-_placed: WeakKeyDictionary[Series, tuple[Axis, Floats | None]] = WeakKeyDictionary()
+_placed: WeakKeyDictionary[Series, tuple[XAxis, Floats | None]] = WeakKeyDictionary()
 
 
-def positions(series: Series, run: Run, axis: Axis) -> Floats | None:
+def positions(series: Series, run: Run, axis: XAxis) -> Floats | None:
     """Rising, for a series in step order. None where the log does not tell."""
     if axis == "step":
         return series.step
@@ -65,3 +65,7 @@ def _epochs_done(series: Series, run: Run) -> Floats | None:
     ends[-1] = max(ends[-1], ends[-2] + (ends[-2] - ends[-3] if len(ends) > 2 else planned))
     done = np.append(epoch[0] - 1, epoch[lasts]) + (epoch_ordinal(run, epoch[0]) - epoch[0])
     return np.asarray(np.interp(series.step, ends, done))
+
+
+Axis = XAxis  # old name
+AXES = X_AXES  # old name

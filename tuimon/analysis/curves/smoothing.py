@@ -12,9 +12,9 @@ from tuimon.analysis.curves.buckets import row_medians
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import WINDOW
 
-Kind = Literal["median", "mean", "ema", "none"]
+SmoothingKind = Literal["median", "mean", "ema", "none"]
 
-KINDS: tuple[Kind, ...] = ("median", "mean", "ema", "none")
+KINDS: tuple[SmoothingKind, ...] = ("median", "mean", "ema", "none")
 _WINDOWS = (3, 5, 10, WINDOW, 50, 100, 200, 500)
 _WEIGHTS = (0.3, 0.6, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99)
 _NEGLIGIBLE = 1e-7  # the weight at which an average forgets a point
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-7  # the weight at which an average forgets a point
 
 @dataclass(frozen=True)
 class Smoothing:
-    kind: Kind = "median"
+    kind: SmoothingKind = "median"
     strength: int = _WINDOWS.index(WINDOW)
 
     @property

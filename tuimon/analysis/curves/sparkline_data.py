@@ -19,32 +19,34 @@ _REACHES, _JITTERS = 3, 6
 _SHARE_OF_RANGE = 0.12
 
 
-class Outline(NamedTuple):
+class SparklineData(NamedTuple):
     usual: Floats  # on the axis' scale; NaN where there is nothing to draw
     spike: Floats  # the extreme value of a column that stands out; NaN in the others
     nonfinite: NDArray[np.bool_]
     scatter: float  # how far the values of one column usually lie apart
 
 
-def outline(series: Series, steps: Range, columns: int, smoothing: Smoothing, *, log: bool) -> Outline:
+def sparkline_data(
+    series: Series, steps: Range, columns: int, smoothing: Smoothing, *, log: bool
+) -> SparklineData:
     series = series.by_step
     buckets = reduce(series, bounds_of(series.step, *steps, columns))
-    middle = typical(series, buckets)
-    usual = middle
+    median = typical(series, buckets)
+    usual = median
     if np.diff(buckets.bounds).max() < smoothing.window:
         smoothed = smoothing.at(series.value, np.maximum(buckets.bounds[1:] - 1, 0))
-        usual = np.where(np.isnan(middle), np.nan, smoothed)
-    usual, middle, low, high = (on_scale(v, log=log) for v in (usual, middle, buckets.low, buckets.high))
+        usual = np.where(np.isnan(median), np.nan, smoothed)
+    usual, median, low, high = (on_scale(v, log=log) for v in (usual, median, buckets.low, buckets.high))
     with np.errstate(all="ignore"):
         scatter = lower_median(high - low) or 0
     spike = np.full(columns, np.nan)
-    finite = np.isfinite(middle)
+    finite = np.isfinite(median)
     if finite.sum() > 2:
-        spike[finite] = _spikes(middle[finite], low[finite], high[finite])
+        spike[finite] = _spikes(median[finite], low[finite], high[finite])
     elif finite.any():
         usual = np.where(buckets.filled, _last_values(series, buckets, log), np.nan)
     usual = np.where(np.isnan(spike), usual, np.nan)
-    return Outline(
+    return SparklineData(
         _bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite, scatter
     )
 
@@ -53,17 +55,17 @@ def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
     return on_scale(series.value[np.maximum(buckets.bounds[1:] - 1, 0)], log=log)
 
 
-def _spikes(middle: Floats, low: Floats, high: Floats) -> Floats:
-    level = _among_neighbours(middle, 2)
+def _spikes(median: Floats, low: Floats, high: Floats) -> Floats:
+    level = _among_neighbours(median, 2)
     with np.errstate(all="ignore"):
-        jitter = _among_neighbours(np.abs(np.diff(middle, prepend=middle[1])), 5)
+        jitter = _among_neighbours(np.abs(np.diff(median, prepend=median[1])), 5)
         least = _SHARE_OF_RANGE * np.ptp(level)
         # Against the levels on both sides, or the edge of a step would pass for a spike.
         around = np.stack([np.append(level[0], level[:-1]), level, np.append(level[1:], level[-1])])
         rise, fall = high - around.max(0), around.min(0) - low
         up, down = (
             reach > np.maximum(_REACHES * _among_neighbours(usual, 5) + _JITTERS * jitter, least)
-            for reach, usual in ((rise, high - middle), (fall, middle - low))
+            for reach, usual in ((rise, high - median), (fall, median - low))
         )
         stands_out = up | down
     stands_out[0] &= high[0] > 20 * abs(level[0])  # most metrics begin far from where they settle
@@ -85,3 +87,6 @@ def _bridged(values: Floats, filled: NDArray[np.bool_]) -> Floats:
     ahead = points[np.minimum(np.searchsorted(points, columns), len(points) - 1)]
     in_reach = (columns >= points[0] - gap) & (columns <= points[-1] + gap)
     return np.where(in_reach, values[ahead], np.nan)
+
+
+outline = sparkline_data  # old name

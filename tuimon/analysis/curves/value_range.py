@@ -28,7 +28,7 @@ def full_range(values: Floats) -> Range | None:
     return (float(finite.min()), float(finite.max())) if len(finite) else None
 
 
-def fenced_range(values: Floats, slack: float) -> Range | None:
+def robust_range(values: Floats, slack: float) -> Range | None:
     """Without the values that lie more than `slack` times the middle 90%'s width outside it."""
     ordered = np.sort(values[np.isfinite(values)])
     if len(ordered) >= _FEWEST_TO_JUDGE:
@@ -48,13 +48,20 @@ def _before_leap(ordered: Floats) -> Floats:
     return ordered[: first + leaps[0]] if len(leaps) else ordered
 
 
-def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:
-    """One range for several curves. Fenced, a run that blew up does not flatten the others."""
+def shared_range(ranges: Sequence[Range], *, robust: bool) -> Range | None:
+    """One range for several curves. If robust, a run that blew up does not flatten the others."""
     if not ranges:
         return None
     lows, highs = np.sort(np.array(ranges), axis=0).T
-    if fenced and len(ranges) > 2:
+    if robust and len(ranges) > 2:
         low, high = lows[len(lows) // 2], highs[(len(highs) - 1) // 2]
         if (reach := 10 * (high - low)) > 0:
             lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
     return float(lows[0]), float(highs[-1])
+
+
+fenced_range = robust_range  # old name
+
+
+def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:  # old name
+    return shared_range(ranges, robust=fenced)

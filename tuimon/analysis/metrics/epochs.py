@@ -15,7 +15,7 @@ from tuimon.model.series import Series
 from tuimon.schema import TRAIN
 
 
-class Results(NamedTuple):
+class EpochResults(NamedTuple):
     steps: Floats
     metrics: list[Series]  # in step order
 
@@ -31,13 +31,17 @@ def is_result(series: Series, run: Run) -> bool:
     return (series.split != TRAIN or run.steps_are_epochs) and is_sparse(series, run)
 
 
-def results(run: Run) -> Results:
+def epoch_results(run: Run) -> EpochResults:
     metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
     metrics.sort(key=lambda one: (not direction(one.name), one.split.startswith(TRAIN), importance(one.name)))
-    return Results(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
+    return EpochResults(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
 
 
 def row_at(series: Series, step: float) -> int | None:
     """The last point at just this step."""
     row = int(np.searchsorted(series.step, step, side="right")) - 1
     return row if row >= 0 and series.step[row] == step else None
+
+
+Results = EpochResults  # old name
+results = epoch_results  # old name
