@@ -194,11 +194,13 @@ def test_a_death_is_told_after_the_end_record(view_either, logs):
     viewer = view_either(logs).sync()
     script = f"import sys; sys.stdin.read(); open({str(log)!r}, 'a').write('end')"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as trainer:
-        viewer.source.send(m.WatchProcess(str(log), {"host": os.uname().nodename, "pid": trainer.pid}))
-        viewer.until(lambda: viewer.of(m.Process))
-    viewer.until(lambda: len(viewer.of(m.Process)) == 2)
-    assert [answer.alive for answer in viewer.of(m.Process)] == [True, False]
-    assert viewer.messages.index(viewer.of(m.Chunk)[1]) < viewer.messages.index(viewer.of(m.Process)[1])
+        viewer.source.send(
+            m.ProbeRequest("process", str(log), {"host": os.uname().nodename, "pid": trainer.pid})
+        )
+        viewer.until(lambda: viewer.of(m.ProbeAnswer))
+    viewer.until(lambda: len(viewer.of(m.ProbeAnswer)) == 2)
+    assert [answer.value for answer in viewer.of(m.ProbeAnswer)] == [True, False]
+    assert viewer.messages.index(viewer.of(m.Chunk)[1]) < viewer.messages.index(viewer.of(m.ProbeAnswer)[1])
 
 
 @given(st.lists(st.tuples(st.sampled_from(["append", "rewrite", "replace", "delete"]), st.integers(0, 1500))))

@@ -17,7 +17,9 @@ def touch(folder, *names):
 def listed(monkeypatch):
     folders, list_folder = set(), tree.list_folder
     monkeypatch.setattr(
-        tree, "list_folder", lambda path, **options: folders.add(path) or list_folder(path, **options)
+        tree,
+        "list_folder",
+        lambda path, *rest, **options: folders.add(path) or list_folder(path, *rest, **options),
     )
     return folders
 
@@ -26,7 +28,25 @@ def test_logs_and_configs_are_announced_and_the_rest_is_never_opened(view, logs)
     wanted = [".hydra/config.yaml", "args.yaml", "metrics.csv", "tb/events.out.tfevents.1.host", "train.log"]
     touch(logs, *wanted, "best.pt", "model.safetensors", "tokenizer.json", "train.py", ".metrics.csv.x1y2")
     touch(logs, ".git/log.txt", "env/pyvenv.cfg", "env/lib/log.txt", "log-001/media/table.csv")
-    assert view(logs).sync().found(logs) == wanted
+    assert view(logs, file_names=["*tfevents*", ".hydra/*.yaml"]).sync().found(logs) == wanted
+
+
+def test_a_tools_files_are_found_by_the_end_of_their_paths(view_either, logs):
+    wanted = ["a/metrics/acc", "a/run-1.wandb", "mlflow.db"]
+    touch(logs, *wanted, "a/acc", "a/metrics/deep/acc", "a/mymetrics/acc", "old-mlflow.db", "x.tfevents.1")
+    viewer = view_either(logs, file_names=["*.wandb", "mlflow.db", "metrics/*"])
+    assert viewer.sync().found(logs) == wanted
+
+
+def test_a_pattern_can_ask_for_a_neighbour(view, logs):
+    touch(logs, "a/resnet.py", "a/1.log.json", "b/resnet.py")
+    viewer = view(logs, file_names=["*.py beside *.log.json"])
+    assert viewer.sync().found(logs) == ["a/1.log.json", "a/resnet.py"]
+
+
+def test_many_files_of_a_tool_are_not_taken_for_a_dataset(view, logs):
+    touch(logs / "out", *(f"{number}.wandb" for number in range(300)))
+    assert len(view(logs, file_names=["*.wandb"]).sync().heads) == 300
 
 
 def test_a_log_that_appears_later_is_found(view_either, logs):

@@ -74,8 +74,8 @@ def test_the_gpus_of_the_remote_machine_are_sent(view_remote, host):
         host.folder / "bin" / "nvidia-smi",
     )
     viewer = view_remote("~")
-    viewer.source.send(m.WatchGpus())
-    (gpu,) = viewer.until(lambda: viewer.of(m.Gpus)).of(m.Gpus)[0].gpus
+    viewer.source.send(m.ProbeRequest("gpus"))
+    (gpu,) = viewer.until(lambda: viewer.answers("gpus")).answers("gpus")[0]["gpus"]
     assert gpu["utilization"] == 97
 
 
@@ -228,11 +228,13 @@ def test_requests_are_answered_at_once_while_the_link_is_down(view_remote, host,
 def test_a_process_is_still_watched_on_a_new_link(view_remote, host, logs):
     viewer = view_remote(logs).sync()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as trainer:
-        viewer.source.send(m.WatchProcess("run", {"host": os.uname().nodename, "pid": trainer.pid}))
-        viewer.until(lambda: viewer.of(m.Process))
+        viewer.source.send(
+            m.ProbeRequest("process", "run", {"host": os.uname().nodename, "pid": trainer.pid})
+        )
+        viewer.until(lambda: viewer.answers("process"))
         host.cut()
         viewer.until(lambda: viewer.problem("disconnected"))
-    viewer.until(lambda: m.Process("run", False) in viewer.messages)
+    viewer.until(lambda: False in viewer.answers("process"))
 
 
 @pytest.mark.parametrize("patience", [100, 0])

@@ -43,6 +43,9 @@ class Viewer:
     def of(self, kind):
         return [message for message in self.messages if isinstance(message, kind)]
 
+    def answers(self, probe):
+        return [answer.value for answer in self.of(m.ProbeAnswer) if answer.probe == probe]
+
     def content(self, path):
         return self.data.get(str(path))
 

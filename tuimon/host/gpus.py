@@ -41,6 +41,10 @@ class GpuMonitor:
         taken, gpus = self._reading
         return [dict(gpu) for gpu in gpus] if time.monotonic() - taken < _STALE_SECONDS else []
 
+    @property
+    def read_at(self) -> float:
+        return self._reading[0]
+
     def close(self) -> None:
         self._closed.set()
         if self._query:

@@ -6,13 +6,12 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import cast
 
-from tuimon.sources.agent.search.names import is_candidate
 from tuimon.sources.agent.tailer import Tailer
-from tuimon.sources.messages import Chunk, Gone, Message, Request
+from tuimon.sources.messages import Chunk, Gone, Message, Request, with_old_answers
 
 _WATCHED_FOLDERS = 8
 _FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
@@ -23,10 +22,10 @@ _BUSY_CHUNKS = 12  # in that time
 class LocalSource:
     host: str | None = None
 
-    def __init__(self, path: str, wake: Callable[[], None], *, live: bool = True) -> None:
+    def __init__(self, path: str, file_names: Sequence[str], wake: Callable[[], None], *, live: bool) -> None:
         self.path = path
         self._wake = wake
-        self._tailer = Tailer(path)
+        self._tailer = Tailer(path, file_names)
         self._changed: set[str] = set()  # filled by watchdog's thread
         self._chunks: Counter[str] = Counter()
         self._watched: set[str] = set()
@@ -55,7 +54,7 @@ class LocalSource:
             self._rewatch_due = time.monotonic() + (
                 _REWATCH_SECONDS if self._watched or busy else _FIRST_WATCH_SECONDS
             )
-        return messages
+        return with_old_answers(messages)
 
     def rest(self) -> float:
         return 0.0 if self._changed else self._tailer.rest()
@@ -83,6 +82,8 @@ class LocalSource:
 
     def _note_change(self, name: str) -> None:
         # A checkpoint being saved raises thousands of events.
-        if name not in self._changed and (self._tailer.knows(name) or is_candidate(os.path.basename(name))):
+        if name not in self._changed and (
+            self._tailer.knows(name) or self._tailer.patterns.is_candidate(name)
+        ):
             self._changed.add(name)
             self._wake()

@@ -61,18 +61,13 @@ class Chunk(NamedTuple):
     data: bytes
 
 
-class Process(NamedTuple):
-    """Answers `WatchProcess`, at once and whenever the answer changes."""
+class ProbeAnswer(NamedTuple):
+    """Answers `ProbeRequest`. After an error the value is None, and no more answers come."""
 
-    name: str
-    alive: bool | None
-
-
-class Gpus(NamedTuple):
-    """The GPUs of the source's machine, as `tuimon.host.gpus` reads them."""
-
-    host: str
-    gpus: list[dict[str, Any]]
+    probe: str
+    key: str
+    value: Any
+    error: str = ""
 
 
 class Fetched(NamedTuple):
@@ -107,13 +102,17 @@ class Prefer(NamedTuple):
     names: list[str]
 
 
-class WatchProcess(NamedTuple):
-    name: str
-    process: dict[str, Any]  # as `tuimon.host.processes.is_alive` takes it
+class ProbeRequest(NamedTuple):
+    """A question about the source's machine. `agent/probes/PROBE.py` says what it takes and gives, as JSON.
 
+    It replaces an earlier request of that probe and key. A `standing` one is answered again whenever the
+    answer changes, over new links too, unless its key is a file that is `Gone`. Any other is answered once.
+    """
 
-class WatchGpus(NamedTuple):
-    """Send `Gpus` every few seconds from now on, if the machine has any."""
+    probe: str
+    key: str = ""
+    question: Any = None
+    standing: bool = True
 
 
 class Fetch(NamedTuple):
@@ -132,8 +131,8 @@ class Sync(NamedTuple):
     ticket: int
 
 
-Message = Union[Root, Found, Gone, Preview, Chunk, Problem, Process, Gpus, Fetched, Synced]
-Request = Union[Follow, Unfollow, Prefer, WatchProcess, WatchGpus, Fetch, Sync]
+Message = Union[Root, Found, Gone, Preview, Chunk, Problem, ProbeAnswer, Fetched, Synced]
+Request = Union[Follow, Unfollow, Prefer, ProbeRequest, Fetch, Sync]
 
 
 class Source(Protocol):
@@ -151,3 +150,33 @@ class Source(Protocol):
         """Seconds until `poll` is worth calling again, unless the source wakes the loader sooner."""
 
     def close(self) -> None: ...
+
+
+# The rest is here until the store has switched to `ProbeRequest` and `ProbeAnswer`.
+class Process(NamedTuple):
+    name: str
+    alive: bool | None
+
+
+class Gpus(NamedTuple):
+    host: str
+    gpus: list[dict[str, Any]]
+
+
+def WatchProcess(name: str, process: dict[str, Any]) -> ProbeRequest:
+    return ProbeRequest("process", name, process)
+
+
+def WatchGpus() -> ProbeRequest:
+    return ProbeRequest("gpus")
+
+
+def with_old_answers(messages: list[Any]) -> list[Any]:
+    both = []
+    for message in messages:
+        both.append(message)
+        if isinstance(message, ProbeAnswer) and message.probe == "process":
+            both.append(Process(message.key, message.value))
+        elif isinstance(message, ProbeAnswer) and message.probe == "gpus" and message.value:
+            both.append(Gpus(message.value["host"], message.value["gpus"]))
+    return both

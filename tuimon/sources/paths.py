@@ -40,15 +40,25 @@ def split_remote(path: str) -> tuple[str, str] | None:
     return user + host, match["path"] or "."
 
 
-def open_source(path: str, wake: Callable[[], None], *, ssh: str | None = None, live: bool = True) -> Source:
-    """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting."""
+def open_source(
+    path: str,
+    wake: Callable[[], None],
+    *,
+    ssh: str | None = None,
+    live: bool = True,
+    file_names: Sequence[str] = ("*tfevents*", "*.py beside *.log.json", ".hydra/*.yaml"),
+) -> Source:
+    """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting.
+
+    `file_names` are the patterns of the tools' files, as `agent.search.names.FilePatterns` takes them.
+    """
     if not path or "\0" in path:
         raise UsageError(f"{path!r} is no path")
     if remote := split_remote(path):
         from tuimon.sources.ssh.source import RemoteSource
 
-        return RemoteSource(path, *remote, _ssh_words(ssh), wake, live=live)
-    return LocalSource(path, wake, live=live)
+        return RemoteSource(path, *remote, file_names, _ssh_words(ssh), wake, live=live)
+    return LocalSource(path, file_names, wake, live=live)
 
 
 def wait_for_logins(sources: Sequence[Source]) -> None:

@@ -57,7 +57,7 @@ class Server:
             os._exit(1)
 
     def _serve(self, hello: wire.Hello) -> None:
-        tailer = self._tailer = Tailer(hello.path)
+        tailer = self._tailer = Tailer(hello.path, hello.file_names)
         window, held = Window(), set(hello.held)
         while True:
             for order in self._take_orders(tailer.rest() if window.is_open else None):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Callable, Union
+from typing import Callable, Sequence, Union
 
 from tuimon import schema
 from tuimon.sources import messages as m
@@ -15,7 +15,7 @@ from tuimon.sources.agent.follow.follower import Follower
 from tuimon.sources.agent.follow.readers import Reader
 from tuimon.sources.agent.follow.resuming import Proceed, Resume, Started
 from tuimon.sources.agent.outbox import Outbox, Report
-from tuimon.sources.agent.probes.machine import Machine
+from tuimon.sources.agent.prober import Prober
 from tuimon.sources.agent.queues import Backlog, Promise
 from tuimon.sources.agent.schedule import Schedule
 from tuimon.sources.agent.search import names
@@ -33,12 +33,13 @@ _FIRST_LOOK, _SMALL, _HISTORY = range(3)
 
 
 class Tailer:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, file_names: Sequence[str]) -> None:
+        self.patterns = names.FilePatterns(file_names)
         self._outbox = Outbox()
-        self._tree = Tree(path, self._outbox, self._added, self._removed)
+        self._tree = Tree(path, self.patterns, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
         self._lookalikes = Lookalikes()
-        self._machine = Machine()
+        self._prober = Prober()
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
         self._reading = Backlog()  # followed files that have more to give
@@ -52,10 +53,8 @@ class Tailer:
             self._reading.prefer(request.names)
             for name in request.names:
                 self._schedule.hasten(name)
-        elif isinstance(request, m.WatchProcess):
-            self._tell_process(self._machine.watch_process(request.name, request.process))
-        elif isinstance(request, m.WatchGpus):
-            self._machine.watch_gpus()
+        elif isinstance(request, m.ProbeRequest):
+            self._tell(self._prober.ask(request))
         elif isinstance(request, m.Fetch):
             self._outbox.add(fetch(request))
         else:
@@ -63,11 +62,10 @@ class Tailer:
         self._keep_promises()
 
     def poll(self) -> list[Report]:
-        self._outbox.add(*self._machine.gpus())
-        for answer in self._machine.ended_processes():
-            self._tell_process(answer)
-        # Each kind of work gets a slice, so that none can starve another.
         now = time.monotonic()
+        if now >= self._prober.due:
+            self._tell(self._prober.ask_again())
+        # Each kind of work gets a slice, so that none can starve another.
         self._work(lambda: self._next_due(now))
         self._work(lambda: self._search.pop() if self._search else None)
         self._work(lambda: self._reading.pop() if self._reading else None)
@@ -77,7 +75,7 @@ class Tailer:
     def rest(self) -> float:
         if self._outbox.size or self._search or self._reading:
             return 0.0
-        return min(max(0.0, min(self._schedule.next_due(), self._machine.due) - time.monotonic()), 1.0)
+        return min(max(0.0, min(self._schedule.next_due(), self._prober.due) - time.monotonic()), 1.0)
 
     def hasten(self, name: str) -> None:
         """Something says that this file or folder has changed."""
@@ -98,7 +96,7 @@ class Tailer:
         return folders
 
     def close(self) -> None:
-        self._machine.close()
+        self._prober.close()
 
     def _steer(self, request: m.Follow | m.Unfollow | Resume | Proceed) -> None:
         name = request.name
@@ -120,8 +118,7 @@ class Tailer:
         self._reading.add(name, _FIRST_LOOK)
 
     def _sync(self, ticket: int) -> None:
-        for answer in self._machine.ended_processes(at_once=True):
-            self._tell_process(answer)
+        self._tell(self._prober.ask_again())
         for name, folder in self._tree.folders.items():
             if folder.depth <= 0 or not (folder.is_data or self._schedule.is_put_off(name)):
                 self._search.add(name, folder.depth + 1)
@@ -130,10 +127,9 @@ class Tailer:
                 self._search.add(name, parent.depth + 2)
         self._promise(m.Synced(ticket), self._follower.followed())
 
-    def _tell_process(self, answer: m.Process) -> None:
-        """The end record is read before the death is told, or a finished run would seem dead."""
-        records = [answer.name, os.path.join(answer.name, schema.RUN_FILE)] if answer.alive is False else []
-        self._promise(answer, [name for name in records if self._follower.is_followed(name)])
+    def _tell(self, answers: list[tuple[m.ProbeAnswer, list[str]]]) -> None:
+        for answer, read_first in answers:
+            self._promise(answer, list(filter(self._follower.is_followed, read_first)))
 
     def _promise(self, message: m.Message, owed: list[str]) -> None:
         self._promises.append(Promise(message, owed))
@@ -221,7 +217,7 @@ class Tailer:
             if doubtful and not self._lookalikes.admits(name):
                 return
             self._follower.add(name)
-        self._search.add(name, 0 if names.is_promising(name) else depth + 1)
+        self._search.add(name, 0 if self.patterns.is_promising(name) else depth + 1)
 
     def _removed(self, name: str) -> None:
         self._follower.remove(name)

@@ -26,6 +26,7 @@ class Hello(NamedTuple):
     """The viewer's first message."""
 
     path: str
+    file_names: list[str]
     held: list[str]  # digests of data that it has already
 
 

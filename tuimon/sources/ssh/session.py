@@ -15,6 +15,8 @@ from tuimon.sources.ssh.stream import Stream
 
 _RESCAN = -1  # the ticket of our own Sync, which a new link gets before any file is followed
 
+_Answer = m.Synced | m.Fetched | m.ProbeAnswer
+
 
 class Mirror:
     """Turns the loader's requests into `orders`, and the tailer's reports into `news`."""
@@ -29,9 +31,9 @@ class Mirror:
         self._tickets = count()
         self._heads: dict[str, tuple[int, int]] = {}  # the length and the CRC of each that was announced
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._standing: dict[tuple[type, str], m.Request] = {}  # requests that each new link needs again
+        self._standing: dict[str, dict[str, m.ProbeRequest]] = {}  # by key and probe
         self._preferred: set[str] = set()
-        self._unanswered: list[m.Sync | m.Fetch] = []
+        self._unanswered: dict[tuple[object, ...], _Answer] = {}  # blanks, for when the link is lost
         self._lost = ""  # why, until a new link has caught up
         self._rescanned = False
         self._unseen: set[str] = set()  # not yet announced on the new link
@@ -49,15 +51,16 @@ class Mirror:
         if isinstance(request, m.Unfollow):
             if stream := self._drop(request.name):
                 stream.copy.flush()
-        elif isinstance(request, m.Sync | m.Fetch):
-            self._unanswered.append(request)
+        elif isinstance(request, m.Prefer):
+            self._preferred = set(request.names)
+        elif isinstance(request, m.ProbeRequest) and request.standing:
+            self._standing.setdefault(request.key, {})[request.probe] = request
+        else:
+            blank = _blank_answer(request)
+            self._unanswered[_subject(blank)] = blank
             if self._lost:
                 self._give_up_on_answers()
                 return
-        else:
-            self._standing[type(request), getattr(request, "name", "")] = request
-            if isinstance(request, m.Prefer):
-                self._preferred = set(request.names)
         self.orders.append(request)
 
     def take(self, report: Report, compressed: bytes) -> None:
@@ -73,7 +76,7 @@ class Mirror:
                 self._forget(report.name)
             case Problem():
                 self._note_problem(report)
-            case m.Synced() | m.Fetched():
+            case m.Synced() | m.Fetched() | m.ProbeAnswer():
                 self._answer(report)
             case _:
                 self.news.append(report)
@@ -161,7 +164,7 @@ class Mirror:
 
     def _forget(self, name: str) -> None:
         self._unseen.discard(name)
-        self._standing.pop((m.WatchProcess, name), None)
+        self._standing.pop(name, None)
         if stream := self._drop(name):
             stream.copy.discard()
         if self._heads.pop(name, None):
@@ -176,17 +179,12 @@ class Mirror:
             self._stale.discard(problem.name)
         self.news.append(problem)
 
-    def _answer(self, answer: m.Synced | m.Fetched) -> None:
-        if answer.ticket == _RESCAN:
+    def _answer(self, answer: _Answer) -> None:
+        if isinstance(answer, m.Synced) and answer.ticket == _RESCAN:
             self._finish_rescan()
-            return
-        kind = m.Sync if isinstance(answer, m.Synced) else m.Fetch
-        self._unanswered = [
-            request
-            for request in self._unanswered
-            if not (isinstance(request, kind) and request.ticket == answer.ticket)
-        ]
-        self.news.append(answer)
+        else:
+            self._unanswered.pop(_subject(answer), None)
+            self.news.append(answer)
 
     def _finish_rescan(self) -> None:
         """A followed file that the search passed over is asked for by name; if it is gone, that is told."""
@@ -198,17 +196,25 @@ class Mirror:
                 self._forget(name)
 
     def _give_up_on_answers(self) -> None:
-        self.news += [
-            m.Synced(request.ticket)
-            if isinstance(request, m.Sync)
-            else m.Fetched(request.ticket, self._lost, b"")
-            for request in self._unanswered
-        ]
-        self._unanswered = []
+        for blank in self._unanswered.values():
+            self.news.append(blank if isinstance(blank, m.Synced) else blank._replace(error=self._lost))
+        self._unanswered.clear()
 
     def _recover(self) -> None:
         """Only now are heartbeats and end records up to date. Any sooner, a live run could seem dead."""
         self._lost = ""
-        self.orders += self._standing.values()
+        self.orders.append(m.Prefer(list(self._preferred)))
+        self.orders += [request for requests in self._standing.values() for request in requests.values()]
         for problem in list(self._old_problems.values()):
             self._note_problem(problem._replace(text=""))
+
+
+def _blank_answer(request: m.Sync | m.Fetch | m.ProbeRequest) -> _Answer:
+    if isinstance(request, m.ProbeRequest):
+        return m.ProbeAnswer(request.probe, request.key, None)
+    return m.Synced(request.ticket) if isinstance(request, m.Sync) else m.Fetched(request.ticket, "", b"")
+
+
+def _subject(answer: _Answer) -> tuple[object, ...]:
+    """What tells the answers to different requests apart."""
+    return (answer.probe, answer.key) if isinstance(answer, m.ProbeAnswer) else (type(answer), answer.ticket)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, cast, get_args
 
 import msgspec
@@ -33,12 +33,21 @@ _KINDS = {kind.__name__: kind for kind in get_args(Report)}
 
 class RemoteSource:
     def __init__(
-        self, path: str, host: str, remote_path: str, ssh: list[str], wake: Callable[[], None], *, live: bool
+        self,
+        path: str,
+        host: str,
+        remote_path: str,
+        file_names: Sequence[str],
+        ssh: list[str],
+        wake: Callable[[], None],
+        *,
+        live: bool,
     ) -> None:
         self.path = path
         self.host: str | None = host
         self._destination = host
         self._remote_path = remote_path
+        self._file_names = list(file_names)
         self._ssh = ssh
         self._wake = wake
         self.live = live
@@ -59,7 +68,9 @@ class RemoteSource:
         # A ControlMaster goes on holding a connection that has died in silence.
         shared = self._failure is not failures.SILENT
         link = self._link = Link(command(self._ssh, self._destination, shared=shared), self._wake)
-        link.send(opening() + wire.pack([wire.Hello(self._remote_path, list(self._pieces.held))]))
+        link.send(
+            opening() + wire.pack([wire.Hello(self._remote_path, self._file_names, list(self._pieces.held))])
+        )
         self._unacknowledged, self._silent_since = 0, None
         self._send_orders()
         return link
@@ -76,7 +87,7 @@ class RemoteSource:
         self._mirror.replay()
         self._send_orders()
         news, self._mirror.news = self._mirror.news, []
-        return news
+        return m.with_old_answers(news)
 
     def rest(self) -> float:
         mirror, link = self._mirror, self._link

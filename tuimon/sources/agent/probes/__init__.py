@@ -1,1 +1,1 @@
-"""What a host is asked beside its files: one probe a file."""
+"""What a host is asked beside its files. The module NAME answers the probe NAME: see `prober.Probe`."""

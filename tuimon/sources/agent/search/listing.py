@@ -23,7 +23,7 @@ class Listing(NamedTuple):
     is_data: bool = False  # many files, but no log and no checkpoint, as in one class of an image dataset
 
 
-def list_folder(path: str, *, named: bool) -> Listing:
+def list_folder(path: str, patterns: names.FilePatterns, *, named: bool) -> Listing:
     """`named` is for a folder that the user asked for, which is never taken for a dataset in silence."""
     with os.scandir(path) as found:
         entries = list(islice(found, limits.MAX_ENTRIES + 1))
@@ -32,10 +32,11 @@ def list_folder(path: str, *, named: bool) -> Listing:
 
     folder = os.path.basename(path)
     files, folders, links = _by_kind(entries)
-    folders = sorted(name for name in folders if not names.is_passed_over(name, folder))
-    candidates = _candidates(files)
+    folders = sorted(name for name in folders if not patterns.is_passed_over(name, folder))
+    candidates = patterns.candidates(path, files)
     expects_logs = named or names.sounds_like_log(folder) or schema.parse_log_folder(folder) is not None
-    kept = _without_crowds(candidates, limits.NAMED_CROWD if expects_logs else limits.CROWD)
+    crowd = limits.NAMED_CROWD if expects_logs else limits.CROWD
+    kept = _without_crowds(candidates, patterns.matching(path, candidates), crowd)
 
     cut = ""
     if len(entries) > limits.MAX_ENTRIES and (expects_logs or kept or folders):
@@ -66,21 +67,13 @@ def _by_kind(entries: list[os.DirEntry[str]]) -> tuple[list[str], list[str], set
     return files, folders, links
 
 
-def _candidates(files: list[str]) -> list[str]:
-    chosen = {name for name in files if names.is_candidate(name)}
-    # mmcv saves its config beside the log, under the name of the model.
-    if any(name.endswith(".log.json") for name in chosen):
-        chosen.update(name for name in files if name.endswith(".py"))
-    return sorted(chosen)
-
-
-def _without_crowds(files: list[str], crowd: int) -> list[str]:
+def _without_crowds(files: list[str], of_tools: set[str], crowd: int) -> list[str]:
     if len(files) <= crowd:
         return files
     groups = defaultdict(list)
     for name in files:
-        telling = names.sounds_like_log(name) or names.is_config(name)
-        groups["" if "tfevents" in name else names.suffix(name), telling].append(name)
+        telling = name in of_tools or names.sounds_like_log(name) or names.is_config(name)
+        groups["" if name in of_tools else names.suffix(name), telling].append(name)
     return sorted(
         name
         for (_, telling), group in groups.items()

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import fnmatch
+import os
 import re
+from pathlib import PurePosixPath
+from typing import Iterable, Sequence
 
 from tuimon import schema
 
 _LOG_SUFFIXES = {"jsonl", "ndjson", "json", "csv", "tsv", "log", "txt", "out", "err"}
 _CONFIG_SUFFIXES = {"yaml", "yml", "json", "py", "txt", "toml"}
 _LOG_WORDS = re.compile(
-    r"(?<![a-z])(?:log|run|exp|seed|stat)|logs?(?![a-z])|tfevents|metric|scalar|result|history|progress"
+    r"(?<![a-z])(?:log|run|exp|seed|stat)|logs?(?![a-z])|metric|scalar|result|history|progress"
     r"|summary|trainer|training|loss|monitor|slurm|stdout|stderr"
 )
 _CONFIG_WORDS = re.compile(r"conf|cfg|args|params|hyp|setting|(?<![a-z])opt(?:s|ions)?(?![a-z])")
@@ -30,11 +34,6 @@ def sounds_like_log(name: str) -> bool:
     return bool(_LOG_WORDS.search(name.lower()))
 
 
-def is_promising(path: str) -> bool:
-    """Whether its own name or its folder's speaks of logs."""
-    return sounds_like_log("/".join(path.rsplit("/", 2)[-2:]))
-
-
 def is_checkpoint(name: str) -> bool:
     return suffix(name) in _CHECKPOINT_SUFFIXES
 
@@ -44,15 +43,10 @@ def is_config(name: str) -> bool:
     return kind in ("yaml", "yml") or (kind in _CONFIG_SUFFIXES and bool(_CONFIG_WORDS.search(name.lower())))
 
 
-def is_candidate(name: str) -> bool:
-    # Hidden files include the half-written copies that rsync makes.
-    if name.startswith("."):
-        return False
+def _is_general_candidate(name: str) -> bool:
     kind = suffix(name)
     if kind in _LOG_SUFFIXES:
         return not _MODEL_PARTS.fullmatch(name)
-    if "tfevents" in name:
-        return True
     return is_config(name) if kind else sounds_like_log(name)
 
 
@@ -60,10 +54,53 @@ def is_companion(name: str, folder: str) -> bool:
     """Whether a file helps to read a log that lies beside it."""
     if name in (schema.RUN_FILE, schema.LIVE_FILE):
         return schema.parse_log_folder(folder) is not None
-    return is_config(name) and is_candidate(name)
+    return is_config(name)
 
 
-def is_passed_over(name: str, parent: str) -> bool:
-    if name == schema.MEDIA_FOLDER:
-        return schema.parse_log_folder(parent) is not None
-    return name in _TOOL_FOLDERS or (name.startswith(".") and name != ".hydra")
+def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")
+
+
+class FilePatterns:
+    """The names of the tools' files, which are candidates beside those with a general suffix.
+
+    A pattern is a glob for the end of a path, such as `*.wandb` or `metrics/*`, and may name a hidden folder.
+    `A beside B` takes the files named A in a folder that holds a file named B.
+    """
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._beside = [pattern.split(" beside ") for pattern in patterns if " beside " in pattern]
+        paths = [PurePosixPath(pattern) for pattern in patterns if " beside " not in pattern]
+        self._anywhere = _any_of(path.name for path in paths if len(path.parts) == 1)
+        self._in_folders = [path for path in paths if len(path.parts) > 1]
+        self._folders = {folder for path in self._in_folders for folder in path.parent.parts}
+
+    def matching(self, folder: str, files: list[str]) -> set[str]:
+        """Those of a folder's files that some tool names so."""
+        matches = set(filter(self._anywhere.match, files))
+        for path in self._in_folders:
+            if PurePosixPath(folder).match(str(path.parent)):
+                matches.update(fnmatch.filter(files, path.name))
+        for wanted, neighbour in self._beside:
+            if fnmatch.filter(files, neighbour):
+                matches.update(fnmatch.filter(files, wanted))
+        return matches
+
+    def candidates(self, folder: str, files: list[str]) -> list[str]:
+        """Those that are worth opening. Hidden files include the half-written copies that rsync makes."""
+        chosen = self.matching(folder, files).union(filter(_is_general_candidate, files))
+        return sorted(name for name in chosen if not name.startswith("."))
+
+    def is_candidate(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return bool(self.candidates(folder, [name]))
+
+    def is_promising(self, path: str) -> bool:
+        """Whether it is a tool's file, or its own name or its folder's speaks of logs."""
+        folder, name = os.path.split(path)
+        return sounds_like_log(f"{os.path.basename(folder)}/{name}") or bool(self.matching(folder, [name]))
+
+    def is_passed_over(self, folder: str, parent: str) -> bool:
+        if folder == schema.MEDIA_FOLDER:
+            return schema.parse_log_folder(parent) is not None
+        return folder in _TOOL_FOLDERS or (folder.startswith(".") and folder not in self._folders)

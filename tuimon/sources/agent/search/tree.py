@@ -34,9 +34,15 @@ class Folder:
 
 class Tree:
     def __init__(
-        self, path: str, outbox: Outbox, added: Callable[[str, int], None], removed: Callable[[str], None]
+        self,
+        path: str,
+        patterns: names.FilePatterns,
+        outbox: Outbox,
+        added: Callable[[str, int], None],
+        removed: Callable[[str], None],
     ) -> None:
         self._pattern = Pattern(path)
+        self._patterns = patterns
         self._outbox = outbox
         self._added = added
         self._removed = removed
@@ -79,7 +85,7 @@ class Tree:
     def is_stray(self, name: str) -> bool:
         """Neither its name nor its place suggests a log."""
         parent = self.folders[name].parent if name in self.folders else self.files.get(name)
-        return parent is not None and not parent.holds_logs and not names.is_promising(name)
+        return parent is not None and not parent.holds_logs and not self._patterns.is_promising(name)
 
     def shown(self, name: str) -> str:
         path = name
@@ -94,7 +100,7 @@ class Tree:
             (len(self.files), limits.MAX_FILES) if is_file else (len(self.folders), limits.MAX_FOLDERS)
         )
         # A dataset must not use up the room before the runs beside it are reached.
-        if count >= limit and (count >= 2 * limit or not names.is_promising(name)):
+        if count >= limit and (count >= 2 * limit or not self._patterns.is_promising(name)):
             bounds = f"{limits.MAX_FOLDERS:,} folders or {limits.MAX_FILES:,} files"
             self._outbox.complain(TOP, "limit", f"{self._pattern.typed}: the search stopped at {bounds}")
             return
@@ -140,12 +146,12 @@ class Tree:
             folder.is_data is None
             and folder.depth > 1
             and self._is_dataset(parent)
-            and not names.is_promising(name)
+            and not self._patterns.is_promising(name)
         ):
             folder.is_data, folder.entries = True, limits.MAX_ENTRIES
             return None
         try:
-            listing = list_folder(name, named=folder.depth == 0)
+            listing = list_folder(name, self._patterns, named=folder.depth == 0)
         except (FileNotFoundError, NotADirectoryError):
             self.remove(name)
             return None
@@ -186,7 +192,7 @@ class Tree:
         target = os.path.realpath(link)
         if is_inside(os.path.realpath(os.path.dirname(link)), target):
             return False
-        if is_file and not names.is_candidate(os.path.basename(target)):
+        if is_file and not self._patterns.is_candidate(target):
             return True  # git-annex and DVC keep the content under a checksum
         path = target
         while path != "/":

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+
+from tests.sources.viewer import rows, write
+from tuimon.sources import messages as m
+
+
+def test_a_request_that_is_not_standing_is_answered_once(view_either, logs):
+    viewer = view_either(logs)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as trainer:
+        process = {"host": os.uname().nodename, "pid": trainer.pid}
+        viewer.source.send(m.ProbeRequest("process", "run", process, standing=False))
+        viewer.sync()
+    assert viewer.sync().answers("process") == [True]
+
+
+def test_a_probe_that_fails_says_so_while_the_files_go_on(view_either, logs):
+    viewer = view_either(logs)
+    viewer.source.send(m.ProbeRequest("process", "run", "no identity"))
+    (answer,) = viewer.sync().of(m.ProbeAnswer)
+    assert answer.error.startswith("the probe process failed: AttributeError")
+    viewer.has(write(logs / "log.jsonl", rows(0, 3)))
+
+
+def test_a_probe_is_imported_only_when_asked(logs):
+    script = (
+        "import sys; from tuimon.sources import messages, paths\n"
+        "paths.open_source(sys.argv[1], print).send(messages.ProbeRequest('process', 'run', {}))\n"
+        "print(*(name.partition('.probes.')[2] for name in sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, logs], text=True).split() == ["process"]
