@@ -1,8 +1,9 @@
 """Format 1 on disk: file names, reserved keys and the spelling of non-finite numbers."""
 
-from __future__ import annotations
-
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
 from urllib.parse import quote, unquote
 
 FORMAT = 1
@@ -22,6 +23,8 @@ AXIS_KEYS = ("step", "epoch", "timestamp")
 NONFINITE_SUFFIX = "/nonfinite"
 NONFINITE_SPELLINGS = ("NaN", "Infinity", "-Infinity")
 WINDOW = 20
+# The events of run.jsonl that `partial_evaluations` reads.
+PARTIAL_EVENTS = ("interrupted", "left_early", "batches")
 
 _LOG_FOLDER = re.compile(r"log-([0-9]{3,9})(?:-rank([0-9]{1,9}))?")
 
@@ -53,3 +56,28 @@ def json_number(value: float) -> float | str:
     if value - value == 0:
         return value
     return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
+
+
+def partial_evaluations(records: Iterable[Mapping[str, Any]]) -> set[tuple[str, float, float]]:
+    """The split, step and timestamp of each row that is never the best, from a run's run.jsonl records.
+
+    These are the interrupted evaluations, and those left early unless their count of batches was seen twice.
+    """
+    interrupted: set[tuple[str, float, float]] = set()
+    left_early: dict[tuple[str, float, float], int] = {}
+    seen: Counter[tuple[str, int]] = Counter()
+    for record in records:
+        event, split, step, timestamp, batches = map(
+            record.get, ("event", "split", "step", "timestamp", "batches")
+        )
+        if not isinstance(split, str):
+            continue
+        if event == "batches" and isinstance(batches, int):
+            seen[split, batches] += 1
+        elif isinstance(step, (int, float)) and isinstance(timestamp, (int, float)):
+            if event == "interrupted":
+                interrupted.add((split, step, timestamp))
+            elif event == "left_early" and isinstance(batches, int):
+                left_early[split, step, timestamp] = batches
+    seen.update((row[0], batches) for row, batches in left_early.items() if row not in interrupted)
+    return interrupted | {row for row, batches in left_early.items() if seen[row[0], batches] < 2}
