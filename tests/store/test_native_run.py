@@ -96,7 +96,7 @@ def test_metrics_past_the_limit_are_left_out_with_a_warning(tmp_path):
 
 @given(st.lists(st.sets(st.sampled_from("abcd"), min_size=1), min_size=1))
 def test_metrics_that_come_and_go_each_keep_their_own_points(keys_of_rows):
-    held = table.Table()
+    held = table.PointTable()
     for step, keys in enumerate(keys_of_rows):
         held.extend(
             [Batch("train", np.array([float(step)]), {key: np.array([step + 0.5]) for key in sorted(keys)})]

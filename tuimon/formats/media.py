@@ -10,7 +10,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.formats.json.objects import read_objects
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 from tuimon.model.arrays import Floats
 from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text
 from tuimon.schema import TRAIN
@@ -48,7 +48,7 @@ def _histogram_lines(file: str, data: bytes) -> list[Decoded]:
     return found
 
 
-def _histogram(row: Row) -> Histogram | None:
+def _histogram(row: Fields) -> Histogram | None:
     name, step = values.text(row.get("name")), values.bounded(row.get("step"))
     edges, counts = _floats(row.get("edges")), _floats(row.get("counts"))
     if name is None or step is None or not are_bins(edges, counts):

@@ -19,9 +19,9 @@ from tuimon.model.problem import Problem
 from tuimon.model.run import Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
-from tuimon.store.assembly.builder import RunGroup
+from tuimon.store.assembly.builder import RunBuilder
 from tuimon.store.grouping import group_runs
-from tuimon.store.run_names import Naming
+from tuimon.store.run_names import RunNames
 from tuimon.store.tables.log_file import LogFile
 
 _REGROUP_SHARE = 0.1  # of the time, at most
@@ -45,12 +45,12 @@ class Catalog:
         self.scanned = False  # all that was there at first has been read
         self.filling = False  # the last slice of work was history behind a preview
         self._options = options
-        self._naming = Naming(source.host)
+        self._names = RunNames(source.host)
         self._found: dict[str, tuple[Format, int]] = {}
         self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
-        self._groups: dict[str, RunGroup] = {}
-        self._groups_of: dict[str, list[RunGroup]] = {}
+        self._groups: dict[str, RunBuilder] = {}
+        self._groups_of: dict[str, list[RunBuilder]] = {}
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
@@ -128,7 +128,7 @@ class Catalog:
             case m.Chunk() | m.Preview():
                 self._read(message)
             case m.Root():
-                self._naming.roots[message.name] = message
+                self._names.roots[message.name] = message
                 self._regroup = True
             case m.Found():
                 self._look_at(message)
@@ -155,7 +155,7 @@ class Catalog:
         if format:
             self._found[found.name] = format, found.size
             self._regroup = True
-        elif found.name in self._naming.roots:
+        elif found.name in self._names.roots:
             self._no_logs[found.name] = why_not(found.name, found.data)
             self.changed = True
 
@@ -248,11 +248,11 @@ class Catalog:
             if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
         }
         groups = {}
-        for files in group_runs(list(self._naming.roots.values()), formats):
+        for files in group_runs(list(self._names.roots.values()), formats):
             key = f"{self.source.host or ''}:{posixpath.join(files.folder, files.label)}"
             group = self._groups.get(key)
             if group is None or group.files.format != files.format:
-                group = RunGroup(files)
+                group = RunBuilder(files)
             group.stale |= group.files != files
             group.files, groups[key] = files, group
         self._groups, self._groups_of, self.changed = groups, {}, True
@@ -277,17 +277,17 @@ class Catalog:
         self.source.send(request)
         self._asked = True
 
-    def _touch(self, groups: Iterable[RunGroup]) -> None:
+    def _touch(self, groups: Iterable[RunBuilder]) -> None:
         self.changed = True
         for group in groups:
             group.stale = True
 
-    def _group_of_run(self, id: str) -> RunGroup | None:
+    def _group_of_run(self, id: str) -> RunBuilder | None:
         return self._groups.get(id) or self._groups.get(id.rpartition("#")[0])
 
-    def _build(self, key: str, group: RunGroup) -> list[Run]:
+    def _build(self, key: str, group: RunBuilder) -> list[Run]:
         files, options = group.files, self._options
-        names = self._naming.run_name(files), self._naming.path(files.folder)
+        names = self._names.run_name(files), self._names.path(files.folder)
         blank = Run(*names, key, files.format, ssh_host=self.source.host, globs=options.metrics)
         unreadable = {
             name: one.text for name in files.logs if (one := self._problems.get((name, "unreadable")))

@@ -8,7 +8,7 @@ from tuimon.sources.messages import Root
 from tuimon.store.grouping import RunFiles
 
 
-class Naming:
+class RunNames:
     def __init__(self, host: str | None) -> None:
         self.roots: dict[str, Root] = {}
         self._host = host

@@ -6,10 +6,10 @@ import ast
 import warnings
 from typing import Any
 
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 
 
-def load(data: bytes) -> Row | None:
+def load(data: bytes) -> Fields | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of odd escapes in strings, which would print over the screen

@@ -13,7 +13,7 @@ from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.parsing.whole import WholeParser
 
 NAME = "config"
@@ -36,7 +36,7 @@ _SECTION = re.compile(r"solver|runner|args|params|hparams|hyper_?param\w*|config
 def detect(path: PurePosixPath, head: bytes) -> Format | None:
     if not _FILE.fullmatch(path.stem.lower()):
         return None
-    load: Callable[[bytes], Row | None]
+    load: Callable[[bytes], Fields | None]
     if path.suffix in (".yaml", ".yml"):
         load = from_yaml
     elif path.suffix == ".py":
@@ -48,24 +48,24 @@ def detect(path: PurePosixPath, head: bytes) -> Format | None:
     return Format(NAME, "whole", partial(WholeParser, partial(_read, load)))
 
 
-def _read(load: Callable[[bytes], Row | None], data: bytes) -> list[Item]:
+def _read(load: Callable[[bytes], Fields | None], data: bytes) -> list[Item]:
     settings = load(data) if len(data) <= MAX_CONFIG_BYTES else None
     return [facts_of(settings)] if settings else []
 
 
-def from_yaml(data: bytes) -> Row | None:
+def from_yaml(data: bytes) -> Fields | None:
     from tuimon.formats.config import yaml_source
 
     return yaml_source.load(data)
 
 
-def from_python(data: bytes) -> Row | None:
+def from_python(data: bytes) -> Fields | None:
     from tuimon.formats.config import python_source
 
     return python_source.load(data)
 
 
-def facts_of(found: Row | None) -> Facts:
+def facts_of(found: Fields | None) -> Facts:
     settings = values.settings(found) or {}
     if "wandb_version" in settings or "_wandb" in settings:
         entries = ((key, values.mapping(entry)) for key, entry in settings.items() if key != "_wandb")
@@ -79,7 +79,7 @@ def facts_of(found: Row | None) -> Facts:
     return Facts(total_steps=total, epochs=epochs, steps_per_epoch=steps_per_epoch, config=settings or None)
 
 
-def _entries(settings: Row) -> Iterator[tuple[str, Any]]:
+def _entries(settings: Fields) -> Iterator[tuple[str, Any]]:
     """The outermost come last, and so win."""
     for key, value in settings.items():
         if isinstance(value, dict) and _SECTION.fullmatch(canonical(key)):

@@ -9,13 +9,13 @@ import yaml
 
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_NESTING
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 
 _Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
-def load(data: bytes) -> Row | None:
+def load(data: bytes) -> Fields | None:
     try:
         found = None if _too_deep(data) else values.settings(yaml.load(data, _Loader))
     except (yaml.YAMLError, ValueError):

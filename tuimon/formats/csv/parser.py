@@ -18,7 +18,7 @@ from tuimon.formats.csv.cells import (
     read_cell,
     split_line,
 )
-from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.interpreter import Interpreter, Plan
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Item, RefusedError
 from tuimon.formats.parsing.lines import Faults, LineParser
@@ -31,7 +31,7 @@ COUNTERS = frozenset((*dialects.CSV.step, *dialects.CSV.spare_step, *dialects.CS
 
 
 @dataclass(frozen=True)
-class Shape:
+class CsvShape:
     delimiter: str
     header_line: int  # what is above it is a title
     decimal_mark: str | None = None
@@ -41,7 +41,7 @@ class Shape:
 class CsvReader:
     """Lines to rows. A header may come again, and may have grown."""
 
-    def __init__(self, shape: Shape, faults: Faults) -> None:
+    def __init__(self, shape: CsvShape, faults: Faults) -> None:
         self.header: list[str] = []
         self.open_lines: list[str] = []  # of a row whose quote has not closed yet
         self._opened_at = 0
@@ -160,11 +160,11 @@ class CsvReader:
 
 
 class CsvParser(LineParser):
-    def __init__(self, plan: Plan, shape: Shape) -> None:
+    def __init__(self, plan: Plan, shape: CsvShape) -> None:
         super().__init__()
         self._shape = shape
         self._reader = CsvReader(shape, self.faults)
-        self._reading = Reading(plan, self.faults)
+        self._interpreter = Interpreter(plan, self.faults)
         self._has_ended = False
 
     @property
@@ -182,4 +182,6 @@ class CsvParser(LineParser):
         return bool(not self._has_ended and cells and self._reader.header and self._reader.fits(cells))
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
-        return [item for rows in self._reader.read(block, first_line) for item in self._reading.read(rows)]
+        return [
+            item for rows in self._reader.read(block, first_line) for item in self._interpreter.read(rows)
+        ]

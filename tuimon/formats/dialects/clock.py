@@ -17,7 +17,7 @@ from tuimon.formats.parsing.limits import EARLIEST_DATE, MAX_TIME
 from tuimon.formats.parsing.rows import Rows, fill_forward
 from tuimon.model.arrays import Floats, Mask
 
-Kind = Literal["date", "elapsed", "step_time"]
+ClockKind = Literal["date", "elapsed", "step_time"]
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 _ROWS_TO_TELL = 8
@@ -61,7 +61,7 @@ def seconds(rows: Rows, key: str, parse: Callable[[str], float] = duration) -> F
 
 
 class Clock:
-    def __init__(self, key: str, kind: Kind) -> None:
+    def __init__(self, key: str, kind: ClockKind) -> None:
         self.key = key
         self.kind = kind
         self._step = math.nan

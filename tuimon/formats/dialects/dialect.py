@@ -9,16 +9,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tuimon.formats.items import Facts
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 from tuimon.schema import VAL
 from tuimon.splits import split_of_key
 
 Keys = tuple[str, ...]
 # Puts one row into the plain form, or gives the facts that it holds, or None to pass over it.
-Rewrite = Callable[[Row], Row | Facts | None]
+Rewrite = Callable[[Fields], Fields | Facts | None]
 
 
-class Rule(NamedTuple):
+class KeyRule(NamedTuple):
     """Where the keys that match go. The pattern's group `name`, if it has one, is the metric's name."""
 
     pattern: str
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
 
 # The results of the COCO evaluators and their kin, which no tool marks as validation.
-EVALUATION = Rule(r"(.+/)?(bbox|segm|keypoints|sem_seg|panoptic_seg|box_proposals|coco)/.+", VAL)
+EVALUATION = KeyRule(r"(.+/)?(bbox|segm|keypoints|sem_seg|panoptic_seg|box_proposals|coco)/.+", VAL)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Dialect:
         "eta_s",
     )
     hidden: Keys = ("unnamed:_0",)  # bookkeeping that feeds nothing
-    rules: tuple[Rule, ...] = (EVALUATION,)
+    rules: tuple[KeyRule, ...] = (EVALUATION,)
     splits_in_keys: bool = True
     first_epoch: int | None = None  # None: 0 if the log has an epoch 0, else 1
     counts_from_zero: bool | None = None
@@ -84,7 +84,7 @@ class Dialect:
         marked = all(any(map(mark.fullmatch, keys)) for mark in self._marks)
         return marked and not any(key in keys for key in self.lacks)
 
-    def meaning(self, key: str) -> tuple[str | None, str, Rule]:
+    def meaning(self, key: str) -> tuple[str | None, str, KeyRule]:
         """A key's split, if it names one, its metric's name, and the rule that applied."""
         for pattern, rule in self._rules:
             if match := pattern.fullmatch(key):
@@ -94,7 +94,7 @@ class Dialect:
                 if rule.split and (split is None or rule.split.startswith(split)):
                     split = rule.split
                 return split, name, rule
-        return *self._split_of_key(key), Rule("")
+        return *self._split_of_key(key), KeyRule("")
 
     def _split_of_key(self, key: str) -> tuple[str | None, str]:
         return split_of_key(key) if self.splits_in_keys else (None, key)
@@ -104,5 +104,5 @@ class Dialect:
         return [re.compile(mark) for mark in self.marks]
 
     @cached_property
-    def _rules(self) -> list[tuple[re.Pattern[str], Rule]]:
+    def _rules(self) -> list[tuple[re.Pattern[str], KeyRule]]:
         return [(re.compile(rule.pattern, re.IGNORECASE), rule) for rule in self.rules]

@@ -9,13 +9,13 @@ import numpy as np
 
 from tuimon.formats.dialects.clock import seconds, unread_date
 from tuimon.formats.dialects.dialect import Dialect, Keys
-from tuimon.formats.dialects.roles import Roles
-from tuimon.formats.dialects.splits import Placed, Placement
+from tuimon.formats.dialects.roles import KeyRoles
+from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
 from tuimon.formats.items import Batch, Facts, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Group, Rows, fill_forward
+from tuimon.formats.parsing.rows import ColumnGroup, Rows, fill_forward
 from tuimon.model.arrays import Floats, Mask
 from tuimon.schema import TRAIN
 
@@ -30,13 +30,13 @@ class Plan:
     head: Rows | None = None  # its first rows, so that no choice hangs on how the bytes are cut
 
 
-class Reading:
+class Interpreter:
     def __init__(self, plan: Plan, faults: Faults) -> None:
         self._dialect = replace(plan.dialect, step_may_reset=False) if plan.step_key else plan.dialect
         self._faults = faults
-        self._roles = Roles(self._dialect, plan.step_key)
+        self._roles = KeyRoles(self._dialect, plan.step_key)
         self._axis = StepAxis(self._dialect)
-        self.placement = Placement(self._dialect, plan.split)
+        self.sorter = SplitSorter(self._dialect, plan.split)
         self._head = plan.head
         self._counted = 0
         self._has_read = False
@@ -61,7 +61,7 @@ class Reading:
             logged_epoch = None
         summaries = None if logged_epoch is None else np.isnan(count) & ~np.isnan(logged_epoch)
         facts = self._stated_facts(rows)
-        placed = self.placement.place(rows, roles.hidden, roles.key(self._dialect.split), summaries, bad)
+        placed = self.sorter.place(rows, roles.hidden, roles.key(self._dialect.split), summaries, bad)
         if facts.total_steps:
             placed += _bare_steps(placed, count)
         trained = np.zeros(len(rows), np.bool_)
@@ -133,15 +133,15 @@ class Reading:
         return [] if facts == known else [facts]
 
 
-def _batch(placed: Placed, step: Floats, *axes: Floats | None) -> Batch:
+def _batch(placed: SplitColumns, step: Floats, *axes: Floats | None) -> Batch:
     time, epoch, position = axes
     split, own_steps, group = placed
     return Batch(split, step.take(group.rows), group.columns, time, epoch, position, own_steps)
 
 
-def _bare_steps(placed: list[Placed], count: Floats) -> list[Placed]:
+def _bare_steps(placed: list[SplitColumns], count: Floats) -> list[SplitColumns]:
     """Rows with a step and no metric, with which some logs say that they have reached their total."""
     bare = ~np.isnan(count)
     for one in placed:
         bare[one.group.rows] = False
-    return [Placed(TRAIN, False, Group(np.flatnonzero(bare), {}))] if bare.any() else []
+    return [SplitColumns(TRAIN, False, ColumnGroup(np.flatnonzero(bare), {}))] if bare.any() else []

@@ -17,7 +17,7 @@ _OUT_OF = re.compile(r"\s*([0-9]{1,15}) ?/ ?([0-9]{1,15})\s*")
 _SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and not those planned
 
 
-class Roles:
+class KeyRoles:
     def __init__(self, dialect: Dialect, step_key: str | None = None) -> None:
         self.step: str | None = None  # None: the rows are counted
         self.clock: Clock | None = None
@@ -51,7 +51,7 @@ class Roles:
         for key in new:
             self._keys.setdefault(canonical(key), key)
         if not self._settled and rows.step is None:
-            self._doubt_total(rows)
+            self._demote_growing_total(rows)
             self.step, self._settled = self._choose_step(rows), True
         dialect = self.dialect
         if self.clock is None and rows.time is None:
@@ -81,7 +81,7 @@ class Roles:
             for key in [key for key in rows.texts if canonical(key) in counters]:
                 rows.part(key, _OUT_OF, totals[0])
 
-    def _doubt_total(self, rows: Rows) -> None:
+    def _demote_growing_total(self, rows: Rows) -> None:
         """A total that grows from row to row is a counter."""
         column = rows.numbers(self._keys[_SO_FAR]) if _SO_FAR in self._keys else None
         changes = np.empty(0) if column is None else np.diff(column[~np.isnan(column)])

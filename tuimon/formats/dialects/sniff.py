@@ -8,7 +8,7 @@ import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical, split_of_word, words
-from tuimon.formats.dialects.roles import Roles
+from tuimon.formats.dialects.roles import KeyRoles
 from tuimon.formats.parsing.rows import Rows
 
 NO_STEP = "it has no step or epoch (name one with --step-key)"
@@ -26,12 +26,12 @@ def names_a_metric(keys: list[str]) -> bool:
     return any(_SURE_METRIC.fullmatch(word) for key in keys for word in words(key))
 
 
-def doubt(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
+def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
     """Why these first rows of a file are no log, or None if they are one."""
     known = set(map(canonical, rows.keys))
     if known >= _EXPORT_KEYS:
         return "it was made by `tuimon export` (point at the run itself)"
-    roles = Roles(dialect)
+    roles = KeyRoles(dialect)
     roles.learn(rows)
     metrics = [key for group in rows.groups for key in group.columns if key not in roles.hidden]
     if not metrics:

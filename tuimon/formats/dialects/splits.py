@@ -10,61 +10,65 @@ import numpy as np
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical, split_of_event, split_of_word
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.rows import Group, Rows
+from tuimon.formats.parsing.rows import ColumnGroup, Rows
 from tuimon.model.arrays import Ints, Mask
 from tuimon.schema import TRAIN, TRAIN_AVG
 
 _MAX_ROW_SPLITS = 64
 
 
-class Place(NamedTuple):
+class Destination(NamedTuple):
     split: str
     name: str
     own_steps: bool
     absent: float | None
 
 
-class Placed(NamedTuple):
+class SplitColumns(NamedTuple):
     """Metrics of one split that share their rows."""
 
     split: str
     own_steps: bool
-    group: Group
+    group: ColumnGroup
 
 
-class Placement:
+class SplitSorter:
     def __init__(self, dialect: Dialect, split: str) -> None:
         self.own_keys: set[str] = set()  # seen to count their steps in another unit
         self._dialect = dialect
         self._row_splits = [split, TRAIN_AVG if split == TRAIN else split]
-        self._places: dict[tuple[str, str], Place] = {}
+        self._places: dict[tuple[str, str], Destination] = {}
         self._taken: set[tuple[str, str]] = set()
 
     def place(
         self, rows: Rows, hidden: set[str], split_key: str | None, summaries: Mask | None, bad: Mask | None
-    ) -> list[Placed]:
+    ) -> list[SplitColumns]:
         """`summaries` are the rows that sum up an epoch; `bad` ones are left out."""
         parts = list(self._by_row_split(rows, split_key, summaries, bad))
         self._name_new_keys(parts, hidden)
         placed = []
         for row_split, group in parts:
-            together: dict[tuple[str, bool], Group] = {}
+            together: dict[tuple[str, bool], ColumnGroup] = {}
             for key, column in group.columns.items():
                 if key in hidden:
                     continue
                 split, name, own_steps, absent = self._places[row_split, key]
                 if absent is not None and absent in column:
                     placed.append(
-                        Placed(split, own_steps, Group(group.rows, {name: column}).where(column != absent))
+                        SplitColumns(
+                            split, own_steps, ColumnGroup(group.rows, {name: column}).where(column != absent)
+                        )
                     )
                 else:
-                    together.setdefault((split, own_steps), Group(group.rows, {})).columns[name] = column
-            placed += [Placed(*where, one) for where, one in together.items()]
+                    together.setdefault((split, own_steps), ColumnGroup(group.rows, {})).columns[name] = (
+                        column
+                    )
+            placed += [SplitColumns(*where, one) for where, one in together.items()]
         return [one for one in placed if len(one.group.rows)]
 
     def _by_row_split(
         self, rows: Rows, split_key: str | None, summaries: Mask | None, bad: Mask | None
-    ) -> Iterator[tuple[str, Group]]:
+    ) -> Iterator[tuple[str, ColumnGroup]]:
         if split_key not in rows.texts and summaries is None and bad is None:
             yield from ((self._row_splits[0], group) for group in rows.groups)
             return
@@ -96,7 +100,7 @@ class Placement:
             self._row_splits.append(split)
         return self._row_splits.index(split) if split in self._row_splits else 0
 
-    def _name_new_keys(self, parts: list[tuple[str, Group]], hidden: set[str]) -> None:
+    def _name_new_keys(self, parts: list[tuple[str, ColumnGroup]], hidden: set[str]) -> None:
         """Where two keys come to one name, as `loss` and `train_loss` do, the earlier one gets it."""
         new = [
             (int(group.rows[0]), key, row_split)
@@ -113,6 +117,6 @@ class Placement:
             while (split, name) in self._taken:
                 name += "′"
             self._taken.add((split, name))
-            self._places[row_split, key] = Place(
+            self._places[row_split, key] = Destination(
                 split, name, rule.own_steps or key in self.own_keys, rule.absent
             )

@@ -14,7 +14,7 @@ import numpy as np
 
 from tuimon.formats.json.objects import read_objects
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Row, Rows, rows_from_dicts
+from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.model.arrays import Floats
 from tuimon.schema import NONFINITE_SPELLINGS
 
@@ -33,7 +33,7 @@ _pack = msgspec.msgpack.Encoder().encode
 _decode_dicts = msgspec.json.Decoder(dict[str, _Cell]).decode_lines
 
 
-class _Layout:
+class _RowStruct:
     """A struct with a float for each of `numbers`, and any other value for each of `others`."""
 
     def __init__(self, keys: dict[str, bool]) -> None:
@@ -88,15 +88,15 @@ class BulkReader:
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._keys: dict[str, bool] = {}  # whether each has held only numbers
-        self._layout: _Layout | None = None
+        self._struct: _RowStruct | None = None
         self._bare_words: list[bytes] = []
 
     def read(self, block: bytes, first_line: int, count: int) -> Rows:
         if not self._keys and count > _FIRST_ROWS:
             first_rows = block[: len(block) * _FIRST_ROWS // count].rpartition(b"\n")[0]
             self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
-        if self._layout and (structs := self._decode(self._layout.decode, block, count)):
-            return self._layout.rows(structs, first_line)
+        if self._struct and (structs := self._decode(self._struct.decode, block, count)):
+            return self._struct.rows(structs, first_line)
         if dicts := self._decode(_decode_dicts, block, count):
             lines = list(range(first_line, first_line + count))
         else:
@@ -117,7 +117,7 @@ class BulkReader:
             return None
         return found if len(found) == count and _each_line_ends_an_object(block) else None
 
-    def _learn(self, dicts: list[Row], block: bytes) -> None:
+    def _learn(self, dicts: list[Fields], block: bytes) -> None:
         words = [
             colon + word.encode()
             for word in NONFINITE_SPELLINGS
@@ -133,13 +133,13 @@ class BulkReader:
                 else:
                     keys[key] = keys.get(key, True) and (type(value) is int or value in NONFINITE_SPELLINGS)
         if len(keys) > _MAX_FIELDS or sum(map(len, dicts)) < _MIN_FILL * len(keys) * len(dicts):
-            self._keys, self._layout = {}, None
+            self._keys, self._struct = {}, None
         elif keys != self._keys:
             self._keys = keys
             try:
-                self._layout = _Layout(keys)
+                self._struct = _RowStruct(keys)
             except ValueError:  # a key with a quote or a backslash
-                self._layout = None
+                self._struct = None
 
 
 def _each_line_ends_an_object(block: bytes) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 
 _decode = msgspec.json.Decoder().decode
 
@@ -19,7 +19,7 @@ class BadJsonError(ValueError):
     """The text completes "line 12 ..."."""
 
 
-def load_object(data: bytes) -> Row:
+def load_object(data: bytes) -> Fields:
     try:
         try:
             found = _decode(data)
@@ -38,7 +38,7 @@ def load_object(data: bytes) -> Row:
     return found
 
 
-def _too_deep(found: Row) -> bool:
+def _too_deep(found: Fields) -> bool:
     level: list[Any] = [found]
     for _ in range(MAX_NESTING):
         inside = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
@@ -46,14 +46,14 @@ def _too_deep(found: Row) -> bool:
     return bool(level)
 
 
-def try_object(data: bytes) -> Row | None:
+def try_object(data: bytes) -> Fields | None:
     try:
         return load_object(data)
     except BadJsonError:
         return None
 
 
-def read_objects(block: bytes, first_line: int, faults: Faults) -> Iterator[tuple[int, Row]]:
+def read_objects(block: bytes, first_line: int, faults: Faults) -> Iterator[tuple[int, Fields]]:
     """Each object with its line number."""
     for number, line in enumerate(block.split(b"\n"), first_line):
         if not line.strip():
@@ -66,7 +66,7 @@ def read_objects(block: bytes, first_line: int, faults: Faults) -> Iterator[tupl
                 yield number, row
 
 
-def _row_after_tear(line: bytes) -> Row | None:
+def _row_after_tear(line: bytes) -> Fields | None:
     """A trainer that is started again appends its first row to the line that the last one left torn."""
     start = line.rfind(b'{"')
     is_inner_object = line[:start].rstrip().endswith((b":", b"[", b"},"))

@@ -9,14 +9,14 @@ from itertools import dropwhile
 
 from tuimon.formats.config import settings
 from tuimon.formats.dialects.dialect import Rewrite
-from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.interpreter import Interpreter, Plan
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.dialects.sniff import NO_STEP, doubt, names_a_metric
+from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
 from tuimon.formats.items import Facts, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.json.objects import read_objects, try_object
 from tuimon.formats.parsing.lines import LineParser
-from tuimon.formats.parsing.rows import Row, Rows, rows_from_dicts
+from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.formats.tools import dialects
 
 _DLLOGGER_PREFIX = b"DLLL "
@@ -28,7 +28,7 @@ class JsonLogParser(LineParser):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self._plan = plan
-        self._reading = Reading(plan, self.faults)
+        self._interpreter = Interpreter(plan, self.faults)
         self._reader = BulkReader(self.faults)
         self._rewrite = plan.dialect.rewrite() if plan.dialect.rewrite else None
         self._at_start = True
@@ -41,7 +41,7 @@ class JsonLogParser(LineParser):
         if self._rewrite:
             block = (b"\n" + block).replace(b"\n" + _DLLOGGER_PREFIX, b"\n")[1:]
             rows = _rewritten(read_objects(block, first_line, self.faults), self._rewrite, facts)
-            return [*facts, *self._reading.read(rows)]
+            return [*facts, *self._interpreter.read(rows)]
         while self._at_start and block:
             line, _, rest = block.partition(b"\n")
             row = try_object(line)
@@ -55,10 +55,10 @@ class JsonLogParser(LineParser):
                 self._at_start = False
                 break
             block, first_line, count = rest, first_line + 1, count - 1
-        return [*facts, *self._reading.read(self._reader.read(block, first_line, count))]
+        return [*facts, *self._interpreter.read(self._reader.read(block, first_line, count))]
 
 
-def _rewritten(objects: Iterable[tuple[int, Row]], rewrite: Rewrite, facts: list[Facts]) -> Rows:
+def _rewritten(objects: Iterable[tuple[int, Fields]], rewrite: Rewrite, facts: list[Facts]) -> Rows:
     lines, rows = [], []
     for line, logged in objects:
         found = rewrite(logged)
@@ -70,7 +70,7 @@ def _rewritten(objects: Iterable[tuple[int, Row]], rewrite: Rewrite, facts: list
     return rows_from_dicts(rows, lines)
 
 
-def _is_settings(row: Row, plan: Plan) -> bool:
+def _is_settings(row: Fields, plan: Plan) -> bool:
     """Many logs open with a line of hyperparameters."""
     dialect = plan.dialect
     counters = {*dialect.step, *dialect.epoch, *dialect.spare_step, canonical(plan.step_key or "step")}
@@ -100,11 +100,15 @@ def plan_for(head: bytes, plan: Plan, *, is_cut: bool, is_json_file: bool) -> Pl
         return NO_STEP
     rows = rows_from_dicts(objects, range(len(objects)))
     if is_cut:  # the step may be among the keys that are out of sight
-        return plan if names_a_metric(rows.keys) or not doubt(plan.dialect, rows, plan.step_key) else None
-    return doubt(plan.dialect, rows, plan.step_key) or replace(plan, head=rows)
+        return (
+            plan
+            if names_a_metric(rows.keys) or not why_not_a_log(plan.dialect, rows, plan.step_key)
+            else None
+        )
+    return why_not_a_log(plan.dialect, rows, plan.step_key) or replace(plan, head=rows)
 
 
-def _start_of_object(head: bytes) -> Row | None:
+def _start_of_object(head: bytes) -> Fields | None:
     """The keys in sight, of a first line that is longer than the head."""
     end = len(head)
     for _ in range(20):

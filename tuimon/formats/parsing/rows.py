@@ -16,12 +16,12 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH, MAX_STEP
 from tuimon.model.arrays import Floats, Ints, Mask
 
-Row = dict[str, Any]
+Fields = dict[str, Any]
 _NUMBER_TYPES = frozenset({float, int, bool})
 
 
 @dataclass
-class Group:
+class ColumnGroup:
     """Columns that have a number in the very same rows."""
 
     rows: Ints
@@ -31,8 +31,8 @@ class Group:
         """This group's part of a column that spans all rows."""
         return column if column is None or len(column) == len(self.rows) else column.take(self.rows)
 
-    def where(self, kept: Mask) -> Group:
-        return Group(self.rows[kept], {key: column[kept] for key, column in self.columns.items()})
+    def where(self, kept: Mask) -> ColumnGroup:
+        return ColumnGroup(self.rows[kept], {key: column[kept] for key, column in self.columns.items()})
 
 
 @dataclass
@@ -41,13 +41,13 @@ class Rows:
     step: Floats | None = None  # these two where the file's format has a place for them
     time: Floats | None = None
     texts: dict[str, tuple[Ints, list[str]]] = field(default_factory=dict)  # cells that are not numbers
-    _groups: dict[bytes, Group] = field(default_factory=dict)
+    _groups: dict[bytes, ColumnGroup] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ColumnGroup]:
         return [group for group in self._groups.values() if group.columns]
 
     @property
@@ -56,7 +56,7 @@ class Rows:
 
     def add(self, rows: Ints, columns: dict[str, Floats]) -> None:
         if len(rows):
-            self._groups.setdefault(rows.tobytes(), Group(rows, {})).columns.update(columns)
+            self._groups.setdefault(rows.tobytes(), ColumnGroup(rows, {})).columns.update(columns)
 
     def add_matrix(self, keys: Iterable[str], matrix: Floats, present: Mask) -> None:
         """Add columns that span all rows; each is one row of `matrix`."""
@@ -144,7 +144,7 @@ class Rows:
             found[self.texts[key][0]] = True
         return found
 
-    def _group_of(self, key: str) -> Group | None:
+    def _group_of(self, key: str) -> ColumnGroup | None:
         return next((group for group in self._groups.values() if key in group.columns), None)
 
     def drop(self, keys: Iterable[str]) -> None:
@@ -185,7 +185,7 @@ def places_by_id(ids: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:
             start += count
 
 
-def rows_from_dicts(dicts: Sequence[Row], lines: Sequence[int] | Ints) -> Rows:
+def rows_from_dicts(dicts: Sequence[Fields], lines: Sequence[int] | Ints) -> Rows:
     rows = Rows(np.asarray(lines, np.intp))
     rows.add_dicts("", np.arange(len(dicts)), dicts)
     return rows

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.rows import places_by_id
 from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
-from tuimon.formats.tfevents.wire import Field, varint
+from tuimon.formats.tfevents.wire import ProtoField, varint
 from tuimon.model.arrays import Floats, Ints
 
 _STEP_KEY, _SUMMARY_KEY = 0x10, 0x2A
@@ -40,7 +40,7 @@ class _Family:
     """The templates of one length that have their number in one place."""
 
     def __init__(self, length: int, at: int, width: int) -> None:
-        self._at, self._layout = at, f"<f{width}"
+        self._at, self._dtype = at, f"<f{width}"
         self._words = -(-length // 8)
         mask = bytearray(b"\xff" * length).ljust(8 * self._words, b"\0")
         mask[at : at + width] = bytes(width)
@@ -61,7 +61,7 @@ class _Family:
         """The tag and the number of the bodies that start at these places."""
         hashes, templates, tags = self._index = self._index or self._make_index()
         found = at_each_byte(padded, f"V{8 * self._words}")[bodies].view("<u8").reshape(-1, self._words)
-        numbers = np.ndarray((len(found),), self._layout, found, self._at, found.strides[:1]).copy()
+        numbers = np.ndarray((len(found),), self._dtype, found, self._at, found.strides[:1]).copy()
         words = np.bitwise_and(found.T, self._mask[:, None], order="C")
         if len(tags) <= _FEW_TEMPLATES:
             matched = np.full(len(bodies), -1, np.intp)
@@ -88,7 +88,7 @@ class Templates:
         self._families: dict[int, dict[tuple[int, int], _Family]] = {}
         self.count = 0
 
-    def learn(self, payload: Field, number: Field, tag: int) -> None:
+    def learn(self, payload: ProtoField, number: ProtoField, tag: int) -> None:
         """From an event that holds this one number."""
         data, body = payload.data, payload.start + _STEP_AT
         if data[payload.start] != TIME_KEY or body >= payload.end:
@@ -96,7 +96,9 @@ class Templates:
         if data[body] == _STEP_KEY:
             body = varint(data, body + 1, payload.end)[1]
         length = payload.end - body
-        only_summary = [found for found, _ in Field(data, body, payload.end).fields()] == [_SUMMARY_KEY >> 3]
+        only_summary = [found for found, _ in ProtoField(data, body, payload.end).fields()] == [
+            _SUMMARY_KEY >> 3
+        ]
         if only_summary and length <= _LONGEST_BODY and self.count < _MOST_TEMPLATES:
             place = number.start - body, number.end - number.start
             families = self._families.setdefault(length, {})

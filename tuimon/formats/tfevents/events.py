@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tuimon.formats.parsing.limits import MAX_STEP, MAX_TIME
-from tuimon.formats.tfevents.wire import Field, WireError, varint
+from tuimon.formats.tfevents.wire import ProtoField, WireError, varint
 from tuimon.model.arrays import Floats
 
-Kind = Literal["scalar", "image", "audio", "text", "histogram"]
+SummaryKind = Literal["scalar", "image", "audio", "text", "histogram"]
 _SIMPLE_VALUE, _TENSOR = 2, 8
-_KIND_OF_FIELD: dict[int, Kind] = {_SIMPLE_VALUE: "scalar", 4: "image", 5: "histogram", 6: "audio"}
-_KIND_OF_PLUGIN: dict[str, Kind] = {
+_KIND_OF_FIELD: dict[int, SummaryKind] = {_SIMPLE_VALUE: "scalar", 4: "image", 5: "histogram", 6: "audio"}
+_KIND_OF_PLUGIN: dict[str, SummaryKind] = {
     "scalars": "scalar",
     "images": "image",
     "audio": "audio",
@@ -28,24 +28,24 @@ _TYPES = {1: ("<f4", 5), 2: ("<f8", 6), 3: ("<i4", 7), 9: ("<i8", 10), 10: ("u1"
 _TYPES |= {_HALF: ("<u2", 13), _BFLOAT16: ("<u2", 13)}
 
 
-class Value(NamedTuple):
+class SummaryValue(NamedTuple):
     tag: str
-    kind: Kind
-    field: Field
+    kind: SummaryKind
+    field: ProtoField
     is_tensor: bool
 
 
 class Event(NamedTuple):
     time: float
     step: float
-    values: list[Value]
+    values: list[SummaryValue]
 
 
 class EventDecoder:
     def __init__(self) -> None:
         self._plugins: dict[str, str] = {}  # some writers name a tag's plugin only the first time
 
-    def decode(self, payload: Field, expected: Kind | None = None) -> Event:
+    def decode(self, payload: ProtoField, expected: SummaryKind | None = None) -> Event:
         """`expected` is the kind of a tensor that names no plugin."""
         time, step, values = math.nan, 0, []
         for number, field in payload.fields():
@@ -59,29 +59,29 @@ class EventDecoder:
             raise WireError
         return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values)
 
-    def _value(self, entry: Field, expected: Kind | None) -> Value | None:
+    def _value(self, entry: ProtoField, expected: SummaryKind | None) -> SummaryValue | None:
         fields = dict(entry.fields())
         name = fields.get(1) or fields.get(7)
         tag = name.text if name else ""
         for number, kind in _KIND_OF_FIELD.items():
             if number in fields:
-                return Value(tag, kind, fields[number], False)
+                return SummaryValue(tag, kind, fields[number], False)
         if _TENSOR not in fields:
             return None
         named = [name.text for data in fields[9].every(1) for name in data.every(1)] if 9 in fields else []
         first_plugin = self._plugins.setdefault(tag, named[0] if named else "")
         plugin = named[0] if named else first_plugin
         found = _KIND_OF_PLUGIN.get(plugin) if plugin else expected or "scalar"
-        return Value(tag, found, fields[_TENSOR], True) if found else None
+        return SummaryValue(tag, found, fields[_TENSOR], True) if found else None
 
 
 @dataclass(frozen=True)
 class Tensor:
     numbers: Floats
-    floats_at: Field | None  # where they are, if they lie there as 32-bit or 64-bit floats
+    floats_at: ProtoField | None  # where they are, if they lie there as 32-bit or 64-bit floats
 
     @staticmethod
-    def read(tensor: Field) -> Tensor:
+    def read(tensor: ProtoField) -> Tensor:
         kind = next((field.integer for field in tensor.every(1)), 0)
         if kind not in _TYPES:
             return Tensor(np.empty(0), None)
@@ -105,7 +105,7 @@ class Tensor:
             return Tensor(numbers.astype(np.float64), parts[0] if "f" in layout and len(parts) == 1 else None)
 
 
-def _varints(field: Field) -> list[int]:
+def _varints(field: ProtoField) -> list[int]:
     found, at = [], field.start
     while at < field.end:
         number, at = varint(field.data, at, field.end)
@@ -113,7 +113,7 @@ def _varints(field: Field) -> list[int]:
     return found
 
 
-def scalar_of(value: Value) -> tuple[float, Field | None] | None:
+def scalar_of(value: SummaryValue) -> tuple[float, ProtoField | None] | None:
     """The number, and where it lies if it lies there as a float."""
     if not value.is_tensor:
         return value.field.real, value.field
@@ -121,5 +121,5 @@ def scalar_of(value: Value) -> tuple[float, Field | None] | None:
     return (float(tensor.numbers[0]), tensor.floats_at) if len(tensor.numbers) == 1 else None
 
 
-def strings_of(value: Value) -> list[bytes]:
+def strings_of(value: SummaryValue) -> list[bytes]:
     return [field.content for field in value.field.every(8)]

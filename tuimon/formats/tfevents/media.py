@@ -11,9 +11,9 @@ from tuimon.formats.items import RefusedError
 from tuimon.formats.media import are_bins
 from tuimon.formats.parsing.limits import MAX_STEP
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.tfevents.events import EventDecoder, Tensor, Value, strings_of
+from tuimon.formats.tfevents.events import EventDecoder, SummaryValue, Tensor, strings_of
 from tuimon.formats.tfevents.records import RecordCutter
-from tuimon.formats.tfevents.wire import Field, WireError
+from tuimon.formats.tfevents.wire import ProtoField, WireError
 from tuimon.model.arrays import Floats
 from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text
 
@@ -25,7 +25,7 @@ def decode_record(pointer: Pointer, data: bytes) -> list[Decoded]:
     found: list[Decoded] = []
     try:
         for start, size in zip(records.starts.tolist(), records.sizes.tolist(), strict=True):
-            event = EventDecoder().decode(Field(records.data, start, start + size), pointer.kind)
+            event = EventDecoder().decode(ProtoField(records.data, start, start + size), pointer.kind)
             for value in event.values:
                 if (value.tag, value.kind) == (pointer.tag, pointer.kind):
                     found += _decode_value(pointer, value)
@@ -36,7 +36,7 @@ def decode_record(pointer: Pointer, data: bytes) -> list[Decoded]:
     return found
 
 
-def _decode_value(pointer: Pointer, value: Value) -> Iterator[Decoded]:
+def _decode_value(pointer: Pointer, value: SummaryValue) -> Iterator[Decoded]:
     where = pointer.split, pointer.name, pointer.step
     if value.kind == "histogram":
         yield _tensor_histogram(pointer, value) if value.is_tensor else _plain_histogram(pointer, value)
@@ -50,20 +50,20 @@ def _decode_value(pointer: Pointer, value: Value) -> Iterator[Decoded]:
         yield from (Audio(*where, data) for data in _encoded(value, slice(None, None, 2)))
 
 
-def _encoded(value: Value, of_tensor: slice) -> list[bytes]:
+def _encoded(value: SummaryValue, of_tensor: slice) -> list[bytes]:
     if value.is_tensor:
         return strings_of(value)[of_tensor]
     return [field.content for field in value.field.every(_ENCODED)]
 
 
-def _doubles(message: Field, number: int) -> Floats:
+def _doubles(message: ProtoField, number: int) -> Floats:
     content = b"".join(field.content for field in message.every(number))
     if len(content) % 8:
         raise WireError
     return np.frombuffer(content, "<f8").astype(np.float64)
 
 
-def _plain_histogram(pointer: Pointer, value: Value) -> Histogram:
+def _plain_histogram(pointer: Pointer, value: SummaryValue) -> Histogram:
     """Each bucket has only its right edge, and the outer edges may lie far beyond the values."""
     low, high, _, total, squares = (sum(_doubles(value.field, n).tolist()) + 0.0 for n in range(1, 6))
     limits, counts = _doubles(value.field, 6), _doubles(value.field, 7)
@@ -75,7 +75,7 @@ def _plain_histogram(pointer: Pointer, value: Value) -> Histogram:
     return _histogram(pointer, edges[first : stop + 1], counts[first:stop], (total, squares))
 
 
-def _tensor_histogram(pointer: Pointer, value: Value) -> Histogram:
+def _tensor_histogram(pointer: Pointer, value: SummaryValue) -> Histogram:
     """Each bucket is its left edge, its right edge and its count."""
     numbers = Tensor.read(value.field).numbers
     if len(numbers) % 3:

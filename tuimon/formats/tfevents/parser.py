@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from tuimon.formats.config import settings
-from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.interpreter import Interpreter, Plan
 from tuimon.formats.dialects.naming import split_of_folder, split_of_word
 from tuimon.formats.items import Item
 from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
-from tuimon.formats.tfevents.events import Event, EventDecoder, Value, scalar_of, strings_of
+from tuimon.formats.tfevents.events import Event, EventDecoder, SummaryValue, scalar_of, strings_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
-from tuimon.formats.tfevents.units import Units
-from tuimon.formats.tfevents.wire import Field, WireError
+from tuimon.formats.tfevents.units import StepUnits
+from tuimon.formats.tfevents.wire import ProtoField, WireError
 from tuimon.formats.tools import dialects
 from tuimon.model.arrays import Ints
 from tuimon.model.media import Pointer
@@ -42,10 +42,10 @@ class EventParser:
         self._cutter = RecordCutter(self._faults)
         self._decoder = EventDecoder()
         self._templates = Templates()
-        self._reading = Reading(self._plan, self._faults)
+        self._interpreter = Interpreter(self._plan, self._faults)
         self._ids: dict[str, int] = {}
         self._keys: list[str] = []  # by id
-        self._units = Units(self._plan.dialect, self._reading.placement.own_keys)
+        self._units = StepUnits(self._plan.dialect, self._interpreter.sorter.own_keys)
 
     @property
     def unfinished(self) -> bool:
@@ -64,7 +64,7 @@ class EventParser:
             items += self._units.judge(self._keys, scalars.tags, scalars.steps, by_tag)
             for tag, at in by_tag:
                 rows.add(at, {self._keys[tag]: scalars.values.take(at)})
-            items += self._reading.read(rows)
+            items += self._interpreter.read(rows)
         return items + self._faults.take()
 
     def _scalars(self, records: Records, items: list[Item]) -> tuple[Scalars, Ints]:
@@ -97,14 +97,14 @@ class EventParser:
     ) -> Iterator[tuple[int, int, float, float, float]]:
         for place in places.tolist():
             start = int(records.starts[place])
-            payload = Field(records.data, start, start + int(records.sizes[place]))
+            payload = ProtoField(records.data, start, start + int(records.sizes[place]))
             try:
                 yield from ((place, *point) for point in self._read_event(payload, records.offset, items))
             except WireError:
                 self._faults.add(f"the record at byte {records.offset + start - HEADER} is no event")
 
     def _read_event(
-        self, payload: Field, offset: int, items: list[Item]
+        self, payload: ProtoField, offset: int, items: list[Item]
     ) -> list[tuple[int, float, float, float]]:
         event = self._decoder.decode(payload)
         scalars = [(value.tag, scalar_of(value)) for value in event.values if value.kind == "scalar"]
@@ -138,7 +138,7 @@ class EventParser:
             return f"{split}/{tag}"
         return f"{tag}/{line}" if split_of_key(f"{tag}/{line}")[0] else tag
 
-    def _media(self, event: Event, value: Value, payload: Field, offset: int) -> list[Item]:
+    def _media(self, event: Event, value: SummaryValue, payload: ProtoField, offset: int) -> list[Item]:
         if value.kind == "scalar":
             return []
         split, name = split_of_key(value.tag.removesuffix(_TEXT_SUFFIX))

@@ -13,7 +13,7 @@ from tuimon.model.arrays import Floats, Ints
 _NEARBY = 256  # points, among which to look for the step that the run is at
 
 
-class Units:
+class StepUnits:
     def __init__(self, dialect: Dialect, own_keys: set[str]) -> None:
         self._dialect = dialect
         self._own_keys = own_keys

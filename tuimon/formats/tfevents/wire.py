@@ -24,7 +24,7 @@ def varint(data: bytes, at: int, end: int) -> tuple[int, int]:
     raise WireError
 
 
-class Field(NamedTuple):
+class ProtoField(NamedTuple):
     """A stretch of `data`. Nothing is copied until it is asked for, so a large image costs nothing."""
 
     data: bytes
@@ -32,7 +32,7 @@ class Field(NamedTuple):
     end: int
     kind: int = BYTES
 
-    def fields(self) -> Iterator[tuple[int, Field]]:
+    def fields(self) -> Iterator[tuple[int, ProtoField]]:
         """The fields of the message that this is, with their numbers."""
         data, at, end, kind = self
         if kind != BYTES:
@@ -48,10 +48,10 @@ class Field(NamedTuple):
                 size = {FIXED64: 8, FIXED32: 4}.get(kind, -1)
             if not 0 <= size <= end - at:
                 raise WireError
-            yield key >> 3, Field(data, at, at + size, kind)
+            yield key >> 3, ProtoField(data, at, at + size, kind)
             at += size
 
-    def every(self, number: int) -> list[Field]:
+    def every(self, number: int) -> list[ProtoField]:
         return [field for found, field in self.fields() if found == number]
 
     @property

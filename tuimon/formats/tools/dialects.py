@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tuimon.formats.dialects.dialect import EVALUATION, Dialect, Rule
+from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.tools import rewrites
 from tuimon.schema import TRAIN_AVG, VAL
 
 # Lightning adds these endings to a metric that is logged both by step and by epoch.
 _LIGHTNING_RULES = (
-    Rule(r"(.*[/_])?(per|best|last|current|global)_(step|epoch)"),
-    Rule(r"(val|valid|validation|test)[/_].+_step(/.+)?", own_steps=True),  # counts validation batches
-    Rule(r"(?P<name>.+)_step"),
-    Rule(r"(?P<name>.+)_epoch", TRAIN_AVG),
+    KeyRule(r"(.*[/_])?(per|best|last|current|global)_(step|epoch)"),
+    KeyRule(r"(val|valid|validation|test)[/_].+_step(/.+)?", own_steps=True),  # counts validation batches
+    KeyRule(r"(?P<name>.+)_step"),
+    KeyRule(r"(?P<name>.+)_epoch", TRAIN_AVG),
 )
-_YOLO_RULE = Rule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL)
+_YOLO_RULE = KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL)
 
 JSON_LINES = Dialect("jsonl")
 CSV = Dialect("csv")
@@ -79,7 +79,7 @@ BY_KEYS = (
         marks=("epoch", "lr/pg0|x/lr0|lr/0"),
         time=(),
         elapsed=("time",),
-        rules=(Rule(r"metrics/(?P<name>.+)", VAL),),
+        rules=(KeyRule(r"metrics/(?P<name>.+)", VAL),),
     ),
     Dialect("timm", marks=("epoch", "train_loss", "eval_top1"), first_epoch=0, counts_from_zero=True),
 )
@@ -88,7 +88,7 @@ DETR = Dialect(
     "detr",
     marks=("epoch", "train_lr", "train_loss"),
     hidden=("n_parameters",),
-    rules=(Rule(r".*coco_eval.*", absent=-1),),
+    rules=(KeyRule(r".*coco_eval.*", absent=-1),),
 )
 LIGHTNING = Dialect(
     "lightning", rules=_LIGHTNING_RULES, first_epoch=0, counts_from_zero=True, step_may_reset=False
@@ -99,7 +99,7 @@ KERAS = Dialect("keras")
 DLLOGGER = Dialect(
     "dllogger",
     step=("step",),
-    rules=(Rule(rf"{rewrites.SUMMARY}/(?P<name>.+)", rewrites.SUMMARY, keeps_name=True),),
+    rules=(KeyRule(rf"{rewrites.SUMMARY}/(?P<name>.+)", rewrites.SUMMARY, keeps_name=True),),
     rewrite=rewrites.Dllogger,
 )
 TRANSFORMERS = Dialect("transformers", step=("step",), counts_from_zero=False, step_may_reset=False)
@@ -124,10 +124,10 @@ TENSORBOARD = Dialect(
     step_may_reset=False,
 )
 # In train/ and validation/. The run's steps are the epochs.
-KERAS_EPOCH = Rule(r"epoch_(?P<name>.+)")
+KERAS_EPOCH = KeyRule(r"epoch_(?P<name>.+)")
 KERAS_EVENTS = replace(
     TENSORBOARD,
-    rules=(KERAS_EPOCH, Rule(r"batch_.+|.+_vs_iterations", own_steps=True), *TENSORBOARD.rules),
+    rules=(KERAS_EPOCH, KeyRule(r"batch_.+|.+_vs_iterations", own_steps=True), *TENSORBOARD.rules),
 )
 
 

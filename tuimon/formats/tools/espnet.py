@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.interpreter import Interpreter, Plan
 from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Facts, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import LineParser
-from tuimon.formats.parsing.rows import Row, rows_from_dicts
+from tuimon.formats.parsing.rows import Fields, rows_from_dicts
 from tuimon.model.state import State
 from tuimon.schema import TRAIN, TRAIN_AVG
 
@@ -34,7 +34,7 @@ def matches(head: bytes) -> bool:
 class EspnetParser(LineParser):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self._reading = Reading(plan, self.faults)
+        self._interpreter = Interpreter(plan, self.faults)
         self._epoch_length: int | None = None
 
     def is_whole(self, line: bytes) -> bool:
@@ -42,7 +42,7 @@ class EspnetParser(LineParser):
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
         items: list[Item] = []
-        rows: list[Row] = []
+        rows: list[Fields] = []
         lines: list[int] = []
         for number, line in enumerate(block.decode(errors="replace").split("\n"), first_line):
             match = _LINE.match(line)
@@ -52,7 +52,7 @@ class EspnetParser(LineParser):
             for row in self._rows(message) if match else ():
                 rows.append({**row, "timestamp": match and match[1], "steps_per_epoch": self._epoch_length})
                 lines.append(number)
-        return items + self._reading.read(rows_from_dicts(rows, lines))
+        return items + self._interpreter.read(rows_from_dicts(rows, lines))
 
     def _facts(self, message: str) -> Facts | None:
         if match := _SAMPLER.match(message):
@@ -65,7 +65,7 @@ class EspnetParser(LineParser):
             return Facts(end_state=State.FAILED, error=f"exit status {match[1][:9]}")
         return None
 
-    def _rows(self, message: str) -> Iterator[Row]:
+    def _rows(self, message: str) -> Iterator[Fields]:
         if match := _BATCHES.match(message):
             yield {**_figures(match[3]), "epoch": int(match[1]), "step": int(match[2])}
         elif match := _RESULTS.match(message):
@@ -80,9 +80,9 @@ class EspnetParser(LineParser):
                     yield {**figures, "epoch": epoch, "step": self._epoch_length, "split": split}
 
 
-def _figures(text: str) -> Row:
+def _figures(text: str) -> Fields:
     """From "loss=2.5, time=1 hour, 2 minutes and 3.5 seconds"."""
-    figures: Row = {}
+    figures: Fields = {}
     for entry in re.split(r", (?=[^\s=,]+=)", text.strip(", ")):
         key, _, value = entry.partition("=")
         spans = _DURATION.findall(value[:100])

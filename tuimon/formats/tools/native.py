@@ -17,7 +17,7 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.coalescing import Gathering
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.lines import LineParser
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.parsing.whole import WholeParser
 from tuimon.model.hardware import Gpu
 from tuimon.model.media import Pointer
@@ -94,11 +94,11 @@ class RecordParser(LineParser):
         return items
 
 
-def _totals(record: Row) -> dict[str, Any]:
+def _totals(record: Fields) -> dict[str, Any]:
     return {key: values.whole(record.get(key), 1) for key in ("total_steps", "epochs", "steps_per_epoch")}
 
 
-def _start(record: Row) -> Facts:
+def _start(record: Fields) -> Facts:
     version = values.number(record.get("format"))
     if version is not None and version > schema.FORMAT:
         raise RefusedError(
@@ -125,7 +125,7 @@ def _token(value: object) -> object:
     return values.text(value) or (value if values.bounded(value, 2.0**63) is not None else None)
 
 
-def _end(record: Row) -> Facts:
+def _end(record: Fields) -> Facts:
     state = record.get("state", "finished")
     return Facts(
         end_state=next((known for known in _END_STATES if known == state), State.STOPPED),
@@ -134,7 +134,7 @@ def _end(record: Row) -> Facts:
     )
 
 
-def _media(kind: Literal["image", "audio", "text"], record: Row) -> Pointer | None:
+def _media(kind: Literal["image", "audio", "text"], record: Fields) -> Pointer | None:
     name, step = values.text(record.get("name")), values.bounded(record.get("step"))
     content = values.text(record.get("text" if kind == "text" else "path"))
     if name is None or step is None or content is None:
@@ -145,7 +145,7 @@ def _media(kind: Literal["image", "audio", "text"], record: Row) -> Pointer | No
     return Pointer(kind, split, name, step, time, file=content) if _stays_inside(content) else None
 
 
-def _histograms(record: Row) -> Pointer | None:
+def _histograms(record: Fields) -> Pointer | None:
     path = values.text(record.get("path"))
     return Pointer("histogram", "", "", 0.0, file=path) if path and _stays_inside(path) else None
 
@@ -155,7 +155,7 @@ def _stays_inside(file: str) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in file
 
 
-_RECORDS: dict[str | None, Callable[[Row], Item | None]] = {
+_RECORDS: dict[str | None, Callable[[Fields], Item | None]] = {
     "start": _start,
     "total": lambda record: Facts(**_totals(record)),
     "end": _end,
@@ -182,7 +182,7 @@ def _read_heartbeat(data: bytes) -> list[Item]:
     ]
 
 
-def _read_pass(fields: Row) -> Pass:
+def _read_pass(fields: Fields) -> Pass:
     means = {
         values.without_surrogates(key): values.number(mean)
         for key, mean in values.mapping(fields.get("means")).items()
@@ -200,7 +200,7 @@ def read_gpus(gpus: Iterable[dict[str, Any]]) -> tuple[Gpu, ...]:
     return tuple(_read_gpu(place, fields) for place, fields in enumerate(values.mappings(list(gpus))))
 
 
-def _read_gpu(place: int, fields: Row) -> Gpu:
+def _read_gpu(place: int, fields: Fields) -> Gpu:
     index = values.whole(fields.get("index"))
     figures: dict[str, Any] = {key: values.bounded(fields.get(key)) for key in _GPU_FIGURES}
     return Gpu(

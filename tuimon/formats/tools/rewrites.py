@@ -6,7 +6,7 @@ from tuimon.formats.config import settings
 from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.rows import Row
+from tuimon.formats.parsing.rows import Fields
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 from tuimon.splits import split_of_key
 
@@ -14,7 +14,7 @@ SUMMARY = "summary"
 VAL_BATCH = "val_batch"
 
 
-def mmcv(row: Row) -> Row | Facts | None:
+def mmcv(row: Fields) -> Fields | Facts | None:
     """The first line holds the config as Python. In validation rows, `iter` counts their own batches."""
     if "mode" not in row and "iter" not in row:
         source = values.text(row.get("config"))
@@ -30,7 +30,7 @@ class MMEngine:
     def __init__(self) -> None:
         self._step = 0.0
 
-    def __call__(self, row: Row) -> Row:
+    def __call__(self, row: Fields) -> Fields:
         step = values.bounded(row.get("step"))
         if any(key.endswith("lr") for key in row):
             self._step = step or 0.0
@@ -42,10 +42,10 @@ class Dllogger:
     """`step` is a number, "PARAMETER", or a list: [], [epoch], [epoch, iter] or [epoch, iter, iters]."""
 
     def __init__(self) -> None:
-        self._parameters: Row = {}
+        self._parameters: Fields = {}
         self._counts_batches = False
 
-    def __call__(self, record: Row) -> Row | Facts | None:
+    def __call__(self, record: Fields) -> Fields | Facts | None:
         step, data = record.get("step"), values.mapping(record.get("data"))
         if record.get("type") != "LOG":
             return None
@@ -56,7 +56,7 @@ class Dllogger:
         row = {SUMMARY: data} if not place or None in place else {**data, **self._axis(place, data)}
         return {**row, "timestamp": record.get("timestamp")}
 
-    def _axis(self, place: list[float | None], row: Row) -> Row:
+    def _axis(self, place: list[float | None], row: Fields) -> Fields:
         if len(place) == 1:
             return {"epoch": place[0], "split": TRAIN_AVG} if self._counts_batches else {"step": place[0]}
         splits = {split_of_key(key)[0] for key in row}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tuimon.formats.dialects.interpreter import Plan, Reading
+from tuimon.formats.dialects.interpreter import Interpreter, Plan
 from tuimon.formats.items import Facts, Item, Skipped
 from tuimon.formats.json.objects import BadJsonError, load_object
 from tuimon.formats.parsing import values
@@ -39,5 +39,5 @@ def read(plan: Plan, data: bytes) -> list[Item]:
     if step and total and not plan.step_key:  # the last step need not have been logged
         entries.append({"step": step, "epoch": state.get("epoch"), "max_steps": total})
     faults = Faults()
-    items = Reading(plan, faults).read(rows_from_dicts(entries, range(1, len(entries) + 1)))
+    items = Interpreter(plan, faults).read(rows_from_dicts(entries, range(1, len(entries) + 1)))
     return [*items, facts, *faults.take()]

@@ -13,16 +13,18 @@ from tuimon.formats.items import Batch
 from tuimon.model.run import Attempt
 from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
-from tuimon.store.tables.table import MAX_METRICS, Span, Table, concatenate, rows_of, select
+from tuimon.store.tables.table import MAX_METRICS, PointTable, TableSlice, concatenate, rows_of, select
 from tuimon.text import in_natural_order
 
 
 @dataclass
-class Start:
+class AttemptRows:
     """What one start of the training logged."""
 
-    spans: list[Span]
-    guests: list[Span] = field(default_factory=list)  # points that others added meanwhile; never superseded
+    slices: list[TableSlice]
+    guests: list[TableSlice] = field(
+        default_factory=list
+    )  # added by evaluators; never superseded
     config: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -36,38 +38,38 @@ class Joined(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    span: Span
+    part: TableSlice
     below: float = math.inf  # only steps below this count
 
 
-class History:
+class AttemptJoiner:
     """Keeps its joins between calls, so that new rows cost by their number and not by the run's length."""
 
     def __init__(self) -> None:
         self._joins: dict[tuple[int, str], _Join] = {}
         self._last: tuple[object, Joined] | None = None
 
-    def join(self, starts: Sequence[Start]) -> Joined:
-        state = [[(span, span.table.series()) for span in start.spans + start.guests] for start in starts]
+    def join(self, starts: Sequence[AttemptRows]) -> Joined:
+        state = [[(part, part.table.series()) for part in start.slices + start.guests] for start in starts]
         if self._last is None or self._last[0] != state:
             self._last = state, self._join(starts)
         return self._last[1]
 
-    def _join(self, starts: Sequence[Start]) -> Joined:
-        clocks = [_clock(start.spans) for start in starts]
+    def _join(self, starts: Sequence[AttemptRows]) -> Joined:
+        clocks = [_clock(start.slices) for start in starts]
         firsts = [math.inf if clock is None else float(clock.step[0]) for clock in clocks]
         cuts = [min(firsts[index + 1 :], default=math.inf) for index in range(len(starts))]
         kept: list[_Piece] = []
         for start, cut in zip(starts, cuts, strict=True):
-            kept += [_Piece(span, cut) for span in start.spans] + [_Piece(span) for span in start.guests]
+            kept += [_Piece(part, cut) for part in start.slices] + [_Piece(part) for part in start.guests]
         series = self._series(0, kept)
         attempts = []
         for number, (start, clock, cut) in enumerate(zip(starts, clocks, cuts, strict=True), 1):
-            whole = [_Piece(span) for span in start.spans + start.guests]
+            whole = [_Piece(part) for part in start.slices + start.guests]
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
             attempts.append(Attempt(number, step, time, logged, cut, start.config))
-        full = len(series) > MAX_METRICS or any(piece.span.table.full for piece in kept)
+        full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])
         newest = clocks[-1] if clocks else None
@@ -79,13 +81,13 @@ class History:
     def _series(self, line: int, pieces: Sequence[_Piece]) -> dict[str, Series]:
         by_split: dict[str, list[_Piece]] = {}
         for piece in pieces:
-            for split in piece.span.table.series():
+            for split in piece.part.table.series():
                 by_split.setdefault(split, []).append(piece)
         found = {}
         for split in sorted(by_split, key=_split_order):
             of_split = by_split[split]
-            table = of_split[0].span.table
-            if of_split != [_Piece(Span(table))]:
+            table = of_split[0].part.table
+            if of_split != [_Piece(TableSlice(table))]:
                 table = self._joins.setdefault((line, split), _Join(split)).update(of_split)
             found.update({f"{split}/{name}": one for name, one in table.series().get(split, {}).items()})
         return found
@@ -100,11 +102,11 @@ class _Join:
 
     def _restart(self, pieces: list[_Piece]) -> None:
         self._pieces = pieces
-        self._table = Table()
+        self._table = PointTable()
         self._taken: dict[tuple[int, str], int] = {}
         self._newest = 0
 
-    def update(self, pieces: list[_Piece]) -> Table:
+    def update(self, pieces: list[_Piece]) -> PointTable:
         if pieces != self._pieces or not self._take():
             self._restart(pieces)
             self._take()
@@ -113,12 +115,12 @@ class _Join:
     def _take(self) -> bool:
         """Copy the new rows; false if one of them belongs before a row that is already here."""
         for index, piece in enumerate(self._pieces):
-            for track in piece.span.table.tracks:
+            for track in piece.part.table.tracks:
                 taken = self._taken.get((index, next(iter(track.values))), 0)
                 if track.split != self._split or taken == len(track.axis):
                     continue
                 self._taken.update(((index, name), len(track.axis)) for name in track.values)
-                rows = _within(select(track.batch(), slice(taken, None)), piece.span)
+                rows = _within(select(track.batch(), slice(taken, None)), piece.part)
                 if piece.below < math.inf and not track.own_steps:
                     end = int(np.searchsorted(rows.step, piece.below))
                     rows = select(rows, rows.step < piece.below if track.axis.falls else slice(end))
@@ -135,17 +137,17 @@ def _split_order(split: str) -> tuple[int, list[float | str], str]:
     return known.index(split) if split in known else len(known), in_natural_order(split), split
 
 
-def _within(rows: Batch, span: Span) -> Batch:
-    if rows.position is None or span == Span(span.table):
+def _within(rows: Batch, part: TableSlice) -> Batch:
+    if rows.position is None or part == TableSlice(part.table):
         return rows
-    return select(rows, slice(*np.searchsorted(rows.position, [span.start, span.stop])))
+    return select(rows, slice(*np.searchsorted(rows.position, [part.start, part.stop])))
 
 
-def _clock(spans: Sequence[Span]) -> Batch | None:
+def _clock(slices: Sequence[TableSlice]) -> Batch | None:
     """The rows that tell how far one attempt has come."""
-    splits = {split for span in spans for split in span.table.clocks}
+    splits = {split for part in slices for split in part.table.clocks}
     for split in sorted(splits, key=_split_order):
-        parts = [_within(rows_of(clock), span) for span in spans if (clock := span.table.clocks.get(split))]
+        parts = [_within(rows_of(clock), part) for part in slices if (clock := part.table.clocks.get(split))]
         if parts := [part for part in parts if len(part.step)]:
             return concatenate(parts)
     return None

@@ -7,19 +7,19 @@ from dataclasses import replace
 
 from tuimon.model.run import Run
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
-from tuimon.store.assembly.foreign import ForeignRun
-from tuimon.store.assembly.native import NativeRun
+from tuimon.store.assembly.foreign import ForeignAssembler
+from tuimon.store.assembly.native import NativeAssembler
 from tuimon.store.grouping import RunFiles
 from tuimon.store.tables.log_file import LogFile
 
 
-class RunGroup:
+class RunBuilder:
     def __init__(self, files: RunFiles) -> None:
         self.files = files
         self.rank: int | None = None  # the one that the user chose
         self.runs: list[Run] = []  # two or more after a double launch
         self.stale = True
-        self._builder = NativeRun() if files.format == "tuimon" else ForeignRun()
+        self._assembler = NativeAssembler() if files.format == "tuimon" else ForeignAssembler()
 
     def build(
         self,
@@ -35,10 +35,10 @@ class RunGroup:
         unsure = {name.removesuffix(RUN_FILE) + LIVE_FILE for name in unreadable if name.endswith(RUN_FILE)}
         logs = [log for log in logs if log.name not in unsure]
         try:
-            if isinstance(self._builder, NativeRun):
-                runs = self._builder.build(blank, logs, alive, self.rank)
+            if isinstance(self._assembler, NativeAssembler):
+                runs = self._assembler.build(blank, logs, alive, self.rank)
             else:
-                runs = self._builder.build(blank, logs, [read[name] for name in self.files.configs])
+                runs = self._assembler.build(blank, logs, [read[name] for name in self.files.configs])
         except Exception as error:  # one bad run must not take the others down
             return [replace(blank, warnings=(f"could not be read ({error!r})",))]
         # Progress that could not be read is not 0%.

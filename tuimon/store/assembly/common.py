@@ -12,7 +12,7 @@ from tuimon.model.media import Media
 from tuimon.model.run import Run
 from tuimon.store.assembly.attempts import Joined
 from tuimon.store.tables.log_file import LogFile
-from tuimon.store.tables.table import MAX_METRICS, Table
+from tuimon.store.tables.table import MAX_METRICS, PointTable
 
 
 def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> Run:
@@ -52,7 +52,7 @@ def steps_done(joined: Joined, facts: Facts) -> int | None:
     return int(joined.top_step) + from_zero
 
 
-def last_row_time(table: Table) -> float | None:
+def last_row_time(table: PointTable) -> float | None:
     """By the writer's clock."""
     times = [float(time[-1]) for track in table.tracks if (time := track.axis.time) is not None]
     return max((time for time in times if math.isfinite(time)), default=None)

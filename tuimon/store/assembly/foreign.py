@@ -8,22 +8,22 @@ from dataclasses import replace
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
-from tuimon.store.assembly.attempts import History, Start
+from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill, last_written
 from tuimon.store.assembly.restarts import split_attempts
 from tuimon.store.tables.log_file import LogFile, overlay
 
 
-class ForeignRun:
+class ForeignAssembler:
     def __init__(self) -> None:
-        self._history = History()
+        self._joiner = AttemptJoiner()
 
     def build(self, blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> list[Run]:
         if blank.format == "transformers":  # each state holds the whole history, so only the furthest counts
             logs = sorted(logs, key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)[-1:]
         facts = overlay(file.contents.facts for file in (*configs, *_in_run_units(logs)))
         attempts = split_attempts([file.contents.table for file in logs])
-        joined = self._history.join([Start(spans) for spans in attempts])
+        joined = self._joiner.join([AttemptRows(slices) for slices in attempts])
         written = [last_written(file, relative_clock=bool(facts.relative_clock)) for file in logs]
         newest = max((instant for instant in written if instant is not None), default=None)
         # Only the newest file can say that the run is over.

@@ -11,16 +11,16 @@ from dataclasses import replace
 from tuimon.formats.items import Facts
 from tuimon.model.run import Rank, Run
 from tuimon.schema import parse_log_folder
-from tuimon.store.assembly.attempts import History, Start
+from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill
 from tuimon.store.assembly.writer_folder import WriterFolder
 from tuimon.store.tables.log_file import LogFile, overlay
 
 
-class NativeRun:
+class NativeAssembler:
     def __init__(self) -> None:
         self._folders: dict[str, WriterFolder] = {}
-        self._histories: defaultdict[tuple[int, int], History] = defaultdict(History)
+        self._joiners: defaultdict[tuple[int, int], AttemptJoiner] = defaultdict(AttemptJoiner)
 
     def build(
         self, blank: Run, logs: Sequence[LogFile], alive: Mapping[str, bool | None], rank: int | None
@@ -60,7 +60,7 @@ class NativeRun:
             blank = replace(blank, warnings=(*blank.warnings, warning))
         runs = []
         for index, chain in enumerate(chains):
-            run = _run(blank, chain, self._histories[chain[0].rank, index], alive)
+            run = _run(blank, chain, self._joiners[chain[0].rank, index], alive)
             first = posixpath.basename(chain[0].path)
             runs.append(replace(run, name=f"{run.name} ({first})", id=f"{run.id}#{first}") if index else run)
         return runs
@@ -79,15 +79,17 @@ def _part_double_launches(folders: list[WriterFolder]) -> list[list[WriterFolder
     return chains
 
 
-def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mapping[str, bool | None]) -> Run:
-    starts = [Start([])]
+def _run(
+    blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, alive: Mapping[str, bool | None]
+) -> Run:
+    starts = [AttemptRows([])]
     for folder in folders:
         if not folder.is_attempt:
-            starts[-1].guests += folder.spans()
-        elif starts[-1].spans:
-            starts.append(Start(folder.spans(), config=folder.facts.config or {}))
+            starts[-1].guests += folder.slices()
+        elif starts[-1].slices:
+            starts.append(AttemptRows(folder.slices(), config=folder.facts.config or {}))
         else:
-            starts[-1].spans, starts[-1].config = folder.spans(), folder.facts.config or {}
+            starts[-1].slices, starts[-1].config = folder.slices(), folder.facts.config or {}
     trainers = [folder for folder in folders if folder.trains]
     leader = _leader(trainers, alive) if trainers else None
     if leader:
@@ -100,7 +102,7 @@ def _run(blank: Run, folders: list[WriterFolder], history: History, alive: Mappi
     blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
     facts = overlay(_lasting_facts(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
-    joined = history.join(starts)
+    joined = joiner.join(starts)
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
     run = fill(blank, joined, facts, files)

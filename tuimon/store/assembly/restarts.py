@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from tuimon.formats.parsing.limits import EARLIEST_DATE
 from tuimon.model.arrays import Floats
 from tuimon.schema import TRAIN, TRAIN_AVG
-from tuimon.store.tables.columns import Axis
-from tuimon.store.tables.table import Span, Table
+from tuimon.store.tables.columns import RowAxis
+from tuimon.store.tables.table import PointTable, TableSlice
 
 _SOON = 20  # rows
 _LEAP = 1.5  # strides
@@ -32,14 +32,14 @@ _Ints = NDArray[np.intp]
 class _Stretch:
     """Rows with no restart among them. Dates are NaN where the log has none."""
 
-    spans: list[Span]
+    slices: list[TableSlice]
     first_step: float
     last_step: float
     began: float
     ended: float
 
 
-def split_attempts(tables: Sequence[Table]) -> list[list[Span]]:
+def split_attempts(tables: Sequence[PointTable]) -> list[list[TableSlice]]:
     """The attempts in a run's files, oldest first."""
     clocked = [table for table in tables if table.clock]
     leaders = [table for table in clocked if TRAIN in table.clocks or TRAIN_AVG in table.clocks] or clocked
@@ -51,33 +51,33 @@ def split_attempts(tables: Sequence[Table]) -> list[list[Span]]:
             else:
                 _extend(attempts[-1], stretch)
     if not attempts:
-        return [[Span(table) for table in tables]]
+        return [[TableSlice(table) for table in tables]]
     for table in tables:
         if table not in leaders:
             _share_out(table, attempts)
-    return [attempt.spans for attempt in attempts]
+    return [attempt.slices for attempt in attempts]
 
 
-def _stretches(table: Table, least_rows: int = 2) -> Iterator[_Stretch]:
+def _stretches(table: PointTable, least_rows: int = 2) -> Iterator[_Stretch]:
     """A fall lasts only with `least_rows` from it on: one row alone may be a stray."""
     clock = table.clock
     if clock is None:
         times = [track.axis.time for track in table.tracks]
         date = max((_date(time, -1) for time in times), default=math.nan)
-        yield _Stretch([Span(table)], math.nan, math.nan, date, date)
+        yield _Stretch([TableSlice(table)], math.nan, math.nan, date, date)
         return
     restarts = _restarts(table, clock, least_rows)
     cuts = [-math.inf, *(_cut(table, clock, row) for row in restarts), math.inf]
     for (start, stop), (first, end) in zip(pairwise(cuts), pairwise([0, *restarts, len(clock)]), strict=True):
         steps, dates = clock.step[[first, end - 1]], (_date(clock.time, first), _date(clock.time, end - 1))
-        yield _Stretch([Span(table, start, stop)], steps[0], steps[1], *dates)
+        yield _Stretch([TableSlice(table, start, stop)], steps[0], steps[1], *dates)
 
 
 def _date(time: Floats | None, row: int) -> float:
     return float(time[row]) if time is not None and time[row] >= EARLIEST_DATE else math.nan
 
 
-def _restarts(table: Table, clock: Axis, least_rows: int) -> list[int]:
+def _restarts(table: PointTable, clock: RowAxis, least_rows: int) -> list[int]:
     """The rows with which an attempt begins, but for the first."""
     step, time, position = clock.step, clock.time, clock.position
     falls = np.array(clock.falls, np.intp)
@@ -98,7 +98,7 @@ def _restarts(table: Table, clock: Axis, least_rows: int) -> list[int]:
     return restarts if len(restarts) <= _MOST_RESTARTS else []
 
 
-def _steps_came_twice(table: Table, positions: Floats) -> NDArray[np.bool_]:
+def _steps_came_twice(table: PointTable, positions: Floats) -> NDArray[np.bool_]:
     """Whether the busiest metric repeated a step shortly before, as it does when two writers keep pace."""
     axis = max((track.axis for track in table.tracks), key=len, default=None)
     if axis is None or axis.position is None:
@@ -108,7 +108,7 @@ def _steps_came_twice(table: Table, positions: Floats) -> NDArray[np.bool_]:
     return repeats.searchsorted(rows) - repeats.searchsorted(rows - 2 * _SOON) > 1
 
 
-def _metrics_go_on(table: Table, positions: Floats) -> NDArray[np.bool_]:
+def _metrics_go_on(table: PointTable, positions: Floats) -> NDArray[np.bool_]:
     """Whether some metric has points on both sides. If none has, other metrics have begun their own count."""
     go_on = np.zeros(len(positions), np.bool_)
     for track in table.tracks:
@@ -141,7 +141,7 @@ def _resemble(step: Floats, falls: _Ints, passing: _Ints) -> NDArray[np.bool_]:
     return alike
 
 
-def _cut(table: Table, clock: Axis, row: int) -> float:
+def _cut(table: PointTable, clock: RowAxis, row: int) -> float:
     """Where an attempt begins: at its first train row, or at an evaluation that it ran before that."""
     assert clock.position is not None
     after, cut = clock.position[row - 1 : row + 1].tolist()
@@ -161,17 +161,17 @@ def _starts_anew(stretch: _Stretch, attempt: _Stretch) -> bool:
 
 
 def _metrics(stretch: _Stretch) -> set[str]:
-    tracks = (track for span in stretch.spans for track in span.table.tracks)
+    tracks = (track for part in stretch.slices for track in part.table.tracks)
     return {f"{track.split}/{name}" for track in tracks for name in track.values}
 
 
 def _extend(attempt: _Stretch, stretch: _Stretch) -> None:
-    attempt.spans += stretch.spans
+    attempt.slices += stretch.slices
     attempt.last_step = max(attempt.last_step, stretch.last_step)
     attempt.ended = float(np.fmax(attempt.ended, stretch.ended))
 
 
-def _share_out(table: Table, attempts: list[_Stretch]) -> None:
+def _share_out(table: PointTable, attempts: list[_Stretch]) -> None:
     """Give each stretch of a file with no train rows to the attempt that was under way when it ended."""
     latest = len(attempts) - 1
     for stretch in reversed(list(_stretches(table, least_rows=1))):
@@ -181,5 +181,5 @@ def _share_out(table: Table, attempts: list[_Stretch]) -> None:
             number = next(fitting, latest)
         else:
             number = next((n for n in range(latest, 0, -1) if attempts[n].began <= stretch.ended), 0)
-        attempts[number].spans += stretch.spans
+        attempts[number].slices += stretch.slices
         latest = max(number - 1, 0)

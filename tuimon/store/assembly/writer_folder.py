@@ -12,7 +12,7 @@ from tuimon.model.run import Pass, Vitals
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.common import last_row_time, last_written
 from tuimon.store.tables.log_file import LogFile
-from tuimon.store.tables.table import Span
+from tuimon.store.tables.table import TableSlice
 
 
 class WriterFolder:
@@ -64,8 +64,8 @@ class WriterFolder:
     def dropped_rows(self) -> int:
         return max(self.facts.dropped_rows or 0, self._heartbeat.dropped_rows if self._heartbeat else 0)
 
-    def spans(self) -> list[Span]:
-        return [Span(file.contents.table) for file in self.files.values() if file.contents.table.tracks]
+    def slices(self) -> list[TableSlice]:
+        return [TableSlice(file.contents.table) for file in self.files.values() if file.contents.table.tracks]
 
     def overlaps(self, other: WriterFolder) -> bool:
         """Whether both wrote train rows at the same time."""

@@ -11,7 +11,7 @@ from tuimon.model.series import BLOCK, Blocks
 _NO_BLOCKS = Blocks.of(np.empty(0))
 
 
-class Column:
+class GrowingArray:
     __slots__ = ("_data", "size")
 
     def __init__(self, values: Floats) -> None:
@@ -31,7 +31,7 @@ class Column:
         return self._data[: self.size]
 
 
-class Values(Column):
+class SummarisedArray(GrowingArray):
     """A metric's values, with their block summaries."""
 
     __slots__ = ("_blocks", "_summaries")
@@ -39,25 +39,25 @@ class Values(Column):
     def __init__(self, values: Floats) -> None:
         super().__init__(values)
         self._blocks = _NO_BLOCKS
-        self._summaries: list[Column] = []
+        self._summaries: list[GrowingArray] = []
 
     def blocks(self) -> Blocks:
         done = len(self._blocks.low) * BLOCK
         if self.size - done >= BLOCK:
             new = Blocks.of(self.view()[done:])
-            self._summaries = self._summaries or [Column(np.empty(0)) for _ in range(3)]
+            self._summaries = self._summaries or [GrowingArray(np.empty(0)) for _ in range(3)]
             for column, values in zip(self._summaries, (new.low, new.high, new.nonfinite), strict=True):
                 column.append(values)
             self._blocks = Blocks(*(column.view() for column in self._summaries))
         return self._blocks
 
 
-class Axis:
+class RowAxis:
     """The step, time, epoch and file position of some rows."""
 
     def __init__(self, rows: Batch) -> None:
-        self._step = Column(np.empty(0))
-        self._optional: dict[str, Column] = {}
+        self._step = GrowingArray(np.empty(0))
+        self._optional: dict[str, GrowingArray] = {}
         self.falls: list[int] = []  # the rows whose step is below the one before
         self.top = -np.inf  # the highest step
         self.append(rows)
@@ -67,7 +67,7 @@ class Axis:
         for name in ("time", "epoch", "position"):
             values = getattr(rows, name)
             if values is not None and name not in self._optional:
-                self._optional[name] = Column(np.full(before, np.nan))
+                self._optional[name] = GrowingArray(np.full(before, np.nan))
             if name in self._optional:
                 known = np.full(len(rows.step), np.nan) if values is None else values
                 self._optional[name].append(known, growth)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, Skipped
 from tuimon.model.media import Pointer
 from tuimon.sources.messages import Chunk, Preview
-from tuimon.store.tables.table import Table
+from tuimon.store.tables.table import PointTable
 
 
 def overlay(facts: Iterable[Facts]) -> Facts:
@@ -21,7 +21,7 @@ def overlay(facts: Iterable[Facts]) -> Facts:
 @dataclass
 class Contents:
     parser: Parser
-    table: Table = field(default_factory=Table)
+    table: PointTable = field(default_factory=PointTable)
     facts: Facts = field(default_factory=Facts)
     pointers: list[Pointer] = field(default_factory=list)
     heartbeat: Heartbeat | None = None

@@ -14,21 +14,21 @@ from tuimon.formats.items import Batch
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
-from tuimon.store.tables.columns import Axis, Values
+from tuimon.store.tables.columns import RowAxis, SummarisedArray
 
 MAX_METRICS = 20_000
 _MOST_GROWTH = 50
 
-Rows = slice | NDArray[np.intp] | NDArray[np.bool_]
+Selection = slice | NDArray[np.intp] | NDArray[np.bool_]
 
 
 class Track:
     """Metrics that have always been logged in the same rows, and so share one axis."""
 
-    def __init__(self, rows: Batch, values: dict[str, Values]) -> None:
+    def __init__(self, rows: Batch, values: dict[str, SummarisedArray]) -> None:
         self.split = rows.split
         self.own_steps = rows.own_steps
-        self.axis = Axis(rows)
+        self.axis = RowAxis(rows)
         self.values = values
 
     def batch(self) -> Batch:
@@ -52,11 +52,11 @@ class Track:
             )
 
 
-class Table:
+class PointTable:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         # For each split, its rows whatever their keys; of neighbours with one step, only the first.
-        self.clocks: dict[str, Axis] = {}
+        self.clocks: dict[str, RowAxis] = {}
         self.full = False  # metrics past MAX_METRICS were left out
         self._growth = 2.0
         self._track_of: dict[tuple[str, str], Track] = {}
@@ -65,7 +65,7 @@ class Table:
         self._by_split: dict[str, dict[str, Series]] = {}
 
     @property
-    def clock(self) -> Axis | None:
+    def clock(self) -> RowAxis | None:
         """The rows that tell how far training has come."""
         trained = self.clocks.get(TRAIN) or self.clocks.get(TRAIN_AVG)
         return trained or max(self.clocks.values(), key=len, default=None)
@@ -94,7 +94,9 @@ class Table:
                 room = MAX_METRICS - len(self._track_of)
                 self.full |= len(names) > room
                 if room:
-                    self._add_track(batch, {name: Values(batch.values[name]) for name in names[:room]})
+                    self._add_track(
+                        batch, {name: SummarisedArray(batch.values[name]) for name in names[:room]}
+                    )
                 continue
             if len(names) < len(track.values):
                 rows = replace(rows_of(track.axis, track.split), own_steps=track.own_steps)
@@ -116,7 +118,7 @@ class Table:
                 self._by_split.setdefault(split, {})[name] = self._series[split, name]
         return self._by_split
 
-    def _add_track(self, rows: Batch, values: dict[str, Values]) -> Track:
+    def _add_track(self, rows: Batch, values: dict[str, SummarisedArray]) -> Track:
         track = Track(rows, values)
         self.tracks.append(track)
         self._track_of.update(((rows.split, name), track) for name in values)
@@ -131,24 +133,24 @@ class Table:
         if not moved.all():
             rows = select(rows, moved)
         if clock is None:
-            self.clocks[split] = Axis(rows)
+            self.clocks[split] = RowAxis(rows)
         elif len(rows.step):
             clock.append(rows, self._growth)
 
 
-class Span(NamedTuple):
+class TableSlice(NamedTuple):
     """The rows of a table with start <= position < stop."""
 
-    table: Table
+    table: PointTable
     start: float = -math.inf
     stop: float = math.inf
 
 
-def rows_of(axis: Axis, split: str = TRAIN) -> Batch:
+def rows_of(axis: RowAxis, split: str = TRAIN) -> Batch:
     return Batch(split, axis.step, {}, axis.time, axis.epoch, axis.position)
 
 
-def select(batch: Batch, rows: Rows) -> Batch:
+def select(batch: Batch, rows: Selection) -> Batch:
     time, epoch, position = (
         None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position)
     )
