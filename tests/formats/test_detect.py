@@ -44,7 +44,7 @@ def test_a_format_is_told_by_content_whatever_the_name(kind):
     assert detect("/runs/a/copy.txt", EXAMPLES[kind][1]).name == kind
 
 
-def test_reading_format_1_imports_no_other_formats_code():
+def test_reading_format_1_imports_no_other_formats_parser():
     script = (
         "import sys, tuimon.store.catalog as catalog;"
         "catalog.detect('/a/log-001/train.jsonl', b'').parser().feed(b'{\"step\":1,\"loss\":2}\\n');"
@@ -54,7 +54,7 @@ def test_reading_format_1_imports_no_other_formats_code():
     heavy = {
         "yaml",
         "google_crc32c",
-        *(f"tuimon.formats.{name}" for name in ("csv_log", "dialects", "tfevents")),
+        *(f"tuimon.formats.{name}" for name in ("csv", "json.parser", "tfevents")),
     }
     assert "tuimon.formats.tools.native" in loaded.stdout.split()
     assert heavy.isdisjoint(loaded.stdout.split())

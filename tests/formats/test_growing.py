@@ -10,7 +10,6 @@ from tests.formats.examples import EXAMPLES
 from tests.formats.reading import parse, read
 from tuimon.formats.items import RefusedError
 from tuimon.formats.registry import detect, why_not
-from tuimon.sources.messages import CHUNK_BYTES
 
 
 @pytest.mark.parametrize("kind", EXAMPLES)
@@ -53,10 +52,3 @@ def test_damage_never_crashes_detection_or_parsing(kind, fuzz_rounds):
             found = parse(format or clean_format, data, [dice.randrange(len(data) + 1)], live=True)
             points += len(found.points) + len(found.pointers)
     assert points
-
-
-def test_full_chunks_that_are_gathered_lose_nothing_at_the_end():
-    rows = 5 * CHUNK_BYTES // 32
-    data = "".join(f'{{"step":{step},"loss":1}}'.ljust(31) + "\n" for step in range(rows))
-    found = read("log-001/train.jsonl", data, range(CHUNK_BYTES, len(data), CHUNK_BYTES))
-    assert found["train/loss"] == [(step, 1) for step in range(rows)]

@@ -114,3 +114,12 @@ def test_the_train_pass_keeps_up_with_rows_that_are_newer_than_the_heartbeat(row
     append(tmp_path / "log-001/live.json", [{"step": 25, "passes": [under_way]}])
     [run] = load([str(tmp_path)])
     assert [(one.epoch, one.done) for one in run.passes] == [expected]
+
+
+def test_an_evaluation_that_was_cut_short_is_marked(tmp_path):
+    attempt(tmp_path, 1, range(1, 16))
+    (run,) = load([str(tmp_path)])
+    row = {"split": "val", "step": 10, "timestamp": run.series["val/loss"].time[1]}
+    append(tmp_path / "log-001/run.jsonl", [{"event": "left_early", "batches": 1, **row}])
+    (run,) = load([str(tmp_path)])
+    assert (run.series["val/loss"].partial, run.series["train/loss"].partial) == ((1,), ())

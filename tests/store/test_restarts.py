@@ -8,7 +8,7 @@ from tuimon.formats.registry import detect
 from tuimon.sources.agent.follow.preview import sketch
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.assembly.restarts import split_attempts
-from tuimon.store.tables.log_file import Contents
+from tuimon.store.tables.log_file import Parsing
 
 
 def rows(*stretches, key="loss"):
@@ -144,8 +144,9 @@ def test_a_preview_has_no_false_restart_and_ends_near_the_true_step(make, top):
     data = make()
     format = detect("/runs/a/log.txt", data[:HEAD_BYTES])
     preview, _ = sketch(lambda size, offset: data[offset : offset + size], format.framing, 0, len(data))
-    contents = Contents(format.parser())
-    contents.feed(preview, last=False)
+    parsing = Parsing(format.parser())
+    parsing.feed(preview, left=1)
+    contents = parsing.sections[""]
     assert len(preview) < len(data) / 2
     assert len(split_attempts([contents.table])) == 1
     assert contents.table.clock.top == pytest.approx(top, rel=0.01)

@@ -1,7 +1,5 @@
 """What parsers give the store."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -71,9 +69,28 @@ class Heartbeat:
     dropped_rows: int = 0
     batch_timestamp: float | None = None  # when a tracked pass last moved, by the writer's clock
     step: int | None = None
+    write_error: str | None = None
 
 
-Item = Batch | Facts | Pointer | Skipped | Heartbeat
+@dataclass(frozen=True)
+class RunRecord:
+    """A record of format 1 that has its meaning only together with those of the run's other folders."""
+
+    fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Section:
+    """In a file that holds many runs: the items that follow are of this run. It may come up again."""
+
+    key: str  # steady as the file grows
+    name: str
+
+
+Item = Batch | Facts | Pointer | Skipped | Heartbeat | Section | RunRecord
+
+
+CONFIG = "config"  # the name of the format of a file of settings
 
 
 class RefusedError(Exception):
@@ -85,6 +102,8 @@ class RereadError(Exception):
 
 
 class Parser(Protocol):
+    """Turns one file's bytes into items, and keeps what it needs of those before."""
+
     def feed(self, data: bytes) -> list[Item]:
         """Take the next bytes, cut anywhere. A "whole" file comes in one call, to a new parser each time."""
 
@@ -100,6 +119,6 @@ class Parser(Protocol):
 class Format:
     """How to read one file."""
 
-    name: str  # "tuimon", "tensorboard", "detectron2", "csv", ...; "config" for a file of settings
+    name: str  # "tuimon", "tensorboard", "detectron2", "csv", ...; or CONFIG
     framing: Framing
     parser: Callable[[], Parser]

@@ -1,7 +1,5 @@
 """Decodes the media that a pointer leads to, once its bytes have been fetched."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,56 +1,98 @@
-"""Tells a file's format from its name and first bytes. A format's code is imported only once it is met."""
+"""Finds the tool that wrote a file, by its name and first bytes."""
 
-from __future__ import annotations
-
-from functools import partial
+import pkgutil
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
 from pathlib import PurePosixPath
 
-from tuimon.formats.items import Format, Parser
-from tuimon.formats.parsing.coalescing import Gathering
-from tuimon.formats.tools import native
+from tuimon.formats import tools as descriptions
+from tuimon.formats.dialects.naming import canonical
+from tuimon.formats.items import CONFIG, Format
+from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
+from tuimon.formats.tool import ANY_CSV, ANY_JSON_LINES, Head, Precedence, Tool
+from tuimon.formats.tools.native import is_media
+from tuimon.sources.messages import HEAD_BYTES
 
 LOOKED_FOR = (
     "tuimon runs, TensorBoard event files, trainer_state.json, ESPnet logs, and JSON lines or CSV with steps"
 )
 
 
-def detect(name: str, head: bytes, step_key: str | None = None) -> Format | None:
-    """`name` is an absolute path. None may turn into a format as a young file grows."""
-    found = _examine(PurePosixPath(name), head, step_key)
+@cache
+def tools() -> Mapping[str, Tool]:
+    """The `TOOL` of each file in `tools/`, and the two for any log, by name and in order of precedence."""
+    modules = pkgutil.iter_modules(descriptions.__path__, f"{descriptions.__name__}.")
+    described = [import_module(module.name).TOOL for module in modules]
+    ordered = sorted([*described, ANY_JSON_LINES, ANY_CSV], key=lambda tool: tool.precedence)
+    return {tool.name: tool for tool in ordered}
+
+
+def file_names() -> tuple[str, ...]:
+    """Globs for the files that the search would pass over: the tools' own, and Hydra's configs."""
+    return (*(glob for tool in tools().values() for glob in tool.file_names), ".hydra/*.yaml")
+
+
+def detect(name: str, data: bytes, step_key: str | None = None) -> Format | None:
+    """The format of the file with this absolute name. None may turn into a format as a young file grows."""
+    found = _examine(name, data, step_key)
     return found if isinstance(found, Format) else None
 
 
-def why_not(name: str, head: bytes) -> str:
-    found = _examine(PurePosixPath(name), head, None)
+def why_not(name: str, data: bytes) -> str:
+    """Why a file is not read as a log."""
+    found = _examine(name, data, None)
     if isinstance(found, Format):
-        found = "it holds settings" if found.name == "config" else "it lacks the key given as --step-key"
+        found = "it holds settings" if found.name == CONFIG else "it lacks the key given as --step-key"
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 
 
-def _examine(path: PurePosixPath, head: bytes, step_key: str | None) -> Format | str:
+def _examine(name: str, data: bytes, step_key: str | None) -> Format | str:
     """The format, or why there is none."""
-    if native.is_media(path):
+    text = without_marks(with_plain_line_ends(data))
+    head = Head(PurePosixPath(name), data, text, len(data) >= HEAD_BYTES, step_key)
+    if is_media(head.path):
         return "it is part of a run's media"
-    if found := native.detect(path):
-        return found
-    if not head.strip():
+    is_source = head.path.suffix in (".yaml", ".yml", ".py")
+    for tool in () if is_source else tools().values():
+        if tool.recognise and (found := tool.recognise(head)):
+            return found
+    if not data.strip():
         return "it is empty"
-    if _is_event_file(path, head):
-        return Format("tensorboard", "records", partial(_event_parser, path.parent))
-    if b"\0" in head[:64]:
+    if b"\0" in data[:64]:
         return "it is not UTF-8 text (save a log in another encoding, such as UTF-16, as UTF-8)"
-    from tuimon.formats.detect_text import examine
+    # The parsers are imported once they are needed, so that a tuimon run opens without them.
+    from tuimon.formats.config import settings
 
-    return examine(path, head, step_key)
-
-
-def _is_event_file(path: PurePosixPath, head: bytes) -> bool:
-    """By its first record, since a TFRecord dataset has the same frame; if that is damaged, by its name."""
-    is_framed = head[3:8] == bytes(5)
-    return (is_framed and b"brain.Event:" in head[12:64]) or (".tfevents." in path.name and b"\0" in head)
+    log = "it is YAML or Python" if is_source else _rows_of_text(head)
+    return log if isinstance(log, Format) else settings.recognise(head) or log
 
 
-def _event_parser(folder: PurePosixPath) -> Parser:
-    from tuimon.formats.tfevents.parser import EventParser
+def _rows_of_text(head: Head) -> Format | str:
+    from tuimon.formats.json import parser as json_lines
 
-    return Gathering(EventParser(folder))
+    if found := json_lines.recognise(head, _tool_of_json_keys):
+        return found
+    from tuimon.formats.csv import header
+
+    table = header.recognise(head, _tool_of_csv_header)
+    return table or "it has neither JSON lines nor a header with rows of numbers under it"
+
+
+def _tool_of_json_keys(keys: list[str]) -> Tool:
+    known = set(map(canonical, keys))
+    return next((tool for tool in _written_as("json") if tool.dialect.matches(known)), ANY_JSON_LINES)
+
+
+def _tool_of_csv_header(header: list[str], folder: str) -> Tool:
+    known = list(map(canonical, header))
+    for tool in _written_as("csv"):
+        if tool.fits_header(known, folder) if tool.fits_header else tool.dialect.matches(known):
+            return tool
+    return ANY_CSV
+
+
+def _written_as(form: str) -> list[Tool]:
+    """Trackers first, since their logs may have another tool's keys beside their own."""
+    candidates = (tool for tool in tools().values() if form in tool.written_as)
+    return sorted(candidates, key=lambda tool: tool.precedence != Precedence.TRACKER)

@@ -25,6 +25,8 @@ class Gpu:
 
 @dataclass(frozen=True)
 class GpuHistory:
+    """A GPU's newest reading, and how busy it has been lately."""
+
     host: str
     gpu: Gpu
     utilization: tuple[float, ...]  # oldest first

@@ -1,7 +1,5 @@
 """A run at one moment, as the loader publishes it. Nothing here changes afterwards."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -59,6 +57,8 @@ class Vitals:
 
 @dataclass(frozen=True, eq=False)
 class Rank:
+    """What one process of a distributed run has logged."""
+
     number: int
     host: str | None
     step: int | None
@@ -69,6 +69,8 @@ class Rank:
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """One training run: its points, its progress and its signs of life."""
+
     name: str
     path: str  # with its ssh host, if it has one
     id: str = ""  # unique among the runs on show, and steady

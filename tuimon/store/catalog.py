@@ -1,8 +1,7 @@
 """The runs behind one PATH: answers its source's messages, and rebuilds the runs whose files changed."""
 
-from __future__ import annotations
-
 import itertools
+import logging
 import os
 import posixpath
 import time
@@ -29,6 +28,8 @@ _REGROUP_SHARE = 0.1  # of the time, at most
 
 @dataclass(frozen=True)
 class Options:
+    """How the user asked for the paths to be read."""
+
     step_key: str | None = None
     total_steps: int | None = None
     ssh: str | None = None
@@ -38,6 +39,8 @@ class Options:
 
 
 class Catalog:
+    """The files and runs that one source has told of."""
+
     def __init__(self, source: m.Source, options: Options) -> None:
         self.source = source
         self.gpus: tuple[GpuHistory, ...] = ()
@@ -56,7 +59,6 @@ class Catalog:
         self._problems: dict[tuple[str, str], Problem] = {}
         self._no_logs: dict[str, str] = {}  # why a file that the user named is none
         self._alive: dict[str, bool | None] = {}
-        self._dying: set[str] = set()
         self._fetches: dict[int, Future[bytes]] = {}
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
@@ -106,6 +108,9 @@ class Catalog:
         local = self._found if self.source.host is None and path.exists() else ()
         return any(os.path.exists(name) and path.samefile(name) for name in local)
 
+    def watch_gpus(self) -> None:
+        self.source.send(m.ProbeRequest("gpus"))
+
     def prefer(self, ids: Iterable[str]) -> None:
         groups = [group for id in ids if (group := self._group_of_run(id))]
         self.source.send(m.Prefer([name for group in groups for name in group.files.logs]))
@@ -136,11 +141,8 @@ class Catalog:
                 self._forget(message.name)
             case Problem():
                 self._note(message)
-            case m.Process():
-                self._note_process(message)
-            case m.Gpus():
-                self.gpus = add_reading(self.gpus, message.host, read_gpus(message.gpus))
-                self.changed = True
+            case m.ProbeAnswer():
+                self._note_answer(message)
             case m.Fetched():
                 self._answer(message)
             case m.Synced():
@@ -163,7 +165,6 @@ class Catalog:
         self._touch(self._groups_of.get(name, ()))
         for known in (self._found, self._files, self._alive):
             known.pop(name, None)
-        self._dying.discard(name)
         self._refused.discard(name)
         self._problems.pop((name, "refused"), None)
         self._regroup = True
@@ -190,23 +191,25 @@ class Catalog:
     def _refuse(self, name: str, error: Exception) -> None:
         """Whatever goes wrong with one file must not take the other runs down."""
         self._refused.add(name)
-        why = error if isinstance(error, RefusedError) else f"could not be read ({error!r})"
-        self._note(Problem(name, "refused", f"{self._naming.path(name)}: {why}"))
+        why = str(error)
+        if not isinstance(error, RefusedError):
+            logging.getLogger(__name__).error("could not read %s", name, exc_info=error)
+            why = f"could not be read ({error!r})"
+        self._note(Problem(name, "refused", f"{self._names.path(name)}: {why}"))
 
     def _watch_process(self, file: LogFile) -> None:
         facts = file.contents.facts
         if facts.process and not facts.end_state and file.name not in self._alive:
             self._alive[file.name] = None
-            self._ask(m.WatchProcess(file.name, dict(facts.process)))
+            self._ask(m.ProbeRequest("process", file.name, dict(facts.process)))
 
-    def _note_process(self, process: m.Process) -> None:
-        if process.alive is False and self._alive.get(process.name):
-            # Its end record may be on the way: read on before calling it dead.
-            self._dying.add(process.name)
-            self.sync()
-        elif process.name in self._alive:
-            self._alive[process.name] = process.alive
-            self._touch(self._groups_of.get(process.name, ()))
+    def _note_answer(self, answer: m.ProbeAnswer) -> None:
+        if answer.probe == "gpus" and answer.value:
+            self.gpus = add_reading(self.gpus, answer.value["host"], read_gpus(answer.value["gpus"]))
+            self.changed = True
+        elif answer.probe == "process" and answer.key in self._alive:
+            self._alive[answer.key] = answer.value
+            self._touch(self._groups_of.get(answer.key, ()))
 
     def _note_synced(self, ticket: int) -> None:
         self._follow_what_is_needed()
@@ -218,9 +221,6 @@ class Catalog:
         self._sync_ticket = None
         self.changed |= not self.scanned
         self.scanned = True
-        while self._dying:
-            self._alive[name := self._dying.pop()] = False
-            self._touch(self._groups_of.get(name, ()))
 
     def _note(self, problem: Problem) -> None:
         if problem.text:
@@ -290,7 +290,7 @@ class Catalog:
         names = self._names.run_name(files), self._names.path(files.folder)
         blank = Run(*names, key, files.format, ssh_host=self.source.host, globs=options.metrics)
         unreadable = {
-            name: one.text for name in files.logs if (one := self._problems.get((name, "unreadable")))
+            name: problem.text for name in files.logs if (problem := self._problems.get((name, "unreadable")))
         }
         connected = ("", "disconnected") not in self._problems
         return [

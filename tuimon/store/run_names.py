@@ -1,7 +1,5 @@
 """Names and paths of runs and files, in the terms in which the user gave them."""
 
-from __future__ import annotations
-
 import posixpath
 
 from tuimon.sources.messages import Root
@@ -9,6 +7,8 @@ from tuimon.store.grouping import RunFiles
 
 
 class RunNames:
+    """The roots of one source, and the names that follow from them."""
+
     def __init__(self, host: str | None) -> None:
         self.roots: dict[str, Root] = {}
         self._host = host

@@ -1,7 +1,5 @@
 """Settings written as Python, as OpenMMLab's are. They are parsed, and never run."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from typing import Any

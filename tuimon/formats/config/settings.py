@@ -1,22 +1,19 @@
 """Files of settings beside a log, which often hold the total that the log lacks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.items import Facts, Format, Item
+from tuimon.formats.items import CONFIG, Facts, Format, Item
 from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
+from tuimon.formats.parsing.lines import WholeParser
 from tuimon.formats.parsing.rows import Fields
-from tuimon.formats.parsing.whole import WholeParser
+from tuimon.formats.tool import Head
 
-NAME = "config"
 _FILE = re.compile(
     r"(?!tokenizer|generation|adapter|(pre)?processor|dataset|ds_|deepspeed)([\w.-]+[_.-])?"
     r"(config|configs|cfg|args|arguments|hparams|params|hyperparams|hyperparameters|opts?|options|settings)"
@@ -33,7 +30,8 @@ _STEPS_PER_EPOCH = ("steps_per_epoch", "iters_per_epoch", "num_iters_per_epoch")
 _SECTION = re.compile(r"solver|runner|args|params|hparams|hyper_?param\w*|config|cfg|fit|run|train\w*")
 
 
-def detect(path: PurePosixPath, head: bytes) -> Format | None:
+def recognise(head: Head) -> Format | None:
+    path = head.path
     if not _FILE.fullmatch(path.stem.lower()):
         return None
     load: Callable[[bytes], Fields | None]
@@ -41,11 +39,11 @@ def detect(path: PurePosixPath, head: bytes) -> Format | None:
         load = from_yaml
     elif path.suffix == ".py":
         load = from_python
-    elif path.suffix in (".json", ".txt") and b"{" in head[:16]:
+    elif path.suffix in (".json", ".txt") and b"{" in head.text[:16]:
         load = try_object
     else:
         return None
-    return Format(NAME, "whole", partial(WholeParser, partial(_read, load)))
+    return Format(CONFIG, "whole", partial(WholeParser, partial(_read, load)))
 
 
 def _read(load: Callable[[bytes], Fields | None], data: bytes) -> list[Item]:

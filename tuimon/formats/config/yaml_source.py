@@ -1,7 +1,5 @@
 """YAML settings as plain data. Tags such as `!!python/object` are read past, and never acted on."""
 
-from __future__ import annotations
-
 import contextlib
 from typing import Any
 

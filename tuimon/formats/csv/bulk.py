@@ -1,7 +1,5 @@
 """CSV, the quick way: a block of bare numbers and empty cells is decoded as one JSON array."""
 
-from __future__ import annotations
-
 import msgspec
 import numpy as np
 

@@ -1,7 +1,5 @@
 """What a cell of a CSV file holds, also after a spreadsheet has had it."""
 
-from __future__ import annotations
-
 import csv
 import re
 import unicodedata

@@ -1,32 +1,35 @@
 """Works out from a CSV file's first lines where its header is, how it spells numbers, and its dialect."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from tuimon.formats.csv.cells import all_names, decimal_mark, header_names, split_line
-from tuimon.formats.csv.parser import COUNTERS, CsvReader, CsvShape
-from tuimon.formats.dialects.interpreter import Plan
+from tuimon.formats.csv.parser import COUNTERS, CsvParser, CsvReader, CsvShape
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import names_a_metric, why_not_a_log
+from tuimon.formats.items import Format
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.tools import dialects
+from tuimon.formats.tool import Head, Tool
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _HEAD_LINES = 100
 
 
-def plan_for(head: bytes, plan: Plan, folder: str, *, is_cut: bool) -> tuple[Plan, CsvShape] | str | None:
+def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
-    lines = head.decode(errors="replace").split("\n")
-    if is_cut and len(lines) < 3:
-        return _plan_by_header(lines[0], plan, folder)
-    lines = lines[: min(_HEAD_LINES, len(lines) - is_cut)]
+    lines = head.text.decode(errors="replace").split("\n")
+    if head.is_cut and len(lines) < 3:  # so many columns that no whole row is in sight
+        if not (header := _lone_header(lines[0])):
+            return None
+        tool, wide = tool_of(header, head.path.parent.name), CsvShape(_delimiter(lines[0]), 1)
+        return Format(tool.name, "lines", partial(CsvParser, head.plan(tool.dialect), wide))
+    lines = lines[: min(_HEAD_LINES, len(lines) - head.is_cut)]
     shape = _find_header(lines)
     if shape is None:
-        has_only_header = not "".join(lines[1:]).strip() and _plan_by_header(lines[0], plan, folder)
+        has_only_header = not "".join(lines[1:]).strip() and _lone_header(lines[0])
         return "it has a header and no rows yet" if has_only_header else None
     body = (split_line(line, shape.delimiter) or [] for line in lines[shape.header_line :])
     shape = replace(shape, decimal_mark=decimal_mark(chain.from_iterable(body)))
@@ -34,18 +37,21 @@ def plan_for(head: bytes, plan: Plan, folder: str, *, is_cut: bool) -> tuple[Pla
     rows = next(reader.read("\n".join(lines).encode(), 1), None)
     if rows is None:
         return "no row has as many cells as its header"
-    plan = replace(plan, dialect=dialects.of_csv(reader.header, folder), head=rows)
+    tool = tool_of(reader.header, head.path.parent.name)
     shape = replace(shape, numeric=frozenset(key for group in rows.groups for key in group.columns))
-    return why_not_a_log(plan.dialect, rows, plan.step_key) or (plan, shape)
+    parser = partial(CsvParser, replace(head.plan(tool.dialect), head=rows), shape)
+    return why_not_a_log(tool.dialect, rows, head.step_key) or Format(tool.name, "lines", parser)
 
 
-def _plan_by_header(line: str, plan: Plan, folder: str) -> tuple[Plan, CsvShape] | None:
-    """For so many columns that no whole row is in sight."""
-    delimiter = max(_DELIMITERS, key=line.count)
-    header = header_names(line.split(delimiter))
-    if len(header) < 2 or not _names_a_log(header) or "{" in line or not all_names(header[:-1]):
-        return None
-    return replace(plan, dialect=dialects.of_csv(header, folder)), CsvShape(delimiter, 1)
+def _delimiter(line: str) -> str:
+    return max(_DELIMITERS, key=line.count)
+
+
+def _lone_header(line: str) -> list[str] | None:
+    """The names in a line that is a log's header, judged with no row to go by."""
+    header = header_names(line.split(_delimiter(line)))
+    is_header = len(header) > 1 and _names_a_log(header) and "{" not in line and all_names(header[:-1])
+    return header if is_header else None
 
 
 def _names_a_log(header: list[str]) -> bool:
@@ -58,7 +64,7 @@ def _find_header(lines: list[str]) -> CsvShape | None:
     filled = [(number, line) for number, line in filled if line[0] != "#"][:_MOST_TITLE_LINES]
     found = []
     for place, (number, line) in enumerate(filled):
-        delimiter = max(_DELIMITERS, key=line.count)
+        delimiter = _delimiter(line)
         names = split_line(line, delimiter) or []
         if sum(map(bool, header_names(names))) < 2 or not all_names(names):
             continue

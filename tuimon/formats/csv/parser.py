@@ -1,7 +1,5 @@
 """CSV, and its kin with semicolons or tabs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,20 +16,22 @@ from tuimon.formats.csv.cells import (
     read_cell,
     split_line,
 )
-from tuimon.formats.dialects.interpreter import Interpreter, Plan
+from tuimon.formats.dialects.dialect import Dialect, Plan
+from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Item, RefusedError
 from tuimon.formats.parsing.lines import Faults, LineParser
 from tuimon.formats.parsing.rows import Rows
-from tuimon.formats.tools import dialects
 from tuimon.model.arrays import Ints
 
 _MOST_LINES_A_ROW = 100
-COUNTERS = frozenset((*dialects.CSV.step, *dialects.CSV.spare_step, *dialects.CSV.epoch))
+COUNTERS = frozenset((*Dialect.step, *Dialect.spare_step, *Dialect.epoch))
 
 
 @dataclass(frozen=True)
 class CsvShape:
+    """How one CSV file is written."""
+
     delimiter: str
     header_line: int  # what is above it is a title
     decimal_mark: str | None = None
@@ -160,6 +160,8 @@ class CsvReader:
 
 
 class CsvParser(LineParser):
+    """A growing CSV log."""
+
     def __init__(self, plan: Plan, shape: CsvShape) -> None:
         super().__init__()
         self._shape = shape

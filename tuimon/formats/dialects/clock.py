@@ -1,7 +1,5 @@
 """When each row was written: by a date, by the time since the start, or by adding up the steps' times."""
 
-from __future__ import annotations
-
 import math
 import re
 import sys
@@ -61,6 +59,8 @@ def seconds(rows: Rows, key: str, parse: Callable[[str], float] = duration) -> F
 
 
 class Clock:
+    """The key that tells a log's time, and the sum so far if it holds each step's own duration."""
+
     def __init__(self, key: str, kind: ClockKind) -> None:
         self.key = key
         self.kind = kind

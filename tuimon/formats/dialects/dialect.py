@@ -1,6 +1,4 @@
-"""The form of a dialect: what the keys of one tool's logs mean. The defaults read any log."""
-
-from __future__ import annotations
+"""The form of a dialect. Its defaults read any log."""
 
 import re
 from collections.abc import Callable, Collection
@@ -9,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tuimon.formats.items import Facts
-from tuimon.formats.parsing.rows import Fields
-from tuimon.schema import VAL
+from tuimon.formats.parsing.rows import Fields, Rows
+from tuimon.schema import TRAIN, VAL
 from tuimon.splits import split_of_key
 
 Keys = tuple[str, ...]
@@ -26,6 +24,7 @@ class KeyRule(NamedTuple):
     own_steps: bool = False
     absent: float | None = None  # the tool's way to write "no value"
     keeps_name: bool = False  # a `val_` or `train_` in the name stays there
+    counts_epochs: bool = False  # if such a key comes first in an event file, its steps are epochs
 
 
 # The results of the COCO evaluators and their kin, which no tool marks as validation.
@@ -34,9 +33,11 @@ EVALUATION = KeyRule(r"(.+/)?(bbox|segm|keypoints|sem_seg|panoptic_seg|box_propo
 
 @dataclass(frozen=True)
 class Dialect:
-    """Keys are spelt as `naming.canonical` gives them. Of several, the first that a log has is taken."""
+    """What the keys of one tool's logs mean.
 
-    name: str
+    Keys are spelt as `naming.canonical` gives them. Of several, the first that a log has is taken.
+    """
+
     marks: Keys = ()  # patterns; a log is in this dialect if each matches one of its keys
     lacks: Keys = ()  # and if it has none of these keys
     step: Keys = (
@@ -78,6 +79,7 @@ class Dialect:
     first_epoch: int | None = None  # None: 0 if the log has an epoch 0, else 1
     counts_from_zero: bool | None = None
     step_may_reset: bool = True  # some logs of this dialect count their steps from the start of each epoch
+    line_prefix: bytes = b""  # before each line's JSON
     rewrite: Callable[[], Rewrite] | None = None
 
     def matches(self, keys: Collection[str]) -> bool:
@@ -106,3 +108,13 @@ class Dialect:
     @cached_property
     def _rules(self) -> list[tuple[re.Pattern[str], KeyRule]]:
         return [(re.compile(rule.pattern, re.IGNORECASE), rule) for rule in self.rules]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What detection found out about a log."""
+
+    dialect: Dialect
+    split: str = TRAIN  # of the keys and rows that name none
+    step_key: str | None = None  # the user's choice
+    head: Rows | None = None  # its first rows, so that no choice hangs on how the bytes are cut

@@ -1,14 +1,12 @@
 """Reads rows by a dialect: the one way from every other tool's rows to batches and facts."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tuimon.formats.dialects.clock import seconds, unread_date
-from tuimon.formats.dialects.dialect import Dialect, Keys
+from tuimon.formats.dialects.dialect import Keys, Plan
 from tuimon.formats.dialects.roles import KeyRoles
 from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
@@ -20,17 +18,9 @@ from tuimon.model.arrays import Floats, Mask
 from tuimon.schema import TRAIN
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What detection found out about a log."""
-
-    dialect: Dialect
-    split: str = TRAIN  # of the keys and rows that name none
-    step_key: str | None = None  # the user's choice
-    head: Rows | None = None  # its first rows, so that no choice hangs on how the bytes are cut
-
-
 class Interpreter:
+    """Reads one log's rows block by block, and remembers its step axis, clock and facts in between."""
+
     def __init__(self, plan: Plan, faults: Faults) -> None:
         self._dialect = replace(plan.dialect, step_may_reset=False) if plan.step_key else plan.dialect
         self._faults = faults
@@ -76,7 +66,7 @@ class Interpreter:
             step = self._axis.place(count, None if roles.steps_are_epochs else epoch, trained)
         time = roles.clock.times(rows, step, trained) if roles.clock else rows.time
         axes = time, epoch, rows.lines.astype(np.float64)
-        batches = [_batch(one, step, *map(one.group.pick, axes)) for one in placed]
+        batches = [_batch(part, step, *map(part.group.pick, axes)) for part in placed]
         return [*self._news(facts), *batches]
 
     def _count(self, rows: Rows) -> tuple[Floats, Mask | None]:
@@ -142,6 +132,6 @@ def _batch(placed: SplitColumns, step: Floats, *axes: Floats | None) -> Batch:
 def _bare_steps(placed: list[SplitColumns], count: Floats) -> list[SplitColumns]:
     """Rows with a step and no metric, with which some logs say that they have reached their total."""
     bare = ~np.isnan(count)
-    for one in placed:
-        bare[one.group.rows] = False
+    for part in placed:
+        bare[part.group.rows] = False
     return [SplitColumns(TRAIN, False, ColumnGroup(np.flatnonzero(bare), {}))] if bare.any() else []

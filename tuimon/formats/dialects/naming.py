@@ -1,7 +1,5 @@
 """How other tools spell splits, in keys, cells, folders and file names."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from pathlib import PurePosixPath
@@ -70,10 +68,10 @@ def split_of_path(path: PurePosixPath) -> str | None:
     """The split in a name such as `val.jsonl`, `train_log.csv`, `adam_val.csv` or `val/metrics.csv`."""
     splits = {SPLIT_WORDS[word] for word in words(path.stem) if word in SPLIT_WORDS}
     is_named = len(splits) == 1 and run_label(path) != path.stem
-    return splits.pop() if is_named else split_of_folder(path.parent, events=False)
+    return splits.pop() if is_named else split_of_folder(path.parent, has_test_folder=False)
 
 
-def split_of_folder(folder: PurePosixPath, *, events: bool) -> str | None:
-    """`test` and `dev` are mostly names of experiments; only with event files is `test/` a custom."""
+def split_of_folder(folder: PurePosixPath, *, has_test_folder: bool) -> str | None:
+    """The split that a folder is named for. `test` and `dev` are mostly names of experiments."""
     split = None if folder.name.lower() == "dev" else split_of_word(folder.name)
-    return None if split == TEST and not events else split
+    return None if split == TEST and not has_test_folder else split

@@ -1,7 +1,5 @@
 """Which of a log's keys are its step, epoch, clock and other bookkeeping. The rest are metrics."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 
@@ -18,6 +16,8 @@ _SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and 
 
 
 class KeyRoles:
+    """The roles of the keys that one log has shown so far."""
+
     def __init__(self, dialect: Dialect, step_key: str | None = None) -> None:
         self.step: str | None = None  # None: the rows are counted
         self.clock: Clock | None = None

@@ -1,7 +1,5 @@
 """Whether rows that are in no known dialect are a training log, or a dataset or some other table."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gives each column of another tool's log its split and its name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,6 +16,8 @@ _MAX_ROW_SPLITS = 64
 
 
 class Destination(NamedTuple):
+    """Where one key's values go."""
+
     split: str
     name: str
     own_steps: bool
@@ -33,6 +33,8 @@ class SplitColumns(NamedTuple):
 
 
 class SplitSorter:
+    """Sorts a log's columns into splits, and keeps each key's split and name steady once chosen."""
+
     def __init__(self, dialect: Dialect, split: str) -> None:
         self.own_keys: set[str] = set()  # seen to count their steps in another unit
         self._dialect = dialect
@@ -63,8 +65,8 @@ class SplitSorter:
                     together.setdefault((split, own_steps), ColumnGroup(group.rows, {})).columns[name] = (
                         column
                     )
-            placed += [SplitColumns(*where, one) for where, one in together.items()]
-        return [one for one in placed if len(one.group.rows)]
+            placed += [SplitColumns(*where, columns) for where, columns in together.items()]
+        return [part for part in placed if len(part.group.rows)]
 
     def _by_row_split(
         self, rows: Rows, split_key: str | None, summaries: Mask | None, bad: Mask | None
@@ -87,8 +89,11 @@ class SplitSorter:
         for group in rows.groups:
             of_group = ids[group.rows]
             found = np.flatnonzero(np.bincount(of_group + 1)) - 1
-            for one in found[found >= 0].tolist():
-                yield self._row_splits[one], group if len(found) == 1 else group.where(of_group == one)
+            for split_id in found[found >= 0].tolist():
+                yield (
+                    self._row_splits[split_id],
+                    group if len(found) == 1 else group.where(of_group == split_id),
+                )
 
     def _row_split_id(self, key: str, cell: str, *, has_steps: bool) -> int:
         """Under `phase` or `stage`, a word such as "warmup" is no split."""

@@ -1,7 +1,5 @@
 """Puts every row on the run's one step axis, and learns from the steps how long an epoch is."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 
@@ -14,6 +12,8 @@ from tuimon.model.arrays import Floats, Mask
 
 
 class StepAxis:
+    """One log's step counter, counted on where it starts again each epoch."""
+
     def __init__(self, dialect: Dialect) -> None:
         self.counts_from_zero = dialect.counts_from_zero
         self.epoch_length: int | None = None

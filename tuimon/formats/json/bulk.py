@@ -3,8 +3,6 @@
 Whatever does not fit (a new key, a torn line) sends the block the plain way, which gives the same rows.
 """
 
-from __future__ import annotations
-
 import struct
 from operator import attrgetter
 from typing import Any
@@ -85,6 +83,8 @@ def _float_offsets(blank: bytes) -> list[int]:
 
 
 class BulkReader:
+    """Decodes blocks of one file's lines, and learns its keys as it goes."""
+
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._keys: dict[str, bool] = {}  # whether each has held only numbers

@@ -1,7 +1,5 @@
 """JSON lines, the plain way: one line at a time, so that a bad one costs only itself."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

@@ -1,30 +1,31 @@
 """Other tools' JSON lines."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import dropwhile
 
 from tuimon.formats.config import settings
-from tuimon.formats.dialects.dialect import Rewrite
-from tuimon.formats.dialects.interpreter import Interpreter, Plan
+from tuimon.formats.dialects.dialect import Plan, Rewrite
+from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
-from tuimon.formats.items import Facts, Item
+from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.json.objects import read_objects, try_object
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
-from tuimon.formats.tools import dialects
+from tuimon.formats.tool import Head, Tool
 
-_DLLOGGER_PREFIX = b"DLLL "
 _HEAD_LINES = 100
+_NOT_OBJECTS = "its lines are not JSON objects in UTF-8"
 _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
 
 
 class JsonLogParser(LineParser):
+    """A growing log of JSON lines, which may open with its settings."""
+
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self._plan = plan
@@ -34,12 +35,12 @@ class JsonLogParser(LineParser):
         self._at_start = True
 
     def is_whole(self, line: bytes) -> bool:
-        return try_object(line.removeprefix(_DLLOGGER_PREFIX)) is not None
+        return try_object(line.removeprefix(self._plan.dialect.line_prefix)) is not None
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
         facts: list[Facts] = []
         if self._rewrite:
-            block = (b"\n" + block).replace(b"\n" + _DLLOGGER_PREFIX, b"\n")[1:]
+            block = (b"\n" + block).replace(b"\n" + self._plan.dialect.line_prefix, b"\n")[1:]
             rows = _rewritten(read_objects(block, first_line, self.faults), self._rewrite, facts)
             return [*facts, *self._interpreter.read(rows)]
         while self._at_start and block:
@@ -80,31 +81,40 @@ def _is_settings(row: Fields, plan: Plan) -> bool:
     return counters.isdisjoint(map(canonical, rows.keys)) and not names_a_metric(measured)
 
 
-def plan_for(head: bytes, plan: Plan, *, is_cut: bool, is_json_file: bool) -> Plan | str | None:
-    """How to read the file, or why it is no log, or None if it is not JSON lines at all."""
-    if head.lstrip().startswith(_DLLOGGER_PREFIX + b"{"):
-        return replace(plan, dialect=dialects.DLLOGGER)
-    lines = [line for line in head.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
+def recognise(head: Head, tool_of: Callable[[list[str]], Tool]) -> Format | str | None:
+    """How to read the file, or why it is no log, or None if it is not JSON at all."""
+    lines = [line for line in head.text.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
     objects = [row for line in lines if line.lstrip().startswith(b"{") and (row := try_object(line))]
-    is_cut = is_cut and not objects and len(lines) == 1  # from here on: within its first line
-    if is_cut and (row := _start_of_object(head)):
+    within_first_line = head.is_cut and not objects and len(lines) == 1
+    if within_first_line and (row := _start_of_object(head.text)):
         objects = [row]
     if not objects or 2 * len(objects) < len(lines) - 1:
-        return None
-    plan = replace(plan, dialect=dialects.of_json_lines(key for row in objects for key in row))
-    if plan.dialect.rewrite:
-        return plan
-    if is_json_file and len(lines) == 1 and not (plan.dialect.marks and (is_cut or head.endswith(b"\n"))):
-        return "it is a single JSON object"
-    if not is_cut and not (objects := list(dropwhile(lambda row: _is_settings(row, plan), objects))):
+        if re.match(rb"\s*\[\s*\{", head.text):
+            return "it is one JSON array, where a log has one object a line"
+        return _NOT_OBJECTS if head.text.lstrip()[:1] in b"{[" else None
+    tool = tool_of([key for row in objects for key in row])
+    plan = head.plan(tool.dialect)
+    if not tool.dialect.rewrite:
+        is_open_ended = tool.dialect.marks and (within_first_line or head.text.endswith(b"\n"))
+        if head.path.suffix == ".json" and len(lines) == 1 and not is_open_ended:
+            return "it is a single JSON object"
+        checked = _checked(plan, objects, within_first_line=within_first_line)
+        if isinstance(checked, str):
+            return checked
+        plan = checked
+    return Format(tool.name, "lines", partial(JsonLogParser, plan))
+
+
+def _checked(plan: Plan, objects: list[Fields], *, within_first_line: bool) -> Plan | str:
+    """The plan with the log's first rows, or why those are no log's."""
+    if within_first_line:  # the step may be among the keys that are out of sight
+        rows = rows_from_dicts(objects, [0])
+        is_log = names_a_metric(rows.keys) or not why_not_a_log(plan.dialect, rows, plan.step_key)
+        return plan if is_log else _NOT_OBJECTS
+    objects = list(dropwhile(lambda row: _is_settings(row, plan), objects))
+    if not objects:
         return NO_STEP
     rows = rows_from_dicts(objects, range(len(objects)))
-    if is_cut:  # the step may be among the keys that are out of sight
-        return (
-            plan
-            if names_a_metric(rows.keys) or not why_not_a_log(plan.dialect, rows, plan.step_key)
-            else None
-        )
     return why_not_a_log(plan.dialect, rows, plan.step_key) or replace(plan, head=rows)
 
 
@@ -117,4 +127,5 @@ def _start_of_object(head: bytes) -> Fields | None:
             break
         if row := try_object(head[:end] + b"}"):
             return row
-    return {"env_info": ""} if head.startswith(b'{"env_info"') else None
+    first_key = re.match(rb'\{"(\w+)"', head)  # whose value alone fills the head
+    return {first_key[1].decode(): ""} if first_key else None

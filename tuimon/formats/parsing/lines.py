@@ -1,10 +1,9 @@
-"""The part that all line parsers share: bytes cut anywhere become blocks of whole lines."""
-
-from __future__ import annotations
+"""What the parsers of text share: bytes cut anywhere become blocks of whole lines."""
 
 import re
 from abc import ABC, abstractmethod
 from codecs import BOM_UTF8
+from collections.abc import Callable
 
 import numpy as np
 
@@ -44,6 +43,8 @@ def count_lines(block: bytes) -> int:
 
 
 class LineParser(ABC):
+    """A parser of a growing text file. It holds back the line under way, and numbers the others."""
+
     def __init__(self) -> None:
         self.faults = Faults()
         self._after_return = False  # the last piece ended in a line end that may go on
@@ -110,3 +111,18 @@ class LineParser(ABC):
         first, count = self._line, count_lines(block)
         self._line += count
         return self.read(without_marks(block), first, count)
+
+
+class WholeParser:
+    """The parser of a text file that is replaced and never grows."""
+
+    unfinished = False
+
+    def __init__(self, read: Callable[[bytes], list[Item]]) -> None:
+        self._read = read
+
+    def feed(self, data: bytes) -> list[Item]:
+        return self._read(without_marks(data))
+
+    def finish(self) -> list[Item]:
+        return []

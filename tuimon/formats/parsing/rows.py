@@ -37,6 +37,8 @@ class ColumnGroup:
 
 @dataclass
 class Rows:
+    """Some rows of a log: their numbers by groups of columns, and their other cells as text."""
+
     lines: Ints  # each row's line in its file, or its record's offset
     step: Floats | None = None  # these two where the file's format has a place for them
     time: Floats | None = None

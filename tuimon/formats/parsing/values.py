@@ -1,7 +1,5 @@
 """Checks for single values from a file, so that nothing odd reaches the store. None means "no use"."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ After its time and step, every event of one tag is the same bytes but for the nu
 read one, its bytes are a template, and numpy finds the others by comparing.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +82,8 @@ class _Family:
 
 
 class Templates:
+    """The bytes of each tag's events, by their length and the place of their number."""
+
     def __init__(self) -> None:
         self._families: dict[int, dict[tuple[int, int], _Family]] = {}
         self.count = 0

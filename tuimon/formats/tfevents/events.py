@@ -42,6 +42,8 @@ class Event(NamedTuple):
 
 
 class EventDecoder:
+    """Decodes the events of one file."""
+
     def __init__(self) -> None:
         self._plugins: dict[str, str] = {}  # some writers name a tag's plugin only the first time
 

@@ -1,7 +1,5 @@
 """The images, audio, text and histograms in one record, as plain summaries or as tensors."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

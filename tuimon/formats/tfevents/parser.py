@@ -1,17 +1,15 @@
 """Event files to batches and pointers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from tuimon.formats.config import settings
-from tuimon.formats.dialects.interpreter import Interpreter, Plan
-from tuimon.formats.dialects.naming import split_of_folder, split_of_word
+from tuimon.formats.dialects.dialect import Plan
+from tuimon.formats.dialects.interpreter import Interpreter
+from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Item
 from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing.lines import Faults
@@ -21,10 +19,9 @@ from tuimon.formats.tfevents.events import Event, EventDecoder, SummaryValue, sc
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
 from tuimon.formats.tfevents.units import StepUnits
 from tuimon.formats.tfevents.wire import ProtoField, WireError
-from tuimon.formats.tools import dialects
 from tuimon.model.arrays import Ints
 from tuimon.model.media import Pointer
-from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.schema import TRAIN_AVG
 from tuimon.splits import split_of_key
 
 _TEXT_SUFFIX = "/text_summary"
@@ -34,10 +31,11 @@ _FIRST_PLAIN_RECORDS = 32
 
 
 class EventParser:
-    def __init__(self, folder: PurePosixPath) -> None:
-        split = split_of_folder(folder, events=True)
-        self._folder = folder.name
-        self._plan = Plan(dialects.KERAS_EVENTS if split else dialects.TENSORBOARD, split or TRAIN)
+    """A growing event file."""
+
+    def __init__(self, plan: Plan, folder: str) -> None:
+        self._folder = folder
+        self._plan = plan
         self._faults = Faults()
         self._cutter = RecordCutter(self._faults)
         self._decoder = EventDecoder()

@@ -50,6 +50,8 @@ def at_each_byte(data: Any, layout: str) -> NDArray[Any]:
 
 
 class RecordCutter:
+    """Finds the whole, sound records in a growing file, and its way back after damage."""
+
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._rest = bytearray()

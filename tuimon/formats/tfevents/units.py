@@ -1,19 +1,18 @@
 """Tells the tags that count the run's steps from those that count something else, such as epochs."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Facts
-from tuimon.formats.tools.dialects import KERAS_EPOCH
 from tuimon.model.arrays import Floats, Ints
 
 _NEARBY = 256  # points, among which to look for the step that the run is at
 
 
 class StepUnits:
+    """Which of one file's tags set the pace of the run, and the step that they have reached."""
+
     def __init__(self, dialect: Dialect, own_keys: set[str]) -> None:
         self._dialect = dialect
         self._own_keys = own_keys
@@ -35,7 +34,7 @@ class StepUnits:
             if _far_behind(steps[at[0]], lead) or self._falls_behind(tags, steps, at):
                 self._own_keys.add(keys[tag])
                 self._sets_pace[tag] = False
-            elif lead is None and self._dialect.meaning(keys[tag])[2] == KERAS_EPOCH:
+            elif lead is None and self._dialect.meaning(keys[tag])[2].counts_epochs:
                 facts.append(Facts(total_steps=0, steps_are_epochs=True, counts_from_zero=True))
         self._lead = self._newest_pace(tags, steps)
         return facts

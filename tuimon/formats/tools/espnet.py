@@ -1,19 +1,24 @@
 """ESPnet's `train.log`: a text log, of which a few kinds of line hold rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
+from functools import partial
+from posixpath import basename
 
-from tuimon.formats.dialects.interpreter import Interpreter, Plan
+from tuimon.formats.dialects.dialect import Dialect, Plan
+from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import split_of_word
-from tuimon.formats.items import Facts, Item
+from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
+from tuimon.formats.tool import Head, Layout, Precedence, Tool, dated_label, numbers_in
 from tuimon.model.state import State
 from tuimon.schema import TRAIN, TRAIN_AVG
 
+_DIALECT = Dialect(
+    step=("step",), time=("timestamp",), splits_in_keys=False, first_epoch=1, counts_from_zero=False
+)
 _MARK = re.compile(rb"espnet2[./]bin[./]\w*train|INFO: \d+(/\d+epoch started|epoch:train:)")
 _LINE = re.compile(r"(?:\[[^\]]*\] )?(\d{4}-\d\d-\d\d [\d:,]+) \(\S+\) \w+: (.*)")
 _BATCHES = re.compile(r"(\d{1,9})epoch:train:\d+-(\d{1,12})batch: (.*)")
@@ -26,12 +31,9 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) (week|day|hour|minute|second)")
 _SECONDS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
-def matches(head: bytes) -> bool:
-    """A shell script that starts the training names it too, but has no log lines."""
-    return bool(_MARK.search(head) and re.search(rb"(?m)^# Started at |\(\w+:\d+\) INFO: ", head))
-
-
 class EspnetParser(LineParser):
+    """A growing `train.log`, and the length of an epoch as its lines have told it."""
+
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self._interpreter = Interpreter(plan, self.faults)
@@ -88,3 +90,23 @@ def _figures(text: str) -> Fields:
         spans = _DURATION.findall(value[:100])
         figures[key] = sum(float(amount) * _SECONDS[unit] for amount, unit in spans) if spans else value
     return figures
+
+
+def _recognise(head: Head) -> Format | None:
+    """A shell script that starts the training names it too, but has no log lines."""
+    if not (_MARK.search(head.text) and re.search(rb"(?m)^# Started at |\(\w+:\d+\) INFO: ", head.text)):
+        return None
+    return Format(TOOL.name, "lines", partial(EspnetParser, Plan(_DIALECT, step_key=head.step_key)))
+
+
+def _oldest_first(names: list[str]) -> list[str]:
+    """At each start, train.log becomes train.1.log."""
+    return sorted(names, key=lambda name: numbers_in(basename(name)), reverse=True)
+
+
+TOOL = Tool(
+    "espnet",
+    Precedence.FRAMEWORK,
+    recognise=_recognise,
+    layout=Layout(label=dated_label, select=_oldest_first),
+)

@@ -1,7 +1,5 @@
 """Format 1, as `tuimon.Writer` writes it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import PurePosixPath
@@ -10,35 +8,34 @@ from typing import Any, Literal
 import numpy as np
 
 from tuimon import schema
-from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, RefusedError
+from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, RefusedError, RunRecord
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.json.objects import read_objects, try_object
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.coalescing import Gathering
 from tuimon.formats.parsing.limits import MAX_TIME
-from tuimon.formats.parsing.lines import LineParser
+from tuimon.formats.parsing.lines import LineParser, WholeParser
 from tuimon.formats.parsing.rows import Fields
-from tuimon.formats.parsing.whole import WholeParser
+from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.model.hardware import Gpu
 from tuimon.model.media import Pointer
 from tuimon.model.run import Pass
 from tuimon.model.state import State
 
-NAME = "tuimon"
 _END_STATES = (State.FINISHED, State.STOPPED, State.FAILED)
 _GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "power", "power_limit")
 
 
-def detect(path: PurePosixPath) -> Format | None:
+def _recognise(head: Head) -> Format | None:
+    path = head.path
     if schema.parse_log_folder(path.parent.name) is None or path.name.startswith("."):
         return None
     if path.name == schema.RUN_FILE:
-        return Format(NAME, "lines", RecordParser)
+        return Format(TOOL.name, "lines", RecordParser)
     if path.name == schema.LIVE_FILE:
-        return Format(NAME, "whole", partial(WholeParser, _read_heartbeat))
+        return Format(TOOL.name, "whole", partial(WholeParser, _read_heartbeat))
     if path.suffix == ".jsonl":
         split = values.without_surrogates(schema.split_of_file(path.name))
-        return Format(NAME, "lines", lambda: Gathering(SplitParser(split)))
+        return Format(TOOL.name, "lines", partial(SplitParser, split))
     return None
 
 
@@ -48,7 +45,7 @@ def is_media(path: PurePosixPath) -> bool:
 
 
 class SplitParser(LineParser):
-    """train.jsonl and its like."""
+    """The rows of one split: train.jsonl and its like."""
 
     def __init__(self, split: str) -> None:
         super().__init__()
@@ -76,7 +73,7 @@ class SplitParser(LineParser):
 
 
 class RecordParser(LineParser):
-    """run.jsonl."""
+    """The rare records in run.jsonl."""
 
     def is_whole(self, line: bytes) -> bool:
         return try_object(line) is not None
@@ -85,6 +82,8 @@ class RecordParser(LineParser):
         items: list[Item] = []
         for line, record in read_objects(block, first_line, self.faults):
             event = values.text(record.get("event"))
+            if event in schema.PARTIAL_EVENTS:
+                items.append(RunRecord(record))
             if event not in _RECORDS:
                 continue
             if item := _RECORDS[event](record):
@@ -174,6 +173,7 @@ def _read_heartbeat(data: bytes) -> list[Item]:
         Heartbeat(
             timestamp=values.instant(live.get("timestamp")),
             step=values.whole(live.get("step")),
+            write_error=values.text(live.get("write_error")),
             batch_timestamp=values.instant(live.get("batch_timestamp")),
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
             gpus=read_gpus(values.mappings(live.get("gpus"))),
@@ -211,3 +211,11 @@ def _read_gpu(place: int, fields: Fields) -> Gpu:
         lost=fields.get("lost") is True,
         **figures,
     )
+
+
+TOOL = Tool(
+    "tuimon",
+    Precedence.NATIVE,
+    recognise=_recognise,
+    layout=Layout(log_subfolder="/[^/]+", label=no_label, select=sorted, self_contained=True),
+)

@@ -1,7 +1,5 @@
 """Joins the attempts of a run into one forward line for each metric."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,13 +20,13 @@ class AttemptRows:
     """What one start of the training logged."""
 
     slices: list[TableSlice]
-    guests: list[TableSlice] = field(
-        default_factory=list
-    )  # added by evaluators; never superseded
+    guests: list[TableSlice] = field(default_factory=list)  # added by evaluators; never superseded
     config: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Joined(NamedTuple):
+    """A run's forward lines, and how far its newest attempt has come."""
+
     series: Mapping[str, Series]
     attempts: tuple[Attempt, ...]
     first_step: float | None  # of the whole run
@@ -43,7 +41,7 @@ class _Piece(NamedTuple):
 
 
 class AttemptJoiner:
-    """Keeps its joins between calls, so that new rows cost by their number and not by the run's length."""
+    """Joins one run's attempts. It keeps its joins, so that new rows cost only by their number."""
 
     def __init__(self) -> None:
         self._joins: dict[tuple[int, str], _Join] = {}
@@ -89,7 +87,9 @@ class AttemptJoiner:
             table = of_split[0].part.table
             if of_split != [_Piece(TableSlice(table))]:
                 table = self._joins.setdefault((line, split), _Join(split)).update(of_split)
-            found.update({f"{split}/{name}": one for name, one in table.series().get(split, {}).items()})
+            found.update(
+                {f"{split}/{name}": series for name, series in table.series().get(split, {}).items()}
+            )
         return found
 
 
@@ -148,6 +148,6 @@ def _clock(slices: Sequence[TableSlice]) -> Batch | None:
     splits = {split for part in slices for split in part.table.clocks}
     for split in sorted(splits, key=_split_order):
         parts = [_within(rows_of(clock), part) for part in slices if (clock := part.table.clocks.get(split))]
-        if parts := [part for part in parts if len(part.step)]:
+        if parts := [rows for rows in parts if len(rows.step)]:
             return concatenate(parts)
     return None

@@ -1,10 +1,10 @@
-"""The files that make one run, and that run as it was last built from them."""
+"""Builds a run again when its files have changed."""
 
-from __future__ import annotations
-
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tuimon.formats.tools import native
 from tuimon.model.run import Run
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.foreign import ForeignAssembler
@@ -14,12 +14,14 @@ from tuimon.store.tables.log_file import LogFile
 
 
 class RunBuilder:
+    """One run's files, its assembler, and the runs that were last built from them."""
+
     def __init__(self, files: RunFiles) -> None:
         self.files = files
         self.rank: int | None = None  # the one that the user chose
         self.runs: list[Run] = []  # two or more after a double launch
         self.stale = True
-        self._assembler = NativeAssembler() if files.format == "tuimon" else ForeignAssembler()
+        self._assembler = NativeAssembler() if files.format == native.TOOL.name else ForeignAssembler()
 
     def build(
         self,
@@ -40,6 +42,7 @@ class RunBuilder:
             else:
                 runs = self._assembler.build(blank, logs, [read[name] for name in self.files.configs])
         except Exception as error:  # one bad run must not take the others down
+            logging.getLogger(__name__).exception("could not build the run in %s", blank.path)
             return [replace(blank, warnings=(f"could not be read ({error!r})",))]
         # Progress that could not be read is not 0%.
         return [

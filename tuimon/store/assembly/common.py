@@ -1,7 +1,5 @@
 """What turns a group of files into a Run, whichever tool wrote them."""
 
-from __future__ import annotations
-
 import math
 import posixpath
 from collections.abc import Sequence
@@ -38,7 +36,7 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
         config=facts.config or {},
         media=tuple(Media(pointer, file.name) for file in files for pointer in file.contents.pointers),
         skipped_lines=sum(file.contents.skipped for file in files),
-        unfinished_lines=sum(file.caught_up and file.contents.parser.unfinished for file in files),
+        unfinished_lines=sum(file.caught_up and file.parsing.unfinished for file in files),
         warnings=(*blank.warnings, *warnings),
         loaded=1.0 if all(file.caught_up for file in files) else read / (read + left + 1),
         preview=any(file.previewed for file in files),

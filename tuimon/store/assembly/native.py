@@ -1,16 +1,17 @@
 """A run in format 1: its writers' folders as attempts, ranks and double launches."""
 
-from __future__ import annotations
-
 import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from tuimon.formats.items import Facts
 from tuimon.model.run import Rank, Run
-from tuimon.schema import parse_log_folder
+from tuimon.model.series import Series
+from tuimon.schema import parse_log_folder, partial_evaluations
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill
 from tuimon.store.assembly.writer_folder import WriterFolder
@@ -18,6 +19,8 @@ from tuimon.store.tables.log_file import LogFile, overlay
 
 
 class NativeAssembler:
+    """Builds the runs in one folder of format 1, and keeps what it has seen of each writer."""
+
     def __init__(self) -> None:
         self._folders: dict[str, WriterFolder] = {}
         self._joiners: defaultdict[tuple[int, int], AttemptJoiner] = defaultdict(AttemptJoiner)
@@ -106,14 +109,31 @@ def _run(
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
     run = fill(blank, joined, facts, files)
+    if partial := partial_evaluations([record for file in files for record in file.contents.records]):
+        run = replace(run, series={key: _marked(series, partial) for key, series in run.series.items()})
     return _without_superseded_media(replace(run, passes=leader.passes(run.step)) if leader else run, cuts)
+
+
+def _marked(series: Series, partial: Iterable[tuple[str, float, float]]) -> Series:
+    """The series with its rows that are evaluations cut short, each given by split, step and time."""
+    rows = {
+        row
+        for split, step, time in partial
+        if split == series.split and series.time is not None
+        for row in np.flatnonzero((series.step == step) & (series.time == time)).tolist()
+    }
+    return replace(series, partial=tuple(sorted(rows))) if rows else series
 
 
 def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:
     if all(cut == math.inf for cut in cuts.values()):
         return run
     dated = (replace(media, superseded_from=cuts.get(media.log, math.inf)) for media in run.media)
-    kept = (one for one in dated if one.pointer.kind == "histogram" or one.pointer.step < one.superseded_from)
+    kept = (
+        media
+        for media in dated
+        if media.pointer.kind == "histogram" or media.pointer.step < media.superseded_from
+    )
     return replace(run, media=tuple(kept))
 
 
@@ -130,7 +150,7 @@ def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:
     facts = [replace(folder.facts, config=folder.facts.config or None) for folder in folders]
     newest = facts[-1].epochs
     return [
-        one if newest in (None, one.epochs) else replace(one, total_steps=None) for one in facts[:-1]
+        older if newest in (None, older.epochs) else replace(older, total_steps=None) for older in facts[:-1]
     ] + facts[-1:]
 
 

@@ -3,8 +3,6 @@
 A restart is a lasting fall in the step. One that soon leaps back comes from a second writer or a stray row.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -16,6 +16,8 @@ from tuimon.store.tables.table import TableSlice
 
 
 class WriterFolder:
+    """The files of one writer, with its last heartbeat and the history of its GPUs."""
+
     def __init__(self, path: str, number: int, rank: int) -> None:
         self.path = path
         self.number = number
@@ -86,10 +88,12 @@ class WriterFolder:
         train = self._train_file()
         batch = self._heartbeat.batch_timestamp if self._heartbeat else None
         activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
+        write_error = self._heartbeat.write_error if self._heartbeat else None
         return Vitals(
             end_state=self.facts.end_state,
             error=self.facts.error,
             process_alive=process_alive,
+            write_error=write_error,
             heartbeat_seen=live.seen_at if live and beats else None,
             heartbeat_moved=bool(live and live.grew),
             heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,

@@ -1,7 +1,5 @@
 """Growing numpy columns. They only ever append, so a view that was handed out stays true."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tuimon.formats.items import Batch
@@ -12,6 +10,8 @@ _NO_BLOCKS = Blocks.of(np.empty(0))
 
 
 class GrowingArray:
+    """An array of floats with room to grow at its end."""
+
     __slots__ = ("_data", "size")
 
     def __init__(self, values: Floats) -> None:

@@ -1,45 +1,52 @@
 """All that has been read from one followed file."""
 
-from __future__ import annotations
-
+import copy
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
 
-from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, Skipped
+from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, RunRecord, Section, Skipped
 from tuimon.model.media import Pointer
-from tuimon.sources.messages import Chunk, Preview
+from tuimon.sources.messages import CHUNK_BYTES, Chunk, Preview
 from tuimon.store.tables.table import PointTable
+
+# Each block that is parsed costs a little for each batch and metric. In one chunk, that would rival the
+# parsing itself, so a big file's chunks are parsed several at a time.
+_BYTES_A_BATCH = 320 * 1024
+_BYTES_A_METRIC = 2 * 1024
+_MOST_BYTES_AT_ONCE = 8 * 1024 * 1024
 
 
 def overlay(facts: Iterable[Facts]) -> Facts:
     """Later facts replace earlier ones, where they say something."""
-    said = {name: value for one in facts for name, value in vars(one).items() if value is not None}
+    said = {name: value for layer in facts for name, value in vars(layer).items() if value is not None}
     return replace(Facts(), **said)
 
 
 @dataclass
 class Contents:
-    parser: Parser
+    """What a file holds of one run."""
+
+    name: str = ""  # of the run, in a file that holds many
     table: PointTable = field(default_factory=PointTable)
     facts: Facts = field(default_factory=Facts)
     pointers: list[Pointer] = field(default_factory=list)
+    records: list[Mapping[str, Any]] = field(default_factory=list)
     heartbeat: Heartbeat | None = None
     skipped: int = 0
     first_skipped: str = ""
 
-    def feed(self, data: bytes, *, last: bool) -> None:
-        self._take(self.parser.feed(data))
-        if last:
-            self._take(self.parser.finish())
-
-    def _take(self, items: list[Item]) -> None:
+    def take(self, items: list[Item]) -> None:
         self.table.extend([item for item in items if isinstance(item, Batch)])
         for item in items:
             if isinstance(item, Facts):
                 self.facts = overlay([self.facts, item])
             elif isinstance(item, Pointer):
                 self.pointers.append(item)
+            elif isinstance(item, RunRecord):
+                self.records.append(item.fields)
             elif isinstance(item, Heartbeat):
                 self.heartbeat = item
             elif isinstance(item, Skipped):
@@ -47,7 +54,52 @@ class Contents:
                 self.first_skipped = self.first_skipped or item.reason
 
 
+class Parsing:
+    """One pass of a parser over a file, and what it has given, by section."""
+
+    def __init__(self, parser: Parser) -> None:
+        self.sections = {"": Contents()}  # what comes before any section is under ""
+        self._parser = parser
+        self._current = self.sections[""]
+        self._held: list[bytes] = []
+        self._wanted_bytes = 0
+
+    @property
+    def unfinished(self) -> bool:
+        return self._parser.unfinished
+
+    @property
+    def has_points(self) -> bool:
+        return any(contents.table.tracks for contents in self.sections.values())
+
+    def feed(self, data: bytes, *, left: int) -> None:
+        """`left` bytes are known to follow."""
+        self._held.append(data)
+        if left >= CHUNK_BYTES and sum(map(len, self._held)) < self._wanted_bytes:
+            return
+        data, self._held = b"".join(self._held), []
+        items = self._parser.feed(data)
+        worth = (
+            _BYTES_A_BATCH + _BYTES_A_METRIC * len(item.values) for item in items if isinstance(item, Batch)
+        )
+        self._wanted_bytes = min(sum(worth), _MOST_BYTES_AT_ONCE)
+        self._take(items)
+        if not left:
+            self._take(self._parser.finish())
+
+    def _take(self, items: list[Item]) -> None:
+        for _, neighbours in groupby(items, lambda item: isinstance(item, Section)):
+            stretch = list(neighbours)
+            if isinstance(section := stretch[-1], Section):
+                self._current = self.sections.setdefault(section.key, Contents())
+                self._current.name = section.name
+            else:
+                self._current.take(stretch)
+
+
 class LogFile:
+    """A followed file: how much of it has been read, when it was written, and its contents."""
+
     def __init__(self, name: str, format: Format, size: int) -> None:
         self.name = name
         self.format = format
@@ -57,31 +109,42 @@ class LogFile:
         self.seen_at = 0.0  # when its newest bytes came
         self.written_at: float | None = None  # when they were written; both on the viewer's clock
         self.grew = False  # it changed while we watched
-        self._whole = Contents(format.parser())
-        self._preview: Contents | None = None
+        self._whole = Parsing(format.parser())
+        self._preview: Parsing | None = None
+        self._section = ""
         self._last_data = b""
 
     @property
-    def contents(self) -> Contents:
+    def parsing(self) -> Parsing:
         """The preview stands in until the whole file has been read."""
         return self._preview or self._whole
+
+    @property
+    def contents(self) -> Contents:
+        return self.parsing.sections[self._section]
 
     @property
     def previewed(self) -> bool:
         return self._preview is not None
 
+    def section(self, key: str) -> "LogFile":
+        """The file as it is now, with one of its many runs for its contents."""
+        view = copy.copy(self)
+        view._section = key
+        return view
+
     def take_preview(self, preview: Preview) -> None:
         self._note_time(preview.age, changed=self.previewed)
-        self._preview = self._preview or Contents(self.format.parser())
-        self._preview.feed(preview.data, last=False)
+        self._preview = self._preview or Parsing(self.format.parser())
+        self._preview.feed(preview.data, left=1)  # it is never the file's end
 
     def take_chunk(self, chunk: Chunk) -> None:
         if self.format.framing == "whole":
             self._replace(chunk)
         else:
             self.read += len(chunk.data)
-            self._whole.table.expect(1 + chunk.left / max(self.read, 1))
-            self._whole.feed(chunk.data, last=not chunk.left)
+            self._whole.sections[""].table.expect(1 + chunk.left / max(self.read, 1))
+            self._whole.feed(chunk.data, left=chunk.left)
             if not self.previewed and (chunk.data or not self.caught_up):
                 self._note_time(chunk.age, changed=self.caught_up)
         self.left = chunk.left
@@ -94,12 +157,13 @@ class LogFile:
             return
         self._note_time(chunk.age, changed=self.caught_up)
         self._last_data, self.read = chunk.data, len(chunk.data)
-        contents = Contents(self.format.parser())
-        contents.feed(chunk.data, last=True)
+        parsing = Parsing(self.format.parser())
+        parsing.feed(chunk.data, left=0)
+        contents = parsing.sections[""]
         # A file caught half written must not blank what its last version showed.
-        if contents.table.tracks or contents.heartbeat or not self._whole.table.tracks:
-            contents.heartbeat = contents.heartbeat or self._whole.heartbeat
-            self._whole = contents
+        if parsing.has_points or contents.heartbeat or not self._whole.has_points:
+            contents.heartbeat = contents.heartbeat or self.contents.heartbeat
+            self._whole = parsing
 
     def _note_time(self, age: float, *, changed: bool) -> None:
         now = time.time()

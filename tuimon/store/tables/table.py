@@ -1,7 +1,5 @@
 """All the points of one file, in columns."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -53,6 +51,8 @@ class Track:
 
 
 class PointTable:
+    """The points of one file or join, in tracks of metrics that share their rows."""
+
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         # For each split, its rows whatever their keys; of neighbours with one step, only the first.

@@ -1,0 +1,31 @@
+import numpy as np
+
+from tests.formats.reading import load_one, write
+from tuimon.formats.items import Batch, Facts, Format, Section
+from tuimon.formats.parsing.lines import WholeParser
+from tuimon.model.run import Run
+from tuimon.sources.messages import CHUNK_BYTES, Chunk
+from tuimon.store.assembly.foreign import ForeignAssembler
+from tuimon.store.tables.log_file import LogFile
+
+
+def test_chunks_that_are_parsed_together_lose_nothing_at_the_end(tmp_path):
+    rows = 5 * CHUNK_BYTES // 32
+    data = "".join(f'{{"step":{step},"loss":1}}'.ljust(31) + "\n" for step in range(rows))
+    run = load_one(write(tmp_path, {"log-001/train.jsonl": data}))
+    assert run.series["train/loss"].step.tolist() == list(range(rows))
+
+
+def test_each_section_of_a_file_is_a_run():
+    def point(step, loss):
+        return Batch("train", np.array([step], float), {"loss": np.array([loss], float)})
+
+    first, second = Section("1", "adam"), Section("2", "sgd")
+    items = [first, point(1, 5), second, Facts(total_steps=9), point(1, 7), first, point(2, 4)]
+    file = LogFile("/a/runs.db", Format("csv", "whole", lambda: WholeParser(lambda _: items)), 1)
+    file.take_chunk(Chunk(file.name, 0, 0, b"x"))
+    runs = ForeignAssembler().build(Run("a", "a", "id", "csv"), [file], [])
+    assert [(run.name, run.total_steps, run.series["train/loss"].value.tolist()) for run in runs] == [
+        ("a/adam", None, [5, 4]),
+        ("a/sgd", 9, [7]),
+    ]

@@ -1,0 +1,100 @@
+"""The form of a tool's description. Each file in `tools/` fills it in, and nothing else names a tool."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from tuimon.formats.dialects.dialect import Dialect, Plan
+from tuimon.formats.dialects.naming import run_label, split_of_path
+from tuimon.formats.items import Format
+from tuimon.schema import TRAIN
+
+
+class Precedence(IntEnum):
+    """Of several logs of one run, the first of these is read: it is the freshest and says the most."""
+
+    NATIVE = auto()
+    FRAMEWORK = auto()  # a training framework's own log
+    EVENTS = auto()
+    CHECKPOINT = auto()  # written only now and then
+    TRACKER = auto()  # stores whatever keys it is given, another tool's too
+    LOGGER = auto()
+    JSON_LINES = auto()
+    TABLE = auto()
+
+
+class Head(NamedTuple):
+    """The start of a file, by which it is recognised."""
+
+    path: PurePosixPath
+    data: bytes  # as it is in the file
+    text: bytes  # with plain line ends and no byte-order mark
+    is_cut: bool  # the file goes on
+    step_key: str | None  # the user's choice
+
+    def plan(self, dialect: Dialect) -> Plan:
+        """How to read the file in this dialect, with the split that its path names."""
+        return Plan(dialect, split_of_path(self.path) or TRAIN, self.step_key)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a tool's files lie in a run's folder, and how several of them make one run.
+
+    The subfolders are regular expressions for what follows the run's folder in a path.
+    """
+
+    subfolder: str = ""  # any log in it belongs to the run above
+    log_subfolder: str = ""  # the same, for this tool's logs alone
+    guest_subfolder: str = ""  # other tools' logs in it belong to the run above, if that has this tool's
+    has_test_folder: bool = False  # `test/` holds a split; elsewhere it is the name of an experiment
+    # From all its files, those that belong to a run further up, with that run's folder.
+    side_files: Callable[[Sequence[str]], Mapping[str, str]] | None = None
+    label: Callable[[PurePosixPath], str] = run_label  # tells apart two runs in one folder
+    # If a run has many files: from their sorted names, those to read, oldest first.
+    select: Callable[[list[str]], list[str]] | None = None
+    cumulative: bool = False  # each file holds the whole history and the total, so only one is read
+    self_contained: bool = False  # no other file adds to the run, not even a config
+
+
+@dataclass(frozen=True)
+class Tool:
+    """All that tuimon knows of one tool's logs."""
+
+    name: str  # the `format` in `status --json`
+    precedence: Precedence
+    # A log in JSON lines or CSV is recognised by the marks of its dialect.
+    dialect: Dialect = field(default_factory=Dialect)
+    written_as: tuple[Literal["json", "csv"], ...] = ()
+    fits_header: Callable[[list[str], str], bool] | None = None  # for a CSV, in place of marks
+    # Any other log is recognised by this, which also gives its framing and its parser.
+    recognise: Callable[[Head], Format | None] | None = None
+    file_names: tuple[str, ...] = ()  # globs for those that the search would pass over
+    layout: Layout = Layout()
+
+    @property
+    def owns_folder(self) -> bool:
+        """Whether a folder with its log is a run even if it is named like a split, as `train/` is."""
+        return self.precedence in (Precedence.NATIVE, Precedence.FRAMEWORK, Precedence.CHECKPOINT)
+
+
+ANY_JSON_LINES = Tool("jsonl", Precedence.JSON_LINES)
+ANY_CSV = Tool("csv", Precedence.TABLE)
+
+
+def numbers_in(name: str) -> list[int]:
+    """A key that sorts dated or numbered files."""
+    return [int(digits) for digits in re.findall(r"[0-9]+", name)]
+
+
+def dated_label(path: PurePosixPath) -> str:
+    """The `label` of a tool that puts a date or a number in the name of each start's log."""
+    return run_label(path, numbered=True)
+
+
+def no_label(path: PurePosixPath) -> str:
+    """The `label` of a tool whose files in one folder are always one run."""
+    return ""

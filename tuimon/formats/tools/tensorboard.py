@@ -1,0 +1,82 @@
+"""TensorBoard's event files, as PyTorch, tensorboardX and Keras write them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from posixpath import basename, dirname
+
+from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
+from tuimon.formats.dialects.naming import split_of_folder, split_of_word, words
+from tuimon.formats.items import Format
+from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label, numbers_in
+from tuimon.formats.tools import lightning
+from tuimon.schema import TRAIN, VAL
+
+_DIALECT = Dialect(
+    step=("global_step", "iter", "iteration"),  # an event has its own step, so these are only hidden
+    epoch=("epoch", "train/epoch"),
+    time=(),
+    elapsed=(),
+    total_steps=(),
+    remaining=("eta_seconds",),
+    hidden=("hp_metric",),
+    rules=(
+        *lightning.RULES,
+        KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL),  # YOLO's
+        EVALUATION,
+    ),
+    step_may_reset=False,
+)
+# In train/ and validation/, where Keras writes.
+_KERAS_RULES = (
+    KeyRule(r"epoch_(?P<name>.+)", counts_epochs=True),
+    KeyRule(r"batch_.+|.+_vs_iterations", own_steps=True),
+)
+_MOST_SIDE_DEPTH = 3
+
+
+def _recognise(head: Head) -> Format | None:
+    """By its first record, since a TFRecord dataset has the same frame; if that is damaged, by its name."""
+    opens_with_event = head.data[3:8] == bytes(5) and b"brain.Event:" in head.data[12:64]
+    if not (opens_with_event or (".tfevents." in head.path.name and b"\0" in head.data)):
+        return None
+    from tuimon.formats.tfevents.parser import EventParser
+
+    split = split_of_folder(head.path.parent, has_test_folder=True)
+    dialect = replace(_DIALECT, rules=(*_KERAS_RULES, *_DIALECT.rules)) if split else _DIALECT
+    return Format(
+        TOOL.name, "records", partial(EventParser, Plan(dialect, split or TRAIN), head.path.parent.name)
+    )
+
+
+def _side_files(names: Sequence[str]) -> dict[str, str]:
+    """add_scalars("Loss", {"val": x}) writes into `Loss_val` or `Loss/val`, and add_hparams into a date."""
+    writers = {(dirname(name), _writer(name)) for name in names}
+    found = {}
+    for name in names:
+        folder = basename(dirname(name))
+        if any(map(split_of_word, words(folder))) or re.fullmatch(r"\d{10}\.\d+", folder):
+            above = map(str, PurePosixPath(name).parents[1 : 1 + _MOST_SIDE_DEPTH])
+            if home := next((home for home in above if (home, _writer(name)) in writers), None):
+                found[name] = home
+    return found
+
+
+def _writer(name: str) -> str:
+    """The host that wrote an event file, and the process if the name has it."""
+    return re.sub(r"^.*?tfevents\.\d+|\.\d+$", "", basename(name))
+
+
+def _by_date(names: list[str]) -> list[str]:
+    return sorted(names, key=lambda name: numbers_in(basename(name).partition("tfevents")[2]))
+
+
+TOOL = Tool(
+    "tensorboard",
+    Precedence.EVENTS,
+    recognise=_recognise,
+    file_names=("*tfevents*",),
+    layout=Layout(has_test_folder=True, side_files=_side_files, label=no_label, select=_by_date),
+)
