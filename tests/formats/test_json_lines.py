@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.formats.reading import lines, read
 from tuimon.formats.items import Skipped
 from tuimon.formats.json.bulk import BulkReader
-from tuimon.formats.json.objects import read_objects
+from tuimon.formats.parsing.json_objects import read_objects
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import rows_from_dicts
 from tuimon.formats.registry import detect

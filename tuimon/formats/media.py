@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.json.objects import read_objects
 from tuimon.formats.parsing import values
+from tuimon.formats.parsing.json_objects import read_objects
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields
 from tuimon.model.arrays import Floats
-from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text
+from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text, are_bins
 from tuimon.schema import TRAIN
 
 _FIGURES = ("min", "max", "mean", "std")
@@ -29,12 +29,6 @@ def decode(pointer: Pointer, data: bytes) -> list[Decoded]:
     if not data:
         raise RefusedError(f"{pointer.file} is empty")
     return [(Image if pointer.kind == "image" else Audio)(pointer.split, pointer.name, pointer.step, data)]
-
-
-def are_bins(edges: Floats, counts: Floats) -> bool:
-    fit = len(edges) == len(counts) + 1 or not (len(edges) or len(counts))
-    finite = np.isfinite(edges).all() and np.isfinite(counts).all()
-    return bool(fit and finite and (edges[1:] >= edges[:-1]).all() and (counts >= 0).all())
 
 
 def _histogram_lines(file: str, data: bytes) -> list[Decoded]:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from tuimon.model.arrays import Floats
 
 
@@ -72,3 +74,10 @@ class Histogram:
 
 
 Decoded = Image | Audio | Text | Histogram
+
+
+def are_bins(edges: Floats, counts: Floats) -> bool:
+    """Whether these can be the edges and counts of a `Histogram`."""
+    fit = len(edges) == len(counts) + 1 or not (len(edges) or len(counts))
+    finite = np.isfinite(edges).all() and np.isfinite(counts).all()
+    return bool(fit and finite and (edges[1:] >= edges[:-1]).all() and (counts >= 0).all())

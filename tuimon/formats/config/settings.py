@@ -7,8 +7,8 @@ from typing import Any
 
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import CONFIG, Facts, Format, Item
-from tuimon.formats.json.objects import try_object
 from tuimon.formats.parsing import values
+from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
 from tuimon.formats.parsing.lines import WholeParser
 from tuimon.formats.parsing.rows import Fields

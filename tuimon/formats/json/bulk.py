@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tuimon.formats.json.objects import read_objects
+from tuimon.formats.parsing.json_objects import read_objects
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.model.arrays import Floats

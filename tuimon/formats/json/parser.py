@@ -13,7 +13,7 @@ from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
-from tuimon.formats.json.objects import read_objects, try_object
+from tuimon.formats.parsing.json_objects import read_objects, try_object
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.formats.tool import Head, Tool

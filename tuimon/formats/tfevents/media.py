@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuimon.formats.items import RefusedError
-from tuimon.formats.media import are_bins
 from tuimon.formats.parsing.limits import MAX_STEP
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.tfevents.events import EventDecoder, SummaryValue, Tensor, strings_of
 from tuimon.formats.tfevents.records import RecordCutter
 from tuimon.formats.tfevents.wire import ProtoField, WireError
 from tuimon.model.arrays import Floats
-from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text
+from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text, are_bins
 
 _ENCODED = 4  # the field of a plain image or audio summary
 

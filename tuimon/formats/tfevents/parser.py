@@ -11,7 +11,7 @@ from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Item
-from tuimon.formats.json.objects import try_object
+from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates

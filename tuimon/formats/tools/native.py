@@ -10,8 +10,8 @@ import numpy as np
 from tuimon import schema
 from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, RefusedError, RunRecord
 from tuimon.formats.json.bulk import BulkReader
-from tuimon.formats.json.objects import read_objects, try_object
 from tuimon.formats.parsing import values
+from tuimon.formats.parsing.json_objects import read_objects, try_object
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.lines import LineParser, WholeParser
 from tuimon.formats.parsing.rows import Fields

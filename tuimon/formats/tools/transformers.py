@@ -7,8 +7,8 @@ from posixpath import basename, dirname
 from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.items import Facts, Format, Item, Skipped
-from tuimon.formats.json.objects import BadJsonError, load_object
 from tuimon.formats.parsing import values
+from tuimon.formats.parsing.json_objects import BadJsonError, load_object
 from tuimon.formats.parsing.lines import Faults, WholeParser
 from tuimon.formats.parsing.rows import rows_from_dicts
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, numbers_in
