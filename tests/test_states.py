@@ -8,6 +8,7 @@ import pytest
 
 from tests.runs import eventually, status, tuimon
 
+ALIVE = ("running", "stalled")  # on a busy machine, a look may come a minute late
 TRAINER = """
 import os, sys, time
 import tuimon
@@ -17,7 +18,7 @@ if host:
     here = os.uname()
     os.uname = lambda: os.uname_result((here.sysname, host, *here[2:]))
 writer = tuimon.Writer(folder, total_steps=50)
-for step in range(50 if ending == "finish" else 30):
+for step in range(50 if ending in ("finish", "idle") else 30):
     writer.log({"loss": 1 / (1 + step)})
     time.sleep(0.005)
 if ending == "crash":
@@ -25,7 +26,7 @@ if ending == "crash":
 if ending == "evaluate":
     for batch in writer.track(range(100_000), "val"):
         time.sleep(0.1)
-if ending == "hang":
+if ending in ("hang", "idle"):
     time.sleep(3600)
 """
 
@@ -53,7 +54,7 @@ def train(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def silent_runs(train):
     """Started first, so that the minute that a stall takes passes during the other tests."""
-    return train("evaluate")[1], train("hang")[1]
+    return {ending: train(ending)[1] for ending in ("evaluate", "hang", "idle")}
 
 
 def test_a_run_that_finishes(train):
@@ -73,7 +74,7 @@ def test_a_run_that_crashes_has_failed_with_its_exception(train):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_run_that_is_killed_is_dead_even_before_its_parent_reaps_it(train, how):
     process, folder = train("hang")
-    assert status(folder)["state"] == "running"
+    assert status(folder)["state"] in ALIVE
     process.send_signal(how)
     assert tuimon("wait", folder).returncode == 1
     run = status(folder)
@@ -83,7 +84,7 @@ def test_a_run_that_is_killed_is_dead_even_before_its_parent_reaps_it(train, how
 
 def test_on_another_host_the_heartbeat_tells_the_living_from_the_dead(train):
     process, folder = train("hang", host="another-node")
-    assert status(folder)["state"] == "running"
+    assert status(folder)["state"] in ALIVE
     process.kill()
     process.wait()
     run = status(folder)
@@ -92,8 +93,13 @@ def test_on_another_host_the_heartbeat_tells_the_living_from_the_dead(train):
 
 
 def test_a_run_that_hangs_is_stalled_while_a_long_first_evaluation_is_not(silent_runs):
-    evaluating, hung = silent_runs
+    evaluating, hung = silent_runs["evaluate"], silent_runs["hang"]
     waited = tuimon("wait", hung, "--alert", "stalled")
     assert waited.returncode == 3
     assert "stalled at step 30" in waited.stdout
     assert [status(folder)["state"] for folder in (hung, evaluating)] == ["stalled", "running"]
+
+
+def test_a_process_that_idles_after_its_last_step_has_finished(silent_runs):
+    assert tuimon("wait", silent_runs["idle"], "--alert", "stalled").returncode == 0
+    assert status(silent_runs["idle"])["state"] == "finished"

@@ -212,3 +212,14 @@ def test_real_logs_raise_only_the_alerts_that_their_curves_bear_out():
         ("lightning-2", "nonfinite"),
         ("timm-2", "nonfinite"),
     }
+
+
+@pytest.mark.parametrize(("partial", "kinds"), [((), ["overfit"]), (tuple(range(10, 16)), [])])
+def test_evaluations_cut_short_are_no_sign_of_overfitting(partial, kinds):
+    step = np.arange(1.0, 1601)
+    val = [*np.linspace(2, 1, 10), *np.linspace(1.3, 2, 6)]
+    run = live_run(
+        [(step, START + step)], {"train/loss": (step, 3 - step / 800), "val/loss": (step[99::100], val)}
+    )
+    run = replace(run, series={**run.series, "val/loss": replace(run.series["val/loss"], partial=partial)})
+    assert [alert.kind for alert in Assessor().assess(run, START + 1600).alerts] == kinds

@@ -1,6 +1,7 @@
 """The block-wise figures equal what plain numpy gives for every point."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def test_buckets_leave_no_point_out(series, count):
     for index, values in enumerate(np.split(series.value, buckets.bounds[1:-1])):
         finite = values[np.isfinite(values)]
         expected = (finite.min(), finite.max()) if len(finite) else (np.nan, np.nan)
-        np.testing.assert_equal((buckets.low[index], buckets.high[index]), expected)
+        np.testing.assert_array_equal((buckets.low[index], buckets.high[index]), expected)
         assert buckets.nonfinite[index] == (len(finite) < len(values))
 
 
@@ -51,7 +52,7 @@ def test_the_median_is_that_of_torch(series):
     torch = pytest.importorskip("torch")
     window = torch.tensor(series.value[-20:])
     expected = window[window.isfinite()].median().item()
-    np.testing.assert_equal(Smoothing().last(series.value), expected)
+    np.testing.assert_array_equal(Smoothing().last(series.value), expected)
     assert figures.median(series) == (None if math.isnan(expected) else expected)
 
 
@@ -85,3 +86,23 @@ def test_an_epoch_axis_counts_epochs_done(first_epoch):
     logged = {series.key: series}
     run = Run("a", "a", series=logged, attempts=(Attempt(1, step, None, logged),))
     np.testing.assert_allclose(positions(series, run, "epoch"), step / 100)
+
+
+def evaluations(values, partial, steps=None):
+    step = np.arange(float(len(values))) if steps is None else np.array(steps, float)
+    return replace(Series.of("val", "loss", step, np.array(values, float)), partial=partial)
+
+
+def test_an_evaluation_cut_short_is_never_the_best():
+    series = evaluations([3, 0.1, 2, 2.5], (1,), steps=[40, 10, 30, 20])
+    assert figures.best(series) == figures.best(series.by_step) == (30, 2)
+    assert figures.lowest(series) == (10, 0.1)
+
+
+def test_there_is_no_best_if_all_were_cut_short():
+    assert figures.best(evaluations([1, 2], (0, 1))) is None
+
+
+def test_evaluations_cut_short_make_no_trend():
+    values = [1] * 9 + [9] * 3
+    assert [figures.trend(evaluations(values, rows), 3) for rows in ((), (9, 10, 11))] == [1, 0]

@@ -7,6 +7,7 @@ from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.liveness import rank_state
 from tuimon.model.run import Pass, Rank, Run, Vitals
+from tuimon.report.status_json import status_json
 
 NOW = START + 1e6
 
@@ -68,7 +69,9 @@ def test_after_a_break_in_watching_the_heartbeat_gets_time_to_arrive(connected):
     before = replace(run, vitals=replace(run.vitals, connected=connected))
     assessor.assess(before, NOW if connected else NOW + 999)
     looks = [assessor.assess(run, NOW + later) for later in (1000, 1002, 1006, 1007)]
-    assert [(one.state, one.settled) for one in looks] == 2 * [("unknown", False)] + 2 * [("dead", True)]
+    assert [(found.state, found.settled) for found in looks] == 2 * [("unknown", False)] + 2 * [
+        ("dead", True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +111,7 @@ def test_a_first_look_waits_to_see_whether_an_evaluation_advances():
     run = run_with(5000, process_alive=True, fields={"passes": (Pass("val", 0, 10, 99),)})
     assessor = Assessor()
     looks = [assessor.assess(run, now) for now in (NOW, NOW + 6)]
-    assert [(one.state, one.settled) for one in looks] == [("running", False), ("stalled", True)]
+    assert [(found.state, found.settled) for found in looks] == [("running", False), ("stalled", True)]
 
 
 def test_a_log_that_is_half_read_is_not_called_stalled():
@@ -164,3 +167,72 @@ def test_a_rank_that_only_an_earlier_launch_had_is_no_straggler():
     old = replace(new, step=new.step[:300], time=new.time[:300] - 9000)
     ranks = Rank(0, None, 500, run.vitals, {}, new), Rank(1, None, 300, Vitals(process_alive=False), {}, old)
     assert look(replace(run, attempts=(old, replace(new, number=2)), ranks=ranks)).alerts == ()
+
+
+AT_TOTAL = {"total_steps": 500}
+FULL = "No space left on device"
+ALIVE = [{"process_alive": True}, {"heartbeat_seen": NOW, "heartbeat_moved": True}]
+
+
+@pytest.mark.parametrize("alive", ALIVE)
+def test_a_run_at_its_total_is_running_while_it_may_be_saving(alive):
+    assert look(run_with(59, fields=AT_TOTAL, **alive)).state == "running"
+
+
+@pytest.mark.parametrize("alive", ALIVE)
+@pytest.mark.parametrize("total", [500, 499])
+def test_a_run_that_idles_at_its_total_is_finished(alive, total):
+    found = look(run_with(61, fields={"total_steps": total}, **alive))
+    assert (found.state, found.alerts) == ("finished", ())
+    assert found.reason.startswith("reached its total; no end record")
+
+
+def test_a_run_one_step_short_of_its_total_is_stalled():
+    assert look(run_with(61, process_alive=True, fields={"total_steps": 501})).state == "stalled"
+
+
+def test_a_last_evaluation_that_stands_still_is_not_finished():
+    run = run_with(5000, process_alive=True, fields=AT_TOTAL | {"passes": (Pass("test", 0, 10, 99),)})
+    assessor = Assessor()
+    looks = [assessor.assess(run, NOW + later) for later in (0, 6, 7)]
+    assert [(found.state, found.alerts) for found in looks] == [("running", ()), *2 * [("unknown", ())]]
+
+
+def test_a_last_evaluation_that_stops_while_we_watch_stays_unknown():
+    run = run_with(59, process_alive=True, fields=AT_TOTAL | {"passes": (Pass("test", 0, 10, 99),)})
+    assessor = Assessor()
+    assert [assessor.assess(run, NOW + later).state for later in (0, 2, 3)] == [
+        "running",
+        "unknown",
+        "unknown",
+    ]
+
+
+def test_a_rank_short_of_the_total_is_stalled_though_the_run_reached_it():
+    run = run_with(200, process_alive=True, fields=AT_TOTAL)
+    ranks = [Rank(number, None, step, run.vitals, {}, None) for number, step in enumerate((500, 300))]
+    assert [rank_state(run, rank, NOW) for rank in ranks] == ["finished", "stalled"]
+
+
+@pytest.mark.parametrize("alive", ALIVE)
+def test_a_run_whose_rows_wait_for_room_is_running(alive):
+    found = look(run_with(5000, last_activity_at=NOW - 1, write_error=FULL, **alive))
+    assert (found.state, found.alerts) == ("running", ())
+
+
+def test_a_full_disk_is_named_in_the_reason_and_the_warnings():
+    run = run_with(process_alive=True, write_error=FULL)
+    [status] = status_json([run], [look(run)])["runs"]
+    assert status["reason"] == f"process alive; cannot write: {FULL}"
+    assert FULL in status["warnings"][0]
+
+
+def test_a_first_look_waits_to_see_whether_a_run_on_a_full_disk_advances():
+    found = look(run_with(5000, process_alive=True, write_error=FULL))
+    assert (found.state, found.settled) == ("running", False)
+
+
+@pytest.mark.parametrize(("process_alive", "state"), [(None, "unknown"), (False, "dead")])
+def test_on_a_full_disk_only_the_pid_can_tell_a_death(process_alive, state):
+    run = run_with(500, heartbeat_seen=NOW - 500, write_error=FULL, process_alive=process_alive)
+    assert look(run).state == state

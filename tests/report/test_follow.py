@@ -9,7 +9,12 @@ from tests.runs import TUIMON, append, learning, rows, tuimon, write_attempt
 
 def start(*arguments):
     return subprocess.Popen(
-        [TUIMON, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [TUIMON, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores SIGINT, and hands that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -17,7 +22,7 @@ def test_with_no_terminal_watch_waits_for_a_run_and_prints_lines_until_it_ends(t
     with start("watch", tmp_path / "a") as watch:
         assert str(tmp_path / "a") in watch.stderr.readline()
         run = write_attempt(tmp_path / "a", learning(range(1, 51)), total_steps=100, end=None)
-        assert "step 50/100" in watch.stdout.readline()
+        assert any("step 50/100" in line for line in watch.stdout)  # it may see the run half written
         append(run / "log-001/train.jsonl", learning(range(51, 101))["train"])
         append(run / "log-001/run.jsonl", [{"event": "end", "state": "finished"}])
         rest = watch.stdout.read()

@@ -104,6 +104,8 @@ def notes(run: Run, assessment: Assessment) -> list[str]:
 
 def gaps(run: Run, *, goes_on: bool) -> list[str]:
     found = list(run.warnings)
+    if error := run.vitals.write_error:
+        found.insert(0, f"the writer cannot write: {error}; its newest rows are not on disk")
     if run.series and not run.shown:
         found.append(f"no metric matches --metrics {' '.join(run.globs)}")
     if run.dropped_rows:

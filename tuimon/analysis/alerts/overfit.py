@@ -9,6 +9,7 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, place
 from tuimon.analysis.alerts.watched_metrics import Cast, rate_was_raised
+from tuimon.analysis.metrics.figures import without_partial
 from tuimon.analysis.quantiles import middle
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -23,7 +24,7 @@ _SAMPLES = 512
 def overfit(run: Run, cast: Cast, series: Series) -> Alert | None:
     if cast.moving_target or not cast.train_losses or series.own_steps or len(series) <= _LEAST_WORSE + 1:
         return None
-    series = series.by_step
+    series = without_partial(series).by_step
     rows = np.arange(len(series) - 1, -1, -(len(series) // _SAMPLES + 1))[::-1]
     rows = rows[np.isfinite(series.value[rows])]
     values = series.value[rows]

@@ -10,9 +10,10 @@ from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.engine import Watch
 from tuimon.analysis.eta.forecast import Eta, Forecast, Paces, elapsed, forecast
 from tuimon.analysis.eta.pace import Pace
-from tuimon.analysis.health.liveness import Observer
+from tuimon.analysis.health.liveness import StateTracker
 from tuimon.analysis.health.silence import is_silent
 from tuimon.model.run import Run
+from tuimon.model.state import State
 
 __all__ = ["Alert", "Assessment", "Assessor", "Eta"]
 
@@ -21,7 +22,7 @@ _LEAST_SILENCE = 20.0  # an ETA is withdrawn well before a silence is called a s
 
 @dataclass(frozen=True)
 class Assessment:
-    state: str
+    state: State
     reason: str
     settled: bool  # false while a few more seconds of watching will decide the state
     rate: float | None  # steps a second, without the pauses for validation and checkpoints
@@ -34,14 +35,14 @@ class Assessor:
     """Follows one run, and works out again only what its new rows change."""
 
     def __init__(self) -> None:
-        self._observer = Observer()
+        self._tracker = StateTracker()
         self._paces = Paces()
         self._watch = Watch()
         self._forecast: tuple[object, Forecast | None] | None = None
 
     def assess(self, run: Run, now: float) -> Assessment:
         with np.errstate(all="ignore"):  # a diverged run's numbers overflow
-            verdict = self._observer.judge(run, now)
+            verdict = self._tracker.judge(run, now)
             pace = self._paces.of(run, -1) if run.attempts else None
             last_step_at = run.vitals.last_step_at
             if verdict.state == "running" and last_step_at is None:
@@ -55,7 +56,7 @@ class Assessor:
                 ahead = (pace and self._look_ahead(run, pace)) or _as_stated(run, pace)
                 eta = ahead.after(now - last_step_at) if ahead else None
             alerts = self._watch.alerts(run, verdict.state, pace, now)
-            return Assessment(*verdict, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)
+            return Assessment(*verdict[:3], 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)
 
     def _look_ahead(self, run: Run, pace: Pace) -> Forecast | None:
         basis = pace, run.step, run.total_steps

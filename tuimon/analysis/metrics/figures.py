@@ -40,9 +40,19 @@ def highest(series: Series) -> Point | None:
 
 
 def best(series: Series) -> Point | None:
-    """Where the metric's name tells whether lower or higher is better."""
+    """The best point, if the metric's name tells which way is better. Never an evaluation cut short."""
     better = direction(series.name)
-    return None if better is None else lowest(series) if better == "min" else highest(series)
+    if better is None:
+        return None
+    return (lowest if better == "min" else highest)(without_partial(series))
+
+
+def without_partial(series: Series) -> Series:
+    """The steps and values without the evaluations that were cut short. That may leave none."""
+    if not series.partial:
+        return series
+    step, value = np.delete(series.step, series.partial), np.delete(series.value, series.partial)
+    return Series.of(series.split, series.name, step, value)
 
 
 def nonfinite_count(series: Series) -> int:
@@ -75,6 +85,7 @@ def is_sparse(series: Series, run: Run) -> bool:
 
 def trend(series: Series, window: int) -> int:
     """1 rising, -1 falling, 0 where the change is lost in the noise."""
+    series = without_partial(series)
     # The last tenth of the run against the tenth before, by a bounded number of samples.
     reach = min(len(series) // 2, max(window, len(series) // 10))
     stride = max(1, reach // 200)
