@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.terminal import Terminal
 
-# Started in the background, we would pass on an ignored Ctrl-C to the processes under test.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# Python ignores the first two itself, and a caught terminal signal would repeat without end.
+LEFT_IGNORED = {signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTTIN, signal.SIGTTOU}
 
 settings.register_profile(
     "seeded",
@@ -17,6 +17,19 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def default_signals_for_children():
+    """`nohup` and `&` start pytest with signals ignored, which the processes under test would inherit.
+
+    A handler that does nothing still shields pytest, and a program that it starts gets the default.
+    """
+    for number in signal.valid_signals() - LEFT_IGNORED:
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
 
 @pytest.fixture(autouse=True)
