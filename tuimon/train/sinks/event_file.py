@@ -19,15 +19,17 @@ from textwrap import indent
 from typing import Any
 
 from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.types_pb2 import DT_STRING
 
 from tuimon import schema
 from tuimon.checksums import checksum
 
 _PNG_SIZE_AT = 16
+_MOST_BUFFERED_BYTES = 128 * 1024
 
 
 class EventFile:
-    """Tags are `split/name`. A time that is not known becomes the present."""
+    """An open event file. Tags are `split/name`. A time that is not known becomes the present."""
 
     def __init__(self, log_dir: str | os.PathLike[str]) -> None:
         os.makedirs(log_dir, exist_ok=True)
@@ -102,14 +104,14 @@ class EventFile:
     def _write_text(self, tag: str, event: Any, text: str) -> None:
         value = event.summary.value.add(tag=_utf8(tag))
         value.metadata.plugin_data.plugin_name = "text"
-        value.tensor.dtype = "DT_STRING"
+        value.tensor.dtype = DT_STRING
         value.tensor.tensor_shape.dim.add(size=1)
         value.tensor.string_val.append(_utf8(text))
         self._write(event)
 
     def _write(self, event: Any) -> None:
         # First, so that a full disk costs whole events and the buffer stays small.
-        if len(self._buffer) > io.DEFAULT_BUFFER_SIZE * 16:
+        if len(self._buffer) > _MOST_BUFFERED_BYTES:
             self.flush()
         payload = event.SerializeToString()
         size = struct.pack("<Q", len(payload))
