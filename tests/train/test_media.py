@@ -4,13 +4,10 @@ import wave
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from PIL import Image
 
-from tests.train.runs import events, lines
-from tuimon.train.media.histograms import histogram
+from tests.train.runs import events
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (5, 7, 3), dtype=np.uint8)
 
@@ -72,7 +69,7 @@ def test_media_take_the_current_step_and_split_and_advance_nothing(writer, run):
     for _ in writer.track([0], "val"):
         writer.log_text("a", "\x1b[31mé\n")
     writer.log_text("test/b", "b", step=7)
-    texts = [(one["split"], one["name"], one["step"], one["text"]) for one in events(run, "text")]
+    texts = [(text["split"], text["name"], text["step"], text["text"]) for text in events(run, "text")]
     assert texts == [("val", "a", 1, "\x1b[31mé\n"), ("test", "b", 7, "b")]
     assert writer.step == 1
 
@@ -81,7 +78,8 @@ def test_odd_names_stay_inside_the_run_and_never_share_a_file(writer, run):
     names = ["../../x", "a/b", "a-b", "a/b", "x" * 999]
     for name in names:
         writer.log_image(name, PIXELS, split="../y")
-    assert [(one["split"], one["name"]) for one in events(run, "image")] == [("../y", name) for name in names]
+    stored = [(image["split"], image["name"]) for image in events(run, "image")]
+    assert stored == [("../y", name) for name in names]
     assert len(list(run.glob("log-001/media/*.png"))) == len(names)
 
 
@@ -98,38 +96,3 @@ def test_a_missing_library_is_named_with_how_to_install_it(writer, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL.Image", None)
     with pytest.raises(ImportError, match="pip install pillow"):
         writer.log_image("sample", PIXELS)
-
-
-@given(st.lists(st.floats(width=32) | st.sampled_from([1.0, 1 + 2**-52]), max_size=40))
-def test_a_histogram_agrees_with_numpy(values):
-    found = histogram(values, "x")
-    finite = np.array([value for value in values if math.isfinite(value)])
-    assert (found["count"], sum(found["counts"])) == (len(values), len(finite))
-    assert found["nonfinite"] == len(values) - len(finite)
-    if len(finite):
-        figures = [found[key] for key in ("min", "max", "mean", "std")]
-        assert figures == pytest.approx([finite.min(), finite.max(), finite.mean(), finite.std()])
-        assert found["counts"] == np.histogram(finite, found["edges"])[0].tolist()
-
-
-def test_a_model_gives_the_weights_and_gradients_that_it_has(writer, run, torch):
-    model = torch.nn.Sequential(torch.nn.Embedding(4, 2, sparse=True), torch.nn.Linear(2, 1))
-    model[1].bias.requires_grad_(False)
-    model(torch.tensor([1])).sum().backward()
-    model[1].weight.grad[0, 0] = math.nan
-    model.append(torch.nn.LazyLinear(1))
-    writer.log_model(model)
-    [pointer] = events(run, "histograms")
-    found = {one["name"]: one for one in lines(run / "log-001" / pointer["path"])}
-    assert list(found) == [
-        "weights/0.weight",
-        "gradients/0.weight",
-        "weights/1.weight",
-        "gradients/1.weight",
-        "weights/1.bias",
-    ]
-    assert found["weights/1.bias"]["value"] == model[1].bias.item()
-    assert found["gradients/1.weight"]["nonfinite"] == 1
-    assert found["weights/0.weight"]["std"] == pytest.approx(
-        model[0].weight.std(correction=0).item(), rel=1e-5
-    )

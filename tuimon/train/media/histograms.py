@@ -1,56 +1,169 @@
-"""Distributions: of any array, and of a model's weights and gradients."""
+"""Distributions: of any array, and of a model's weights and gradients.
+
+Nothing here talks to other ranks, since many scripts log on rank 0 alone. A shard is marked as one.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+import sys
+from collections.abc import Container, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuimon.schema import json_number
-from tuimon.train.media.arrays import to_array
+from tuimon.train.media.arrays import is_torch_tensor, to_array
+from tuimon.train.notices import say
 
 _BINS = 64
-_CHUNK = 1 << 20  # values; a large parameter is never held whole in double precision
+_CHUNK = 1 << 16  # values, which in double precision still fit the processor's cache
+_SAMPLE_SIZE = 16_384
 
 
 def histogram(value: Any, name: str) -> dict[str, Any]:
-    values = to_array(value, name).ravel()
-    is_finite = np.isfinite(values)
-    finite = values if is_finite.all() else values[is_finite]
+    """The fields of a line of histograms.jsonl, with every value counted."""
+    return _describe(_local_array(value, name), may_sample=False) | _mark(_is_shard(value))
+
+
+def model_histograms(model: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The same for each parameter and gradient, except that a large one's bars come from a sample."""
+    if not hasattr(model, "named_parameters"):
+        raise TypeError(f"log_model takes a torch.nn.Module, not a {type(model).__name__}")
+    from torch.nn.parameter import UninitializedParameter
+
+    parameters = {
+        name: parameter
+        for name, parameter in model.named_parameters()
+        if not (isinstance(parameter, UninitializedParameter) or parameter.is_meta)
+    }
+    # FSDP1's shards are flat. A view that has its shape back shows that its whole buffer is gathered.
+    gathered = {_buffer(view) for view in parameters.values() if _is_fsdp1_view(view) and view.ndim > 1}
+    for name, parameter in parameters.items():
+        is_shard = _is_shard(parameter, gathered)
+        yield f"weights/{name}", _describe(_local_array(parameter, name), may_sample=True) | _mark(is_shard)
+        if (grad := parameter.grad) is not None:
+            # FSDP1 can gather a parameter and leave its gradient a shard.
+            is_shard = is_shard or _is_shard(grad) or grad.shape != parameter.shape
+            yield f"gradients/{name}", _describe(_local_array(grad, name), may_sample=True) | _mark(is_shard)
+
+
+def _describe(array: NDArray[Any], *, may_sample: bool) -> dict[str, Any]:
+    values = finite = array.ravel(order="K")
+    low, high = _bounds(values)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        finite = values[np.isfinite(values)]
+        low, high = _bounds(finite)
     fields: dict[str, Any] = {"count": values.size, "nonfinite": values.size - finite.size}
     if values.size == 1:
         fields["value"] = json_number(float(values[0]))
     if not finite.size:
         return fields | dict.fromkeys(("min", "max", "mean", "std")) | {"edges": [], "counts": []}
 
-    low, high = float(finite.min()), float(finite.max())
     shares = np.linspace(0, 1, _BINS + 1)
     # Values that hardly differ leave room for fewer bins.
     edges = np.unique(np.clip(low * (1 - shares) + high * shares, low, high)) if low < high else [low, high]
-    chunks = [finite[start : start + _CHUNK] for start in range(0, finite.size, _CHUNK)]
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = float(finite.mean(dtype=np.float64))
-        squares = sum(float(np.square(chunk.astype(np.float64) - mean).sum()) for chunk in chunks)
-    counts = np.sum([np.histogram(chunk.astype(np.float64), edges)[0] for chunk in chunks], axis=0)
+    count = _sampled_counts if may_sample and finite.size > _SAMPLE_SIZE else _exact_counts
+    mean, std = _mean_and_std(finite)
     return fields | {
         "min": low,
         "max": high,
         "mean": json_number(mean),
-        "std": json_number((squares / finite.size) ** 0.5),
+        "std": json_number(std),
         "edges": list(map(float, edges)),
-        "counts": counts.tolist(),
+        "counts": count(finite, edges).tolist(),
     }
 
 
-def model_histograms(model: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not hasattr(model, "named_parameters"):
-        raise TypeError(f"log_model takes a torch.nn.Module, not a {type(model).__name__}")
-    from torch.nn.parameter import UninitializedParameter
+def _bounds(values: NDArray[Any]) -> tuple[float, float]:
+    """NaN if there is a NaN, or nothing."""
+    return (float(values.min()), float(values.max())) if values.size else (math.nan, math.nan)
 
-    for name, parameter in model.named_parameters():
-        if isinstance(parameter, UninitializedParameter) or parameter.is_meta:
-            continue
-        yield f"weights/{name}", histogram(parameter, name)
-        if parameter.grad is not None:
-            yield f"gradients/{name}", histogram(parameter.grad, name)
+
+def _chunks(values: NDArray[Any]) -> Iterator[NDArray[np.float64]]:
+    """Copies in double precision, in which a large parameter is never held whole."""
+    return (values[start : start + _CHUNK].astype(np.float64) for start in range(0, values.size, _CHUNK))
+
+
+def _mean_and_std(finite: NDArray[Any]) -> tuple[float, float]:
+    # einsum is faster than `sum`, and unlike `dot` it starts no threads beside the training's.
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes, means, squares = [], [], 0.0
+        for chunk in _chunks(finite):
+            sizes.append(chunk.size)
+            means.append(np.einsum("i->", chunk) / chunk.size)
+            chunk -= means[-1]
+            squares += np.einsum("i,i->", chunk, chunk)
+        mean = np.average(means, weights=sizes)
+        squares += np.sum(np.square(means - mean) * sizes)
+    return float(mean), math.sqrt(squares / finite.size)
+
+
+def _exact_counts(finite: NDArray[Any], edges: Any) -> NDArray[np.int64]:
+    return np.sum([np.histogram(chunk, edges)[0] for chunk in _chunks(finite)], axis=0)
+
+
+def _sampled_counts(finite: NDArray[Any], edges: Any) -> NDArray[np.int64]:
+    """Scaled to add up to the whole. The min and the max are always counted, so that an outlier shows."""
+    sample = finite[(_sample_places() * finite.size).astype(np.intp)]
+    running_total = np.cumsum(_exact_counts(sample, edges)) * (finite.size - 2) // _SAMPLE_SIZE
+    counts = np.diff(running_total, prepend=0)
+    counts[0] += 1
+    counts[-1] += 1
+    return counts
+
+
+@cache
+def _sample_places() -> NDArray[np.float64]:
+    """Rising from 0 to 1 in uneven steps, since even ones could keep to one column of a matrix."""
+    return (np.arange(_SAMPLE_SIZE) + np.random.default_rng(0).random(_SAMPLE_SIZE)) / _SAMPLE_SIZE
+
+
+def _local_array(value: Any, name: str) -> NDArray[Any]:
+    """What this rank holds of a value."""
+    if _is_zero3_partitioned(value):
+        value = value.ds_tensor
+    if is_torch_tensor(value) and value.is_cpu:
+        # Given the tensor itself, numpy would leave its buffer unable to be resized, which FSDP needs.
+        torch, value = sys.modules["torch"], value.detach()
+        is_plain = type(value) is torch.Tensor and value.layout == torch.strided
+        value = np.from_dlpack(value) if is_plain and value.dtype == torch.float32 else value.clone()
+    return to_array(value, name)
+
+
+def _mark(is_shard: bool) -> dict[str, bool]:
+    if not is_shard:
+        return {}
+    _say_once_that_shards_are_logged()
+    return {"shard": True}
+
+
+def _is_shard(value: Any, gathered: Container[int] = ()) -> bool:
+    if hasattr(value, "placements") and hasattr(value, "device_mesh"):  # FSDP2 and other DTensors
+        axes = zip(value.placements, value.device_mesh.shape, strict=True)
+        return any(ranks > 1 and not placement.is_replicate() for placement, ranks in axes)
+    if hasattr(value, "_unpadded_unsharded_size"):  # FSDP1's flat parameter
+        return bool(value.numel() < value._unpadded_unsharded_size.numel())
+    if _is_fsdp1_view(value):
+        return value.ndim == 1 and _buffer(value) not in gathered
+    return _is_zero3_partitioned(value)
+
+
+def _is_zero3_partitioned(value: Any) -> bool:
+    """DeepSpeed then leaves the parameter itself empty."""
+    return hasattr(value, "ds_tensor") and value.numel() < value.ds_numel
+
+
+def _is_fsdp1_view(value: Any) -> bool:
+    return getattr(value, "_fsdp_flattened", False) is True
+
+
+def _buffer(tensor: Any) -> int:
+    return int(tensor.untyped_storage().data_ptr())
+
+
+@cache
+def _say_once_that_shards_are_logged() -> None:
+    say("the histogram of a sharded tensor covers only this rank's shard; all_ranks=True logs each rank's")
