@@ -1,9 +1,10 @@
 # Each target installs what it needs into $(VENV).
 PYTHON ?= python3
+LOWEST_PYTHON ?= python3.10
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-light lint screenshots bench soak
+.PHONY: demo test test-light test-lowest lint screenshots bench soak
 
 demo: $(VENV)/has-images
 	$(BIN)/tuimon demo
@@ -14,6 +15,11 @@ test: $(VENV)/has-test $(VENV)/has-test-frameworks
 # Without torch and the frameworks, whose tests then skip.
 test-light: $(VENV)/has-test
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# The same with the lowest version of each package that pyproject.toml allows. Needs Python 3.10.
+test-lowest:
+	$(MAKE) VENV=.venv-lowest PYTHON=$(LOWEST_PYTHON) .venv-lowest/is-lowest
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/has-lint $(VENV)/has-test $(VENV)/has-test-frameworks
 	$(BIN)/ruff check .
@@ -32,6 +38,12 @@ soak: $(VENV)/has-test
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/is-lowest: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution lowest-direct --upgrade \
+		--compile-bytecode --editable '.[test]'
+	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
