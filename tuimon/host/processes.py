@@ -5,6 +5,12 @@ from __future__ import annotations
 import os
 from typing import Any, Mapping
 
+_HAS_PROC = os.path.exists("/proc/self/stat")
+_PS_SECONDS = 2.0
+_PS_ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC0"}
+# Not all of OSError: what the training script's signal handler raises must get through.
+_NOT_THERE = (FileNotFoundError, ProcessLookupError, PermissionError)
+
 
 def identity() -> dict[str, Any]:
     """The fields of a start record that let `is_alive` find this process again."""
@@ -37,18 +43,36 @@ def is_alive(process: Mapping[str, Any]) -> bool | None:
     return True
 
 
-def _stat(pid: int) -> tuple[str, int] | None:
-    """A process's state letter, and its start in clock ticks since boot."""
+def _stat(pid: int) -> tuple[str, int | str] | None:
+    """A process's state letter and its start, which tells it from a later one with the same pid."""
     try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            fields = file.read().rpartition(b")")[2].split()
-        return fields[0].decode(), int(fields[19])
-    except (OSError, IndexError):
+        return _stat_from_proc(pid) if _HAS_PROC else _stat_from_ps(pid)
+    except (*_NOT_THERE, IndexError):
         return None
+
+
+def _stat_from_proc(pid: int) -> tuple[str, int]:
+    """The start is in clock ticks since boot."""
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        fields = file.read().rpartition(b")")[2].split()
+    return fields[0].decode(), int(fields[19])
+
+
+def _stat_from_ps(pid: int) -> tuple[str, str] | None:
+    """For macOS. The start is a date, in words that do not depend on who asks."""
+    import subprocess
+
+    command = ["/bin/ps", "-o", "stat=", "-o", "lstart=", "-p", str(pid)]
+    try:
+        ps = subprocess.run(command, env=_PS_ENVIRONMENT, capture_output=True, text=True, timeout=_PS_SECONDS)
+    except (subprocess.TimeoutExpired, BlockingIOError):
+        return None
+    words = ps.stdout.split()
+    return words[0][0], " ".join(words[1:])
 
 
 def _namespace() -> int | None:
     try:
         return os.stat("/proc/self/ns/pid").st_ino
-    except OSError:
+    except _NOT_THERE:
         return None
