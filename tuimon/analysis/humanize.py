@@ -1,7 +1,5 @@
 """Numbers, steps and durations as people read them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,12 +1,29 @@
-"""The order statistic that the ETA and the alerts lean on."""
+"""The lower median, as `torch.median` takes it: always one of the values, never a mean of two."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
 import numpy as np
 
 from tuimon.model.arrays import Floats
 
 
-def middle(values: Floats, share: float = 0.5) -> float:
-    """The lower median, or another quantile, at a tenth of the cost of numpy's on a short array."""
+def lower_quantile(values: Floats | Sequence[float], share: float) -> float:
+    """A quantile, at a tenth of the cost of numpy's on a short array."""
     return float(np.sort(values)[int((len(values) - 1) * share)])
+
+
+def lower_median(values: Floats | Sequence[float]) -> float:
+    return lower_quantile(values, 0.5)
+
+
+def finite_median(values: Floats) -> float | None:
+    finite = values[np.isfinite(values)]
+    return lower_median(finite) if len(finite) else None
+
+
+def row_medians(rows: Floats) -> Floats:
+    """The lower median of each row's finite values, or NaN."""
+    finite = np.isfinite(rows)
+    ordered = np.sort(np.where(finite, rows, np.nan), axis=1)
+    medians: Floats = ordered[np.arange(len(rows)), np.maximum(finite.sum(1) - 1, 0) // 2]
+    return medians

@@ -1,7 +1,5 @@
 """Following runs with no screen: `tuimon wait`, and `tuimon watch` without a terminal."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -10,6 +8,7 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.health.monitor import Monitor, all_ended
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
+from tuimon.model.state import State
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.report.streams import complain, say
@@ -33,16 +32,15 @@ def watch_plainly(loader: Loader, on_alert: str | None) -> int:
 
 def _print_progress(loader: Loader, hook: Hook) -> int:
     monitor, began = Monitor(), time.monotonic()
-    printed: dict[str, tuple[float, str, int | None]] = {}
+    printed: dict[str, tuple[float, State | None, int | None]] = {}
     noted: set[str] = set()
     for snapshot, assessments in _looks(loader, monitor):
         now = time.monotonic()
         pause = min(max(_LINE_EVERY[0], (now - began) / 20), _LINE_EVERY[1])
         for run, assessment in zip(snapshot.runs, assessments, strict=True):
-            then, state, step = printed.get(run.id, (0, "", None))
-            if assessment.settled and (
-                state != assessment.state or (step != run.step and now - then >= pause)
-            ):
+            then, state, step = printed.get(run.id, (0, None, None))
+            due = state is not assessment.state or (step != run.step and now - then >= pause)
+            if due and assessment.settled:
                 say(_line(run, assessment))
                 printed[run.id] = now, assessment.state, run.step
             for note in phrases.notes(run, assessment):
@@ -66,18 +64,23 @@ def wait(loader: Loader, kinds: Collection[str]) -> int:
             if alert := next((alert for alert in assessment.alerts if alert.kind in kinds), None):
                 say(f"{run.name}: ! {alert.message}")
                 return ALERT_STATUS
-            if assessment.state == "unknown" and assessment.settled and run.series and run.id not in unknown:
+            if (
+                assessment.state is State.UNKNOWN
+                and assessment.settled
+                and run.series
+                and run.id not in unknown
+            ):
                 unknown.add(run.id)
                 complain(f"{run.path}: state unknown ({assessment.reason}); still waiting")
         if _over(snapshot, assessments):
             break
     for pair in pairs:
         say(_line(*pair))
-    return int(has_failures(snapshot) or any(assessment.state != "finished" for assessment in assessments))
+    return int(has_failures(snapshot) or any(found.state is not State.FINISHED for found in assessments))
 
 
 def _looks(loader: Loader, monitor: Monitor) -> Iterator[tuple[Snapshot, list[Assessment]]]:
-    """Endless. Says each problem once, as it appears."""
+    """The runs and their assessments, again and again. It says each problem once, as it appears."""
     snapshot, told = loader.catch_up(), set[str]()
     while True:
         if all_ended([monitor.assess(run) for run in snapshot.runs]):
@@ -97,7 +100,7 @@ def _over(snapshot: Snapshot, assessments: list[Assessment]) -> bool:
 
 
 def _line(run: Run, assessment: Assessment) -> str:
-    explained = assessment.reason and assessment.state not in ("running", "finished")
+    explained = assessment.reason and assessment.state not in (State.RUNNING, State.FINISHED)
     state = assessment.state + (f" ({assessment.reason})" if explained else "")
     parts = [state, *phrases.progress(run, assessment, time.time()), *phrases.figures(run, 4)]
     return f"{run.name}: " + "  ".join(parts)

@@ -1,7 +1,5 @@
 """Runs the user's --on-alert command."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Callable
@@ -16,7 +14,7 @@ _LONGEST_VALUE = 4000
 
 
 class Hook:
-    """One command at a time, in order, off the caller's thread."""
+    """The --on-alert command. It runs for one event at a time, in order, off the caller's thread."""
 
     def __init__(self, command: str | None, complain: Callable[[str], object], *, quiet: bool) -> None:
         self._command = command
@@ -33,7 +31,7 @@ class Hook:
         self._worker.shutdown()
 
     def close(self) -> None:
-        """The user is leaving: those that have not begun never will."""
+        """Drop the commands that have not begun, since the user is leaving."""
         self._worker.shutdown(wait=False, cancel_futures=True)
 
     def _run(self, command: str, variables: dict[str, str]) -> None:

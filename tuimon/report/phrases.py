@@ -1,7 +1,5 @@
 """The words for a run's progress, shared by the screen and the commands."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,9 +10,10 @@ from tuimon.analysis.metrics.figures import Point, is_sparse, median
 from tuimon.analysis.metrics.importance import headline
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.model.state import State
 
-ENDED = ("finished", "stopped", "failed", "dead")
-_GOING_ON = ("running", "stalled", "disconnected")
+ENDED = tuple(state for state in State if state.has_ended)  # old name
+_GOING_ON = (State.RUNNING, State.STALLED, State.DISCONNECTED)
 _DAY = 86_400
 
 
@@ -23,7 +22,7 @@ def share_done(run: Run) -> float | None:
 
 
 def percent(share: float) -> str:
-    """Rounded down, so that 100% means done."""
+    """A percentage, rounded down so that 100% means done."""
     return f"{int(share * 100 + 1e-9)}%"
 
 
@@ -79,7 +78,7 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
 
 
 def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
-    """For the terminal's tab, which shows only its start."""
+    """The title of the terminal's tab, which shows only its start."""
     if len(assessed) != 1:
         states = Counter(assessment.state for _, assessment in assessed)
         return joined([*(f"{number} {state}" for state, number in states.most_common()), "tuimon"])
@@ -87,7 +86,7 @@ def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
     share, eta = share_done(run), assessment.eta
     how = f"ETA {humanize.duration(eta.seconds)}" if eta else assessment.state if run.id else "waiting"
     done = "" if share is None else f"{percent(share)} "
-    return joined(["! " * bool(assessment.alerts) + done + how, run.name[:100]])
+    return joined([f"{'! ' if assessment.alerts else ''}{done}{how}", run.name[:100]])
 
 
 def figures(run: Run, most: int) -> list[str]:
@@ -117,7 +116,7 @@ def gaps(run: Run, *, goes_on: bool) -> list[str]:
 
 def earlier_reach(run: Run) -> tuple[int, float] | None:
     """The earlier attempt that got furthest, and its step, if the newest has not caught up with it."""
-    reaches = [(float(one.step[-1]), one.number) for one in run.attempts[:-1] if len(one.step)]
+    reaches = [(float(old.step[-1]), old.number) for old in run.attempts[:-1] if len(old.step)]
     step, number = max(reaches, default=(0, 0))
     return (number, step) if number and step > (run.step or 0) else None
 

@@ -1,7 +1,5 @@
 """`tuimon status --json`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +16,7 @@ def status_json(runs: Sequence[Run], assessments: Sequence[Assessment]) -> dict[
 
 
 def whole(number: float | None) -> int | float | None:
-    """Steps and epochs are kept as floats, and are mostly whole."""
+    """A step or an epoch as an int where it is one; they are kept as floats."""
     return int(number) if number is not None and number.is_integer() else number
 
 

@@ -1,7 +1,5 @@
 """`tuimon status` for people: one run in full, or several at a line each."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +10,7 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.model.state import State
 from tuimon.report import phrases
 from tuimon.text import printable
 
@@ -24,7 +23,7 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
         heading = ["run", "state", "progress", "done", "ETA", ""]
         yield from _table([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
         for run, assessment in pairs:
-            if assessment.state in ("failed", "dead"):
+            if assessment.state in (State.FAILED, State.DEAD):
                 yield printable(f"! {run.name}: {assessment.state}: {assessment.reason}")
             yield from _troubles(run, assessment, f"{run.name}: ")
 
@@ -72,7 +71,7 @@ def _metric_row(series: Series) -> list[str]:
 
 
 def _table(rows: list[list[str]], left: tuple[int, ...]) -> Iterator[str]:
-    """Never wrapped or cut, so that grep finds every name."""
+    """Aligned lines, never wrapped or cut, so that grep finds every name."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -1,7 +1,5 @@
 """Keeps text from a log from being taken for anything else."""
 
-from __future__ import annotations
-
 import sys
 
 from tuimon.text import printable
@@ -16,9 +14,6 @@ def complain(text: str) -> None:
 
 
 def spreadsheet_cell(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    return (
-        "'" + text
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    """The text, with an apostrophe first where a spreadsheet would run it as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if is_formula else text

@@ -1,1 +1,1 @@
-"""Signs that a run is going wrong: one rule a file, run by `engine`."""
+"""Signs that a run is going wrong. To add one: a file in `rules`, and its line in `kinds`."""

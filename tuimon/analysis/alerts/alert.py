@@ -1,20 +1,38 @@
-"""One trouble, as the screen, `status` and hooks get it."""
-
-from __future__ import annotations
+"""An alert, and what a rule is given to find one."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tuimon.analysis import humanize
+from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
+from tuimon.analysis.eta.pace import Pace
+from tuimon.analysis.memo import Memo
 from tuimon.model.run import Run
+from tuimon.model.state import State
 
 
 @dataclass(frozen=True)
 class Alert:
-    kind: str
+    """One trouble, as the screen, `status` and hooks get it."""
+
+    kind: AlertKind
     metric: str | None
     step: int | None
     message: str
     id: str  # steady for one trouble as the run grows, so that a hook fires once for it
+    recurs: bool = False  # if it ends and comes back much later, that is a new trouble
+
+
+class RuleContext(NamedTuple):
+    """A run at one moment, and what has been worked out about it."""
+
+    run: Run
+    state: State
+    pace: Pace | None
+    now: float
+    watched: WatchedMetrics
+    memo: Memo  # lasts for as long as the run's points are only added to
 
 
 def place(run: Run, step: float) -> str:

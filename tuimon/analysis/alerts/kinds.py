@@ -1,4 +1,22 @@
-"""Apart from the rules, so that the command line can name them without loading numpy."""
+"""The kinds of alert, apart from their rules so that the command line can name them without numpy."""
 
-# Most serious first.
-KINDS = ("nonfinite", "stalled", "diverging", "overfit", "straggler", "slowdown", "spike", "input-bound")
+from enum import Enum
+
+
+class AlertKind(str, Enum):
+    """Most serious first. The rule of each is the module in `rules` that has its name in lower case."""
+
+    NONFINITE = "nonfinite"
+    STALLED = "stalled"
+    DIVERGING = "diverging"
+    OVERFIT = "overfit"
+    STRAGGLER = "straggler"
+    SLOWDOWN = "slowdown"
+    SPIKE = "spike"
+    INPUT_BOUND = "input-bound"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+KINDS = tuple(kind.value for kind in AlertKind)

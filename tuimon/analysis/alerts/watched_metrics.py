@@ -1,34 +1,43 @@
 """Which of a run's metrics each rule looks at, told once from their names."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.analysis.metrics import metric_names
 from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG
 
-_MOST = 12  # of each role, since a model can log a loss or a norm for every layer
+_MAX_LOSSES, _MAX_NORMS = 12, 3  # a model can log a loss or a norm for every layer
+_RATE_RISE = 1.5
 _SAMPLES = 256
 
 
 @dataclass(frozen=True)
-class Cast:
-    """Keys of series, the most telling first."""
+class WatchedMetrics:
+    """The keys of the series that the rules look at, the most telling first."""
 
     train_losses: list[str]
     other_losses: list[str]
     gradient_norms: list[str]
-    leading: list[str]  # the losses that are the whole objective and not a part of it
-    totalled: frozenset[str]  # the splits that have such a loss
+    main_losses: list[str]  # the losses that are the whole objective and not a part of it
+    splits_with_main: frozenset[str]  # the splits that have such a loss
     learning_rate: str | None
-    moving_target: bool
+    moving_target: bool  # a GAN or reinforcement learning
     scales_loss: bool  # mixed precision, which skips a step whose gradients overflow
 
+    def curves(self, run: Run) -> list[Series]:
+        """The losses and norms. None in a preview: rules compare neighbours, which samples are not."""
+        keys = () if run.preview else (*self.train_losses, *self.gradient_norms, *self.other_losses)
+        return [run.series[key] for key in keys]
 
-def cast_of(run: Run) -> Cast:
+    def is_held_out(self, series: Series) -> bool:
+        """Whether it is a loss of an evaluation, with a train loss to set it against."""
+        return bool(self.train_losses) and series.key in self.other_losses
+
+
+def watched_metrics(run: Run) -> WatchedMetrics:
     losses: dict[str, list[str]] = {}
     norms, rates = [], []
     for key, series in run.series.items():
@@ -40,19 +49,19 @@ def cast_of(run: Run) -> Cast:
             norms.append(key)
         elif metric_names.is_learning_rate(series.name):
             rates.append(key)
-    leading: list[str] = []
+    main_losses: list[str] = []
     for keys in losses.values():
         main = [key for key in keys if metric_names.is_main_loss(run.series[key].name)]
-        leading += main or (keys if len(keys) == 1 else [])
-    ranked = sorted((key for keys in losses.values() for key in keys), key=lambda key: key not in leading)
+        main_losses += main or (keys if len(keys) == 1 else [])
+    ranked = sorted((key for keys in losses.values() for key in keys), key=lambda key: key not in main_losses)
     trained = {*losses.get(TRAIN, ()), *losses.get(TRAIN_AVG, ())}
     names = [series.name for series in run.series.values()]
-    return Cast(
-        [key for key in ranked if key in trained][:_MOST],
-        [key for key in ranked if key not in trained][:_MOST],
-        sorted(norms, key=len)[: _MOST // 4],
-        leading,
-        frozenset(run.series[key].split for key in leading),
+    return WatchedMetrics(
+        [key for key in ranked if key in trained][:_MAX_LOSSES],
+        [key for key in ranked if key not in trained][:_MAX_LOSSES],
+        sorted(norms, key=len)[:_MAX_NORMS],
+        main_losses,
+        frozenset(run.series[key].split for key in main_losses),
         next(iter(rates), None),
         any(map(metric_names.has_moving_target, names)),
         any(map(metric_names.is_loss_scale, names)) or _asks_for_half_precision(run),
@@ -64,15 +73,15 @@ def repeats_train(run: Run, split: str, name: str) -> bool:
     return split == TRAIN_AVG and f"{TRAIN}/{name}" in run.series
 
 
-def rate_was_raised(run: Run, cast: Cast, before: float, after: float) -> bool:
+def rate_was_raised(run: Run, watched: WatchedMetrics, before: float, after: float) -> bool:
     """Whether the learning rate rose by half between two steps, as it does in a cycle or a warm restart."""
-    if cast.learning_rate is None:
+    if watched.learning_rate is None:
         return False
-    rate = run.series[cast.learning_rate].by_step
+    rate = run.series[watched.learning_rate].by_step
     start, stop = np.searchsorted(rate.step, [before, after])
     between = rate.value[max(start - 1, 0) : stop + 1]
     between = between[:: len(between) // _SAMPLES + 1]
-    return bool((between > 1.5 * np.minimum.accumulate(between)).any())
+    return bool((between > _RATE_RISE * np.minimum.accumulate(between)).any())
 
 
 def _asks_for_half_precision(run: Run) -> bool:

@@ -1,12 +1,11 @@
 """Places a series' points along the x axis: by step, by epoch or by time."""
 
-from __future__ import annotations
-
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tuimon.analysis.memo import Memo
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -15,27 +14,26 @@ XAxis = Literal["step", "epoch", "time"]
 X_AXES: tuple[XAxis, ...] = ("step", "epoch", "time")
 
 # Epochs and times cost by the run's length, so each series keeps its last placing.
-_placed: WeakKeyDictionary[Series, tuple[XAxis, Floats | None]] = WeakKeyDictionary()
+_memos: WeakKeyDictionary[Series, Memo] = WeakKeyDictionary()
 
 
 def positions(series: Series, run: Run, axis: XAxis) -> Floats | None:
-    """Rising, for a series in step order. None where the log does not tell."""
+    """The x of each point, rising for a series in step order. None where the log does not tell."""
     if axis == "step":
         return series.step
-    if series not in _placed or _placed[series][0] != axis:
-        _placed[series] = axis, (_seconds_in if axis == "time" else _epochs_done)(series, run)
-    return _placed[series][1]
+    place = _seconds_in if axis == "time" else _epochs_done
+    return _memos.setdefault(series, Memo()).get("positions", lambda: place(series, run), inputs=axis)
 
 
 def epoch_ordinal(run: Run, epoch: float) -> float:
     """The first epoch is 1, whether the log counts from 0 or from 1. Fractions are amounts, and stay."""
-    logged = (series.epoch for one in run.attempts[:1] for series in one.series.values())
+    logged = (series.epoch for attempt in run.attempts[:1] for series in attempt.series.values())
     first = next((column[0] for column in logged if column is not None), epoch)
     return epoch + 1 if first == 0 and float(epoch).is_integer() else epoch
 
 
 def _rising(column: Floats | None) -> Floats | None:
-    """With gaps and falls filled by the value before."""
+    """The column with gaps and falls filled by the value before."""
     if column is None or not (known := np.isfinite(column)).any():
         return None
     return np.maximum.accumulate(np.where(known, column, column[known.argmax()]))
@@ -45,12 +43,12 @@ def _seconds_in(series: Series, run: Run) -> Floats | None:
     time = _rising(series.time)
     if time is None:
         return None
-    starts = [one.time[0] for one in run.attempts if one.time is not None and len(one.time)]
+    starts = [start.time[0] for start in run.attempts if start.time is not None and len(start.time)]
     return time - float(np.nanmin([time[0], *starts]))
 
 
 def _epochs_done(series: Series, run: Run) -> Floats | None:
-    dated = [one for one in run.series.values() if one.epoch is not None and not one.own_steps]
+    dated = [other for other in run.series.values() if other.epoch is not None and not other.own_steps]
     ruler = series if series.own_steps or not dated else max(dated, key=len).by_step
     epoch = _rising(ruler.epoch)
     if epoch is None:

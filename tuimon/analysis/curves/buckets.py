@@ -1,13 +1,11 @@
 """Reduces a series to one bucket a screen column, with no point left out."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuimon.model.arrays import Floats, Ints
+from tuimon.analysis.quantiles import row_medians
+from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.model.series import BLOCK, Blocks, Series
 
 _SAMPLES = 33
@@ -19,10 +17,10 @@ class Buckets(NamedTuple):
     bounds: Ints
     low: Floats  # NaN in a bucket with no finite value; likewise high
     high: Floats
-    nonfinite: NDArray[np.bool_]
+    nonfinite: Mask
 
     @property
-    def filled(self) -> NDArray[np.bool_]:
+    def filled(self) -> Mask:
         return self.bounds[1:] > self.bounds[:-1]
 
 
@@ -65,19 +63,9 @@ def typical(series: Series, buckets: Buckets) -> Floats:
     return np.where(np.isnan(medians) | (sizes == 0), buckets.low, medians)
 
 
-def row_medians(rows: Floats) -> Floats:
-    """The lower median of each row's finite values, or NaN."""
-    finite = np.isfinite(rows)
-    ordered = np.sort(np.where(finite, rows, np.nan), axis=1)
-    medians: Floats = ordered[np.arange(len(rows)), np.maximum(finite.sum(1) - 1, 0) // 2]
-    return medians
-
-
 def _of_short_ranges(values: Floats, starts: Ints, stops: Ints) -> Blocks:
     sizes = np.maximum(stops - starts, 0)
-    offsets = np.minimum(
-        np.arange(max(sizes.max(), 1)), sizes[:, None] - 1
-    )  # the last point pads a short one
+    offsets = np.minimum(np.arange(max(sizes.max(), 1)), sizes[:, None] - 1)  # padded by the last point
     summary = Blocks.of_rows(values[np.clip(starts[:, None] + offsets, 0, len(values) - 1)])
     empty = sizes == 0
     summary.low[empty], summary.high[empty], summary.nonfinite[empty] = np.inf, -np.inf, 0

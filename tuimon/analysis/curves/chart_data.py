@@ -1,16 +1,14 @@
 """A series as a chart sees it: for each column of dots, the raw range and the smoothed value."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuimon.analysis.curves.buckets import bounds_of, reduce, row_medians
+from tuimon.analysis.curves.buckets import bounds_of, reduce
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range
-from tuimon.model.arrays import Floats
+from tuimon.analysis.quantiles import row_medians
+from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 
 _POINTS_A_COLUMN = 200  # bounds the cost of smoothing
@@ -23,8 +21,8 @@ class Trace(NamedTuple):
     line: Floats  # NaN where no value is finite; likewise low and high
     low: Floats
     high: Floats
-    nonfinite: NDArray[np.bool_]
-    inside: NDArray[np.bool_]
+    nonfinite: Mask
+    inside: Mask
 
 
 def column_of(x: Floats | float, window: Range, columns: int) -> Floats:
@@ -34,7 +32,7 @@ def column_of(x: Floats | float, window: Range, columns: int) -> Floats:
 
 
 def trace(series: Series, x: Floats, window: Range, columns: int, smoothing: Smoothing) -> Trace:
-    """`x` rises, and places each point of the series."""
+    """The series in a window of the x axis. `x` rises, and places each point."""
     bounds = bounds_of(x, *window, columns)
     bounds = np.concatenate([[max(bounds[0] - 1, 0)], bounds, [min(bounds[-1] + 1, len(x))]])
     buckets = reduce(series, bounds)

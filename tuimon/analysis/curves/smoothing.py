@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from tuimon.analysis.curves.buckets import row_medians
+from tuimon.analysis.quantiles import row_medians
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import WINDOW
 
@@ -22,6 +22,8 @@ _NEGLIGIBLE = 1e-7  # the weight at which an average forgets a point
 
 @dataclass(frozen=True)
 class Smoothing:
+    """A way to smooth, and its strength as an index into the windows or the weights."""
+
     kind: SmoothingKind = "median"
     strength: int = _WINDOWS.index(WINDOW)
 

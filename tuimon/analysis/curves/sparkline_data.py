@@ -1,17 +1,14 @@
 """A series as a sparkline sees it: one value a column, with spikes kept and marked."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuimon.analysis.curves.buckets import Buckets, bounds_of, reduce, row_medians, typical
+from tuimon.analysis.curves.buckets import Buckets, bounds_of, reduce, typical
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
-from tuimon.analysis.metrics.figures import lower_median
-from tuimon.model.arrays import Floats
+from tuimon.analysis.quantiles import finite_median, row_medians
+from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 
 # A spike lies this many times further out than its neighbours' extremes, plus their jitter.
@@ -22,7 +19,7 @@ _SHARE_OF_RANGE = 0.12
 class SparklineData(NamedTuple):
     usual: Floats  # on the axis' scale; NaN where there is nothing to draw
     spike: Floats  # the extreme value of a column that stands out; NaN in the others
-    nonfinite: NDArray[np.bool_]
+    nonfinite: Mask
     scatter: float  # how far the values of one column usually lie apart
 
 
@@ -38,7 +35,7 @@ def sparkline_data(
         usual = np.where(np.isnan(median), np.nan, smoothed)
     usual, median, low, high = (on_scale(v, log=log) for v in (usual, median, buckets.low, buckets.high))
     with np.errstate(all="ignore"):
-        scatter = lower_median(high - low) or 0
+        scatter = finite_median(high - low) or 0
     spike = np.full(columns, np.nan)
     finite = np.isfinite(median)
     if finite.sum() > 2:
@@ -77,7 +74,7 @@ def _among_neighbours(values: Floats, reach: int) -> Floats:
     return row_medians(padded[np.arange(len(values))[:, None] + np.arange(2 * reach + 1)])
 
 
-def _bridged(values: Floats, filled: NDArray[np.bool_]) -> Floats:
+def _bridged(values: Floats, filled: Mask) -> Floats:
     """A rare point stands for the columns that lead up to it; the last holds until the next is due."""
     points = np.flatnonzero(filled)
     if not len(points):

@@ -1,14 +1,12 @@
 """The range of values that a chart should span, so that outliers do not flatten the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from tuimon.model.arrays import Floats
 
-Range = tuple[float, float]
+Range = tuple[float, float]  # low and high
 
 _FEWEST_TO_JUDGE = 6
 _LEAP = 20
@@ -29,7 +27,7 @@ def full_range(values: Floats) -> Range | None:
 
 
 def robust_range(values: Floats, slack: float) -> Range | None:
-    """Without the values that lie more than `slack` times the middle 90%'s width outside it."""
+    """The range without values that lie more than `slack` times the middle 90%'s width outside it."""
     ordered = np.sort(values[np.isfinite(values)])
     if len(ordered) >= _FEWEST_TO_JUDGE:
         ordered = -_before_leap(-_before_leap(ordered)[::-1])[::-1]

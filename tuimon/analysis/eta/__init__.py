@@ -1,1 +1,1 @@
-"""The time that a run has left: timeline → pauses → pace → habits → forecast."""
+"""The time that a run has left: timeline → pauses → pace → periodic pauses → forecast."""

@@ -1,7 +1,5 @@
 """The time that a run has left: its steps at today's pace, and the pauses still to come."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,18 +8,25 @@ import numpy as np
 
 from tuimon.analysis.eta.pace import Pace, pace_of
 from tuimon.analysis.eta.pauses import Pause
-from tuimon.analysis.eta.periodic_pauses import Habits, habits_of
+from tuimon.analysis.eta.periodic_pauses import PauseModel, fit_pauses
 from tuimon.analysis.eta.timeline import timeline_of
-from tuimon.analysis.metrics.evaluations import evaluation_steps
-from tuimon.analysis.quantiles import middle
-from tuimon.model.run import Run
+from tuimon.analysis.memo import Memo
+from tuimon.analysis.metrics.epochs import evaluation_steps
+from tuimon.analysis.quantiles import lower_median
+from tuimon.model.run import Attempt, Run
 
 _SURE_WITHIN = 0.1
-_EARLIER_ATTEMPTS = 3
+_EARLIER_ATTEMPTS, _RECENT_EVALUATIONS, _END_ROWS = 3, 256, 64
+# The speed may yet change: by a share at first, which shrinks once 1/2500 of the steps left has been seen.
+_MAX_DRIFT, _DRIFT_HORIZON = 0.5, 2500
+_MAX_OVERRUN = 3  # times the pace, for one-off pauses and a warm-up that may stay
+_WARM_UP_FACTOR, _WARM_UP_PARTS = 1.2, 4  # a warm-up is so much slower, in the first quarter of an attempt
 
 
 @dataclass(frozen=True)
 class Eta:
+    """The seconds that a run has left, and the range in which they probably lie."""
+
     seconds: float
     low: float
     high: float
@@ -29,7 +34,7 @@ class Eta:
 
 
 class Forecast(NamedTuple):
-    """As of the newest row."""
+    """The time left as of the newest row."""
 
     seconds: float
     under: float  # by how much it may be less
@@ -37,81 +42,87 @@ class Forecast(NamedTuple):
     next_row: float  # seconds until another row is due
 
     def after(self, waited: float) -> Eta:
-        """Counts down, but not past the row that has yet to come."""
+        """The ETA some seconds later. It counts down, but not past the row that has yet to come."""
         seconds = max(self.seconds - min(max(waited, 0), self.next_row), 0)
         sure = self.under + self.over <= 2 * _SURE_WITHIN * self.seconds
         return Eta(seconds, max(seconds - self.under, 0), seconds + self.over, sure)
 
 
-class Paces:
-    """The pace of a run's attempts, each worked out again only when it has new rows."""
+class Forecaster:
+    """The pace and the ETA of one run, worked out again only when it has new rows."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[object, Pace | None]] = {}
+        self._memo = Memo()
 
-    def of(self, run: Run, index: int) -> Pace | None:
-        attempt = run.attempts[index]
+    def pace(self, run: Run, attempt: Attempt) -> Pace | None:
         if attempt.time is None or not len(attempt.time):
             return None
         rows = len(attempt.step), attempt.step[-1], attempt.time[-1:].tobytes(), run.preview
-        known = self._known.get(attempt.number)
-        if known is None or known[0] != rows:
-            timeline = timeline_of(attempt, preview=run.preview)
-            known = self._known[attempt.number] = rows, pace_of(timeline) if timeline else None
-        return known[1]
+        timeline = self._memo.get(attempt.number, lambda: timeline_of(attempt, preview=run.preview), rows)
+        return timeline and self._memo.get(("pace", attempt.number), lambda: pace_of(timeline), timeline)
 
-    def earlier(self, run: Run) -> list[Pace]:
-        """Of the last few attempts before the newest, oldest first."""
-        indices = range(len(run.attempts) - 1)[-_EARLIER_ATTEMPTS:]
-        return [pace for index in indices if (pace := self.of(run, index))]
+    def eta(self, run: Run, pace: Pace | None, waited: float) -> Eta | None:
+        """Our estimate, or the trainer's own for a log that lacks a total or a clock."""
+        inputs = pace, run.step, run.total_steps
+        ahead = pace and self._memo.get("forecast", lambda: _forecast(run, pace, self._earlier(run)), inputs)
+        if ahead is None and run.remaining_seconds is not None:
+            ahead = Forecast(
+                run.remaining_seconds, 0, 0, pace.timeline.steps_in_row * pace.seconds if pace else 0
+            )
+        return ahead.after(waited) if ahead else None
+
+    def _earlier(self, run: Run) -> list[Pace]:
+        return [
+            pace for attempt in run.attempts[:-1][-_EARLIER_ATTEMPTS:] if (pace := self.pace(run, attempt))
+        ]
 
 
-def forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
+def _forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
     if not run.total_steps or run.step is None or run.step > run.total_steps:
         return None
     left = run.total_steps - run.step
     # The rows' own count may begin at 0.
     step = max(pace.timeline.end, float(pace.timeline.attempt.step[-1]))
-    first = min(float(one.timeline.start[0]) for one in (*earlier, pace))
-    habits = habits_of(_pauses(pace, earlier), first, step, step + left, _marks(run))
+    first = min(float(attempt.timeline.start[0]) for attempt in (*earlier, pace))
+    model = fit_pauses(_pauses(pace, earlier), first, step, step + left, _marks(run))
     warming = _warm_up_factor(pace, earlier[-1]) if earlier else 1.0
-    each = pace.seconds / warming + habits.scattered
-    to_come = [habit.seconds * habit.times_between(step, step + left) for habit in habits.regular]
+    each = pace.seconds / warming + model.scattered
+    to_come = [periodic.seconds * periodic.times_between(step, step + left) for periodic in model.regular]
     seconds = left * each + sum(to_come)
     if not math.isfinite(seconds):
         return None
 
-    doubt = left * (each * _doubt(pace, left) + _scatter(habits, left))
-    doubt += sum(cost * habit.doubt for cost, habit in zip(to_come, habits.regular, strict=True))
+    error = left * (each * _pace_error(pace, left) + _scatter_error(model, left))
+    error += sum(cost * periodic.error for cost, periodic in zip(to_come, model.regular, strict=True))
     row = min(pace.timeline.steps_in_row, left)
-    due = sum(habit.seconds for habit in habits.regular if habit.times_between(step, step + row))
-    over = doubt + left * min(habits.unexplained + pace.seconds - pace.seconds / warming, 3 * each)
-    return Forecast(seconds, min(doubt, seconds / 2), over, row * pace.seconds + due)
+    due = sum(periodic.seconds for periodic in model.regular if periodic.times_between(step, step + row))
+    over = error + left * min(model.unexplained + pace.seconds - pace.seconds / warming, _MAX_OVERRUN * each)
+    return Forecast(seconds, min(error, seconds / 2), over, row * pace.seconds + due)
 
 
-def _doubt(pace: Pace, left: float) -> float:
-    """As a share. A short spell says little about a long future, however even its steps."""
-    return 2 * pace.doubt + 0.5 / math.sqrt(1 + 2500 * pace.spells[-1].steps / max(left, 1))
-
-
-def _scatter(habits: Habits, left: float) -> float:
-    """Few random pauses have been seen, and few are to come."""
-    return (
-        2 * habits.scattered * math.sqrt(1 / habits.scattered_count + habits.scattered_spacing / max(left, 1))
+def _pace_error(pace: Pace, left: float) -> float:
+    """The pace's error as a share. A short segment, however even, says little about a long future."""
+    return 2 * pace.error + _MAX_DRIFT / math.sqrt(
+        1 + _DRIFT_HORIZON * pace.segments[-1].steps / max(left, 1)
     )
 
 
+def _scatter_error(model: PauseModel, left: float) -> float:
+    """The error that random pauses add to a step: few have been seen, and few are to come."""
+    return 2 * model.scattered * math.sqrt(1 / model.scattered_count + model.scattered_spacing / max(left, 1))
+
+
 def _pauses(pace: Pace, earlier: list[Pace]) -> list[Pause]:
-    """A restart does not change how often the run validates and saves."""
+    """The pauses of all attempts, since a restart does not change how often the run validates and saves."""
     pauses: list[Pause] = []
-    for one in (*earlier, pace):
+    for attempt in (*earlier, pace):
         # Until the newest attempt gets that far, what came later in an earlier one is yet to come.
-        pauses = [pause for pause in pauses if pause.step <= one.timeline.start[0]] + one.pauses
+        pauses = [pause for pause in pauses if pause.step <= attempt.timeline.start[0]] + attempt.pauses
     return pauses
 
 
 def _marks(run: Run) -> list[float]:
-    marks: list[float] = evaluation_steps(run)[-256:].tolist()
+    marks: list[float] = evaluation_steps(run)[-_RECENT_EVALUATIONS:].tolist()
     if not marks and run.epochs and run.total_steps:
         return [run.total_steps / run.epochs]
     return marks
@@ -120,17 +131,14 @@ def _marks(run: Run) -> list[float]:
 def _warm_up_factor(pace: Pace, before: Pace) -> float:
     """By how much the attempt before was slower, this early, than it became."""
     old, new = before.timeline, pace.timeline
-    since, until = (step - new.start[0] + old.start[0] for step in (pace.spells[-1].start, new.end))
+    since, until = (step - new.start[0] + old.start[0] for step in (pace.segments[-1].start, new.end))
     first, last = np.searchsorted(old.start, [since, until]).tolist()
-    if not first < last <= len(old.start) // 4:
+    if not first < last <= len(old.start) // _WARM_UP_PARTS:
         return 1.0
-    usual = max(before.spells, key=lambda spell: spell.steps).pace
-    factor = middle(old.seconds[first:last] / old.steps[first:last]) / usual
-    return (
-        min(factor, pace.seconds / usual)
-        if factor > 1.2 and pace.seconds > usual * math.sqrt(factor)
-        else 1.0
-    )
+    usual = max(before.segments, key=lambda segment: segment.steps).pace
+    factor = lower_median(old.seconds[first:last] / old.steps[first:last]) / usual
+    is_warming = factor > _WARM_UP_FACTOR and pace.seconds > usual * math.sqrt(factor)
+    return min(factor, pace.seconds / usual) if is_warming else 1.0
 
 
 def elapsed(run: Run) -> float | None:
@@ -138,7 +146,7 @@ def elapsed(run: Run) -> float | None:
     total = 0.0
     for attempt in run.attempts:
         if attempt.time is not None:
-            ends = np.concatenate([attempt.time[:64], attempt.time[-64:]])
+            ends = np.concatenate([attempt.time[:_END_ROWS], attempt.time[-_END_ROWS:]])
             ends = ends[np.isfinite(ends)]
             total += max(float(ends[-1] - ends[0]), 0) if len(ends) else 0
     return total if 0 < total < math.inf else None

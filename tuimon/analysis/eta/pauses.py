@@ -1,23 +1,21 @@
-"""Parts the time of a timeline into the work of its steps and the pauses between them."""
-
-from __future__ import annotations
+"""Splits the time of a timeline into the work of its steps and the pauses between them."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tuimon.analysis.eta.timeline import Timeline
-from tuimon.analysis.quantiles import middle
-from tuimon.model.arrays import Floats, Ints
+from tuimon.analysis.quantiles import lower_quantile
+from tuimon.model.arrays import Floats, Ints, Mask
 
-_WIDEST = 5  # cells; anything longer is a spell of slow steps
-_NOISE_FACTOR = 5
-_LEAST_SHARE = 0.15  # of its cell's work
+_WIDEST = 5  # bins; anything longer is a segment of slow steps
+_NOISE_FACTOR, _NOISE_QUANTILE = 5, 0.45
+_MIN_SHARE = 0.15  # of its bin's work
 # Pauses that come this often are part of the work, as when every fourth batch waits for the loader.
-_MOST_PAUSES = 200
-_LEAST_SPACING = 20  # steps between brief ones
-_BRIEF = 3  # seconds
+_MAX_PAUSES, _ALWAYS_RARE, _SAME_SIZE = 200, 3, 1.5
+_BRIEF_SECONDS, _MIN_BRIEF_SPACING = 3, 20  # the spacing is in steps
+_SEGMENT_PARTS = 150  # a new pace must last one part in so many of the bins
+_SAME_PACE, _CROWDED_PARTS = 1.25, 10  # slow last bins are alike within this, unless a tenth are pauses
 
 
 class Pause(NamedTuple):
@@ -26,28 +24,28 @@ class Pause(NamedTuple):
     seconds: float
 
 
-def part(timeline: Timeline) -> tuple[Floats, list[Pause]]:
-    """Each cell's seconds of work, and the pauses after the start."""
+def split_pauses(timeline: Timeline) -> tuple[Floats, list[Pause]]:
+    """Each bin's seconds of work, and the pauses after the start."""
     steps, seconds = timeline.steps, timeline.seconds
     pace = seconds / steps
     floor = _without_peaks(pace)
     above = pace - floor
     # The floor runs along the bottom of the noise, so what is usually above it measures the noise.
-    noise = middle(above / floor, 0.45)
-    cells = np.flatnonzero(above > floor * max(_NOISE_FACTOR * noise, _LEAST_SHARE))
-    cells = cells[cells < len(pace) - _new_pace_cells(cells, pace)]
-    excess = (above[cells] - noise * floor[cells]) * steps[cells]
-    warming = cells == np.arange(len(cells))  # slow from the first cell on
+    noise = lower_quantile(above / floor, _NOISE_QUANTILE)
+    bins = np.flatnonzero(above > floor * max(_NOISE_FACTOR * noise, _MIN_SHARE))
+    bins = bins[bins < len(pace) - _new_pace_bins(bins, pace)]
+    excess = (above[bins] - noise * floor[bins]) * steps[bins]
+    warming = bins == np.arange(len(bins))  # slow from the first bin on
     chosen = _are_rare(excess, timeline) | warming
     work = seconds.copy()
-    work[cells[chosen]] -= excess[chosen]
+    work[bins[chosen]] -= excess[chosen]
     chosen &= ~warming
-    return work, _as_pauses(timeline, cells[chosen], excess[chosen])
+    return work, _as_pauses(timeline, bins[chosen], excess[chosen])
 
 
-def shortest_spell(cells: int) -> int:
-    """The fewest cells that can show a new pace."""
-    return max(2, cells // 150)
+def shortest_segment(bins: int) -> int:
+    """The fewest bins that can show a new pace."""
+    return max(2, bins // _SEGMENT_PARTS)
 
 
 def _without_peaks(pace: Floats) -> Floats:
@@ -61,30 +59,28 @@ def _without_peaks(pace: Floats) -> Floats:
     return floor
 
 
-def _new_pace_cells(cells: Ints, pace: Floats) -> int:
-    """Where rows are few, the last two or three being equally slow is a new pace and not a pause."""
-    count = int((cells == np.arange(len(pace) - len(cells), len(pace))).sum())
-    crowded = 10 * (len(cells) - count) > len(pace)  # two pauses may well be neighbours
-    alike = (
-        count >= shortest_spell(len(pace)) + 2 * crowded and pace[-count:].max() < 1.25 * pace[-count:].min()
-    )
-    return count if alike else 0
+def _new_pace_bins(bins: Ints, pace: Floats) -> int:
+    """How many of the last bins are a new pace and not pauses: two or three that are equally slow."""
+    count = int((bins == np.arange(len(pace) - len(bins), len(pace))).sum())
+    crowded = _CROWDED_PARTS * (len(bins) - count) > len(pace)  # two pauses may well be neighbours
+    needed = shortest_segment(len(pace)) + (2 if crowded else 0)
+    return count if count >= needed and pace[-count:].max() < _SAME_PACE * pace[-count:].min() else 0
 
 
-def _are_rare(excess: Floats, timeline: Timeline) -> NDArray[np.bool_]:
-    """Leave out the frequent pauses, and with them all of about their size."""
+def _are_rare(excess: Floats, timeline: Timeline) -> Mask:
+    """Which pauses are rare: not the frequent ones, nor any of about their size."""
     longest_first = np.sort(excess)[::-1]
-    most = int(max(timeline.steps.sum() / _LEAST_SPACING, 3))
-    least = min(1.5 * longest_first[most], _BRIEF) if len(excess) > most else 0
-    if len(excess) > _MOST_PAUSES:
-        least = max(least, 1.5 * longest_first[_MOST_PAUSES])
+    most = int(max(timeline.steps.sum() / _MIN_BRIEF_SPACING, _ALWAYS_RARE))
+    least = min(_SAME_SIZE * longest_first[most], _BRIEF_SECONDS) if len(excess) > most else 0
+    if len(excess) > _MAX_PAUSES:
+        least = max(least, _SAME_SIZE * longest_first[_MAX_PAUSES])
     return np.greater(excess, least)
 
 
-def _as_pauses(timeline: Timeline, cells: Ints, excess: Floats) -> list[Pause]:
-    if not len(cells):
+def _as_pauses(timeline: Timeline, bins: Ints, excess: Floats) -> list[Pause]:
+    if not len(bins):
         return []
-    before, after = timeline.longest_gaps(cells)
+    before, after = timeline.longest_gaps(bins)
     pauses: list[Pause] = []
     for step, end, seconds in zip(before.tolist(), after.tolist(), excess.tolist(), strict=True):
         # What comes with the first steps is compiling.

@@ -1,15 +1,12 @@
 """Is a run fine, and when is it done?"""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.analysis.alerts.alert import Alert
-from tuimon.analysis.alerts.engine import Watch
-from tuimon.analysis.eta.forecast import Eta, Forecast, Paces, elapsed, forecast
-from tuimon.analysis.eta.pace import Pace
+from tuimon.analysis.alerts.engine import AlertEngine
+from tuimon.analysis.eta.forecast import Eta, Forecaster, elapsed
 from tuimon.analysis.health.liveness import StateTracker
 from tuimon.analysis.health.silence import is_silent
 from tuimon.model.run import Run
@@ -17,11 +14,13 @@ from tuimon.model.state import State
 
 __all__ = ["Alert", "Assessment", "Assessor", "Eta"]
 
-_LEAST_SILENCE = 20.0  # an ETA is withdrawn well before a silence is called a stall
+_ETA_PATIENCE = 20.0  # seconds; an ETA is withdrawn well before a silence is called a stall
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """All that is concluded about a run at one moment."""
+
     state: State
     reason: str
     settled: bool  # false while a few more seconds of watching will decide the state
@@ -32,41 +31,22 @@ class Assessment:
 
 
 class Assessor:
-    """Follows one run, and works out again only what its new rows change."""
+    """Follows one run's state, ETA and alerts, and works out again only what its new rows change."""
 
     def __init__(self) -> None:
-        self._tracker = StateTracker()
-        self._paces = Paces()
-        self._watch = Watch()
-        self._forecast: tuple[object, Forecast | None] | None = None
+        self._tracker, self._forecaster, self._engine = StateTracker(), Forecaster(), AlertEngine()
 
     def assess(self, run: Run, now: float) -> Assessment:
         with np.errstate(all="ignore"):  # a diverged run's numbers overflow
-            verdict = self._tracker.judge(run, now)
-            pace = self._paces.of(run, -1) if run.attempts else None
-            last_step_at = run.vitals.last_step_at
-            if verdict.state == "running" and last_step_at is None:
-                pace = None  # a new attempt has begun, and its first step is yet to come
+            state, reason, settled, _ = self._tracker.judge(run, now)
+            pace = self._forecaster.pace(run, run.attempts[-1]) if run.attempts else None
             eta = None
-            if (
-                verdict.state == "running"
-                and last_step_at is not None
-                and not is_silent(run, run.vitals, now, _LEAST_SILENCE)
-            ):
-                ahead = (pace and self._look_ahead(run, pace)) or _as_stated(run, pace)
-                eta = ahead.after(now - last_step_at) if ahead else None
-            alerts = self._watch.alerts(run, verdict.state, pace, now)
-            return Assessment(*verdict[:3], 1 / pace.seconds if pace else None, elapsed(run), eta, alerts)
-
-    def _look_ahead(self, run: Run, pace: Pace) -> Forecast | None:
-        basis = pace, run.step, run.total_steps
-        if self._forecast is None or self._forecast[0] != basis:
-            self._forecast = basis, forecast(run, pace, self._paces.earlier(run))
-        return self._forecast[1]
-
-
-def _as_stated(run: Run, pace: Pace | None) -> Forecast | None:
-    """The trainer's own estimate, for a log that lacks the total or the clock to work one out."""
-    if run.remaining_seconds is None:
-        return None
-    return Forecast(run.remaining_seconds, 0, 0, pace.timeline.steps_in_row * pace.seconds if pace else 0)
+            if state is State.RUNNING:
+                if run.vitals.last_step_at is None:
+                    pace = None  # a new attempt has begun, and its first step is yet to come
+                elif not is_silent(run, run.vitals, now, _ETA_PATIENCE):
+                    eta = self._forecaster.eta(run, pace, waited=now - run.vitals.last_step_at)
+            alerts = self._engine.alerts(run, state, pace, now)
+            return Assessment(
+                state, reason, settled, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts
+            )

@@ -1,34 +1,32 @@
 """How long a run may be silent before that means something."""
 
-from __future__ import annotations
-
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tuimon.analysis.metrics.evaluations import evaluation_steps
+from tuimon.analysis.metrics.epochs import evaluation_steps
 from tuimon.model.run import Attempt, Run, Vitals
 
-LEAST_PATIENCE = 60.0
+_MIN_PATIENCE = 60.0
 _STARTING_PATIENCE = 600.0  # compiling, or a log that has yet to show how often it is written
-_USUAL_FACTOR = 3
-_ONE_OFF_FACTOR = 2
-_ONE_OFF_LIMIT = 1800.0
+_STARTING_ROWS = 3
+_USUAL_FACTOR = 3  # times the longest gap, if that recurs
+_ONE_OFF_FACTOR, _ONE_OFF_LIMIT = 2, 1800.0
 
 _Gap = tuple[float, float, float]  # its seconds, and the steps before and after it
 _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 
 
-def is_silent(run: Run, vitals: Vitals, now: float, least: float = LEAST_PATIENCE) -> bool:
+def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE) -> bool:
     silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at
     return silence > least and silence > patience(run, least)
 
 
-def patience(run: Run, least: float = LEAST_PATIENCE) -> float:
-    """Seconds. Far longer than the run's own longest usual pause."""
+def patience(run: Run, least: float = _MIN_PATIENCE) -> float:
+    """The seconds for which a run may be silent: far longer than its own longest usual pause."""
     gaps = sorted((gap for attempt in run.attempts for gap in _longest_gaps(attempt)), reverse=True)
     newest = run.attempts[-1] if run.attempts else None
-    starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < 3
+    starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < _STARTING_ROWS
     limits = [_STARTING_PATIENCE if starting else least]
     if gaps:
         seconds, before, after = gaps[0]
@@ -48,7 +46,7 @@ def _longest_gaps(attempt: Attempt) -> list[_Gap]:
         if not (timed := np.isfinite(time)).all():
             step, time = step[timed], time[timed]
         waits = np.diff(time)
-        if len(waits) > 3:
+        if len(waits) > _STARTING_ROWS:
             waits[:2] = 0  # compiling
         gaps = []
         for _ in range(min(2, len(waits))):

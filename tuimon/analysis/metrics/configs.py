@@ -1,7 +1,5 @@
 """Runs' settings as flat keys, and the keys in which runs differ."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,7 +14,7 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Of flat configs. A run with no config at all differs from none."""
+    """The keys in which flat configs differ. A run with no config at all differs from none."""
     configs = [config for config in configs if config]
     keys = dict.fromkeys(key for config in configs for key in config)
     return [key for key in keys if len({spell(config.get(key)) for config in configs}) > 1]

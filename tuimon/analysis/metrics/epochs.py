@@ -1,7 +1,5 @@
 """The results of a run's passes, side by side: one row for each step at which there are any."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +31,18 @@ def is_result(series: Series, run: Run) -> bool:
 
 def epoch_results(run: Run) -> EpochResults:
     metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
-    metrics.sort(key=lambda one: (not direction(one.name), one.split.startswith(TRAIN), importance(one.name)))
+    metrics.sort(
+        key=lambda item: (not direction(item.name), item.split.startswith(TRAIN), importance(item.name))
+    )
     return EpochResults(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
+
+
+def evaluation_steps(run: Run) -> Floats:
+    """The steps of the first metric outside the train rows, rising."""
+    for series in run.series.values():
+        if series.split != TRAIN and not series.own_steps:
+            return series.by_step.step
+    return np.empty(0)
 
 
 def row_at(series: Series, step: float) -> int | None:

@@ -1,19 +1,19 @@
 """The few numbers that sum up one metric. Each costs by blocks, not by points."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
 from tuimon.analysis.metrics.metric_names import direction
-from tuimon.analysis.quantiles import middle
+from tuimon.analysis.quantiles import finite_median
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Series
 from tuimon.schema import TRAIN, WINDOW
 
-_MANY_POINTS = 5 * WINDOW
+_DENSE_POINTS, _DENSE_SPACING = 5 * WINDOW, 4  # another split is as dense as train only with both
+_TREND_PARTS, _TREND_SAMPLES = 10, 200  # the last tenth of the run is set against the tenth before
+_TREND_NOISE = 3.2  # times the median second difference: three standard errors
 
 
 class Point(NamedTuple):
@@ -21,14 +21,8 @@ class Point(NamedTuple):
     value: float
 
 
-def lower_median(values: Floats) -> float | None:
-    """Of the finite values, as `torch.median` takes it."""
-    finite = values[np.isfinite(values)]
-    return middle(finite) if len(finite) else None
-
-
 def median(series: Series) -> float | None:
-    return lower_median(series.value[-WINDOW:])
+    return finite_median(series.value[-WINDOW:])
 
 
 def lowest(series: Series) -> Point | None:
@@ -72,33 +66,41 @@ def first_nonfinite_row(series: Series) -> int | None:
     return int(bad[0]) if len(bad) else None
 
 
+def finite_end(series: Series) -> int:
+    """The row after the last finite value; 0 if there is none."""
+    start = len(series.blocks.nonfinite) * BLOCK
+    if not np.isfinite(series.value[start:]).any():
+        blocks = np.flatnonzero(series.blocks.nonfinite < BLOCK)
+        start = int(blocks[-1]) * BLOCK if len(blocks) else 0
+    finite = np.flatnonzero(np.isfinite(series.value[start : start + BLOCK]))
+    return start + int(finite[-1]) + 1 if len(finite) else 0
+
+
 def is_sparse(series: Series, run: Run) -> bool:
-    """Results of whole passes, for which a median of the last 20 would lag by 20 epochs."""
+    """Whether these are results of whole passes, whose median of 20 would lag by 20 epochs."""
     if run.steps_are_epochs:
         return True
     steps_apart = (run.step or 0) / len(series)
     if series.split == TRAIN:
         return len(series) < WINDOW < steps_apart
-    # Another split is as dense as train only if it is logged nearly every step.
-    return len(series) < _MANY_POINTS or steps_apart > 4
+    return len(series) < _DENSE_POINTS or steps_apart > _DENSE_SPACING
 
 
 def trend(series: Series, window: int) -> int:
     """1 rising, -1 falling, 0 where the change is lost in the noise."""
     series = without_partial(series)
-    # The last tenth of the run against the tenth before, by a bounded number of samples.
-    reach = min(len(series) // 2, max(window, len(series) // 10))
-    stride = max(1, reach // 200)
+    reach = min(len(series) // 2, max(window, len(series) // _TREND_PARTS))
+    stride = max(1, reach // _TREND_SAMPLES)
     if not reach:
         return 0
     before, after = series.value[-2 * reach : -reach : stride], series.value[-reach::stride]
-    old, new = lower_median(before), lower_median(after)
+    old, new = finite_median(before), finite_median(after)
     if old is None or new is None:
         return 0
-    # Second differences measure the noise and not the slope. This is three standard errors.
+    # Second differences measure the noise and not the slope.
     with np.errstate(all="ignore"):
-        wobble = lower_median(np.abs(np.diff(np.append(before, after), 2))) or 0
-    noise = 3.2 * wobble / len(after) ** 0.5
+        wobble = finite_median(np.abs(np.diff(np.append(before, after), 2))) or 0
+    noise = _TREND_NOISE * wobble / len(after) ** 0.5
     return int(new - old > noise) - int(old - new > noise)
 
 

@@ -1,10 +1,8 @@
 """Which metrics matter most, told from their names."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
-from tuimon.analysis.metrics.metric_names import direction, is_gradient_norm, is_loss, words_of
+from tuimon.analysis.metrics.metric_names import direction, is_gradient_norm, is_loss, is_main_loss, words_of
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG
@@ -12,13 +10,12 @@ from tuimon.schema import TRAIN, TRAIN_AVG
 _HOUSEKEEPING = frozenset(
     ("time", "runtime", "seconds", "second", "memory", "mem", "flos", "parameters", "count")
 )
-_MAIN_LOSSES = (("loss",), ("total", "loss"), ("loss", "total"))
 
 
 @lru_cache(32_768)
 def importance(name: str) -> int:
-    """Lower comes first: the loss, scores, parts of the loss, gradients, the rest, timings."""
-    if words_of(name) in _MAIN_LOSSES and name.replace("_", "").replace("/", "").isalpha():
+    """A rank, lowest first: the loss, scores, parts of the loss, gradients, the rest, timings."""
+    if is_main_loss(name) and {"loss", "total"}.issuperset(words_of(name)):  # not lm_loss
         return 0
     if direction(name):
         return 2 if is_loss(name) else 1
@@ -32,7 +29,7 @@ def is_housekeeping(name: str) -> bool:
 
 
 def headline(run: Run, most: int) -> list[Series]:
-    """The best of each split in turn, then the second best, and so on."""
+    """The metrics to quote: the most important of each split in turn, then the second, and so on."""
     by_split: dict[str, list[Series]] = {}
     for series in run.shown.values():
         by_split.setdefault(series.split, []).append(series)

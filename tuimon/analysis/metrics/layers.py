@@ -1,7 +1,5 @@
 """A model's parameters over time, from their histograms, and which of them went wrong first."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -11,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.curves.buckets import row_medians
 from tuimon.analysis.curves.value_range import Range
+from tuimon.analysis.quantiles import row_medians
 from tuimon.model.arrays import Floats
 from tuimon.model.media import Histogram
 from tuimon.schema import TRAIN, WINDOW
@@ -28,6 +26,8 @@ class Onset(NamedTuple):
 
 @dataclass(eq=False)
 class Layer:
+    """The histograms of one parameter."""
+
     name: str
     weights: list[Histogram] = field(default_factory=list)  # in step order; likewise gradients
     gradients: list[Histogram] = field(default_factory=list)
@@ -57,7 +57,7 @@ def size(record: Histogram) -> float:
 
 
 def layers(records: Iterable[Histogram]) -> list[Layer]:
-    """Of records in logged order. One that goes back to an earlier step supersedes those from there on."""
+    """Records, in logged order, by parameter. One that goes back to a step supersedes those from there on."""
     found: dict[str, Layer] = {}
     for record in records:
         name, is_gradient = _parameter(record)
@@ -70,7 +70,7 @@ def layers(records: Iterable[Histogram]) -> list[Layer]:
 
 
 def record_at(history: Sequence[Histogram], step: float) -> Histogram | None:
-    """The last one up to a step."""
+    """The last record up to a step."""
     after = bisect_right(history, step, key=lambda record: record.step)
     return history[after - 1] if after else None
 

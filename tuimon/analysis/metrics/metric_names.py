@@ -1,7 +1,5 @@
 """What a metric's name says about it."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import Literal

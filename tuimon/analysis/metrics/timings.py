@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tuimon.analysis.quantiles import middle
+from tuimon.analysis.quantiles import lower_median
 from tuimon.model.run import Attempt
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN
@@ -26,7 +26,7 @@ def step_seconds(series: Mapping[str, Series], attempt: Attempt | None) -> float
     if attempt is None or attempt.time is None or (count := len(attempt.step)) < _MIN_ROWS:
         return None
     rows = np.linspace(max(count - _RECENT_ROWS, _WARM_UP_ROWS), count - 1, _GROUPS + 1).astype(int)
-    seconds = middle(np.diff(attempt.time[rows]) / np.diff(attempt.step[rows]))
+    seconds = lower_median(np.diff(attempt.time[rows]) / np.diff(attempt.step[rows]))
     return seconds if 0 < seconds < np.inf else None
 
 
@@ -35,5 +35,5 @@ def recent_seconds(series: Series | None) -> float | None:
     if series is None or len(series) < _MIN_ROWS:
         return None
     values = series.value[_WARM_UP_ROWS:][-_RECENT_ROWS:]
-    seconds = middle(values[len(values) % _GROUPS :].reshape(_GROUPS, -1).mean(1))
+    seconds = lower_median(values[len(values) % _GROUPS :].reshape(_GROUPS, -1).mean(1))
     return seconds if 0 <= seconds < np.inf else None

@@ -1,7 +1,5 @@
 """`tuimon export --to csv` and `--to jsonl`: one point a row."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -19,16 +17,16 @@ from tuimon.text import printable
 
 _ROWS_AT_ONCE = 50_000
 
-_Rows = Iterator[tuple[str, str, str]]  # step, timestamp and value, as written
+_SpelledPoints = Iterator[tuple[str, str, str]]  # step, timestamp and value, as written
 
 
 def write_csv(runs: Sequence[Run], out: TextIO, *, all_attempts: bool) -> None:
-    out.write("run,split,metric,step,timestamp,value" + ",attempt" * all_attempts + "\n")
+    out.write("run,split,metric,step,timestamp,value" + (",attempt\n" if all_attempts else "\n"))
     for run, series, attempt in _lines(runs, all_attempts):
         names = [printable(name) if out.isatty() else name for name in (run.name, series.split, series.name)]
         cells = io.StringIO()
         csv.writer(cells).writerow(map(spreadsheet_cell, names))
-        head, tail = cells.getvalue().removesuffix("\r\n"), f",{attempt}" * all_attempts
+        head, tail = cells.getvalue().removesuffix("\r\n"), f",{attempt}" if all_attempts else ""
         for rows in _rows(run, series, "", str):
             out.write("".join([f"{head},{step},{time},{value}{tail}\n" for step, time, value in rows]))
 
@@ -36,7 +34,8 @@ def write_csv(runs: Sequence[Run], out: TextIO, *, all_attempts: bool) -> None:
 def write_jsonl(runs: Sequence[Run], out: TextIO, *, all_attempts: bool) -> None:
     for run, series, attempt in _lines(runs, all_attempts):
         names = {"run": run.name, "split": series.split, "metric": series.name}
-        head, tail = json.dumps(names, separators=(",", ":"))[:-1], f',"attempt":{attempt}' * all_attempts
+        head = json.dumps(names, separators=(",", ":"))[:-1]
+        tail = f',"attempt":{attempt}' if all_attempts else ""
         for rows in _rows(run, series, "null", json.dumps):
             out.write(
                 "".join([f'{head},"step":{s},"timestamp":{t},"value":{v}{tail}}}\n' for s, t, v in rows])
@@ -57,10 +56,12 @@ def _lines(runs: Sequence[Run], all_attempts: bool) -> Iterator[tuple[Run, Serie
             continue
         logged = [run.series, *(attempt.series for attempt in run.attempts)]
         for key in dict.fromkeys(key for series in logged for key in matching(series, run.globs)):
-            yield from ((run, one.series[key], one.number) for one in run.attempts if key in one.series)
+            yield from ((run, each.series[key], each.number) for each in run.attempts if key in each.series)
 
 
-def _rows(run: Run, series: Series, missing: str, spell: Callable[[float | str], str]) -> Iterator[_Rows]:
+def _rows(
+    run: Run, series: Series, missing: str, spell: Callable[[float | str], str]
+) -> Iterator[_SpelledPoints]:
     # Seconds since the start would pass for dates in 1970.
     times: Floats | None = None if run.relative_clock else series.time
     for start in range(0, len(series), _ROWS_AT_ONCE):

@@ -1,7 +1,5 @@
 """`tuimon export --to tensorboard`: what the TensorBoard sink would have written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -22,7 +20,7 @@ from tuimon.train.sinks.event_file import EventFile
 _ROWS_AT_ONCE = 10_000
 
 
-class _Row(NamedTuple):
+class _ScalarEvent(NamedTuple):
     split: str
     step: float
     timestamp: float | None
@@ -31,7 +29,7 @@ class _Row(NamedTuple):
 
 
 def write_events(loader: Loader, runs: Sequence[Run], folder: Path) -> None:
-    """Several runs get a folder each."""
+    """Write the runs as event files. Several get a folder each."""
     folders = [folder / _inside(run.name) if len(runs) > 1 else folder for run in runs]
     for taken in folders:
         if any(taken.glob("*tfevents*")):
@@ -55,18 +53,17 @@ def _logged_together(run: Run) -> list[list[Series]]:
     return list(groups.values())
 
 
-def _rows(group: list[Series]) -> Iterator[_Row]:
+def _rows(group: list[Series]) -> Iterator[_ScalarEvent]:
     first, names = group[0], [series.name for series in group]
     for start in range(0, len(first), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        times, epochs = (
-            repeat(None) if one is None else one[rows].tolist() for one in (first.time, first.epoch)
-        )
+        times = repeat(None) if first.time is None else first.time[rows].tolist()
+        epochs = repeat(None) if first.epoch is None else first.epoch[rows].tolist()
         columns = (series.value[rows].tolist() for series in group)
         for step, time, epoch, *values in zip(
             first.step[rows].tolist(), times, epochs, *columns, strict=False
         ):
-            yield _Row(first.split, step, time, dict(zip(names, values, strict=True)), epoch)
+            yield _ScalarEvent(first.split, step, time, dict(zip(names, values, strict=True)), epoch)
 
 
 def _copy_media(loader: Loader, run: Run, file: EventFile) -> None:

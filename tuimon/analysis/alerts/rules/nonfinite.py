@@ -1,25 +1,26 @@
 """NaN and infinity, other than where a metric is undefined by design."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tuimon.analysis import humanize
-from tuimon.analysis.alerts.alert import Alert, place
-from tuimon.analysis.alerts.points import finite_end
-from tuimon.analysis.alerts.watched_metrics import Cast, repeats_train
+from tuimon.analysis.alerts.alert import Alert, RuleContext, place
+from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, repeats_train
 from tuimon.analysis.metrics import figures, metric_names
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Series
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN
 
-_MOST = 5  # one NaN in the weights spreads to every metric
+_MAX_ALERTS = 5  # one NaN in the weights spreads to every metric
 _PROVEN = 50  # finite points from the start, after which a metric is not one that is often undefined
-_LASTING = 5
+_SCALER_POINTS = 10  # a loss scaler finds its scale by overflowing in the first steps
+_MIN_PLACEHOLDERS = 3
+_MIN_STREAK, _STREAK_FACTOR, _STREAK_CHANCE = 5, 3, 1e-7  # a lasting fault, against the streaks before it
 _RECENT = 1024
+_RECHECK_PARTS = 20  # thousands of metrics may be NaN by design: those are read again after growing by 1/20
 
 
 class _Finding(NamedTuple):
@@ -27,18 +28,23 @@ class _Finding(NamedTuple):
     message: str
 
 
-class NonFinite:
-    """Reads only the new points of a metric that has been finite so far."""
+def check(context: RuleContext) -> list[Alert]:
+    run, scanner = context.run, context.memo.get("nonfinite scanner", _NonFiniteScanner)
+    return context.memo.get("nonfinite", lambda: scanner.alerts(run, context.watched), inputs=(run.series,))
+
+
+class _NonFiniteScanner:
+    """Looks at all of a run's metrics. Of one that has been finite so far, it reads only the new points."""
 
     def __init__(self) -> None:
         self._clean: dict[str, tuple[int, float]] = {}  # how many points, and the last of them
         self._found: dict[str, tuple[int, _Finding | None]] = {}  # after how many points
 
-    def alerts(self, run: Run, cast: Cast) -> list[Alert]:
+    def alerts(self, run: Run, watched: WatchedMetrics) -> list[Alert]:
         findings: dict[str, _Finding] = {}
-        foremost = dict.fromkeys([*cast.leading, *cast.gradient_norms])
+        foremost = dict.fromkeys([*watched.main_losses, *watched.gradient_norms])
         for key in {**foremost, **run.series}:
-            if len(findings) == _MOST:
+            if len(findings) == _MAX_ALERTS:
                 break
             series = run.series[key]
             if key.endswith(NONFINITE_SUFFIX):
@@ -46,15 +52,14 @@ class NonFinite:
                     findings.setdefault(key.removesuffix(NONFINITE_SUFFIX), finding)
             elif not self._is_clean(key, series):
                 count, finding = self._found.get(key, (0, None))
-                # Thousands of metrics may be NaN by design, so those get another look only now and then.
-                patience = 0 if finding or key in foremost else count // 20
+                patience = 0 if finding or key in foremost else count // _RECHECK_PARTS
                 if not count <= len(series) <= count + patience:
-                    finding = _examine(run, cast, series)
+                    finding = _examine(run, watched, series)
                     self._found[key] = len(series), finding
                 if finding:
                     findings[key] = finding
         return [
-            Alert("nonfinite", key, int(finding.step), finding.message, f"nonfinite:{key}")
+            Alert(AlertKind.NONFINITE, key, int(finding.step), finding.message, f"nonfinite:{key}")
             for key, finding in findings.items()
         ]
 
@@ -63,24 +68,22 @@ class NonFinite:
         values = series.value
         fresh = values[count - 1 :].tolist() if 0 < count <= len(values) < count + _RECENT else []
         if not (fresh and fresh[0] == last and math.isfinite(sum(fresh))):
-            if (len(values) >= BLOCK and series.blocks.nonfinite.any()) or not np.isfinite(
-                values[-BLOCK:]
-            ).all():
+            if series.blocks.nonfinite.any() or not np.isfinite(values[-BLOCK:]).all():
                 return False
             fresh = [float(values[-1])]
         self._clean[key] = len(values), fresh[-1]
         return True
 
 
-def _examine(run: Run, cast: Cast, series: Series) -> _Finding | None:
+def _examine(run: Run, watched: WatchedMetrics, series: Series) -> _Finding | None:
     if repeats_train(run, series.split, series.name):
         return None
     bad = _bad_rows(series)
-    if series.key in cast.leading:
+    if series.key in watched.main_losses:
         start = None if series.split != TRAIN and _is_placeholder(series, bad) else bad[0]
     elif run.preview:
         start = None  # samples cannot tell a gap from a lasting fault
-    elif _is_usually_defined(series, cast, bad):
+    elif _is_usually_defined(series, watched, bad):
         start = bad[0]
     else:
         start = _lasting_from(series, bad)
@@ -104,15 +107,14 @@ def _bad_rows(series: Series) -> list[int]:
     return [first, *(recent + np.flatnonzero(~np.isfinite(series.value[recent:]))).tolist()]
 
 
-def _is_usually_defined(series: Series, cast: Cast, bad: list[int]) -> bool:
+def _is_usually_defined(series: Series, watched: WatchedMetrics, bad: list[int]) -> bool:
     first = bad[0]
     if metric_names.is_gradient_norm(series.name):
-        # A loss scaler finds its scale by overflowing in the first steps.
-        return not cast.scales_loss and first >= _LASTING * 2
-    if metric_names.is_loss(series.name) and series.split not in cast.totalled:
+        return not watched.scales_loss and first >= _SCALER_POINTS
+    if metric_names.is_loss(series.name) and series.split not in watched.splits_with_main:
         # No finite total vouches for it, as one does for a part that some batches lack.
         unbroken = bad[-1] == len(series) - 1 and len(bad) >= min(len(series) - first, _RECENT)
-        if unbroken and len(bad) >= _LASTING:
+        if unbroken and len(bad) >= _MIN_STREAK:
             return True
     if first and math.isinf(series.value[first]):
         return True
@@ -121,8 +123,8 @@ def _is_usually_defined(series: Series, cast: Cast, bad: list[int]) -> bool:
 
 
 def _is_placeholder(series: Series, bad: list[int]) -> bool:
-    """Some loggers fill in NaN for the evaluation's columns in the rows that have no evaluation."""
-    if bad[0] > 1 or len(bad) < 3 or len(bad) == min(len(series), _RECENT + 1):
+    """Whether NaN only fills the rows that have no evaluation, as some loggers have it."""
+    if bad[0] > 1 or len(bad) < _MIN_PLACEHOLDERS or len(bad) == min(len(series), _RECENT + 1):
         return False
     return _lasting_from(series, bad) is None and 2 * len(bad) >= min(len(series), _RECENT) - 1
 
@@ -133,13 +135,13 @@ def _lasting_from(series: Series, bad: list[int]) -> int | None:
         return None
     streaks = np.diff(np.flatnonzero(np.diff(bad, prepend=-2, append=-2) != 1))
     if streaks[-1] >= _RECENT:
-        return finite_end(series) or None
+        return figures.finite_end(series) or None
     start = len(series) - int(streaks[-1])
     # The chance of such a streak, if the values were missing at random as often as before.
     earlier = len(bad) - streaks[-1]
     chance = ((earlier + 1) / (min(start, _RECENT - streaks[-1]) + 2)) ** streaks[-1]
-    longest = streaks[:-1].max(initial=0)
-    return start if start and streaks[-1] >= max(_LASTING, 3 * longest) and chance < 1e-7 else None
+    long_enough = streaks[-1] >= max(_MIN_STREAK, _STREAK_FACTOR * streaks[:-1].max(initial=0))
+    return start if start and long_enough and chance < _STREAK_CHANCE else None
 
 
 def _left_out(run: Run, counts: Series) -> _Finding | None:

@@ -1,0 +1,89 @@
+"""A validation loss that keeps worsening while the train loss falls."""
+
+import math
+
+import numpy as np
+
+from tuimon.analysis import humanize
+from tuimon.analysis.alerts.alert import Alert, RuleContext, place
+from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, rate_was_raised
+from tuimon.analysis.metrics.figures import without_partial
+from tuimon.analysis.quantiles import lower_median, lower_quantile
+from tuimon.model.arrays import Floats
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+
+_MIN_WORSE = 3  # evaluations since the best
+_MIN_RISE, _MIN_FALL = 0.03, 0.02  # of the validation loss and of the train loss, as shares
+_SAMPLES = 512
+# Levels are medians over one part in so many of the stretch since the best.
+_BEST_PARTS, _RECENT_PARTS, _TRAIN_PARTS = 5, 3, 4
+_NOISE_POINTS, _NOISE_QUANTILE = 20, 0.6  # of second differences; half of that is about a standard deviation
+_SIGMAS, _SHORT_PAST_SIGMAS = 4, 30  # that a rise must exceed; the second is divided by the points seen
+
+
+def check(context: RuleContext) -> list[Alert]:
+    return [alert for series in context.watched.curves(context.run) if (alert := of_series(context, series))]
+
+
+def of_series(context: RuleContext, series: Series) -> Alert | None:
+    run, watched = context.run, context.watched
+    return context.memo.get(("overfit", series.key), lambda: _examine(run, watched, series), inputs=series)
+
+
+def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
+    is_part = series.key not in watched.main_losses and set(watched.main_losses) & set(watched.other_losses)
+    if not watched.is_held_out(series) or is_part or watched.moving_target or series.own_steps:
+        return None
+    series = without_partial(series).by_step
+    rows = np.arange(len(series) - 1, -1, -(len(series) // _SAMPLES + 1))[::-1]
+    rows = rows[np.isfinite(series.value[rows])]
+    values = series.value[rows]
+    if len(values) <= _MIN_WORSE + 1 or not _has_worsened(values):
+        return None
+    best = int(rows[values.argmin()])
+    since, until = float(series.step[best]), float(series.step[rows[-1]])
+    namesake = next((key for key in watched.train_losses if run.series[key].name == series.name), None)
+    train = run.series[namesake or watched.train_losses[0]].by_step
+    if not _fell(train, since, until):
+        return None
+    if rate_was_raised(run, watched, since, until) and values[-1] < values[-_MIN_WORSE]:
+        return None  # on its way back from a warm restart
+    rise = f"from {humanize.number(series.value[best])} to {humanize.number(values[-1])}"
+    message = f"{series.key} rose {rise} since {place(run, since)} while train loss fell"
+    return Alert(AlertKind.OVERFIT, series.key, int(since), message, f"overfit:{series.key}")
+
+
+def _has_worsened(values: Floats) -> bool:
+    best = int(values.argmin())
+    worse = len(values) - 1 - best
+    if worse < _MIN_WORSE:
+        return False
+    # The best value is a lucky draw, so the level to beat is that of its neighbours too.
+    reach = max(1, worse // _BEST_PARTS)
+    around = values[max(best - reach, 0) : best + reach + 1]
+    level = lower_median(around)
+    recent = values[-max(2, worse // _RECENT_PARTS) :]
+    bends = np.abs(np.diff(values[max(min(best - _MIN_WORSE, len(values) - _NOISE_POINTS), 0) :], 2))
+    noise = lower_quantile(bends, _NOISE_QUANTILE) / 2
+    margin = (
+        noise * math.sqrt(1 / len(around) + 1 / len(recent)) * (_SIGMAS + _SHORT_PAST_SIGMAS / len(bends))
+    )
+    rise = lower_median(recent) - level
+    return bool(rise > max(margin, _MIN_RISE * abs(level)) and values[-_MIN_WORSE:].min() > level)
+
+
+def _fell(train: Series, since: float, until: float) -> bool:
+    start, stop = np.searchsorted(train.step, [since, until], side="right").tolist()
+    reach = max((stop - start) // _TRAIN_PARTS, 1)
+    then, now = (_samples(train.value[max(end - reach, 0) : end]) for end in (max(start, 1), stop))
+    if not len(then) or not len(now):
+        return False
+    noise = lower_median(np.abs(np.diff(now))) / math.sqrt(len(now)) if len(now) > 1 else 0
+    return lower_median(then) - lower_median(now) > max(2 * noise, _MIN_FALL * abs(lower_median(then)))
+
+
+def _samples(values: Floats) -> Floats:
+    values = values[:: len(values) // _SAMPLES + 1]
+    return values[np.isfinite(values)]

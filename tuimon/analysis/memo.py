@@ -1,0 +1,23 @@
+"""The one way in which the analysis avoids working a thing out twice."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Results by name. Each is kept for as long as it is asked for with equal inputs."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, tuple[object, Any]] = {}
+
+    def get(self, name: Hashable, compute: Callable[[], T], inputs: object = None) -> T:
+        if name not in self._results or self._results[name][0] != inputs:
+            self._results[name] = inputs, compute()
+        result: T = self._results[name][1]
+        return result
+
+    def last(self, name: Hashable) -> Any:
+        """The newest result under a name, whatever its inputs; None if there is none."""
+        return self._results.get(name, (None, None))[1]
