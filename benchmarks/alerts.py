@@ -87,7 +87,8 @@ def growing(run: Run, looks: int = 200) -> Iterator[Run]:
     for rows in np.unique(np.linspace(1, len(newest.step), looks).astype(int)).tolist():
         step = newest.step[:rows].max()
         past = {
-            key: (one.step[one.step <= step], one.value[one.step <= step]) for key, one in run.series.items()
+            key: (series.step[series.step <= step], series.value[series.step <= step])
+            for key, series in run.series.items()
         }
         time = None if newest.time is None else newest.time[:rows]
         attempt = replace(newest, step=newest.step[:rows], time=time)

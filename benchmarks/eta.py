@@ -187,7 +187,7 @@ def replay(paths: list[str]) -> Iterator[tuple[str, int, Errors]]:
     """The longest attempt of each log that has a clock and at least 20 rows."""
     for path in paths:
         for run in load([path]):
-            attempt = max(run.attempts, key=lambda one: len(one.step), default=None)
+            attempt = max(run.attempts, key=lambda attempt: len(attempt.step), default=None)
             if attempt and attempt.time is not None:
                 rows = np.isfinite(attempt.time) & (attempt.step == np.maximum.accumulate(attempt.step))
                 step, time = attempt.step[rows], attempt.time[rows]

@@ -101,5 +101,6 @@ def test_a_run_that_hangs_is_stalled_while_a_long_first_evaluation_is_not(silent
 
 
 def test_a_process_that_idles_after_its_last_step_has_finished(silent_runs):
-    assert tuimon("wait", silent_runs["idle"], "--alert", "stalled").returncode == 0
+    waited = tuimon("wait", silent_runs["idle"], "--alert", "stalled")
+    assert (waited.returncode, "no end record; process alive" in waited.stdout) == (0, True)
     assert status(silent_runs["idle"])["state"] == "finished"

@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import iter_modules
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from benchmarks.alerts import HEALTHY, TROUBLES, first_sightings, growing, watch
 from benchmarks.simulated import START, live_run
-from tuimon.analysis.alerts.kinds import KINDS
+from tuimon.analysis.alerts import rules
+from tuimon.analysis.alerts.kinds import KINDS, AlertKind
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.store.loader import load
 
@@ -223,3 +225,9 @@ def test_evaluations_cut_short_are_no_sign_of_overfitting(partial, kinds):
     )
     run = replace(run, series={**run.series, "val/loss": replace(run.series["val/loss"], partial=partial)})
     assert [alert.kind for alert in Assessor().assess(run, START + 1600).alerts] == kinds
+
+
+def test_every_rule_has_its_kind():
+    assert {module.name for module in iter_modules(rules.__path__)} == {
+        kind.name.lower() for kind in AlertKind
+    }

@@ -64,12 +64,8 @@ def wait(loader: Loader, kinds: Collection[str]) -> int:
             if alert := next((alert for alert in assessment.alerts if alert.kind in kinds), None):
                 say(f"{run.name}: ! {alert.message}")
                 return ALERT_STATUS
-            if (
-                assessment.state is State.UNKNOWN
-                and assessment.settled
-                and run.series
-                and run.id not in unknown
-            ):
+            is_unknown = assessment.state is State.UNKNOWN and assessment.settled
+            if is_unknown and run.series and run.id not in unknown:
                 unknown.add(run.id)
                 complain(f"{run.path}: state unknown ({assessment.reason}); still waiting")
         if _over(snapshot, assessments):
@@ -100,7 +96,9 @@ def _over(snapshot: Snapshot, assessments: list[Assessment]) -> bool:
 
 
 def _line(run: Run, assessment: Assessment) -> str:
-    explained = assessment.reason and assessment.state not in (State.RUNNING, State.FINISHED)
+    lives_on = run.vitals.process_alive or run.vitals.heartbeat_moved
+    plain = assessment.state is State.RUNNING or (assessment.state is State.FINISHED and not lives_on)
+    explained = assessment.reason and not plain
     state = assessment.state + (f" ({assessment.reason})" if explained else "")
     parts = [state, *phrases.progress(run, assessment, time.time()), *phrases.figures(run, 4)]
     return f"{run.name}: " + "  ".join(parts)

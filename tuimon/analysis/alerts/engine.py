@@ -29,9 +29,7 @@ class AlertEngine:
         """The alerts that hold now, most serious first."""
         # A restart, another rank or the end of a preview replaces the points, so the rules start afresh.
         memo = self._memo.get("rules", Memo, inputs=(len(run.attempts), run.rank, run.preview))
-        watched = memo.get(
-            "watched", lambda: watched_metrics(run), inputs=(list(run.series), len(run.config))
-        )
+        watched = memo.get("watched", lambda: watched_metrics(run), (list(run.series), len(run.config)))
         context = RuleContext(run, state, pace, now, watched, memo)
         found = [alert for rule in _RULES for alert in rule.check(context)[:_MAX_OF_A_KIND]]
         numbered = tuple(self._numbered(alert, now) if alert.recurs else alert for alert in found)

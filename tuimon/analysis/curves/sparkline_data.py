@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.curves.buckets import Buckets, bounds_of, reduce, typical
+from tuimon.analysis.curves.buckets import bounds_of, reduce, typical
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
 from tuimon.analysis.quantiles import finite_median, row_medians
@@ -29,10 +29,9 @@ def sparkline_data(
     series = series.by_step
     buckets = reduce(series, bounds_of(series.step, *steps, columns))
     median = typical(series, buckets)
-    usual = median
+    usual, last_rows = median, np.maximum(buckets.bounds[1:] - 1, 0)
     if np.diff(buckets.bounds).max() < smoothing.window:
-        smoothed = smoothing.at(series.value, np.maximum(buckets.bounds[1:] - 1, 0))
-        usual = np.where(np.isnan(median), np.nan, smoothed)
+        usual = np.where(np.isnan(median), np.nan, smoothing.at(series.value, last_rows))
     usual, median, low, high = (on_scale(v, log=log) for v in (usual, median, buckets.low, buckets.high))
     with np.errstate(all="ignore"):
         scatter = finite_median(high - low) or 0
@@ -41,15 +40,10 @@ def sparkline_data(
     if finite.sum() > 2:
         spike[finite] = _spikes(median[finite], low[finite], high[finite])
     elif finite.any():
-        usual = np.where(buckets.filled, _last_values(series, buckets, log), np.nan)
+        usual = np.where(buckets.filled, on_scale(series.value[last_rows], log=log), np.nan)
     usual = np.where(np.isnan(spike), usual, np.nan)
-    return SparklineData(
-        _bridged(usual, buckets.filled), _bridged(spike, buckets.filled), buckets.nonfinite, scatter
-    )
-
-
-def _last_values(series: Series, buckets: Buckets, log: bool) -> Floats:
-    return on_scale(series.value[np.maximum(buckets.bounds[1:] - 1, 0)], log=log)
+    usual, spike = _bridged(usual, buckets.filled), _bridged(spike, buckets.filled)
+    return SparklineData(usual, spike, buckets.nonfinite, scatter)
 
 
 def _spikes(median: Floats, low: Floats, high: Floats) -> Floats:

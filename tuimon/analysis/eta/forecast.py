@@ -9,7 +9,6 @@ import numpy as np
 from tuimon.analysis.eta.pace import Pace, pace_of
 from tuimon.analysis.eta.pauses import Pause
 from tuimon.analysis.eta.periodic_pauses import PauseModel, fit_pauses
-from tuimon.analysis.eta.timeline import timeline_of
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.epochs import evaluation_steps
 from tuimon.analysis.quantiles import lower_median
@@ -58,23 +57,19 @@ class Forecaster:
         if attempt.time is None or not len(attempt.time):
             return None
         rows = len(attempt.step), attempt.step[-1], attempt.time[-1:].tobytes(), run.preview
-        timeline = self._memo.get(attempt.number, lambda: timeline_of(attempt, preview=run.preview), rows)
-        return timeline and self._memo.get(("pace", attempt.number), lambda: pace_of(timeline), timeline)
+        return self._memo.get(("pace", attempt.number), lambda: pace_of(attempt, preview=run.preview), rows)
 
     def eta(self, run: Run, pace: Pace | None, waited: float) -> Eta | None:
         """Our estimate, or the trainer's own for a log that lacks a total or a clock."""
         inputs = pace, run.step, run.total_steps
         ahead = pace and self._memo.get("forecast", lambda: _forecast(run, pace, self._earlier(run)), inputs)
         if ahead is None and run.remaining_seconds is not None:
-            ahead = Forecast(
-                run.remaining_seconds, 0, 0, pace.timeline.steps_in_row * pace.seconds if pace else 0
-            )
+            next_row = pace.timeline.steps_in_row * pace.seconds if pace else 0
+            ahead = Forecast(run.remaining_seconds, under=0, over=0, next_row=next_row)
         return ahead.after(waited) if ahead else None
 
     def _earlier(self, run: Run) -> list[Pace]:
-        return [
-            pace for attempt in run.attempts[:-1][-_EARLIER_ATTEMPTS:] if (pace := self.pace(run, attempt))
-        ]
+        return [pace for old in run.attempts[:-1][-_EARLIER_ATTEMPTS:] if (pace := self.pace(run, old))]
 
 
 def _forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
@@ -102,9 +97,8 @@ def _forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
 
 def _pace_error(pace: Pace, left: float) -> float:
     """The pace's error as a share. A short segment, however even, says little about a long future."""
-    return 2 * pace.error + _MAX_DRIFT / math.sqrt(
-        1 + _DRIFT_HORIZON * pace.segments[-1].steps / max(left, 1)
-    )
+    evidence = _DRIFT_HORIZON * pace.segments[-1].steps / max(left, 1)
+    return 2 * pace.error + _MAX_DRIFT / math.sqrt(1 + evidence)
 
 
 def _scatter_error(model: PauseModel, left: float) -> float:

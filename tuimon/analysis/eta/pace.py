@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis.eta.pauses import Pause, shortest_segment, split_pauses
-from tuimon.analysis.eta.timeline import Timeline
+from tuimon.analysis.eta.timeline import Timeline, timeline_of
 from tuimon.analysis.quantiles import lower_median
 from tuimon.model.arrays import Floats
+from tuimon.model.run import Attempt
 
 # A change of speed: a share of the pace, beyond the noise, and more than any earlier swing came near.
 _MIN_CHANGE, _NOISE_FACTOR, _MAX_SWING = 0.03, 4.5, 0.7
@@ -45,13 +46,12 @@ class Pace:
     error: float  # the standard error of that, as a share of it
 
 
-def pace_of(timeline: Timeline) -> Pace:
+def pace_of(attempt: Attempt, *, preview: bool) -> Pace | None:
+    if (timeline := timeline_of(attempt, preview=preview)) is None:
+        return None
     work, pauses = split_pauses(timeline)
-    steps = timeline.steps
-    bounds = [0]
-    while len(bounds) <= _MAX_CHANGES and (
-        cut := _change_point(work[bounds[-1] :], steps[bounds[-1] :], shortest_segment(len(work)))
-    ):
+    steps, shortest, bounds = timeline.steps, shortest_segment(len(work)), [0]
+    while len(bounds) <= _MAX_CHANGES and (cut := _change(work[bounds[-1] :], steps[bounds[-1] :], shortest)):
         bounds.append(bounds[-1] + cut)
     segments = [
         Segment(float(timeline.start[a]), float(steps[a:b].sum()), float(work[a:b].sum()), b - a)
@@ -60,7 +60,7 @@ def pace_of(timeline: Timeline) -> Pace:
     return Pace(timeline, work, pauses, segments, *_mean(work[bounds[-1] :], steps[bounds[-1] :]))
 
 
-def _change_point(work: Floats, steps: Floats, shortest: int) -> int:
+def _change(work: Floats, steps: Floats, shortest: int) -> int:
     """The bin where the speed changed most clearly, or 0 if it never did."""
     count = len(work)
     if count < shortest + _FEW_BINS:

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -49,9 +48,7 @@ class PauseModel(NamedTuple):
     unexplained: float  # seconds a step, of those that we take for one-offs
 
 
-def fit_pauses(
-    pauses: Sequence[Pause], first: float, step: float, end: float, marks: Sequence[float]
-) -> PauseModel:
+def fit_pauses(pauses: list[Pause], first: float, step: float, end: float, marks: list[float]) -> PauseModel:
     """A model of the pauses between the steps `first` and `step`. `marks`: where passes ended."""
     search = _PeriodSearch(pauses, step)
     regular: list[PeriodicPause] = []
@@ -86,7 +83,7 @@ def _count_singles(longest_first: list[Pause], first: float, step: float) -> int
     return count
 
 
-def _first_of_many(pause: Pause, step: float, end: float, marks: Sequence[float]) -> PeriodicPause | None:
+def _first_of_many(pause: Pause, step: float, end: float, marks: list[float]) -> PeriodicPause | None:
     """A single pause as a periodic one, if it came with an evaluation or at a round step."""
     place = bisect_left(marks, pause.step - 1)
     unit = next((unit for width, unit in _ROUND_STEPS if pause.width <= width), None)
@@ -114,15 +111,14 @@ def _usual_length(sizes: list[float]) -> tuple[float, float]:
     usual = lower_median(sizes)
     sizes = [size if size < _OUTAGE * usual else usual for size in sizes]
     mean = fmean(sizes)
-    return mean, 2 * math.sqrt(
-        fmean((size / mean - 1) ** 2 for size in sizes) / min(len(sizes), _MAX_SAMPLES)
-    )
+    variance = fmean((size / mean - 1) ** 2 for size in sizes)
+    return mean, 2 * math.sqrt(variance / min(len(sizes), _MAX_SAMPLES))
 
 
 class _PeriodSearch:
     """Finds evenly spaced chains of pauses. Two can meet at a step, so they may share a pause."""
 
-    def __init__(self, pauses: Sequence[Pause], step: float) -> None:
+    def __init__(self, pauses: list[Pause], step: float) -> None:
         self._pauses = pauses
         self._steps = [pause.step for pause in pauses]
         self._seconds = [pause.seconds for pause in pauses]
@@ -151,15 +147,12 @@ class _PeriodSearch:
         """The pauses a stride apart, across single gaps such as a restart leaves; and the strides taken."""
         chain: list[int] = []
         step, strides, ahead = anchor.step, 0, 1
+        least = anchor.seconds / _SAME_SIZE
         while ahead <= 2:
             expected = step + ahead * stride
             near = range(*(bisect_left(self._steps, expected + edge) for edge in (-slack, slack + 1e-9)))
             index = max(near, key=self._seconds.__getitem__, default=None)
-            if (
-                index is None
-                or self._steps[index] == step
-                or self._seconds[index] < anchor.seconds / _SAME_SIZE
-            ):
+            if index is None or self._steps[index] == step or self._seconds[index] < least:
                 ahead += 1
             else:
                 chain.append(index)

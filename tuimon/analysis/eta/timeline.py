@@ -62,14 +62,12 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
     rows = rows[_changes(time // _COARSE_BIN if coarse else time)]
     if preview and len(rows) > 2:
         rows = rows[_evenly(attempt.step[rows])]
-    step = attempt.step[rows]
-    steps, seconds = np.diff(step), np.diff(attempt.time[rows])
+    steps, seconds = np.diff(attempt.step[rows]), np.diff(attempt.time[rows])
     kept = (seconds > _MIN_PACE * steps) & (seconds < _MAX_PACE * steps)
     if not kept.any():
         return None
-    return Timeline(
-        step[:-1][kept], steps[kept], seconds[kept], rows[:-1][kept], np.diff(rows)[kept], attempt
-    )
+    before = rows[:-1][kept]
+    return Timeline(attempt.step[before], steps[kept], seconds[kept], before, np.diff(rows)[kept], attempt)
 
 
 def _changes(values: Floats) -> Mask:

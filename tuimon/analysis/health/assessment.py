@@ -47,6 +47,5 @@ class Assessor:
                 elif not is_silent(run, run.vitals, now, _ETA_PATIENCE):
                     eta = self._forecaster.eta(run, pace, waited=now - run.vitals.last_step_at)
             alerts = self._engine.alerts(run, state, pace, now)
-            return Assessment(
-                state, reason, settled, 1 / pace.seconds if pace else None, elapsed(run), eta, alerts
-            )
+            rate = 1 / pace.seconds if pace else None
+            return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts)

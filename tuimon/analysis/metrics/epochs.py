@@ -31,9 +31,7 @@ def is_result(series: Series, run: Run) -> bool:
 
 def epoch_results(run: Run) -> EpochResults:
     metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
-    metrics.sort(
-        key=lambda item: (not direction(item.name), item.split.startswith(TRAIN), importance(item.name))
-    )
+    metrics.sort(key=lambda it: (not direction(it.name), it.split.startswith(TRAIN), importance(it.name)))
     return EpochResults(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
 
 

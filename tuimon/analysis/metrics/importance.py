@@ -7,9 +7,7 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG
 
-_HOUSEKEEPING = frozenset(
-    ("time", "runtime", "seconds", "second", "memory", "mem", "flos", "parameters", "count")
-)
+_HOUSEKEEPING = {"time", "runtime", "seconds", "second", "memory", "mem", "flos", "parameters", "count"}
 
 
 @lru_cache(32_768)

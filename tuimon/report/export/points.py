@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
-from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series, matching
 from tuimon.report.phrases import gaps
@@ -17,7 +16,7 @@ from tuimon.text import printable
 
 _ROWS_AT_ONCE = 50_000
 
-_SpelledPoints = Iterator[tuple[str, str, str]]  # step, timestamp and value, as written
+_Lines = Iterator[tuple[str, str, str]]  # step, timestamp and value, as written
 
 
 def write_csv(runs: Sequence[Run], out: TextIO, *, all_attempts: bool) -> None:
@@ -37,9 +36,8 @@ def write_jsonl(runs: Sequence[Run], out: TextIO, *, all_attempts: bool) -> None
         head = json.dumps(names, separators=(",", ":"))[:-1]
         tail = f',"attempt":{attempt}' if all_attempts else ""
         for rows in _rows(run, series, "null", json.dumps):
-            out.write(
-                "".join([f'{head},"step":{s},"timestamp":{t},"value":{v}{tail}}}\n' for s, t, v in rows])
-            )
+            lines = [f'{head},"step":{s},"timestamp":{t},"value":{v}{tail}}}\n' for s, t, v in rows]
+            out.write("".join(lines))
 
 
 def warn_of_gaps(runs: Sequence[Run]) -> None:
@@ -59,11 +57,9 @@ def _lines(runs: Sequence[Run], all_attempts: bool) -> Iterator[tuple[Run, Serie
             yield from ((run, each.series[key], each.number) for each in run.attempts if key in each.series)
 
 
-def _rows(
-    run: Run, series: Series, missing: str, spell: Callable[[float | str], str]
-) -> Iterator[_SpelledPoints]:
+def _rows(run: Run, series: Series, missing: str, spell: Callable[[float | str], str]) -> Iterator[_Lines]:
     # Seconds since the start would pass for dates in 1970.
-    times: Floats | None = None if run.relative_clock else series.time
+    times = None if run.relative_clock else series.time
     for start in range(0, len(series), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         steps = [str(int(step)) if step.is_integer() else repr(step) for step in series.step[rows].tolist()]

@@ -59,10 +59,8 @@ def _rows(group: list[Series]) -> Iterator[_ScalarEvent]:
         rows = slice(start, start + _ROWS_AT_ONCE)
         times = repeat(None) if first.time is None else first.time[rows].tolist()
         epochs = repeat(None) if first.epoch is None else first.epoch[rows].tolist()
-        columns = (series.value[rows].tolist() for series in group)
-        for step, time, epoch, *values in zip(
-            first.step[rows].tolist(), times, epochs, *columns, strict=False
-        ):
+        steps, columns = first.step[rows].tolist(), [series.value[rows].tolist() for series in group]
+        for step, time, epoch, *values in zip(steps, times, epochs, *columns, strict=False):
             yield _ScalarEvent(first.split, step, time, dict(zip(names, values, strict=True)), epoch)
 
 

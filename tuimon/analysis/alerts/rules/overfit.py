@@ -67,9 +67,8 @@ def _has_worsened(values: Floats) -> bool:
     recent = values[-max(2, worse // _RECENT_PARTS) :]
     bends = np.abs(np.diff(values[max(min(best - _MIN_WORSE, len(values) - _NOISE_POINTS), 0) :], 2))
     noise = lower_quantile(bends, _NOISE_QUANTILE) / 2
-    margin = (
-        noise * math.sqrt(1 / len(around) + 1 / len(recent)) * (_SIGMAS + _SHORT_PAST_SIGMAS / len(bends))
-    )
+    sigmas = _SIGMAS + _SHORT_PAST_SIGMAS / len(bends)
+    margin = noise * math.sqrt(1 / len(around) + 1 / len(recent)) * sigmas
     rise = lower_median(recent) - level
     return bool(rise > max(margin, _MIN_RISE * abs(level)) and values[-_MIN_WORSE:].min() > level)
 

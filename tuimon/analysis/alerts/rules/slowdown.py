@@ -18,11 +18,8 @@ def check(context: RuleContext) -> list[Alert]:
     for index in reversed(range(len(pace.segments) - 1)):
         usual, slow = pace.segments[index], pace.segments[index + 1 :]
         steps = sum(segment.steps for segment in slow)
-        if (
-            pace.seconds < _SLOWER * usual.pace
-            or usual.bins < _MIN_BINS
-            or usual.steps < _MIN_USUAL_SHARE * steps
-        ):
+        too_short = usual.bins < _MIN_BINS or usual.steps < _MIN_USUAL_SHARE * steps
+        if too_short or pace.seconds < _SLOWER * usual.pace:
             continue
         bins, seconds = sum(segment.bins for segment in slow), sum(segment.seconds for segment in slow)
         if bins < max(_MIN_BINS, _MIN_SLOW_SHARE * len(pace.work)) or seconds < _MIN_SLOW_SECONDS:

@@ -33,6 +33,7 @@ _FORGIVEN = 4  # spikes that do not raise the bar for the next; more than that a
 # Only a shortlist is examined: of a long history's blocks, and of the rows in those.
 _SHORTLIST_BLOCKS, _BLOCKS_BACK, _ROWS_A_SUSPECT, _MIN_JUMP, _ALIKE_WITHIN = 16, (2, 3, 4), 128, 0.3, 3
 _MAX_ALERTS = 3  # for each metric
+_MARK = 4  # values that show whether the past is still the same
 
 
 class _Spike(NamedTuple):
@@ -40,6 +41,7 @@ class _Spike(NamedTuple):
     step: float
     value: float
     usual: float
+    end: int  # the row at which its aftermath is over
 
 
 def check(context: RuleContext) -> list[Alert]:
@@ -59,29 +61,27 @@ class _SpikeScanner:
 
     def __init__(self) -> None:
         self._read = 0
-        self._mark = b""  # the last values that were read
+        self._mark = b""
         self._found: list[_Spike] = []
 
     def latest(self, run: Run, watched: WatchedMetrics, series: Series) -> list[_Spike]:
-        if series.value[: self._read][-4:].tobytes() != self._mark:  # its past has changed
+        if series.value[: self._read][-_MARK:].tobytes() != self._mark:  # its past has changed
             self._read, self._found = 0, []
         if len(series) > max(self._read, _MIN_HISTORY):
             for row in _suspects(series, max(self._read, _MIN_HISTORY)):
                 self._examine(run, watched, series, row)
-            self._read, self._mark = len(series), series.value[-4:].tobytes()
+            self._read, self._mark = len(series), series.value[-_MARK:].tobytes()
         return self._found[-_MAX_ALERTS:][::-1]
 
     def _examine(self, run: Run, watched: WatchedMetrics, series: Series, row: int) -> None:
         value = float(series.value[row])
-        if self._found and row <= self._found[-1].row + min(
-            _AFTERMATH, self._found[-1].row // _AFTERMATH_PARTS
-        ):
+        if self._found and row <= self._found[-1].end:
             return
         start = max(row - _HISTORY, 0)
         kept = np.isfinite(series.value[start:row])
-        recent = [spike.row - start for spike in self._found if spike.row >= start]
-        for offset in recent if len(recent) <= _FORGIVEN else ():
-            kept[offset : offset + min(_AFTERMATH, (start + offset) // _AFTERMATH_PARTS)] = False
+        recent = [spike for spike in self._found if spike.row >= start]
+        for spike in recent if len(recent) <= _FORGIVEN else ():
+            kept[spike.row - start : spike.end - start] = False
         past = series.value[start:row][kept]
         if len(past) < _MIN_HISTORY:
             return
@@ -89,7 +89,8 @@ class _SpikeScanner:
         if _stands_out(value, past, usual, _min_factor(series, watched)):
             before, step = series.step[row - _MIN_HISTORY], float(series.step[row])
             if value > _BEYOND_RATE_FACTOR * abs(usual) or not rate_was_raised(run, watched, before, step):
-                self._found.append(_Spike(row, step, value, usual))
+                end = row + min(_AFTERMATH, row // _AFTERMATH_PARTS)
+                self._found.append(_Spike(row, step, value, usual, end))
 
 
 def _min_factor(series: Series, watched: WatchedMetrics) -> float:

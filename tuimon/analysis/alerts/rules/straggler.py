@@ -28,9 +28,7 @@ def check(context: RuleContext) -> list[Alert]:
 
 def _slow_rank(run: Run) -> Alert | None:
     """Where ranks wait for each other their steps take equally long, and only the data time tells."""
-    steps = {
-        rank: seconds for rank in _current_ranks(run) if (seconds := step_seconds(rank.series, rank.attempt))
-    }
+    steps = {rank: time for rank in _current_ranks(run) if (time := step_seconds(rank.series, rank.attempt))}
     if len(steps) < 2:
         return None
     slowest, usual = max(steps, key=steps.__getitem__), lower_median([*steps.values()])
