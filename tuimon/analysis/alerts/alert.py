@@ -1,6 +1,8 @@
 """An alert, and what a rule is given to find one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from tuimon.analysis import humanize
@@ -9,6 +11,7 @@ from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
 from tuimon.analysis.eta.pace import Pace
 from tuimon.analysis.memo import Memo
 from tuimon.model.run import Run
+from tuimon.model.series import Series
 from tuimon.model.state import State
 
 
@@ -33,6 +36,14 @@ class RuleContext(NamedTuple):
     now: float
     watched: WatchedMetrics
     memo: Memo  # lasts for as long as the run's points are only added to
+
+    def each_curve(self, examine: Callable[[Run, WatchedMetrics, Series], Alert | None]) -> list[Alert]:
+        """The alerts about the watched curves. A curve is examined again only when it has changed."""
+        found = (
+            self.memo.get((examine, series.key), partial(examine, self.run, self.watched, series), series)
+            for series in self.watched.curves(self.run)
+        )
+        return [alert for alert in found if alert]
 
 
 def place(run: Run, step: float) -> str:

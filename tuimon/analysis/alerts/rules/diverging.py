@@ -19,7 +19,8 @@ from tuimon.model.series import Series
 _MIN_POINTS, _MAX_WINDOWS, _SAMPLES_A_WINDOW = 8, 96, 25
 _SPAN_PARTS, _MIN_SPAN, _MAX_SPAN = 20, 3, 100
 # A rise: the level is up by a share of the best, and its lower quartile is clear of the noise near the best.
-_MIN_RISE, _QUARTILE, _NOISE_WINDOWS, _SIGMAS, _SHORT_SPAN_SIGMAS = 0.2, 0.25, 4, 2, 8
+_MIN_RISE, _QUARTILE = 0.2, 0.25
+_NOISE_WINDOWS, _SIGMAS, _SHORT_SPAN_SIGMAS = 4, 2, 8
 # It began where the curve left the best by its noise plus a share, or by a third of the rise if that is less.
 _ONSET_SIGMAS, _ONSET_SHARE, _ONSET_PARTS = 1.5, 0.05, 3
 # Its course since is read in four windows, against shares of the rise. Far above the start, no fall counts.
@@ -50,12 +51,7 @@ class _Rise(NamedTuple):
 
 
 def check(context: RuleContext) -> list[Alert]:
-    return [alert for series in context.watched.curves(context.run) if (alert := of_series(context, series))]
-
-
-def of_series(context: RuleContext, series: Series) -> Alert | None:
-    run, watched = context.run, context.watched
-    return context.memo.get(("diverging", series.key), lambda: _examine(run, watched, series), inputs=series)
+    return context.each_curve(_examine)
 
 
 def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:

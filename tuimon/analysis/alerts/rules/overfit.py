@@ -24,12 +24,7 @@ _SIGMAS, _SHORT_PAST_SIGMAS = 4, 30  # that a rise must exceed; the second is di
 
 
 def check(context: RuleContext) -> list[Alert]:
-    return [alert for series in context.watched.curves(context.run) if (alert := of_series(context, series))]
-
-
-def of_series(context: RuleContext, series: Series) -> Alert | None:
-    run, watched = context.run, context.watched
-    return context.memo.get(("overfit", series.key), lambda: _examine(run, watched, series), inputs=series)
+    return context.each_curve(_examine)
 
 
 def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:

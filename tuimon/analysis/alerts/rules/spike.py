@@ -31,7 +31,8 @@ _MIN_SPREAD = 0.05  # of the level, for a metric that goes below 0
 _AFTERMATH, _AFTERMATH_PARTS = 50, 4  # points that belong to a spike; at most a quarter of those before it
 _FORGIVEN = 4  # spikes that do not raise the bar for the next; more than that are the metric's nature
 # Only a shortlist is examined: of a long history's blocks, and of the rows in those.
-_SHORTLIST_BLOCKS, _BLOCKS_BACK, _ROWS_A_SUSPECT, _MIN_JUMP, _ALIKE_WITHIN = 16, (2, 3, 4), 128, 0.3, 3
+_SHORTLIST_BLOCKS, _BLOCKS_BACK = 16, (2, 3, 4)
+_ROWS_A_SUSPECT, _MIN_JUMP, _ALIKE_WITHIN = 128, 0.3, 3
 _MAX_ALERTS = 3  # for each metric
 _MARK = 4  # values that show whether the past is still the same
 
@@ -45,12 +46,12 @@ class _Spike(NamedTuple):
 
 
 def check(context: RuleContext) -> list[Alert]:
+    # The jumps of a curve that diverges or overfits belong to that trouble.
+    onsets = {alert.metric: alert.step or 0 for alert in diverging.check(context) + overfit.check(context)}
     alerts = []
     for series in context.watched.curves(context.run):
         scanner = context.memo.get(("spike", series.key), _SpikeScanner)
-        # The jumps of a curve that diverges or overfits belong to that trouble.
-        lasting = diverging.of_series(context, series) or overfit.of_series(context, series)
-        until = (lasting.step or 0) - 1 if lasting else math.inf
+        until = onsets.get(series.key, math.inf) - 1
         spikes = scanner.latest(context.run, context.watched, series)
         alerts += [_alert(context.run, series.key, spike) for spike in spikes if int(spike.step) < until]
     return alerts
