@@ -50,17 +50,13 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(plain))
 
 
-def _is_about_another(words: tuple[str, ...], subject: int) -> bool:
-    """`loss_weight` is no loss, but `weight_loss` and `length_loss` are."""
-    return not _ABOUT.isdisjoint(words[subject + 1 :])
-
-
 def _subject(words: tuple[str, ...]) -> int | None:
     """The word that says what is measured. A loss wins (`loss_iou`), then an error (`top1_error`)."""
     for fits in (_names_a_loss, _LOWER.__contains__, _HIGHER.__contains__):
         for place in reversed(range(len(words))):
             if fits(words[place]):
-                return None if _is_about_another(words, place) else place
+                # `loss_weight` is no loss, but `weight_loss` and `length_loss` are.
+                return place if _ABOUT.isdisjoint(words[place + 1 :]) else None
     return None
 
 
