@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tuimon.train import exit_calls as _exit_calls
+from tuimon.train import exits as _exits
 
 __all__ = ["Console", "Meter", "Result", "Row", "Sink", "TensorBoard", "Wandb", "Writer"]
 __version__ = "0.1.0"
 
 # Now and not with the first writer, since `sys.exit(main())` looks up `sys.exit` before `main` runs.
-_exit_calls.note_exit_calls()
+_exits.note_exit_calls()
 
 _HOMES = {
     "Console": "sinks.console",

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
-from tuimon.train import exits
+from tuimon.train.endings import open_runs
+from tuimon.train.notices import Notices
 from tuimon.train.passes.state import Pass
 from tuimon.train.writer import Writer
 
@@ -25,7 +26,17 @@ class DrivenWriter(Writer):
         super().__init__(run_dir, **options)
         self._bars: dict[bool, Pass] = {}  # by whether it trains
         self._step_began = perf_counter()
-        self._output.describe = lambda: self._recorder.as_live(list(self._bars.values()))
+        recorder, bars = self._recorder, self._bars  # not `self`, which must be free to be dropped
+        self._output.describe = lambda: recorder.as_live(list(bars.values()))
+        self._run.expects_close = self._progress.total is not None
+
+    @property
+    def notices(self) -> Notices:
+        return self._output.notices
+
+    def expect_close(self) -> None:
+        """From now on the run is `finished` only if it is closed, since a trainer may hide its errors."""
+        self._run.expects_close = True
 
     def begin_pass(self, split: str, epoch: int | None, total: int | None, done: int = 0) -> None:
         bar = Pass(split, epoch, total, done, 1, False)
@@ -53,7 +64,7 @@ class DrivenWriter(Writer):
         self.log({"step_time": round(self._step_began - began, 7)}, step=step, epoch=epoch)
 
     def discard(self) -> None:
-        exits.watch.remove(self._hooks)
+        open_runs.remove(self._run)
 
     def take_over_from(self, older: Writer | None) -> None:
         """This folder comes first, so that no viewer sees the run as ended in between."""

@@ -1,106 +1,82 @@
-"""Ends the writers that a script leaves open, and works out how it ended. Signals stay the script's own."""
+"""Finds out how the script ended, which Python shows no exit handler. Signals stay the script's own."""
 
-from __future__ import annotations
-
-import atexit
+import builtins
 import os
 import sys
 import threading
 from collections.abc import Callable
 from opcode import opname
 from types import FrameType
-from typing import Literal, NamedTuple
+from typing import Any
 
-from tuimon.train.exit_calls import last_exit_call
-from tuimon.train.notices import error_text
-from tuimon.train.progress import Progress
-
-EndState = Literal["finished", "stopped", "failed"]
-
-_LONGEST_ERROR = 4000
-_UNSEEN = "exit status not known: use sys.exit, or open the writer in a `with` block"
+_last_call: dict[int, tuple[int, Any]] = {}  # an `_ExitCall`'s id and status, by process: forks inherit this
 
 
-class Hooks(NamedTuple):
-    at_exit: Callable[[BaseException | None], None]
-    in_forked_child: Callable[[], None]
-
-
-class _UnseenExit(BaseException):
+class UnseenExit(BaseException):
     """The script was left by a `SystemExit` of its own making, whose status is lost."""
 
 
-def outcome(error: BaseException | None, progress: Progress) -> tuple[EndState, str | None]:
-    if error is None:
-        return "finished", None
-    if isinstance(error, (KeyboardInterrupt, GeneratorExit)):
-        return "stopped", None
-    if isinstance(error, SystemExit) and error.code in (None, 0):
-        return "stopped" if progress.is_short_of_total else "finished", None
-    if isinstance(error, _UnseenExit):
-        is_done = progress.total is not None and not progress.is_short_of_total
-        return ("finished", None) if is_done else ("stopped", _UNSEEN)
-    return "failed", error_text(error)[:_LONGEST_ERROR]
+def note_exit_calls() -> None:
+    for module, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
+        if real := getattr(module, name, None):
+            setattr(module, name, _NotingExit(real))
 
 
-class _Watch:
-    def __init__(self) -> None:
-        self._open: dict[Hooks, object] = {}  # with the uncaught exception that is older than the writer
-        self._main_frame: FrameType | None = None
-        self._pid: int | None = None
-        os.register_at_fork(after_in_child=self._forked)
-
-    def add(self, hooks: Hooks) -> None:
-        self._open[hooks] = getattr(sys, "last_value", None)
-        self.arm()
-
-    def remove(self, hooks: Hooks) -> bool:
-        """False if they were removed before."""
-        was_open = hooks in self._open
-        self._open.pop(hooks, None)
-        return was_open
-
-    def arm(self) -> None:
-        """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
-        atexit.unregister(self._end_all)
-        atexit.register(self._end_all)
-        if self._pid != os.getpid():
-            self._pid, self._main_frame = os.getpid(), _main_frame()
-            util = sys.modules.get("multiprocessing.util")
-            if util and util.process.parent_process():  # such a child may skip atexit
-                util.Finalize(None, self._end_all, exitpriority=100)
-
-    def _forked(self) -> None:
-        for hooks in list(self._open):
-            hooks.in_forked_child()
-
-    def _end_all(self) -> None:
-        for hooks, older in list(self._open.items()):
-            hooks.at_exit(self._cause(older))
-
-    def _cause(self, older: object) -> BaseException | None:
-        uncaught: BaseException | None = getattr(sys, "last_value", None)
-        # At a prompt or in a notebook, an exception ends nothing.
-        if uncaught is not None and uncaught is not older and not hasattr(sys, "ps1"):
-            return uncaught
-        if unwinding := sys.exc_info()[1]:
-            return unwinding
-        # Only the last instruction tells a script that ran to its end from one that exited on the way.
-        frame = self._main_frame
-        if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
-            return None
-        # In Python 3.13, a child of multiprocessing has kept nothing else of its exception by now.
-        if frame.f_back and "exitcode" in frame.f_back.f_locals:
-            return SystemExit(frame.f_back.f_locals["exitcode"])
-        return last_exit_call() or _UnseenExit()
+def cause_of_exit(frame: FrameType | None, older_error: object) -> BaseException | None:
+    """In an exit handler, what ended `frame`, an earlier result of `main_frame`. None if it returned."""
+    uncaught: BaseException | None = getattr(sys, "last_value", None)
+    # At a prompt or in a notebook, an exception ends nothing.
+    if uncaught is not None and uncaught is not older_error and not hasattr(sys, "ps1"):
+        return uncaught
+    if unwinding := sys.exc_info()[1]:
+        return unwinding
+    # Only the last instruction tells a script that ran to its end from one that exited on the way.
+    if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
+        return None
+    # In Python 3.13, a child of multiprocessing has kept nothing else of its exception by now.
+    if frame.f_back and "exitcode" in frame.f_back.f_locals:
+        return SystemExit(frame.f_back.f_locals["exitcode"])
+    return SystemExit(_last_call[os.getpid()][1]) if os.getpid() in _last_call else UnseenExit()
 
 
-def _main_frame() -> FrameType | None:
-    """The outermost frame; in a child of multiprocessing, that of `Process.run`."""
+def main_frame() -> FrameType | None:
+    """The main thread's outermost frame; in a child of multiprocessing, that of `Process.run`."""
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
     while frame and frame.f_back and frame.f_back.f_code.co_name != "_bootstrap":
         frame = frame.f_back
     return frame
 
 
-watch = _Watch()
+class _NotingExit:
+    """Stands in for `sys.exit`, `exit` or `quit`. It is no function, since one would bind as a method."""
+
+    def __init__(self, real: Callable[..., None]) -> None:
+        self.__wrapped__ = real
+
+    def __call__(self, *status: Any, **named: Any) -> None:
+        if threading.current_thread() is threading.main_thread():
+            _call = _ExitCall(status[0] if status else named.get("code"))
+        self.__wrapped__(*status, **named)
+
+    def __getattribute__(self, name: str) -> Any:
+        is_own = name in ("__wrapped__", "__call__", "__reduce_ex__")
+        return super().__getattribute__(name) if is_own else getattr(self.__wrapped__, name)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.__wrapped__.__reduce_ex__(protocol)
+
+
+class _ExitCall:
+    """Lives as long as its `SystemExit`'s traceback. If that dies while the script runs, it was caught."""
+
+    def __init__(self, status: Any) -> None:
+        self._script = main_frame()
+        _last_call[os.getpid()] = id(self), status
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        is_last = not is_finalizing() and _last_call.get(os.getpid(), (None,))[0] == id(self)
+        if is_last and main_frame() is self._script:
+            del _last_call[os.getpid()]

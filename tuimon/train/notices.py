@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
 from importlib import import_module
+from traceback import format_exception_only
 from typing import Any
 
 from tuimon.text import printable
+from tuimon.train.signals import tolerate
 
 _MOST_KEYS = 100
 
 
 def say(text: str) -> None:
     # Not through `warnings`, which a script may have turned into exceptions.
-    with suppress(OSError, ValueError):
+    with tolerate(OSError, ValueError):
         print(f"tuimon: {printable(text)}\n", end="", file=sys.stderr, flush=True)
 
 
 def error_text(error: BaseException) -> str:
-    from traceback import format_exception_only
-
     return "".join(format_exception_only(error)).strip()
 
 

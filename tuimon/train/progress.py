@@ -17,6 +17,7 @@ class Progress:
         self.epoch: float | None = None
         self.counts_from_zero = False
         self.resume_step: int | None = None
+        self.told_to_stop_at: int | None = None
         self.first_row: tuple[int, float] | None = None  # step and time, in this attempt
 
     @property
@@ -35,6 +36,15 @@ class Progress:
         if self.total is None:
             return self.epochs is not None  # not even one epoch has shown its length
         return self.step + self.counts_from_zero < self.total
+
+    @property
+    def has_reached_goal(self) -> bool | None:
+        """Whether the total is reached or `should_stop` has just said so. None where nothing tells."""
+        if self.step == self.told_to_stop_at:
+            return True
+        if self.total is not None:
+            return not self.is_short_of_total
+        return None if self.epochs is None or self.epoch is None else self.epoch + 1 >= self.epochs
 
     def note_first_row(self, step: int, timestamp: float) -> None:
         self.first_row = (step, timestamp)

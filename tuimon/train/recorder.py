@@ -6,6 +6,7 @@ that needs them goes through `in_flight`.
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -15,15 +16,15 @@ from typing import Any
 from tuimon.schema import TRAIN
 from tuimon.train.disk.output import Output
 from tuimon.train.inputs.in_flight import InFlight, Transfer, start_transfer
-from tuimon.train.inputs.keys import locate, single_layout, sort_out
-from tuimon.train.inputs.layouts import Layout, layout_of
+from tuimon.train.inputs.keys import locate, note_if_shard, single_layout, sort_out
+from tuimon.train.inputs.layouts import STEP_NAMES, Layout, layout_of
 from tuimon.train.inputs.values import Values, are_plain, to_amount, to_finite, to_whole
-from tuimon.train.meters.results import Results
+from tuimon.train.meters.results import Evaluation, Results
 from tuimon.train.meters.tallies import Tallies
-from tuimon.train.passes.cut_passes import CutPasses
 from tuimon.train.passes.means import Part, rates
 from tuimon.train.passes.state import Pass
 from tuimon.train.passes.timings import Timings
+from tuimon.train.signals import pass_on
 
 
 class Recorder:
@@ -43,7 +44,9 @@ class Recorder:
         self.passes: list[Pass] = []  # outermost first
         self.in_flight = InFlight(self.output.notices)
         self.timings = Timings(self.output)
-        self.cut_passes = CutPasses(self._disown)
+        self.left_passes: list[Pass] = []  # evaluations that were left early, and are not judged yet
+        self.ended_train_pass: Pass | None = None
+        self.postponed: BaseException | None = None  # a signal handler's, from where Python would drop it
 
     @property
     def usual_split(self) -> str:
@@ -74,30 +77,35 @@ class Recorder:
     ) -> None:
         try:
             numbers = (*metrics.values(), weight)
-        except (AttributeError, TypeError, RuntimeError):  # a tensor has `values` too
+        except (AttributeError, TypeError, RuntimeError) as error:  # a tensor has `values` too
+            pass_on(error)
             raise TypeError(
                 f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}"
             ) from None
         with self.lock:
-            if self.cut_passes.waiting:
-                self.cut_passes.judge()
+            if self.left_passes or self.postponed:
+                self.begin_call()
             layout = single_layout(tuple(metrics), split, self.usual_split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
+                if layout.misleading and split is None:
+                    self._explain(layout, step)
                 self._add(layout, numbers, step, epoch, advance)
                 return
             found = sort_out(metrics, split, self.usual_split, self.output.notices)
             step = found.axes.get("step") if step is None else step
             epoch = found.axes.get("epoch") if epoch is None else epoch
-            weight = to_amount(weight, "weight")
+            weight = self._amount(weight, "weight")
             for own_split, row in found.rows.items():
-                own_numbers = start_transfer((*row.values(), weight))
-                self._add(layout_of(own_split, tuple(row)), own_numbers, step, epoch, advance)
+                layout = layout_of(own_split, tuple(row))
+                if layout.misleading and split is None:
+                    self._explain(layout, step)
+                self._add(layout, start_transfer((*row.values(), weight)), step, epoch, advance)
             if not found.rows and epoch is not None:
                 self.progress.epoch = to_finite(epoch, "epoch")
 
     def add_seconds(self, split: str, name: str, seconds: float) -> None:
         with self.lock:
-            self.cut_passes.judge()
+            self.begin_call()
             if one := self.pass_of(split):
                 self.in_flight.then(one.sums.add_seconds, (seconds,), name)
             else:
@@ -105,8 +113,8 @@ class Recorder:
 
     def add_amounts(self, amounts: Mapping[str, Any]) -> None:
         with self.lock:
-            self.cut_passes.judge()
-            for key, amount in {key: to_amount(amount, key) for key, amount in amounts.items()}.items():
+            self.begin_call()
+            for key, amount in {key: self._amount(amount, key) for key, amount in amounts.items()}.items():
                 split, name = locate(key, None, self.usual_split)
                 if one := self.pass_of(split):
                     self.in_flight.then(one.sums.add_amounts, start_transfer((amount,)), (name,))
@@ -137,9 +145,30 @@ class Recorder:
         if values:
             self._write(layout_of(split, all_names), values, step, epoch, timestamp)
 
+    def begin_call(self) -> None:
+        """Settle what a loop that was left early has left open."""
+        if self.postponed and threading.current_thread() is threading.main_thread():
+            error, self.postponed = self.postponed, None
+            raise error
+        self.judge_left_passes()
+
+    def judge_left_passes(self, *, are_interrupted: bool | None = None) -> None:
+        """`break` and an exception close a generator alike, so the script's next call tells them apart."""
+        while self.left_passes:
+            left, error = self.left_passes.pop(), sys.exc_info()[1]
+            is_handling = error not in (None, left.older_error) and not isinstance(error, GeneratorExit)
+            is_interrupted = is_handling if are_interrupted is None else are_interrupted
+            self.in_flight.then(self._drop_result if is_interrupted else self.keep_result, (), left)
+
+    def keep_result(self, _: Values, ended: Pass) -> None:
+        if ended.result and ended.result[0].short_batches is not None:
+            self.results.batch_counts[ended.split].setdefault(ended.batches, False)
+        elif ended.result and self.results.accept_count(ended.split, ended.batches):
+            self.output.record("batches", split=ended.split, batches=ended.batches)
+
     def catch_up(self) -> None:
         """Make the results whole, for a script that is about to read them."""
-        self.cut_passes.judge()
+        self.begin_call()
         self.in_flight.collect(wait=True)
 
     def as_live(self, other_passes: Iterable[Pass] = ()) -> dict[str, Any]:
@@ -150,6 +179,18 @@ class Recorder:
                 "passes": [one.as_live() for one in passes],
                 "batch_timestamp": max((one.moved_at for one in passes), default=None),
             }
+
+    def _amount(self, value: Any, name: str) -> Any:
+        note_if_shard(value, name, self.output.notices)
+        return to_amount(value, name)
+
+    def _explain(self, layout: Layout, step: object) -> None:
+        if step is None or not STEP_NAMES.issuperset(layout.misleading):
+            self.output.notices.once(
+                "misleading",
+                f"stored among the train metrics: {', '.join(layout.misleading[:3])}; "
+                'to give a step or a split, call log(metrics, step=..., split="val")',
+            )
 
     def _add(self, layout: Layout, numbers: Values | Transfer, step: Any, epoch: Any, advance: bool) -> None:
         step = step if step is None else to_whole(step, "step")
@@ -204,7 +245,7 @@ class Recorder:
         self, layout: Layout, values: Values, step: int, epoch: float | None, timestamp: float
     ) -> None:
         if layout.split != TRAIN:
-            self.results.add(layout.split, zip(layout.names, values, strict=True), step, epoch)
+            self.results.add(layout.split, zip(layout.names, values, strict=True), Evaluation(epoch, step))
         elif self.progress.first_row is None:
             self.progress.note_first_row(step, timestamp)
             self.output.begin_attempt(step)
@@ -224,11 +265,8 @@ class Recorder:
         else:
             self._write(layout, values, step, self.progress.epoch, time())
 
-    def _disown(self, one: Pass) -> None:
-        self.in_flight.then(self._drop_result, (), one)
-
-    def _drop_result(self, _: Values, one: Pass) -> None:
-        if one.result_at:
-            step, timestamp = one.result_at
-            self.results.drop_last_row(one.split)
-            self.output.record("interrupted", split=one.split, step=step, timestamp=timestamp)
+    def _drop_result(self, _: Values, left: Pass) -> None:
+        if left.result:
+            dropped, timestamp = left.result
+            self.results.drop(lambda evaluation: evaluation is dropped)
+            self.output.record("interrupted", split=left.split, step=dropped.step, timestamp=timestamp)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from time import perf_counter
 from typing import Any, Literal, TypeVar, get_args
 
 from tuimon import schema
-from tuimon.train import exits
 from tuimon.train.disk.output import Output
 from tuimon.train.disk.resume import read_earlier
+from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.keys import locate_metric
 from tuimon.train.inputs.layouts import checked_split
@@ -20,7 +21,7 @@ from tuimon.train.inputs.values import to_finite, to_optional_whole, to_whole
 from tuimon.train.media_calls import MediaCalls
 from tuimon.train.meters import checkpoints, readings
 from tuimon.train.meters.meter import Meter
-from tuimon.train.meters.results import Mode, Result, ranking, since_best
+from tuimon.train.meters.results import History, Mode, Result
 from tuimon.train.meters.tallies import finite_mean
 from tuimon.train.passes.state import Pass
 from tuimon.train.passes.tracking import Tracked, Tracker, length_of
@@ -29,7 +30,7 @@ from tuimon.train.recorder import Recorder
 from tuimon.train.sinks.sink import RunInfo, Sink, checked_sinks
 
 _T = TypeVar("_T")
-_LOCK_SECONDS = 10.0
+_writers: weakref.WeakValueDictionary[bytes, Writer] = weakref.WeakValueDictionary()  # by their tokens
 
 
 class Writer(MediaCalls):
@@ -73,8 +74,8 @@ class Writer(MediaCalls):
             step = None if resume is True else to_whole(resume, "resume")
             checkpoints.restore(self._recorder, read_earlier(path, self._output.rank, role, step))
         self._older_error = sys.exc_info()[1]
-        self._hooks = exits.Hooks(self._end_by, self._leave_to_parent)
-        exits.watch.add(self._hooks)
+        self._run = OpenRun(self, self._recorder, self._tracker)
+        self._token = os.urandom(16)
 
     @property
     def step(self) -> int:
@@ -155,22 +156,23 @@ class Writer(MediaCalls):
 
     def history(self, key: str) -> list[Result]:
         """The `epoch`, `step` and `value` of each evaluation or pass result, oldest first."""
-        with self._recorder.lock:
-            self._recorder.catch_up()
-            return self._recorder.results.history(key)
+        return self._history(key).results()
 
     def ranked(self, key: str, mode: Mode = "min") -> list[Result]:
-        """The history, best first. NaN comes last."""
-        history = self.history(key)
-        return [history[place] for place in ranking(history, mode)]
+        """The history, best first. NaN, and an evaluation that was cut short, come last."""
+        history = self._history(key)
+        return list(map(history.results().__getitem__, history.ranking(mode)))
 
     def is_best(self, key: str, mode: Mode = "min") -> bool:
         """Whether the latest result is better than all before it."""
-        return since_best(self.history(key), mode) == 0
+        return self._history(key).since_best(mode) == 0
 
     def should_stop(self, key: str, patience: int, mode: Mode = "min") -> bool:
         """Whether more than `patience` results have come since the best one."""
-        return since_best(self.history(key), mode) > to_whole(patience, "patience")
+        is_out_of_patience = self._history(key).since_best(mode) > to_whole(patience, "patience")
+        if is_out_of_patience:
+            self._progress.told_to_stop_at = self._progress.step
+        return is_out_of_patience
 
     def mean_of_last(self, key: str, count: int) -> float:
         """The mean of the last `count` results, as a benchmark reports its last epochs."""
@@ -191,9 +193,9 @@ class Writer(MediaCalls):
             checkpoints.restore(self._recorder, loaded)
             self._output.roll_back()
 
-    def close(self, state: exits.EndState | None = None) -> None:
+    def close(self, state: EndState | None = None) -> None:
         """End the run: as "finished", unless `state` or an exception on its way says otherwise."""
-        if state not in (None, *get_args(exits.EndState)):
+        if state not in (None, *get_args(EndState)):
             raise ValueError(f"state must be 'finished', 'stopped' or 'failed', not {state!r}")
         error = sys.exc_info()[1]
         self._end_by(None if error is self._older_error else error, state)
@@ -204,24 +206,35 @@ class Writer(MediaCalls):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._end_by(error)
 
-    def _end_by(self, error: BaseException | None, state: exits.EndState | None = None) -> None:
-        recorder = self._recorder
-        # A thread that is stuck on a dead disk must not keep the script from ending.
-        if not recorder.lock.acquire(timeout=_LOCK_SECONDS):
-            return
-        try:
-            if not exits.watch.remove(self._hooks):
-                return
-            self._tracker.end_all()
-            found, text = exits.outcome(error, self._progress)
-            recorder.cut_passes.judge(interrupted=(state or found) != "finished")
-            recorder.in_flight.finish()
-            recorder.timings.finish()
-            self._output.close(state or found, text if state in (None, "failed") else None)
-        finally:
-            recorder.lock.release()
-        self._output.wait_for_threads()
+    def __deepcopy__(self, memo: object) -> Writer:
+        """A writer stands for its run, so the copy of a model shares it."""
+        return self
 
-    def _leave_to_parent(self) -> None:
-        self._output.leave_to_parent()
-        self._recorder.forget_work_in_hand()
+    def __reduce__(self) -> tuple[Any, ...]:
+        output, progress = self._output, self._progress
+        _writers[self._token] = self
+        options: dict[str, Any] = {"role": "eval", "window": output.run.window, "all_ranks": output.all_ranks}
+        if not output.was_opened:
+            options |= {"role": output.role, "config": output.run.config, **progress.totals}
+        return _unpickle, (self._token, output.run.run_dir, options, progress.step, progress.epoch)
+
+    def _history(self, key: str) -> History:
+        with self._recorder.lock:
+            self._recorder.catch_up()
+            return self._recorder.results.history(key)
+
+    def _end_by(self, error: BaseException | None, state: EndState | None = None) -> None:
+        postponed, self._recorder.postponed = self._recorder.postponed, None
+        found, text = self._run.outcome(postponed or error)
+        self._run.end(state or found, text if state in (None, "failed") else None)
+        if postponed:
+            raise postponed
+
+
+def _unpickle(token: bytes, run_dir: str, options: dict[str, Any], step: int, epoch: float | None) -> Writer:
+    """The writer itself where it lives; elsewhere one like a forked child's, which leaves no trace unused."""
+    if (writer := _writers.get(token)) is None:
+        writer = _writers[token] = Writer(run_dir, **options)
+        writer._token, writer._progress.step, writer._progress.epoch = token, step, epoch
+        writer._output.leave_to_parent()
+    return writer

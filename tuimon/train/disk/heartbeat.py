@@ -1,69 +1,106 @@
-"""The thread that looks after a writer's folder: live.json, syncing and repairs."""
+"""The threads that look after a writer's folder: one writes live.json, and one syncs and repairs."""
 
-from __future__ import annotations
-
+import _thread
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
+from queue import Empty, SimpleQueue
 from time import time
 from typing import Any
 
 from tuimon import schema
+from tuimon.host.gpus import GpuMonitor
 from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.signals import tolerate
 
 _BEAT_SECONDS = 1.0
+_LOCK_SECONDS = 0.2
 _LAST_SYNC_SECONDS = 5.0
 
 
 class Heartbeat:
-    def __init__(self, folder: LogFolder, describe: Callable[[], dict[str, Any]]) -> None:
-        from tuimon.host.gpus import GpuMonitor
+    """The sign of life for other hosts. It waits for neither the trainer, the GPU, a sync nor a repair."""
 
+    def __init__(self, folder: LogFolder, describe: Callable[[], dict[str, Any]]) -> None:
         self.own_gpus: tuple[str, ...] = ()
         self._folder = folder
         self._describe = describe
+        self._description: dict[str, Any] = {}
         self._gpus = GpuMonitor()
+        # No Event for the training thread: a signal handler's exception can leave one locked.
+        self._wake: SimpleQueue[None] = SimpleQueue()
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="tuimon-heartbeat", daemon=True)
+        self._running = threading.Lock()
+        self._has_started = False
 
     def start(self) -> None:
-        try:
-            self._gpus.start()
-            self._thread.start()
-        except RuntimeError:  # no thread can start while Python exits
-            self._gpus.close()
+        """May be called again, if an exception cut it short."""
+        self._description = self._describe()
+        if not self._has_started:
+            with tolerate(RuntimeError):  # no thread can start while Python exits
+                # `Thread.start` waits on an Event too, so another thread makes that call.
+                thread = threading.Thread(target=self._run, name="tuimon-heartbeat", daemon=True)
+                self._running.acquire(blocking=False)
+                self._has_started = True
+                _thread.start_new_thread(self._launch, (thread,))
+                return
+            self._running.release()
 
     def stop(self) -> None:
-        """The thread syncs once more and releases the folder."""
-        self._gpus.close()
-        # Taken here: under a signal handler the writer's lock is not free until the handler returns.
-        last = self._describe()
-        self._describe = lambda: last
-        self._stopping.set()
-        if self._thread.ident is None:
-            self._folder.release()
+        """The thread beats and syncs once more, and releases the folder."""
+        self._description = self._describe()
+        self._wake.put(None)
 
     def wait(self) -> None:
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join(_LAST_SYNC_SECONDS)
+        if self._running.acquire(timeout=_LAST_SYNC_SECONDS):
+            self._running.release()
+            self._folder.release()
+
+    def _launch(self, thread: threading.Thread) -> None:
+        try:
+            thread.start()
+        except RuntimeError:
+            self._running.release()
 
     def _run(self) -> None:
+        upkeep = threading.Thread(target=self._keep_up, name="tuimon-sync", daemon=True)
+        with suppress(RuntimeError):
+            upkeep.start()
+            self._gpus.start()
         for beat in count(1):
             self._beat(beat)
-            self._folder.sync()
-            if self._stopping.wait(_BEAT_SECONDS):
+            with suppress(Empty):
+                self._wake.get(timeout=_BEAT_SECONDS)
                 break
-            self._folder.repair()
+            self._look_at_trainer()
+        self._stopping.set()
         self._beat(beat + 1)
+        self._gpus.close()
+        if upkeep.is_alive():
+            upkeep.join()
         self._folder.sync()
         self._folder.release()
+        self._running.release()
+
+    def _keep_up(self) -> None:
+        self._folder.sync()
+        while not self._stopping.wait(_BEAT_SECONDS):
+            self._folder.repair()
+            self._folder.sync()
+
+    def _look_at_trainer(self) -> None:
+        """While the trainer keeps its lock, as when it waits for a GPU, the last description stands."""
+        if self._folder.lock.acquire(timeout=_LOCK_SECONDS):
+            try:
+                self._description = self._describe()
+            finally:
+                self._folder.lock.release()
 
     def _beat(self, beat: int) -> None:
-        live = {
-            **self._describe(),
-            "timestamp": time(),
-            "beat": beat,
-            "gpus": [{**gpu, "own": gpu["uuid"].startswith(self.own_gpus)} for gpu in self._gpus.latest()],
-            "dropped_rows": self._folder.dropped_rows,
-        }
-        self._folder.replace(schema.LIVE_FILE, json_line(live))
+        vital = {"timestamp": time(), "beat": beat, "dropped_rows": self._folder.dropped_rows}
+        trouble = {"write_error": error} if (error := self._folder.write_error) else {}
+        gpus = [{**gpu, "own": gpu["uuid"].startswith(self.own_gpus)} for gpu in self._gpus.latest()]
+        whole = json_line({**self._description, **vital, **trouble, "gpus": gpus})
+        if not self._folder.replace(schema.LIVE_FILE, whole):
+            self._folder.overwrite(schema.LIVE_FILE, whole, json_line(vital | trouble))

@@ -18,16 +18,24 @@ _OWN_GPUS_SECONDS = 5.0
 
 
 class Journal:
+    """One folder's records and media. `start` and `end` may be repeated, if an exception cut them short."""
+
     def __init__(
         self, folder: LogFolder, facts: dict[str, Any], describe: Callable[[], dict[str, Any]]
     ) -> None:
         self.folder = folder
+        self.heartbeat = Heartbeat(folder, describe)
         self.own_gpus_due = 0.0
         self._media_files = 0
         self._has_histograms = False
         known = {key: value for key, value in (processes.identity() | facts).items() if value is not None}
-        self.record("start", format=schema.FORMAT, timestamp=time(), **known)
-        self.heartbeat = Heartbeat(folder, describe)
+        self._start_line = json_line(
+            {"event": "start", "format": schema.FORMAT, "timestamp": time(), **known}
+        )
+        self._end_line: bytes | None = None
+
+    def start(self) -> None:
+        self.folder.append_once(schema.RUN_FILE, self._start_line)
         self.note_own_gpus()
         self.heartbeat.start()
 
@@ -58,6 +66,9 @@ class Journal:
         self.heartbeat.own_gpus = cuda.own_gpu_uuids()
 
     def end(self, state: str, error: str | None = None) -> None:
-        self.folder.settle()
-        self.record("end", timestamp=time(), state=state, error=error, dropped_rows=self.folder.dropped_rows)
+        if self._end_line is None:
+            self.folder.settle()
+            ending = {"state": state, "error": error, "dropped_rows": self.folder.dropped_rows}
+            self._end_line = json_line({"event": "end", "timestamp": time(), **ending})
+        self.folder.append_once(schema.RUN_FILE, self._end_line)
         self.heartbeat.stop()

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import os
 import threading
+from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from tuimon import schema
 from tuimon.train.disk.append_file import AppendFile, is_deleted
 from tuimon.train.notices import Notices, say
+from tuimon.train.signals import pass_on, tolerate
 
 MOST_WAITING_BYTES = 64 * 1024 * 1024
 MOST_FILES = 256  # each stays open, and the script needs descriptors too
@@ -29,7 +30,7 @@ def log_folders(run_dir: str) -> list[tuple[int, int, str]]:
 
 
 class LogFolder:
-    """Files are reached through the folder's descriptor, so a run may be moved while it is written.
+    """The open files of a folder, reached through its descriptor, so that a run may be moved meanwhile.
 
     `lock` is the writer's one lock. The callers of `append`, `add_media` and `settle` hold it.
     """
@@ -38,14 +39,15 @@ class LogFolder:
         self._run_dir = run_dir
         self._rank = rank
         self._notices = notices
-        self._lock = lock
+        self.lock = lock
         self._fd: int | None = None
         self._files: dict[str, AppendFile] = {}
-        self._media: list[AppendFile] = []  # whole files that wait for room
+        self._media: deque[AppendFile] = deque()  # whole files that wait for room, and are closed meanwhile
         self._waiting_bytes = 0
         self._is_in_use = False  # since the last repair
         self._is_released = False
         self.dropped_rows = 0
+        self.write_error: str | None = None  # why something waits
 
     def append(self, name: str, line: bytes, is_vital: bool = False) -> None:
         self._is_in_use = True
@@ -53,35 +55,51 @@ class LogFolder:
         if file is None or file.fd is None or file.waiting:
             self._append_with_care(name, line, is_vital)
             return
+        file.is_synced = False
         try:
             written = os.write(file.fd, line)
-        except OSError:
+        except OSError as error:
+            pass_on(error)
             written = 0
-        file.is_synced = False
         if written < len(line):
-            file.waiting += line
-            file.took(written)
-            self._write_waiting(file)
+            self._append_with_care(name, line, is_vital, written)
+
+    def append_once(self, name: str, line: bytes) -> None:
+        """For a vital line, of which an earlier call that an exception cut short may have taken care."""
+        with tolerate(OSError):
+            if name in self._files and self._files[name].ends_with(line):
+                return
+        self.append(name, line, is_vital=True)
 
     def add_media(self, name: str, data: bytes) -> bool:
         """False if it had to be dropped."""
-        file = AppendFile(name)
-        file.waiting += data
-        self._media.append(file)
-        self._write_waiting(file)
-        if file.waiting and self._waiting_bytes > MOST_WAITING_BYTES:
-            self._give_up(file)
+        if self.write_error and self._waiting_bytes + len(data) > MOST_WAITING_BYTES:
+            self.dropped_rows += 1
             return False
+        self._media.append(AppendFile(name, data))
+        self._waiting_bytes += len(data)
+        self._write_waiting()
         return True
 
-    def replace(self, name: str, data: bytes) -> None:
-        if (folder := self._fd) is None:
-            return
+    def replace(self, name: str, data: bytes) -> bool:
+        """Write a file anew, so that no reader sees half of it. False if that failed."""
         draft = f".{name}.new"
-        with suppress(OSError):
-            with open(draft, "wb", opener=partial(os.open, mode=0o666, dir_fd=folder)) as file:
-                file.write(data)
-            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+        with tolerate(OSError):
+            if self._fd is not None:
+                with open(draft, "wb", opener=partial(os.open, mode=0o666, dir_fd=self._fd)) as file:
+                    file.write(data)
+                os.replace(draft, name, src_dir_fd=self._fd, dst_dir_fd=self._fd)
+            return True
+        return False
+
+    def overwrite(self, name: str, *choices: bytes) -> None:
+        """On a full disk, put the first choice that fits into the blocks that the file already has."""
+        opener = partial(os.open, dir_fd=self._fd)
+        for data in choices:
+            with tolerate(OSError), open(name, "r+b", buffering=0, opener=opener) as file:
+                padded = data.rstrip().ljust(os.fstat(file.fileno()).st_size - 1) + b"\n"
+                if file.write(padded) == len(padded):
+                    return
 
     def repair(self) -> None:
         """Bring back what was deleted, and write what waits.
@@ -94,37 +112,42 @@ class LogFolder:
         # Looked at without the lock, since a network file system may be slow to answer.
         held = [self._fd, *(file.fd for file in list(self._files.values()))]
         any_is_deleted = any(is_deleted(fd) for fd in held if fd is not None)
-        with self._lock:
+        with self.lock:
             if any_is_deleted and not self._is_released:
                 self._bring_back()
-            for file in [*self._files.values(), *self._media]:
-                if file.waiting:
-                    self._write_waiting(file)
+            self._write_waiting()
 
     def sync(self) -> None:
         """Until this, NFS keeps the rows from other machines. Slow, so never on the training thread."""
         for file in list(self._files.values()):
             if not file.is_synced and file.fd is not None:
                 file.is_synced = True
-                with suppress(OSError):
+                with tolerate(OSError):
                     os.fsync(file.fd)
 
     def settle(self) -> None:
         """A last try for what waits. What still finds no room is counted as dropped."""
         self.repair()
-        for file in [*self._files.values(), *self._media]:
+        self.dropped_rows += len(self._media)
+        self._media.clear()
+        for file in self._files.values():
             if file.waiting and file.name != schema.RUN_FILE:
-                self._give_up(file)
+                self.dropped_rows += file.give_up()
         if self.dropped_rows:
             say(f"rows that could not be written to {self._run_dir} and are lost: {self.dropped_rows}")
 
     def release(self) -> None:
         self._is_released = True
         for file in self._files.values():
+            if file.waiting:
+                file.give_up()
             file.close()
-        self._release_folder()
+        fd, self._fd = self._fd, None
+        if fd is not None:
+            with tolerate(OSError):
+                os.close(fd)
 
-    def _append_with_care(self, name: str, line: bytes, is_vital: bool) -> None:
+    def _append_with_care(self, name: str, line: bytes, is_vital: bool, written: int = 0) -> None:
         if self._is_released:  # by a signal handler, in the middle of this row
             return
         if (
@@ -136,14 +159,14 @@ class LogFolder:
             self.dropped_rows += 1
             return
         file = self._files.setdefault(name, AppendFile(name))
-        was_waiting = bool(file.waiting)
-        if was_waiting and self._waiting_bytes + len(line) > MOST_WAITING_BYTES and not is_vital:
+        is_stuck = bool(file.waiting and self.write_error)
+        if is_stuck and self._waiting_bytes + len(line) > MOST_WAITING_BYTES and not is_vital:
             self.dropped_rows += 1
             return
-        file.waiting += line
         self._waiting_bytes += len(line)
-        if not was_waiting:
-            self._write_waiting(file)
+        file.queue(line, written)
+        if not is_stuck:
+            self._write_waiting()
 
     def _bring_back(self) -> None:
         self._notices.once("disk", f"files in {self._run_dir} were deleted; writing them again")
@@ -152,52 +175,68 @@ class LogFolder:
                 self._claim()
             for file in self._files.values():
                 file.copy_back(self._claimed())
-        except OSError:
+        except OSError as error:
+            pass_on(error)
             self._is_in_use = True  # to try again
 
-    def _write_waiting(self, file: AppendFile) -> None:
-        try:
-            file.write_waiting(self._claimed())
-            if file in self._media:
-                self._media.remove(file)
-                file.close()
-        except OSError as error:
+    def _write_waiting(self) -> None:
+        if self._is_released:
+            return
+        errors = [self._try_to_write(file) for file in list(self._files.values()) if file.waiting]
+        while self._media:
+            try:
+                errors.append(self._try_to_write(self._media[0]))
+            finally:
+                self._media[0].close()
+            if errors[-1]:
+                break
+            self._media.popleft()
+        self._waiting_bytes = sum(len(file.waiting) for file in [*self._files.values(), *self._media])
+        self.write_error = next(filter(None, errors), None)
+        if self.write_error:
             self._notices.once(
                 "disk",
-                f"cannot write to {self._run_dir} ({error.strerror}); training goes on, "
+                f"cannot write to {self._run_dir} ({self.write_error}); training goes on, "
                 f"and up to {MOST_WAITING_BYTES >> 20} MiB of rows wait in memory",
             )
-        self._waiting_bytes = sum(len(one.waiting) for one in [*self._files.values(), *self._media])
 
-    def _give_up(self, file: AppendFile) -> None:
-        self.dropped_rows += 1 if file in self._media else file.waiting.count(b"\n")
-        self._waiting_bytes -= len(file.waiting)
-        file.close()
-        file.waiting.clear()
-        if file in self._media:
-            self._media.remove(file)
+    def _try_to_write(self, file: AppendFile) -> str | None:
+        try:
+            file.write_waiting(self._claimed())
+        except OSError as error:
+            pass_on(error)
+            return error.strerror or type(error).__name__
+        return None
 
     def _claimed(self) -> int:
         return self._claim() if self._fd is None else self._fd
 
     def _claim(self) -> int:
         """mkdir succeeds for one process only, on NFS too."""
-        os.makedirs(self._run_dir, exist_ok=True)
+        _make_folder(self._run_dir)
         number = max(
             (number for number, rank, _ in log_folders(self._run_dir) if rank == self._rank), default=0
         )
         while True:
             number += 1
             path = os.path.join(self._run_dir, schema.log_folder_name(number, self._rank))
-            with suppress(FileExistsError):
+            with tolerate(FileExistsError):
                 os.mkdir(path)
                 break
-        self._release_folder()
-        self._fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        fresh = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        if self._fd is None:
+            self._fd = fresh
+        else:  # under the same number, which the heartbeat may be using
+            os.dup2(fresh, self._fd, inheritable=False)
+            os.close(fresh)
         return self._fd
 
-    def _release_folder(self) -> None:
-        fd, self._fd = self._fd, None
-        if fd is not None:
-            with suppress(OSError):
-                os.close(fd)
+
+def _make_folder(path: str) -> None:
+    """Not `os.makedirs`, which takes a signal handler's `TimeoutError` for a folder that is there."""
+    with tolerate(FileExistsError):
+        try:
+            os.mkdir(path)
+        except FileNotFoundError:
+            _make_folder(os.path.dirname(path))
+            os.mkdir(path)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from tuimon.train import exits
+from tuimon.train import workers
 from tuimon.train.disk.journal import Journal
 from tuimon.train.disk.log_folder import LogFolder
-from tuimon.train.disk.resume import last_step
+from tuimon.train.disk.resume import is_written_by, last_step
 from tuimon.train.inputs.layouts import Layout
 from tuimon.train.inputs.values import Values
 from tuimon.train.notices import Notices, say
@@ -19,6 +20,8 @@ from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
 
 
 class Output:
+    """Opens at the first write, when the rank is best known, and holds the writer's one lock."""
+
     def __init__(self, run: RunInfo, role: str, sinks: list[Sink], all_ranks: bool) -> None:
         self.run = run
         self.progress = run.progress
@@ -28,27 +31,44 @@ class Output:
         # Re-entrant, because a signal handler or a dropped generator may call in at any moment.
         self.lock = threading.RLock()
         self.describe: Callable[[], dict[str, Any]] = dict  # for live.json
+        self.on_open: Callable[[], object] = dict
+        self.last_row: tuple[float, threading.Thread] | None = None  # when and by whom it was written
+        self.all_ranks = all_ranks
+        self.was_opened = False
         self._sinks = sinks
-        self._all_ranks = all_ranks
-        self._was_opened = self._is_closed = self._is_inherited = False
+        self._is_closed = False
+        # A copy of another process's writer, or one made as a worker imports the script again.
+        self._is_inherited = workers.is_importing_script()
+        self._starting: Journal | None = (
+            None  # kept, so that a start that was cut short claims no second folder
+        )
         self._journal: Journal | None = None
         self._ended: Journal | None = None
         self._pumps: list[Pump] = []
 
+    @property
+    def is_own(self) -> bool:
+        """False for another process's writer that this one has not used."""
+        return self.was_opened or not self._is_inherited
+
     def open(self) -> Journal | None:
-        """Left until the first write, when the rank is best known. None if this process writes nothing."""
+        """None if this process writes nothing."""
         if self._is_closed:
             self.notices.once("closed", f"the writer of {self.run.run_dir} is closed and writes no more")
-        elif not self._was_opened:
-            self._was_opened = True
+        elif not (self.was_opened or workers.is_importing_script()):
             rank = current_rank()
             if rank.certain or not self.rank.certain:  # the process group may be gone again by now
                 self.rank = rank
-            if self._all_ranks or not self.rank.follows:
-                self._journal = self._begin_journal()
+            if self._is_inherited and is_written_by(self.run.run_dir, workers.parent_pid()):
+                self.role, self._sinks = "eval", []
+            self.on_open()
             if not self.rank.follows:
-                self._pumps = [Pump(sink, self.run) for sink in self._sinks]
-            exits.watch.arm()
+                self._pumps += (Pump(sink, self.run) for sink in self._sinks[len(self._pumps) :])
+            if sys.platform == "win32":
+                self.notices.once("windows", "Windows is not supported, and no run is written: use WSL")
+            elif self._journal is None and (self.all_ranks or not self.rank.follows):
+                self._start_journal()
+            self.was_opened = True
         return self._journal
 
     def begin_attempt(self, first_step: int) -> None:
@@ -68,13 +88,13 @@ class Output:
 
     def row(self, layout: Layout, values: Values, step: int, epoch: float | None, timestamp: float) -> None:
         journal = self._journal or self.open()
-        if journal is None:
-            return
-        journal.folder.append(layout.file, layout.line(values, step, epoch, timestamp))
+        self.last_row = timestamp, threading.current_thread()
+        if journal:
+            journal.folder.append(layout.file, layout.line(values, step, epoch, timestamp))
+            if timestamp > journal.own_gpus_due:
+                journal.note_own_gpus()
         for pump in self._pumps:
             pump.put(Row(layout.split, step, epoch, timestamp, dict(zip(layout.names, values, strict=True))))
-        if timestamp > journal.own_gpus_due:
-            journal.note_own_gpus()
 
     def media(self, media: Media) -> None:
         if journal := self.open():
@@ -89,23 +109,30 @@ class Output:
     def roll_back(self) -> None:
         """The new folder comes first, so that no viewer sees the run as ended in between."""
         if older := self._journal:
-            self._journal = self._begin_journal()
-            older.end("stopped")
+            try:
+                self._start_journal()
+            finally:
+                if self._journal is not older:
+                    older.end("stopped")
 
     def leave_to_parent(self) -> None:
         """In a forked child. If the parent is writing, the child can only add points, in its own folder."""
-        if self._was_opened:
+        if self.was_opened:
             self.role, self._sinks = "eval", []
         self.lock = threading.RLock()  # the thread that held the old one is not in this process
-        self._is_inherited, self._was_opened = True, False
-        self._journal, self._pumps = None, []
+        self._is_inherited, self.was_opened = True, False
+        self._starting, self._journal, self._ended, self._pumps, self.last_row = None, None, None, [], None
 
-    def close(self, state: str, error: str | None) -> None:
-        if not self._is_inherited:
+    def close(self, state: str, error: str | None, *, for_good: bool) -> None:
+        """Unless it is closed for good, another row begins a new attempt. May be repeated."""
+        if self._starting or (self.is_own and not (self._is_closed or self._ended)):
             self.open()  # a run that fails before its first row shows too
-        self._ended, self._journal, self._is_closed = self._journal, None, True
-        if self._ended:
-            self._ended.end(state, error)
+        if self._journal:
+            self._ended = self._journal
+            self._journal.end(state, error)
+        if not for_good:
+            self.progress.resume_step = self.progress.step
+        self._journal, self._is_closed, self.was_opened = None, for_good, self.was_opened and for_good
 
     def wait_for_threads(self) -> None:
         pumps, self._pumps = self._pumps, []
@@ -113,7 +140,7 @@ class Output:
         if self._ended:
             self._ended.heartbeat.wait()
 
-    def _begin_journal(self) -> Journal:
+    def _start_journal(self) -> None:
         facts = {
             "role": self.role,
             "rank": self.rank.number,
@@ -122,6 +149,7 @@ class Output:
             "resume_step": self.progress.resume_step,
             "config": self.run.config,
         }
-        return Journal(
-            LogFolder(self.run.run_dir, self.rank.number, self.notices, self.lock), facts, self.describe
-        )
+        folder = LogFolder(self.run.run_dir, self.rank.number, self.notices, self.lock)
+        self._starting = journal = self._starting or Journal(folder, facts, self.describe)
+        journal.start()
+        self._journal, self._starting = journal, None

@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from tuimon import schema
 from tuimon.train.disk.log_folder import log_folders
-from tuimon.train.meters.results import Results
+from tuimon.train.meters.results import Evaluation, Results
 from tuimon.train.meters.state import State
 from tuimon.train.ranks import Rank
+from tuimon.train.signals import pass_on, tolerate
 
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 _LONGEST_LINE = 8 * 1024 * 1024
+
+# By split, step and timestamp, the rows that are never the best: their batches, or None if interrupted.
+_LeftEarly = dict[tuple[str, Any, Any], int | None]
 
 
 class _Folder(NamedTuple):
@@ -24,7 +28,8 @@ class _Folder(NamedTuple):
     role: str
     first_step: int | None  # of an attempt
     steps_per_epoch: int | None
-    interrupted: list[tuple[Any, ...]]  # the split, step and timestamp of rows that are no results
+    writing_pid: int | None  # unless it has ended
+    partial: list[dict[str, Any]]  # its records about evaluations that were left early
 
 
 def last_step(run_dir: str, rank: Rank) -> int | None:
@@ -32,25 +37,49 @@ def last_step(run_dir: str, rank: Rank) -> int | None:
     return _last_row(attempts[-1].path, math.inf).get("step") if attempts else None
 
 
+def is_written_by(run_dir: str, pid: int | None) -> bool:
+    return pid is not None and any(folder.writing_pid == pid for folder in _folders(run_dir, Rank()))
+
+
 def read_earlier(run_dir: str, rank: Rank, role: str, step: int | None) -> State:
     """The run as it stood after `step`, or after its last step."""
     folders = _folders(run_dir, rank)
     results = Results()
+    left_early = _read_batch_counts([record for folder in folders for record in folder.partial], results)
     attempts: list[_Folder] = []
     for folder in folders:
         if (first := folder.first_step) is not None:
-            results.drop_from(first)
+            _drop_from(first, results)
             attempts = [*(older for older in attempts if (older.first_step or 0) < first), folder]
         if folder.role == role:
-            _read_results(folder, results)
+            _read_results(folder.path, left_early, results)
     limit = math.inf if step is None else step
     row = next(filter(None, (_last_row(attempt.path, limit) for attempt in reversed(attempts))), {})
     step = row.get("step") if step is None else step
     if step is not None:
-        results.drop_from(step + 1)
+        _drop_from(step + 1, results)
     lengths = [folder.steps_per_epoch for folder in folders if folder.steps_per_epoch]
     from_zero = bool(attempts) and attempts[0].first_step == 0
     return State(step, _number(row.get("epoch")), from_zero, lengths[-1] if lengths else None, results, {})
+
+
+def _drop_from(step: int, results: Results) -> None:
+    results.drop(lambda evaluation: evaluation.step >= step)
+
+
+def _read_batch_counts(records: list[dict[str, Any]], results: Results) -> _LeftEarly:
+    never_best = schema.partial_evaluations(records)
+    placed = [
+        ((record["split"], _number(record.get("step")), _number(record.get("timestamp"))), record)
+        for record in records
+    ]
+    left_early: _LeftEarly = {row: None for row, record in placed if record["event"] == "interrupted"}
+    for row, record in placed:
+        if row not in left_early and isinstance(batches := record.get("batches"), int):
+            results.batch_counts.setdefault(row[0], {})[batches] = row not in never_best
+            if row in never_best:
+                left_early[row] = batches
+    return left_early
 
 
 def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
@@ -65,25 +94,27 @@ def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
 
 def _look_into(path: str) -> _Folder:
     facts: dict[str, Any] = {}
-    interrupted = []
-    with suppress(OSError), open(os.path.join(path, schema.RUN_FILE), "rb") as file:
+    partial = []
+    with tolerate(OSError), open(os.path.join(path, schema.RUN_FILE), "rb") as file:
         for record in _objects(file):
             if record.get("event") in ("start", "total"):
                 facts |= record
-            elif record.get("event") == "interrupted":
-                interrupted.append(tuple(map(record.get, ("split", "step", "timestamp"))))
+            elif record.get("event") == "end":
+                facts.pop("pid", None)
+            elif record.get("event") in schema.PARTIAL_EVENTS and isinstance(record.get("split"), str):
+                partial.append(record)
     role, first_step = "eval" if facts.get("role") == "eval" else "train", None
-    with suppress(OSError), open(os.path.join(path, _TRAIN_FILE), "rb") as file:
+    with tolerate(OSError), open(os.path.join(path, _TRAIN_FILE), "rb") as file:
         first_step = next(_rows(file), {}).get("step") if role == "train" else None
     length = facts.get("steps_per_epoch")
     length = length if isinstance(length, int) and length > 0 else None
-    return _Folder(path, role, first_step, length, interrupted)
+    return _Folder(path, role, first_step, length, facts.get("pid"), partial)
 
 
 def _last_row(folder: str, limit: float) -> dict[str, Any]:
     """The last train row up to a step, by bisection, since the file may be gigabytes long."""
     found: dict[str, Any] = {}
-    with suppress(OSError), open(os.path.join(folder, _TRAIN_FILE), "rb") as file:
+    with tolerate(OSError), open(os.path.join(folder, _TRAIN_FILE), "rb") as file:
         low, high = 0, file.seek(0, os.SEEK_END)
         while low < high:
             middle = file.seek((low + high) // 2)
@@ -95,22 +126,22 @@ def _last_row(folder: str, limit: float) -> dict[str, Any]:
     return found
 
 
-def _read_results(folder: _Folder, results: Results) -> None:
-    with suppress(OSError):
-        for name in sorted(set(os.listdir(folder.path)) - {schema.RUN_FILE, _TRAIN_FILE}):
+def _read_results(folder: str, left_early: _LeftEarly, results: Results) -> None:
+    with tolerate(OSError):
+        for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, _TRAIN_FILE}):
             if name.endswith(".jsonl") and not name.startswith("."):
-                _read_split(folder, name, results)
+                with open(os.path.join(folder, name), "rb") as file:
+                    _read_split(file, schema.split_of_file(name), left_early, results)
 
 
-def _read_split(folder: _Folder, name: str, results: Results) -> None:
-    split = schema.split_of_file(name)
-    with open(os.path.join(folder.path, name), "rb") as file:
-        for row in _rows(file):
-            if (split, row["step"], row.get("timestamp")) in folder.interrupted:
-                continue
-            numbers = [(key, _number(value)) for key, value in row.items() if key not in schema.AXIS_KEYS]
-            values = [(key, value) for key, value in numbers if value is not None]
-            results.add(split, values, row["step"], _number(row.get("epoch")))
+def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: Results) -> None:
+    for row in _rows(file):
+        place = split, row["step"], _number(row.get("timestamp"))
+        if place in left_early and left_early[place] is None:
+            continue
+        numbers = [(key, _number(value)) for key, value in row.items() if key not in schema.AXIS_KEYS]
+        values = [(key, value) for key, value in numbers if value is not None]
+        results.add(split, values, Evaluation(_number(row.get("epoch")), row["step"], left_early.get(place)))
 
 
 def _rows(file: BinaryIO) -> Iterator[dict[str, Any]]:
@@ -124,7 +155,8 @@ def _objects(file: BinaryIO) -> Iterator[dict[str, Any]]:
     while line := file.readline(_LONGEST_LINE):
         try:
             record = json.loads(line)
-        except (ValueError, RecursionError):  # torn by a power cut
+        except (ValueError, RecursionError) as error:  # torn by a power cut
+            pass_on(error)
             continue
         if isinstance(record, dict):
             yield record
@@ -133,4 +165,8 @@ def _objects(file: BinaryIO) -> Iterator[dict[str, Any]]:
 def _number(value: Any) -> float | None:
     if value in schema.NONFINITE_SPELLINGS:
         return float(value)
-    return value if isinstance(value, (int, float)) else None
+    return (
+        value
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) < sys.float_info.max)
+        else None
+    )

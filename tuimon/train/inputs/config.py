@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any
 
 from tuimon.schema import json_number
+from tuimon.train.signals import pass_on
 
 _DEEPEST = 16
 _LONGEST_TEXT = 10_000
@@ -71,6 +72,7 @@ class _Copier:
         try:
             return self.copy(fields[key], parents)
         except Exception as error:  # such as a value that Hydra cannot resolve yet
+            pass_on(error)
             return f"<{type(error).__name__}>"
 
     def _text(self, value: object) -> str:

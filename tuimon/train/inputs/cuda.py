@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
 from typing import Any
 
 from tuimon.train.ranks import whole_from_environment
+from tuimon.train.signals import tolerate
 
 
 def peak_reserved_gib() -> float | None:
-    cuda = _started_cuda()
-    peak = max(map(cuda.max_memory_reserved, range(cuda.device_count())), default=0) if cuda else 0
-    return peak / 2**30 or None
+    if cuda := _started_cuda():
+        with tolerate(Exception):  # not every allocator keeps statistics
+            peak: int = max(map(cuda.max_memory_reserved, range(cuda.device_count())))
+            return peak / 2**30 or None
+    return None
 
 
 def own_gpu_uuids() -> tuple[str, ...]:
     """How the UUIDs of the run's GPUs begin. CUDA and the driver may number the GPUs differently."""
     if cuda := _started_cuda():
         local_ranks = whole_from_environment("LOCAL_WORLD_SIZE") or 0
-        with suppress(AttributeError, RuntimeError):  # torch gives UUIDs from 2.5 on
+        with tolerate(Exception):  # torch gives UUIDs from 2.5 on
             return tuple(
                 f"GPU-{cuda.get_device_properties(device).uuid}"
                 for device in range(cuda.device_count())

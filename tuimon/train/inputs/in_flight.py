@@ -9,7 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from tuimon.train.inputs.values import Values, is_on_gpu
+from tuimon.train.inputs.values import local_part as local_part
 from tuimon.train.notices import Notices
+from tuimon.train.signals import pass_on
 
 _LAST_SECONDS = 10.0
 
@@ -28,7 +30,7 @@ class Transfer:
         self._copies = []
         for (device, _), places in groups.items():
             # Stacking copies, so that a later change in place cannot reach what was logged.
-            stacked = torch.stack([local_part(values[place].detach()).reshape(()) for place in places])
+            stacked = torch.stack([values[place].detach().reshape(()) for place in places])
             host = stacked.to("cpu", non_blocking=True)
             self._copies.append((places, host, torch.cuda.current_stream(device).record_event()))
 
@@ -41,11 +43,6 @@ class Transfer:
             for place, value in zip(places, host.tolist(), strict=True):
                 self._values[place] = value + 0  # True becomes 1
         return tuple(self._values)
-
-
-def local_part(tensor: Any) -> Any:
-    """Of a distributed tensor, what this rank holds."""
-    return tensor.to_local() if hasattr(tensor, "to_local") else tensor
 
 
 def start_transfer(values: tuple[Any, ...]) -> Values | Transfer:
@@ -71,7 +68,8 @@ class InFlight:
             action, numbers, rest = self.waiting[0]
             try:
                 arrived = numbers.arrive(wait=wait) if isinstance(numbers, Transfer) else numbers
-            except RuntimeError:  # the script's own next CUDA call will raise it
+            except RuntimeError as error:  # the script's own next CUDA call will raise it
+                pass_on(error)
                 self._drop_first()
                 continue
             if arrived is None:
@@ -79,16 +77,27 @@ class InFlight:
             self.waiting.popleft()
             action(arrived, *rest)
 
-    def finish(self) -> None:
-        """Waits only so long, since a GPU that hangs may be why the run ends."""
+    def wait_a_while(self) -> None:
+        """Collect everything, unless the GPU seems to hang."""
         deadline = time.monotonic() + _LAST_SECONDS
         self.collect(wait=False)
-        while self.waiting:
-            if time.monotonic() < deadline:
-                time.sleep(0.001)
-            else:
-                self._drop_first()
+        while self.waiting and time.monotonic() < deadline:
+            time.sleep(0.001)
             self.collect(wait=False)
+
+    def finish(self) -> None:
+        """Waits only so long, since a GPU that hangs may be why the run ends."""
+        self.wait_a_while()
+        while self.waiting:
+            self._drop_first()
+            self.collect(wait=False)
+
+    def keep_for_ever(self) -> None:
+        """In a forked child, which CUDA aborts if it frees a pinned tensor or an event, even as it exits."""
+        if self.waiting:
+            import ctypes
+
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.waiting))
 
     def _drop_first(self) -> None:
         self.waiting.popleft()

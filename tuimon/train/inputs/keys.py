@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tuimon import schema
 from tuimon.splits import IN_WRITER, split_of_key
 from tuimon.train.inputs.layouts import Layout, checked_split, layout_of
-from tuimon.train.inputs.values import to_number
+from tuimon.train.inputs.values import is_shard, to_number
 from tuimon.train.notices import Notices
 
 
@@ -58,15 +58,25 @@ def sort_out(metrics: Mapping[Any, Any], split: str | None, usual_split: str, no
             found.axes[name] = value
             continue
         row = found.rows.setdefault(own_split, {})
+        is_part = note_if_shard(value, key, notices)
         if (number := to_number(value, key)) is not None:
             row[name] = number
-        elif value is not None:
+        elif value is not None and not is_part:
             notices.once_for_key(
                 own_split, name, f"{key!r} is left out: a {type(value).__name__} is not a number"
             )
     if len(found.rows) > 1:
         return found._replace(rows=dict(sorted(found.rows.items(), key=lambda row: row[0] != schema.TRAIN)))
     return found
+
+
+def note_if_shard(value: Any, key: object, notices: Notices) -> bool:
+    if is_part := is_shard(value):
+        advice = "call full_tensor() on every rank for the whole"
+        notices.once_for_key(
+            "", str(key), f"{key!r} is a DTensor, and covers only this rank's shard: {advice}"
+        )
+    return is_part
 
 
 def _flatten(metrics: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:

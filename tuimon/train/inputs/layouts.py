@@ -8,11 +8,13 @@ from functools import lru_cache
 from math import isfinite
 
 from tuimon import schema
+from tuimon.splits import IN_FRAMEWORK, split_of_key
 from tuimon.train.inputs.values import Values
 
 _LONGEST_FILE_NAME = 255
 _SHORTEST, _ALL_DIGITS = "%a", "%.17g"
 _ROWS_BETWEEN_CHOICES = 500
+STEP_NAMES = frozenset(("iter", "iteration", "iter_num", "global_step"))
 
 
 class Layout:
@@ -20,6 +22,8 @@ class Layout:
         self.split = split
         self.names = names
         self.file = schema.split_file_name(split)
+        # Names that other trackers take for a step or a split, and the writer for train metrics.
+        self.misleading = [name for name in names if split == schema.TRAIN and _names_a_place(name)]
         self._keys = [json.dumps(name).replace("%", "%%") for name in names]
         self._templates = self._shortest = self._make_templates([_SHORTEST] * len(names))
         self._rows = 0
@@ -38,6 +42,10 @@ class Layout:
         fields = "".join(f",{key}:{one}" for key, one in zip(self._keys, formats, strict=True))
         rest = f'"timestamp":%.3f{fields}}}\n'.encode()
         return b'{"step":%d,' + rest, b'{"step":%d,"epoch":%a,' + rest
+
+
+def _names_a_place(name: str) -> bool:
+    return name in STEP_NAMES or split_of_key(name, IN_FRAMEWORK)[0] not in (None, schema.TRAIN)
 
 
 def _cheapest_format(value: float) -> str:

@@ -6,6 +6,8 @@ import math
 import sys
 from typing import Any
 
+from tuimon.train.signals import pass_on
+
 Values = tuple[float, ...]
 
 _PLAIN_TYPES = frozenset((float, int))
@@ -31,7 +33,7 @@ def to_number(value: Any, key: str) -> Any:
             "reduce it first, or use log_histogram"
         )
     if is_on_gpu(value) and not value.is_complex():
-        return value
+        return part if (part := local_part(value)).numel() else None
     return _read(value)
 
 
@@ -39,16 +41,30 @@ def is_on_gpu(value: object) -> bool:
     return getattr(value, "is_cuda", False) is True
 
 
+def local_part(tensor: Any) -> Any:
+    """Of a distributed tensor, what this rank holds. Reading more would need the other ranks to join in."""
+    return tensor.to_local() if hasattr(tensor, "to_local") else tensor
+
+
+def is_shard(value: Any) -> bool:
+    """Whether it is a distributed tensor of which other ranks hold other parts."""
+    return hasattr(value, "to_local") and any(
+        not placement.is_replicate() and value.device_mesh.size(axis) > 1
+        for axis, placement in enumerate(value.placements)
+    )
+
+
 def _read(value: Any) -> float | None:
     try:
         if hasattr(value, "item"):
-            value = value.item()
+            value = local_part(value).item()
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             return math.inf if value > 0 else -math.inf
         if isinstance(value, int):
             return int(value)
         return float(value) if hasattr(value, "__float__") else None
-    except Exception:  # any object may come here, and fail in its own way
+    except Exception as error:  # any object may come here, and fail in its own way
+        pass_on(error)
         return None
 
 

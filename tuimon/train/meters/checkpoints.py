@@ -7,23 +7,31 @@ from typing import Any
 
 from tuimon.train.inputs.values import to_optional_whole, to_whole
 from tuimon.train.meters.readings import splits_of, tallies_of
-from tuimon.train.meters.results import Result, Results
+from tuimon.train.meters.results import Evaluation, History, Results
 from tuimon.train.meters.state import State
 from tuimon.train.meters.tallies import Tally
 from tuimon.train.recorder import Recorder
+from tuimon.train.signals import pass_on
 
 _VERSION = 1
 
 
 def state_as_data(recorder: Recorder) -> dict[str, Any]:
-    progress = recorder.progress
+    progress, histories, counts = recorder.progress, recorder.results.by_key, recorder.results.batch_counts
     return {
         "version": _VERSION,
         "step": progress.step,
         "epoch": progress.epoch,
         "counts_from_zero": progress.counts_from_zero,
         "steps_per_epoch": progress.steps_per_epoch,
-        "history": {key: [list(one) for one in history] for key, history in recorder.results.by_key.items()},
+        "history": {key: list(map(list, history.results())) for key, history in histories.items()},
+        "left_early": [
+            [key, place, evaluation.short_batches]
+            for key, history in histories.items()
+            for place, evaluation in enumerate(history.evaluations)
+            if evaluation.short_batches is not None
+        ],
+        "batch_counts": {split: list(map(list, seen.items())) for split, seen in counts.items()},
         "meters": {
             split: {name: [list(one.recent), *one.sums] for name, one in tallies_of(recorder, split).items()}
             for split in splits_of(recorder)
@@ -36,7 +44,13 @@ def state_from_data(data: Mapping[str, Any], window: int) -> State:
         if data["version"] > _VERSION:
             raise ValueError("this state comes from a newer tuimon: upgrade to load it")
         results = Results()
-        results.by_key = {key: [Result(*one) for one in history] for key, history in data["history"].items()}
+        for key, listed in data["history"].items():
+            history = results.by_key[key] = History()
+            for epoch, step, value in listed:
+                history.append(Evaluation(epoch, step), value)
+        for key, place, batches in data.get("left_early", ()):
+            results.by_key[key].evaluations[place].short_batches = batches
+        results.batch_counts = {split: dict(seen) for split, seen in data.get("batch_counts", {}).items()}
         return State(
             to_whole(data["step"], "step"),
             data["epoch"],
@@ -48,7 +62,8 @@ def state_from_data(data: Mapping[str, Any], window: int) -> State:
                 for split, meters in data["meters"].items()
             },
         )
-    except (KeyError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, AttributeError) as error:
+        pass_on(error)
         raise ValueError(f"load_state_dict takes what Writer.state_dict returned ({error!r})") from error
 
 

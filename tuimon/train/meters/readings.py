@@ -50,7 +50,9 @@ def summary_of(recorder: Recorder, split: str, keys: Iterable[str] | None) -> st
     keys = [keys] if isinstance(keys, str) else keys
     names = None if keys is None else [locate(key, split, split)[1] for key in keys]
     with recorder.lock:
-        recorder.in_flight.collect(wait=False)
+        recorder.in_flight.collect(wait=split != TRAIN)
+        if recorder.ended_train_pass and not recorder.ended_train_pass.is_written:
+            recorder.in_flight.wait_a_while()
         progress = recorder.progress
         where = progress.describe(progress.step, progress.epoch, time())
         tallies = tallies_of(recorder, split, names)

@@ -83,9 +83,9 @@ class Tallies:
             weights = rows[width - 1 :: width]
             is_even = weights.count(weights[0]) == len(weights)
             for place, name in enumerate(names):
-                if name not in self._tallies:
-                    self._tallies[name] = Tally(self._window)
-                self._tallies[name].extend(rows[place::width], weights[0] if is_even else weights)
+                tally = self._tallies.get(name) or Tally(self._window)
+                tally.extend(rows[place::width], weights[0] if is_even else weights)
+                self._tallies[name] = tally
         return self._tallies
 
 

@@ -9,6 +9,7 @@ from time import perf_counter, time
 from typing import Any
 
 from tuimon import schema
+from tuimon.train.meters.results import Evaluation
 from tuimon.train.passes.means import Sums
 
 _MOST_LIVE_MEANS = 200
@@ -30,7 +31,9 @@ class Pass:
         self.given_step: int | None = None  # by `log(step=...)`
         self.moved_at = time()
         self.older_error = sys.exc_info()[1]  # that the script was handling already
-        self.result_at: tuple[int, float] | None = None  # the step and time of its row of means
+        self.batches = 0  # once it has ended, those that count towards its means
+        self.is_written = False  # its means are no longer on a GPU
+        self.result: tuple[Evaluation, float] | None = None  # of its row of means, with the row's time
         self.nested_seconds = 0.0  # spent in passes inside this one, so on neither of its clocks
         self._began = self._step_began = self._asked = perf_counter()
         self._data_time = 0.0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from time import time
 from typing import Any, Generic, TypeVar
 
@@ -12,9 +11,10 @@ from tuimon import schema
 from tuimon.train import ranks
 from tuimon.train.inputs import cuda
 from tuimon.train.inputs.values import Values
-from tuimon.train.passes.means import PASS_TIME, Sums, pass_result
+from tuimon.train.passes.means import PASS_TIME, Share, Sums, pass_result
 from tuimon.train.passes.state import Pass
 from tuimon.train.recorder import Recorder
+from tuimon.train.signals import tolerate
 
 _T = TypeVar("_T")
 
@@ -45,7 +45,7 @@ class Tracked(Generic[_T]):
 
 def length_of(iterable: Any) -> int | None:
     # A DataLoader has `__len__` even where its data set has none.
-    with suppress(TypeError, NotImplementedError, OverflowError):
+    with tolerate(TypeError, NotImplementedError, OverflowError):
         return len(iterable)
     return None
 
@@ -65,16 +65,20 @@ class Tracker:
         return start + length if is_rest else length
 
     def batches(self, iterable: Iterable[_T], one: Pass) -> Iterator[_T]:
-        self.begin(one)
-        complete = False
         try:
+            self.begin(one)
             for batch in iterable:
                 one.batch_arrived()
                 yield batch
                 self.batch_done(one)
-            complete = True
+            self.end(one, complete=True)
+        except GeneratorExit:
+            try:
+                self.end(one, complete=False)
+            except BaseException as error:  # Python drops what comes out of a generator that `break` closes
+                self._recorder.postponed = error
         finally:
-            self.end(one, complete=complete)
+            self.end(one, complete=False)
 
     def begin(self, one: Pass) -> None:
         recorder = self._recorder
@@ -83,7 +87,7 @@ class Tracker:
             for older in recorder.passes[::-1]:
                 if older.split == one.split or (one.trains and older.thread is one.thread):
                     self.end(older, complete=False)
-            recorder.cut_passes.judge()
+            recorder.begin_call()
             if one.epoch is None:
                 one.epoch = self._progress.epoch
             elif recorder.leads(one.split):
@@ -95,7 +99,7 @@ class Tracker:
     def batch_done(self, one: Pass) -> None:
         with self._recorder.lock:
             if one in self._recorder.passes:
-                self._recorder.cut_passes.judge()
+                self._recorder.begin_call()
                 ends_step = one.batch_ends_step
                 one.batch_done()
                 if ends_step:
@@ -106,6 +110,7 @@ class Tracker:
         with recorder.lock:
             if one not in recorder.passes:
                 return
+            one.batches = max(one.batches, one.done + one.is_under_way)
             self._end_step(one)
             if complete and one.total is None:
                 one.total = one.done
@@ -113,20 +118,20 @@ class Tracker:
             recorder.passes.remove(one)
             seconds, gpu_peak = one.seconds, cuda.peak_reserved_gib()
             step = self._progress.step if one.given_step is None else one.given_step
-            split = schema.TRAIN_AVG if one.trains else one.split
+            if one.trains:
+                recorder.ended_train_pass = one
             if not (complete and one.reduce):
                 self._leave(one)
-                recorder.in_flight.then(self._write_result, (seconds,), one, gpu_peak, split, step)
+                recorder.in_flight.then(self._end_alone, (seconds,), one, gpu_peak, step, complete)
                 if not (complete or one.trains):
-                    recorder.cut_passes.waiting.append(one)
+                    recorder.left_passes.append(one)
                 return
             recorder.in_flight.collect(wait=True)
             share = one.sums.share(seconds, gpu_peak)
-        # Without the lock, so that the heartbeat goes on while the other ranks are awaited.
-        result = pass_result(ranks.gather(share))
+        shares = ranks.gather(share)  # without the lock, so that other threads go on meanwhile
         with recorder.lock:
             self._leave(one)
-            recorder.write_parts(split, result.parts(), step, one.epoch, time())
+            self._write_result(one, shares, step, True)
 
     def end_all(self) -> None:
         for one in self._recorder.passes[::-1]:
@@ -160,16 +165,31 @@ class Tracker:
         if step is not None:
             self._recorder.write_parts(schema.TRAIN, row, step, epoch, at)
 
-    def _write_result(
-        self, seconds: Values, one: Pass, gpu_peak: float | None, split: str, step: int
+    def _end_alone(
+        self, seconds: Values, one: Pass, gpu_peak: float | None, step: int, complete: bool
     ) -> None:
-        result = pass_result([one.sums.share(seconds[0], gpu_peak)])
-        if result.values:
-            one.result_at = step, round(time(), 3)
-            self._recorder.write_parts(split, result.parts(), step, one.epoch, one.result_at[1])
+        self._write_result(one, [one.sums.share(seconds[0], gpu_peak)], step, complete)
+
+    def _write_result(self, one: Pass, shares: list[Share], step: int, complete: bool) -> None:
+        recorder, row, timestamp = self._recorder, pass_result(shares), round(time(), 3)
+        one.is_written = True
+        if one.trains or not row.values:
+            recorder.write_parts(schema.TRAIN_AVG, row.parts(), step, one.epoch, timestamp)
+            return
+        is_short = not complete and recorder.results.is_short(one.split, one.batches)
+        if is_short:  # before the row, so that no viewer takes that for the best meanwhile
+            recorder.output.record(
+                "left_early", split=one.split, step=step, timestamp=timestamp, batches=one.batches
+            )
+        recorder.write_parts(one.split, row.parts(), step, one.epoch, timestamp)
+        one.result = recorder.results.newest[one.split], timestamp
+        one.result[0].short_batches = one.batches if is_short else None
+        if complete:
+            recorder.keep_result((), one)
 
     def _learn_length(self, one: Pass) -> None:
         if one.trains and one.steps and one.steps != self._progress.steps_per_epoch:
-            epochs_done = len(self._recorder.results.by_key.get(f"{schema.TRAIN_AVG}/{PASS_TIME}", ()))
+            passes = self._recorder.results.by_key.get(f"{schema.TRAIN_AVG}/{PASS_TIME}")
+            epochs_done = len(passes.evaluations) if passes else 0
             self._progress.learn_epoch_length(one.steps, epochs_done)
             self._recorder.output.record("total", timestamp=time(), **self._progress.totals)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
 from tuimon.train.notices import Notices, error_text, say
+from tuimon.train.signals import tolerate
 from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo, Sink
 
 MOST_WAITING_BYTES = 128 * 1024 * 1024
@@ -26,7 +26,7 @@ class Pump:
         self._bytes_put = self._bytes_taken = 0
         self._thread = threading.Thread(target=self._run, args=(run,), name="tuimon-sink", daemon=True)
         self._started = threading.Event()
-        with suppress(RuntimeError):  # no thread can start while Python exits
+        with tolerate(RuntimeError):  # no thread can start while Python exits
             self._thread.start()
             if self._built_in:
                 # Python waits for this before any exit handler, so a library that the sink is still

@@ -1,0 +1,197 @@
+"""Ends a run with the right state, also where the script leaves its writer open.
+
+A script's only writer ends as the script does. A *trial* is one of several runs that follow each other in a
+process, run in threads, or are a pool's tasks. It is judged by how far it came.
+"""
+
+import atexit
+import gc
+import math
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator
+from time import time
+from types import FrameType
+from typing import Literal
+
+from tuimon.train import exits, workers
+from tuimon.train.notices import error_text
+from tuimon.train.passes.tracking import Tracker
+from tuimon.train.recorder import Recorder
+
+EndState = Literal["finished", "stopped", "failed"]
+Outcome = tuple[EndState, str | None]
+
+_LONGEST_ERROR = 4000
+_LOCK_SECONDS = 10.0
+_OPEN_RUNS_BETWEEN_COLLECTIONS = 16
+_UNSEEN = "exit status not known: use sys.exit, or open the writer in a `with` block"
+_GIVEN_UP = "the trial was left short of its total"
+_NEVER_CLOSED = "the trainer did not reach its end; the script may have caught an error"
+
+
+class OpenRun:
+    """All that it takes to end a run. It outlives a `Writer` that the script drops."""
+
+    def __init__(self, writer: object, recorder: Recorder, tracker: Tracker) -> None:
+        self.writer = weakref.ref(writer)
+        self.output = recorder.output
+        self.began = time()
+        self.expects_close = False  # from its framework
+        self.older_uncaught = getattr(sys, "last_value", None)
+        self.thread_outcome: tuple[object, Outcome] | None = None  # the last row, and its thread's exception
+        self._recorder, self._tracker, self._progress = recorder, tracker, recorder.progress
+        self._thread = threading.current_thread()
+        loop = workers.task_loop()
+        self._is_task = loop is not None
+        if loop:
+            workers.call_after_task(loop, lambda error: self.end_unclosed(error, is_trial=True))
+        self.output.on_open = lambda: open_runs.begin(self)
+        open_runs.add(self)
+
+    @property
+    def trains(self) -> bool:
+        return self.output.role == "train"
+
+    @property
+    def last_active(self) -> float:
+        return self.output.last_row[0] if self.output.last_row else self.began
+
+    @property
+    def thread(self) -> threading.Thread:
+        """The one that last wrote a row, or else made the writer."""
+        return self.output.last_row[1] if self.output.last_row else self._thread
+
+    def outcome(self, error: BaseException | None) -> Outcome:
+        """For a block or a script that `error` ended."""
+        progress = self._progress
+        if error is None:
+            return "finished", None
+        if isinstance(error, (KeyboardInterrupt, GeneratorExit)):
+            return "stopped", None
+        if isinstance(error, SystemExit) and error.code in (None, 0):
+            return "stopped" if progress.is_short_of_total else "finished", None
+        if isinstance(error, exits.UnseenExit):
+            is_done = progress.total is not None and not progress.is_short_of_total
+            return ("finished", None) if is_done else ("stopped", _UNSEEN)
+        return "failed", error_text(error)[:_LONGEST_ERROR]
+
+    def end_unclosed(self, error: BaseException | None, *, is_trial: bool, for_good: bool = False) -> None:
+        """End a run that was left open. Unless that is for good, another row begins a new attempt."""
+        is_trial, has_reached_goal = is_trial or self._is_task, self._progress.has_reached_goal
+        found = self.outcome(error)
+        if is_trial and has_reached_goal and not self.expects_close:
+            found = "finished", None
+        elif self.thread_outcome and self.thread_outcome[0] is self.output.last_row and not has_reached_goal:
+            found = self.thread_outcome[1]
+        elif found[0] == "finished" and self.expects_close:
+            found = "stopped", _NEVER_CLOSED
+        elif found[0] == "finished" and is_trial and has_reached_goal is False:
+            found = "stopped", _GIVEN_UP
+        self.end(*found, for_good=for_good)
+
+    def end(self, state: EndState, error: str | None, *, for_good: bool = True) -> None:
+        recorder = self._recorder
+        # A thread that is stuck on a dead disk must not keep the script from ending.
+        if self not in open_runs or not recorder.lock.acquire(timeout=_LOCK_SECONDS):
+            return
+        try:
+            self._tracker.end_all()
+            recorder.judge_left_passes(are_interrupted=state != "finished")
+            recorder.in_flight.finish()
+            recorder.timings.finish()
+            self.output.close(state, error, for_good=for_good)
+        except BaseException:  # a signal handler's, which must not cost the end record
+            self.output.close(state, error, for_good=for_good)
+            raise
+        finally:
+            recorder.lock.release()
+            open_runs.remove(self)
+        self.output.wait_for_threads()
+
+    def leave_to_parent(self) -> None:
+        self.output.leave_to_parent()
+        self._recorder.in_flight.keep_for_ever()
+        self._recorder.forget_work_in_hand()
+
+
+class _OpenRuns:
+    """The runs of this process that have not ended, and the hooks that end them."""
+
+    def __init__(self) -> None:
+        self._runs: dict[OpenRun, None] = {}
+        self._first_ended = math.inf  # when the first trainer that has ended was last active
+        self._last_began = -math.inf  # of the trainers that have ended
+        self._main_frame: FrameType | None = None
+        self._armed_in: tuple[int, int | None] | None = None
+        self._older_hook, threading.excepthook = threading.excepthook, self._thread_raised
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forked)
+
+    def __contains__(self, run: OpenRun) -> bool:
+        return run in self._runs
+
+    def __iter__(self) -> Iterator[OpenRun]:
+        return iter(list(self._runs))
+
+    def add(self, run: OpenRun) -> None:
+        self._runs[run] = None
+        self.arm()
+
+    def remove(self, run: OpenRun) -> None:
+        self._runs.pop(run, None)
+        if run.trains and run.output.last_row:
+            self._first_ended = min(self._first_ended, run.last_active)
+            self._last_began = max(self._last_began, run.began)
+
+    def begin(self, run: OpenRun) -> None:
+        """A run's first write shows that those whose writers were dropped were trials."""
+        run.began = time()
+        self.add(run)
+        if len(self._runs) % _OPEN_RUNS_BETWEEN_COLLECTIONS == 0 and gc.isenabled():
+            gc.collect()  # writers in reference cycles hold descriptors too
+        for older in self:
+            if older.writer() is None and run.writer() is not None and (run.trains or not older.trains):
+                older.end_unclosed(None, is_trial=True)
+
+    def arm(self) -> None:
+        """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
+        atexit.unregister(self._end_all)
+        atexit.register(self._end_all)
+        if self._armed_in != (process := (os.getpid(), workers.parent_pid())):
+            self._armed_in, self._main_frame = process, exits.main_frame()
+            workers.call_at_exit(self._end_all)
+
+    def _forked(self) -> None:
+        self._first_ended, self._last_began = math.inf, -math.inf
+        for run in self:
+            run.leave_to_parent()
+
+    def _thread_raised(self, details: threading.ExceptHookArgs) -> None:
+        for run in self:
+            if run.thread is details.thread:
+                run.thread_outcome = run.output.last_row, run.outcome(details.exc_value)
+        self._older_hook(details)
+
+    def _end_all(self) -> None:
+        # All are judged first, since ending one changes what is known of the others.
+        for run, error, is_trial in [(run, *self._judge_at_exit(run)) for run in self]:
+            run.end_unclosed(error, is_trial=is_trial, for_good=True)
+
+    def _judge_at_exit(self, run: OpenRun) -> tuple[BaseException | None, bool]:
+        """What ended a run, and whether it is a trial."""
+        others = [other for other in self if other is not run and other.trains and other.output.is_own]
+        is_followed = max([self._last_began, *(other.began for other in others)]) >= run.last_active
+        last_rows = [other.last_active for other in others if other.output.last_row]
+        follows = min([self._first_ended, *last_rows]) <= run.began
+        is_in_thread = run.thread is not threading.main_thread()
+        is_trial = is_followed or follows or (is_in_thread and (bool(others) or self._last_began > 0))
+        is_over = run.writer() is None or run.output.progress.has_reached_goal is not None
+        if is_trial and is_over and (is_followed or (is_in_thread and not run.thread.is_alive())):
+            return None, True
+        return exits.cause_of_exit(self._main_frame, run.older_uncaught), is_trial
+
+
+open_runs = _OpenRuns()
