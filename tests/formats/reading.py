@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tuimon.formats.items import Batch, Facts, RereadError, Skipped
 from tuimon.formats.registry import detect
+from tuimon.model.ending import Ending
 from tuimon.model.media import Pointer
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.loader import load
@@ -18,6 +19,7 @@ class Read:
         default_factory=dict
     )  # by "split/name": step, value, time and epoch, with NaN as text
     facts: Facts = field(default_factory=Facts)
+    ending: Ending = field(default_factory=lambda: Ending(None))
     pointers: list = field(default_factory=list)
     skipped: int = 0
     reason: str = field(default="", compare=False)
@@ -32,6 +34,8 @@ class Read:
                 self._take_batch(item)
             elif isinstance(item, Facts):
                 self.facts = overlay([self.facts, item])
+            elif isinstance(item, Ending):
+                self.ending = item
             elif isinstance(item, Pointer):
                 self.pointers.append(item)
             elif isinstance(item, Skipped):

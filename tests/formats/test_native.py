@@ -28,7 +28,7 @@ def test_rows_keep_their_keys_as_logged():
 def test_records_give_the_runs_facts_and_media():
     found = read(*EXAMPLES["tuimon records"])
     facts = found.facts
-    assert (facts.total_steps, facts.config, facts.end_state, facts.error) == (
+    assert (facts.total_steps, facts.config, found.ending.state, found.ending.error) == (
         50,
         {"lr": 0.1},
         "failed",

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from tuimon.model.arrays import Floats
+from tuimon.model.ending import Ending
 from tuimon.model.hardware import Gpu
 from tuimon.model.media import Pointer
+from tuimon.model.output import OutputText
 from tuimon.model.run import Pass
-from tuimon.model.state import State
+from tuimon.model.series import Direction
 from tuimon.sources.messages import Framing
 
 
@@ -25,7 +27,7 @@ class Batch:
     values: Mapping[str, Floats]
     time: Floats | None = None  # NaN in a row that has none; likewise epoch
     epoch: Floats | None = None
-    # Each row's rising place in its file, to cut other tools' logs at a restart. Format 1 has no need of it.
+    # Each row's rising place in its file, to cut other tools' logs at a restart. In a console log, its byte.
     position: Floats | None = None
     own_steps: bool = False  # counted in another unit than the run's, so no use for progress or restarts
 
@@ -41,8 +43,12 @@ class Facts:
     counts_from_zero: bool | None = None  # left out: only if the first train row is at step 0
     relative_clock: bool | None = None  # times are seconds since the start, not Unix time
     config: Mapping[str, Any] | None = None
-    end_state: State | None = None
-    error: str | None = None
+    name: str | None = None  # of the run, as its tool gives it
+    directions: Mapping[str, Direction] | None = None  # by "split/name" or a glob
+    total_seconds: float | None = None  # of a run that trains for a time
+    flush_seconds: float | None = None  # how late the tool may write a row
+    sparse: bool | None = None  # rows appear only at checkpoints, so a silence near the total is no end
+    is_job: bool | None = None  # the text is surely a job's output, and so a run even with no points
     dropped_rows: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
     # The rest come from format 1's start record.
@@ -87,7 +93,12 @@ class Section:
     name: str
 
 
-Item = Batch | Facts | Pointer | Skipped | Heartbeat | Section | RunRecord
+@dataclass(frozen=True)
+class Retraction:
+    """Withdraws all that the parser has given. It has learnt better, and gives it again."""
+
+
+Item = Batch | Facts | Ending | Pointer | OutputText | Skipped | Heartbeat | RunRecord | Section | Retraction
 
 
 CONFIG = "config"  # the name of the format of a file of settings
@@ -115,6 +126,14 @@ class Parser(Protocol):
         """Part of a line or record is waiting for its rest."""
 
 
+@runtime_checkable
+class Explains(Protocol):
+    """A parser that had to guess."""
+
+    def explain(self) -> list[str]:
+        """How it has read the file so far, for `tuimon status --explain`."""
+
+
 @dataclass(frozen=True)
 class Format:
     """How to read one file."""
@@ -122,3 +141,4 @@ class Format:
     name: str  # "tuimon", "tensorboard", "detectron2", "csv", ...; or CONFIG
     framing: Framing
     parser: Callable[[], Parser]
+    queries: Any = None  # of a database: what its host is to ask it

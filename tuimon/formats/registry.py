@@ -33,39 +33,45 @@ def file_names() -> tuple[str, ...]:
     return (*(glob for tool in tools().values() for glob in tool.file_names), ".hydra/*.yaml")
 
 
-def detect(name: str, data: bytes, step_key: str | None = None) -> Format | None:
+def detect(name: str, data: bytes, step_key: str | None = None, pattern: str | None = None) -> Format | None:
     """The format of the file with this absolute name. None may turn into a format as a young file grows."""
-    found = _examine(name, data, step_key)
+    found = _examine(name, data, step_key, pattern)
     return found if isinstance(found, Format) else None
 
 
 def why_not(name: str, data: bytes) -> str:
     """Why a file is not read as a log."""
-    found = _examine(name, data, None)
+    found = _examine(name, data, None, None)
     if isinstance(found, Format):
         found = "it holds settings" if found.name == CONFIG else "it lacks the key given as --step-key"
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 
 
-def _examine(name: str, data: bytes, step_key: str | None) -> Format | str:
+def _examine(name: str, data: bytes, step_key: str | None, pattern: str | None) -> Format | str:
     """The format, or why there is none."""
     text = without_marks(with_plain_line_ends(data))
-    head = Head(PurePosixPath(name), data, text, len(data) >= HEAD_BYTES, step_key)
+    head = Head(PurePosixPath(name), data, text, len(data) >= HEAD_BYTES, step_key, pattern)
     if is_media(head.path):
         return "it is part of a run's media"
     is_source = head.path.suffix in (".yaml", ".yml", ".py")
-    for tool in () if is_source else tools().values():
-        if tool.recognise and (found := tool.recognise(head)):
-            return found
-    if not data.strip():
-        return "it is empty"
+    candidates = [] if is_source else list(tools().values())
+    chosen = [tool for tool in candidates if pattern and tool.precedence == Precedence.CONSOLE]
+    if found := _first_to_recognise(head, [tool for tool in candidates if not tool.fallback] + chosen):
+        return found
     if b"\0" in data[:64]:
         return "it is not UTF-8 text (save a log in another encoding, such as UTF-16, as UTF-8)"
     # The parsers are imported once they are needed, so that a tuimon run opens without them.
     from tuimon.formats.config import settings
 
-    log = "it is YAML or Python" if is_source else _rows_of_text(head)
-    return log if isinstance(log, Format) else settings.recognise(head) or log
+    log = "it is YAML or Python" if is_source else _rows_of_text(head) if data.strip() else "it is empty"
+    if isinstance(log, Format):
+        return log
+    fallbacks = [tool for tool in candidates if tool.fallback]
+    return settings.recognise(head) or _first_to_recognise(head, fallbacks) or log
+
+
+def _first_to_recognise(head: Head, candidates: list[Tool]) -> Format | None:
+    return next(filter(None, (tool.recognise(head) for tool in candidates if tool.recognise)), None)
 
 
 def _rows_of_text(head: Head) -> Format | str:

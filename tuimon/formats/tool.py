@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.dialects.naming import run_label, split_of_path
-from tuimon.formats.items import Format
+from tuimon.formats.items import Facts, Format
 from tuimon.schema import TRAIN
 
 
@@ -24,6 +24,9 @@ class Precedence(IntEnum):
     LOGGER = auto()
     JSON_LINES = auto()
     TABLE = auto()
+    STORE = auto()  # a tracker's own store, or a whole history; often a copy of another log
+    CONSOLE = auto()  # what the job printed
+    COMMAND = auto()  # no points, but the life and the end of a job under `tuimon run`
 
 
 class Head(NamedTuple):
@@ -34,6 +37,7 @@ class Head(NamedTuple):
     text: bytes  # with plain line ends and no byte-order mark
     is_cut: bool  # the file goes on
     step_key: str | None  # the user's choice
+    pattern: str | None = None  # likewise
 
     def plan(self, dialect: Dialect) -> Plan:
         """How to read the file in this dialect, with the split that its path names."""
@@ -51,7 +55,7 @@ class Layout:
     log_subfolder: str = ""  # the same, for this tool's logs alone
     guest_subfolder: str = ""  # other tools' logs in it belong to the run above, if that has this tool's
     has_test_folder: bool = False  # `test/` holds a split; elsewhere it is the name of an experiment
-    # From all its files, those that belong to a run further up, with that run's folder.
+    # From all its files, those that belong to a run in another folder, with that run's folder.
     side_files: Callable[[Sequence[str]], Mapping[str, str]] | None = None
     label: Callable[[PurePosixPath], str] = run_label  # tells apart two runs in one folder
     # If a run has many files: from their sorted names, those to read, oldest first.
@@ -72,8 +76,10 @@ class Tool:
     fits_header: Callable[[list[str], str], bool] | None = None  # for a CSV, in place of marks
     # Any other log is recognised by this, which also gives its framing and its parser.
     recognise: Callable[[Head], Format | None] | None = None
+    fallback: bool = False  # it is asked only once JSON lines, CSV and configs have declined
     file_names: tuple[str, ...] = ()  # globs for those that the search would pass over
     layout: Layout = Layout()
+    totals: Callable[[Mapping[str, Any]], Facts] | None = None  # from its config, by its own rules
 
     @property
     def owns_folder(self) -> bool:

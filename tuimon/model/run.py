@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from tuimon.model.arrays import Floats
+from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory
 from tuimon.model.media import Media
+from tuimon.model.output import Output
 from tuimon.model.series import Series, matching
 from tuimon.model.state import State
 
@@ -26,6 +28,8 @@ class Attempt:
     series: Mapping[str, Series] = field(default_factory=dict)  # all that it logged
     superseded_from: float = math.inf  # the step at which a later attempt took over
     config: Mapping[str, Any] = field(default_factory=dict)  # where each start records its own
+    ending: Ending | None = None
+    file_starts: tuple[int, ...] = ()  # the rows with which a further file goes on
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,17 @@ class Vitals:
     last_activity_at: float | None = None  # the same for a row of any split or a batch of a pass
     write_error: str | None = None  # why the writer cannot write, such as a full disk
     connected: bool = True  # false while the ssh link is down, when the rest is as last seen
+    end_reason: str = ""
+    traceback: str = ""
+    holder: int | None = None  # the pid that stands for the run because it held a log open for writing
+    flush_seconds: float = 0  # how late the tool may write a row
+
+    def ended(self, ending: Ending | None) -> "Vitals":
+        """The same signs, with this end if there is one."""
+        if ending is None or ending.state is None:
+            return self
+        state, reason, error, traceback = ending.state, ending.reason, ending.error, ending.traceback
+        return replace(self, end_state=state, end_reason=reason, error=error, traceback=traceback)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +97,8 @@ class Run:
     step: int | None = None  # train steps done
     total_steps: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate, as of its newest row
+    total_seconds: float | None = None  # of a run that trains for a time
+    sparse: bool = False  # rows appear only at checkpoints
     epoch: float | None = None  # as logged
     epochs: int | None = None
     steps_are_epochs: bool = False
@@ -93,6 +110,7 @@ class Run:
     ranks: tuple[Rank, ...] = ()  # all of them, where more than one writes
     gpus: tuple[GpuHistory, ...] = ()
     media: tuple[Media, ...] = ()
+    outputs: tuple[Output, ...] = ()  # the likeliest last
     skipped_lines: int = 0
     unfinished_lines: int = 0  # last lines with no end: torn, unless the run goes on
     dropped_rows: int = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from tuimon.model.arrays import Floats
 from tuimon.text import matches
 
 BLOCK = 64
+Direction = Literal["min", "max"]  # which end is better
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,7 @@ class Series:
     reordering: Reordering | None = None  # if the steps ever fall
     own_steps: bool = False  # counted in another unit than the run's
     partial: tuple[int, ...] = ()  # the rows of evaluations that were cut short, which are never the best
+    direction: Direction | None = None  # where the user or the log has said it
 
     @classmethod
     def of(

@@ -199,7 +199,7 @@ class Catalog:
 
     def _watch_process(self, file: LogFile) -> None:
         facts = file.contents.facts
-        if facts.process and not facts.end_state and file.name not in self._alive:
+        if facts.process and not file.contents.ending and file.name not in self._alive:
             self._alive[file.name] = None
             self._ask(m.ProbeRequest("process", file.name, dict(facts.process)))
 

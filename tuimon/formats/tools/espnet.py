@@ -13,6 +13,7 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, dated_label, numbers_in
+from tuimon.model.ending import Ending
 from tuimon.model.state import State
 from tuimon.schema import TRAIN, TRAIN_AVG
 
@@ -56,15 +57,15 @@ class EspnetParser(LineParser):
                 lines.append(number)
         return items + self._interpreter.read(rows_from_dicts(rows, lines))
 
-    def _facts(self, message: str) -> Facts | None:
+    def _facts(self, message: str) -> Facts | Ending | None:
         if match := _SAMPLER.match(message):
             self._epoch_length = self._epoch_length or int(match[1])
         elif match := _STARTED.match(message):
             return Facts(epochs=int(match[1]))
         elif message.startswith(("The training was finished at", "[Early stopping]")):
-            return Facts(end_state=State.FINISHED)
+            return Ending(State.FINISHED)
         elif (match := _EXIT.match(message)) and match[1] != "0":
-            return Facts(end_state=State.FAILED, error=f"exit status {match[1][:9]}")
+            return Ending(State.FAILED, error=f"exit status {match[1][:9]}")
         return None
 
     def _rows(self, message: str) -> Iterator[Fields]:

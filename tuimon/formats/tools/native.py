@@ -16,6 +16,7 @@ from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.lines import LineParser, WholeParser
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
+from tuimon.model.ending import Ending
 from tuimon.model.hardware import Gpu
 from tuimon.model.media import Pointer
 from tuimon.model.run import Pass
@@ -84,6 +85,8 @@ class RecordParser(LineParser):
             event = values.text(record.get("event"))
             if event in schema.PARTIAL_EVENTS:
                 items.append(RunRecord(record))
+            if event == "end":
+                items += _end(record)
             if event not in _RECORDS:
                 continue
             if item := _RECORDS[event](record):
@@ -124,13 +127,12 @@ def _token(value: object) -> object:
     return values.text(value) or (value if values.bounded(value, 2.0**63) is not None else None)
 
 
-def _end(record: Fields) -> Facts:
-    state = record.get("state", "finished")
-    return Facts(
-        end_state=next((known for known in _END_STATES if known == state), State.STOPPED),
-        error=values.text(record.get("error")),
-        dropped_rows=values.whole(record.get("dropped_rows")),
-    )
+def _end(record: Fields) -> list[Item]:
+    stated = record.get("state", "finished")
+    state = next((known for known in _END_STATES if known == stated), State.STOPPED)
+    reason, error, traceback = (values.text(record.get(key)) for key in ("reason", "error", "traceback"))
+    dropped = Facts(dropped_rows=values.whole(record.get("dropped_rows")))
+    return [Ending(state, reason or "", error, traceback or ""), dropped]
 
 
 def _media(kind: Literal["image", "audio", "text"], record: Fields) -> Pointer | None:
@@ -157,7 +159,6 @@ def _stays_inside(file: str) -> bool:
 _RECORDS: dict[str | None, Callable[[Fields], Item | None]] = {
     "start": _start,
     "total": lambda record: Facts(**_totals(record)),
-    "end": _end,
     "text": partial(_media, "text"),
     "image": partial(_media, "image"),
     "audio": partial(_media, "audio"),

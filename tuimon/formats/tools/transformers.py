@@ -12,6 +12,7 @@ from tuimon.formats.parsing.json_objects import BadJsonError, load_object
 from tuimon.formats.parsing.lines import Faults, WholeParser
 from tuimon.formats.parsing.rows import rows_from_dicts
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, numbers_in
+from tuimon.model.ending import Ending
 from tuimon.model.state import State
 from tuimon.schema import TRAIN_AVG
 
@@ -35,13 +36,13 @@ def _read(plan: Plan, data: bytes) -> list[Item]:
         total_steps=None if plan.step_key else total,
         epochs=values.whole(state.get("num_train_epochs"), 1),
         config=values.settings({key: state[key] for key in _SETTINGS if key in state}),
-        end_state=State.FINISHED if summed_up or (total and step and step >= total) else None,
     )
+    ending = Ending(State.FINISHED if summed_up or (total and step and step >= total) else None)
     if step and total and not plan.step_key:  # the last step need not have been logged
         entries.append({"step": step, "epoch": state.get("epoch"), "max_steps": total})
     faults = Faults()
     items = Interpreter(plan, faults).read(rows_from_dicts(entries, range(1, len(entries) + 1)))
-    return [*items, facts, *faults.take()]
+    return [*items, facts, ending, *faults.take()]
 
 
 def _recognise(head: Head) -> Format | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tuimon.formats.registry import tools
+from tuimon.model.ending import Ending
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
@@ -44,8 +45,9 @@ def _run(blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile], joiner
     newest = max((instant for instant in written if instant is not None), default=None)
     # Only the newest file can say that the run is over.
     end = logs[-1].contents.facts if logs else facts
-    state = end.end_state or (State.FINISHED if end.remaining_seconds == 0 else None)
-    vitals = Vitals(state, end.error, last_step_at=newest, last_activity_at=newest)
+    ending = logs[-1].contents.ending if logs else None
+    ending = ending or Ending(State.FINISHED if end.remaining_seconds == 0 else None)
+    vitals = Vitals(last_step_at=newest, last_activity_at=newest).ended(ending)
     return fill(replace(blank, vitals=vitals, remaining_seconds=end.remaining_seconds), joined, facts, logs)
 
 

@@ -100,7 +100,7 @@ def _run(
             blank,
             host=leader.host,
             vitals=leader.vitals(alive.get(leader.run_file)),
-            gpus=() if leader.facts.end_state else leader.gpus,
+            gpus=() if leader.ending else leader.gpus,
         )
     blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
     facts = overlay(_lasting_facts(trainers or folders))
@@ -141,8 +141,8 @@ def _leader(trainers: list[WriterFolder], alive: Mapping[str, bool | None]) -> W
     """The folder that sets the state: the newest, unless it came and went while an attempt trains on."""
     newest = trainers[-1]
     attempt = next((folder for folder in reversed(trainers) if folder.is_attempt), newest)
-    over = newest.facts.end_state or alive.get(newest.run_file) is False
-    return attempt if over and not attempt.facts.end_state and alive.get(attempt.run_file) else newest
+    over = newest.ending or alive.get(newest.run_file) is False
+    return attempt if over and not attempt.ending and alive.get(attempt.run_file) else newest
 
 
 def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:

@@ -7,6 +7,7 @@ import posixpath
 from dataclasses import replace
 
 from tuimon.formats.items import Facts, Heartbeat
+from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory, add_reading
 from tuimon.model.run import Pass, Vitals
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
@@ -36,6 +37,11 @@ class WriterFolder:
         return file.contents.facts if file else Facts()
 
     @property
+    def ending(self) -> Ending | None:
+        file = self.files.get(RUN_FILE)
+        return file.contents.ending if file else None
+
+    @property
     def host(self) -> str | None:
         return (self.facts.process or {}).get("host")
 
@@ -50,7 +56,7 @@ class WriterFolder:
     def passes(self, step: int | None) -> tuple[Pass, ...]:
         """Rows come more often than heartbeats, so they move the train pass on in between."""
         beat, length = self._heartbeat, self.facts.steps_per_epoch
-        if beat is None or self.facts.end_state:
+        if beat is None or self.ending:
             return ()
         if not (beat.passes and step and beat.step is not None and step > beat.step):
             return beat.passes
@@ -90,8 +96,6 @@ class WriterFolder:
         activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
         write_error = self._heartbeat.write_error if self._heartbeat else None
         return Vitals(
-            end_state=self.facts.end_state,
-            error=self.facts.error,
             process_alive=process_alive,
             write_error=write_error,
             heartbeat_seen=live.seen_at if live and beats else None,
@@ -99,7 +103,7 @@ class WriterFolder:
             heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,
             last_step_at=self._written(train) if train else None,
             last_activity_at=max((instant for instant in activity if instant is not None), default=None),
-        )
+        ).ended(self.ending)
 
     def _written(self, file: LogFile) -> float | None:
         stamped = last_row_time(file.contents.table)

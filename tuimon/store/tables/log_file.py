@@ -1,14 +1,28 @@
 """All that has been read from one followed file."""
 
 import copy
+import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, Parser, RunRecord, Section, Skipped
+from tuimon.formats.items import (
+    Batch,
+    Facts,
+    Format,
+    Heartbeat,
+    Item,
+    Parser,
+    Retraction,
+    RunRecord,
+    Section,
+    Skipped,
+)
+from tuimon.model.ending import Ending
 from tuimon.model.media import Pointer
+from tuimon.model.output import OutputText
 from tuimon.sources.messages import CHUNK_BYTES, Chunk, Preview
 from tuimon.store.tables.table import PointTable
 
@@ -34,14 +48,28 @@ class Contents:
     facts: Facts = field(default_factory=Facts)
     pointers: list[Pointer] = field(default_factory=list)
     records: list[Mapping[str, Any]] = field(default_factory=list)
+    printed: list[OutputText] = field(default_factory=list)
+    endings: list[tuple[float, Ending]] = field(default_factory=list)  # each after the row at this position
     heartbeat: Heartbeat | None = None
     skipped: int = 0
     first_skipped: str = ""
+    position: float = -math.inf  # of the newest row
+
+    @property
+    def ending(self) -> Ending | None:
+        """The end of its newest attempt."""
+        return self.endings[-1][1] if self.endings and self.endings[-1][1].state else None
 
     def take(self, items: list[Item]) -> None:
         self.table.extend([item for item in items if isinstance(item, Batch)])
         for item in items:
-            if isinstance(item, Facts):
+            if isinstance(item, Batch) and item.position is not None:
+                self.position = max(self.position, float(item.position[-1]))
+            elif isinstance(item, Ending):
+                self.endings.append((self.position, item))
+            elif isinstance(item, OutputText):
+                self.printed.append(item)
+            elif isinstance(item, Facts):
                 self.facts = overlay([self.facts, item])
             elif isinstance(item, Pointer):
                 self.pointers.append(item)
@@ -88,13 +116,17 @@ class Parsing:
             self._take(self._parser.finish())
 
     def _take(self, items: list[Item]) -> None:
-        for _, neighbours in groupby(items, lambda item: isinstance(item, Section)):
-            stretch = list(neighbours)
-            if isinstance(section := stretch[-1], Section):
-                self._current = self.sections.setdefault(section.key, Contents())
-                self._current.name = section.name
-            else:
-                self._current.take(stretch)
+        for is_marker, stretch in groupby(items, lambda item: isinstance(item, (Section, Retraction))):
+            if not is_marker:
+                self._current.take(list(stretch))
+                continue
+            for marker in stretch:
+                if isinstance(marker, Section):
+                    self._current = self.sections.setdefault(marker.key, Contents())
+                    self._current.name = marker.name
+                else:
+                    self._current = Contents()
+                    self.sections = {"": self._current}
 
 
 class LogFile:

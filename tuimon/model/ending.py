@@ -1,0 +1,15 @@
+"""How a start of the training ended."""
+
+from dataclasses import dataclass
+
+from tuimon.model.state import State
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What a log says of its end. One with no state withdraws the one before: the job has gone on."""
+
+    state: State | None
+    reason: str = ""  # the cause in a few words, such as "time limit"
+    error: str | None = None  # the exception's own last line
+    traceback: str = ""
