@@ -12,17 +12,17 @@ def wait_for(schedule, name):
 
 def test_looks_come_soon_after_a_change_and_every_second_at_the_latest():
     schedule = Schedule()
-    schedule.looked("fresh", 0, keen=False, stray=False)
+    schedule.looked("fresh", 0, urgent=False, stray=False)
     assert wait_for(schedule, "fresh") <= 0.1
-    schedule.looked("old", 10**6, keen=False, stray=False)
+    schedule.looked("old", 10**6, urgent=False, stray=False)
     assert wait_for(schedule, "old") <= 1
 
 
 def test_a_dataset_is_looked_at_rarely_and_slows_no_log():
     schedule = Schedule()
     for number in range(5000):
-        schedule.looked(str(number), 0, keen=False, stray=True)
-    schedule.looked("log", 0, keen=False, stray=False)
+        schedule.looked(str(number), 0, urgent=False, stray=True)
+    schedule.looked("log", 0, urgent=False, stray=False)
     assert wait_for(schedule, "log") <= 0.1
     assert wait_for(schedule, "4999") > 50
 
@@ -30,7 +30,7 @@ def test_a_dataset_is_looked_at_rarely_and_slows_no_log():
 def crowd(names):
     schedule = Schedule()
     for name in (*range(names), "quiet"):
-        schedule.looked(str(name), 10**6, keen=False, stray=False)
+        schedule.looked(str(name), 10**6, urgent=False, stray=False)
     return schedule
 
 
@@ -40,15 +40,15 @@ def test_a_quiet_file_among_500_runs_is_looked_at_within_twenty_seconds():
 
 def test_a_file_is_looked_at_every_second_or_so_once_its_neighbour_has_changed():
     schedule = crowd(10_000)
-    schedule.looked("busy", 0, keen=False, stray=False)
+    schedule.looked("busy", 0, urgent=False, stray=False)
     schedule.expect("quiet", after="busy")
     assert wait_for(schedule, "quiet") <= 2
-    schedule.looked("quiet", None, keen=False, stray=False)
+    schedule.looked("quiet", None, urgent=False, stray=False)
     assert wait_for(schedule, "quiet") <= 5
 
 
 def test_an_old_neighbour_hurries_nothing():
     schedule = crowd(10_000)
-    schedule.looked("old", 10**5, keen=False, stray=False)
+    schedule.looked("old", 10**5, urgent=False, stray=False)
     schedule.expect("quiet", after="old")
     assert wait_for(schedule, "quiet") > 30

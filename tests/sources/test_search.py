@@ -153,7 +153,7 @@ def test_a_dataset_of_many_small_folders_leaves_room_for_the_runs(view, logs, mo
 def test_files_of_one_name_are_passed_over_until_one_of_them_is_a_log(view_either, logs):
     touch(logs / "all", *(f"{number}/out{number}.csv" for number in range(300)))
     viewer = view_either(logs, follow=False).sync()
-    assert len(viewer.heads) == limits.LOOKALIKES
+    assert len(viewer.heads) == limits.SIMILAR_NAMES
     viewer.source.send(m.Follow(next(iter(viewer.heads)), "lines", False))
     viewer.data = dict.fromkeys(viewer.heads)
     assert len(viewer.sync().heads) == 300

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tuimon.sources.agent import wire
-from tuimon.sources.agent.server import Window
+from tuimon.sources.agent.server import SendWindow
 from tuimon.sources.messages import Chunk
 
 
@@ -26,19 +26,19 @@ def test_a_damaged_packet_never_gives_other_data(place, damage):
     packet = bytearray(wire.pack([Chunk("log", 0, 0.0, b"rows" * 9)]))
     place %= len(packet)
     packet[place : place + len(damage)] = damage
-    with suppress(wire.WireError):
-        for _, entries in wire.Unpacker().feed(bytes(packet)):
-            assert {wire.expand(entry.body) for entry in entries} <= {b"rows" * 9}
+    with suppress(wire.PacketError):
+        for _, messages in wire.Unpacker().feed(bytes(packet)):
+            assert {wire.expand(entry.body) for entry in messages} <= {b"rows" * 9}
 
 
 def test_data_that_would_fill_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr(wire, "_MAX_BYTES", 1000)
-    with pytest.raises(wire.WireError):
+    with pytest.raises(wire.PacketError):
         wire.expand(zlib.compress(bytes(2000)))
 
 
 def test_the_window_closes_until_the_viewer_answers_and_widens_on_a_fast_link():
-    window = Window()
+    window = SendWindow()
     window.under_way = 1_000_000
     assert not window.is_open
     window.acknowledge(600_000)

@@ -28,7 +28,7 @@ class _Handler(events.FileSystemEventHandler):
         self._changed(os.fsdecode(event.dest_path or event.src_path))
 
 
-def watch_folders(orders: SimpleQueue[set[str] | None], changed: Callable[[str], None]) -> None:
+def watch_folders(folder_sets: SimpleQueue[set[str] | None], changed: Callable[[str], None]) -> None:
     """Keep watch on each set of folders in turn, until None comes.
 
     No watch is recursive: that would walk every dataset below, and use up the user's inotify watches.
@@ -37,7 +37,7 @@ def watch_folders(orders: SimpleQueue[set[str] | None], changed: Callable[[str],
     observer.start()
     handler = _Handler(changed)
     watches: dict[str, ObservedWatch] = {}
-    while (folders := orders.get()) is not None:
+    while (folders := folder_sets.get()) is not None:
         for folder in watches.keys() - folders:
             with suppress(OSError):
                 observer.unschedule(watches.pop(folder))

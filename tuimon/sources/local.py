@@ -29,7 +29,7 @@ class LocalSource:
         self._changed: set[str] = set()  # filled by watchdog's thread
         self._chunks: Counter[str] = Counter()
         self._watched: set[str] = set()
-        self._orders: SimpleQueue[set[str] | None] | None = None
+        self._folder_sets: SimpleQueue[set[str] | None] | None = None
         self._rewatch_due = time.monotonic() + _FIRST_WATCH_SECONDS if live else float("inf")
 
     def send(self, request: Request) -> None:
@@ -61,24 +61,24 @@ class LocalSource:
 
     def close(self) -> None:
         self._tailer.close()
-        if self._orders:
-            self._orders.put(None)
+        if self._folder_sets:
+            self._folder_sets.put(None)
 
     def _watch(self, folders: set[str]) -> None:
         if folders == self._watched:
             return
-        if self._orders is None:
-            self._orders = SimpleQueue()
+        if self._folder_sets is None:
+            self._folder_sets = SimpleQueue()
             threading.Thread(
-                target=self._listen, args=(self._orders,), name="tuimon-events", daemon=True
+                target=self._listen, args=(self._folder_sets,), name="tuimon-events", daemon=True
             ).start()
         self._watched = folders
-        self._orders.put(folders)
+        self._folder_sets.put(folders)
 
-    def _listen(self, orders: SimpleQueue[set[str] | None]) -> None:
+    def _listen(self, folder_sets: SimpleQueue[set[str] | None]) -> None:
         from tuimon.sources.file_events import watch_folders
 
-        watch_folders(orders, self._note_change)
+        watch_folders(folder_sets, self._note_change)
 
     def _note_change(self, name: str) -> None:
         # A checkpoint being saved raises thousands of events.

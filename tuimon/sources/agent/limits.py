@@ -10,7 +10,7 @@ MAX_ENTRIES = 20_000  # listed in one folder, or matched by one glob
 # More files of one suffix than this in a folder are a dataset, unless they are named like logs.
 CROWD = 100
 NAMED_CROWD = 2_000
-LOOKALIKES = 200  # files of one name, with no log among them or near them
+SIMILAR_NAMES = 200  # files of one name, with no log among them or near them
 
 MAX_WHOLE_BYTES = 64 * MIB
 MAX_FETCH_BYTES = 64 * MIB

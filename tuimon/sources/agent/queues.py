@@ -6,7 +6,7 @@ import heapq
 from itertools import count
 from typing import Iterable
 
-from tuimon.sources.agent.follow.readers import Reader
+from tuimon.sources.agent.follow.readers import FileReader
 from tuimon.sources.messages import Message
 
 
@@ -42,14 +42,14 @@ class Backlog:
         )
 
 
-class Promise:
+class HeldMessage:
     """A message that is held back until some files are read up to the size they have at their next look."""
 
     def __init__(self, message: Message, names: Iterable[str]) -> None:
         self.message = message
         self.owed: dict[str, int | None] = dict.fromkeys(names)
 
-    def note(self, name: str, reader: Reader | None) -> None:
+    def note(self, name: str, reader: FileReader | None) -> None:
         """No reader means that there is nothing to wait for."""
         if name in self.owed:
             size = self.owed[name]

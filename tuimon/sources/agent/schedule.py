@@ -27,11 +27,11 @@ class Schedule:
         self.changed: dict[str, float] = {}
 
     def looked(
-        self, name: str, quiet_for: float | None, *, keen: bool, stray: bool, cost: float = 0.0
+        self, name: str, quiet_for: float | None, *, urgent: bool, stray: bool, cost: float = 0.0
     ) -> None:
         """`quiet_for` is the time since it changed, if this look showed that.
 
-        A `keen` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
+        A `urgent` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
         A `stray` one lies far from any log. Those share a budget of their own, so a dataset slows no run.
         """
         now = self._looked[name] = time.monotonic()
@@ -40,7 +40,7 @@ class Schedule:
         (self._strays.add if stray else self._strays.discard)(name)
         if self.is_put_off(name):
             cost = max(cost, len(self._strays) * _STRAY_EACH)
-        count = 0 if keen else len(self.changed) - len(self._strays)
+        count = 0 if urgent else len(self.changed) - len(self._strays)
         latest = min(max(_LATEST, count * _LATEST_EACH), _LATEST_EVER)
         wait = max(min((now - self.changed[name]) / _BACKOFF, latest), _SOONEST, count * _SOONEST_EACH, cost)
         # Times on a shared grid let one waking serve many names.

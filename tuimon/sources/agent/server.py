@@ -13,14 +13,14 @@ from queue import Empty, SimpleQueue
 from typing import Any, get_args
 
 from tuimon.sources.agent import wire
-from tuimon.sources.agent.tailer import Order, Tailer
+from tuimon.sources.agent.tailer import AgentRequest, Tailer
 
-_KINDS = {kind.__name__: kind for kind in (*get_args(Order), wire.Hello, wire.Ack)}
+_KINDS = {kind.__name__: kind for kind in (*get_args(AgentRequest), wire.Hello, wire.Ack)}
 _SMALLEST_WINDOW = 128 * 1024
 _WINDOW_SECONDS = 0.4
 
 
-class Window:
+class SendWindow:
     """Lets only a moment's worth of bytes be under way, so that new steps never queue behind history."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Server:
     def __init__(self, stdin: BufferedReader) -> None:
         self._stdin = stdin
         self._tailer: Tailer | None = None
-        self._orders: SimpleQueue[Any] = SimpleQueue()
+        self._requests: SimpleQueue[Any] = SimpleQueue()
         self._writing = threading.Lock()
 
     def run(self) -> None:
@@ -51,40 +51,40 @@ class Server:
         for job in (self._listen, self._pulse):
             threading.Thread(target=job, daemon=True).start()
         try:
-            self._serve(self._orders.get())
+            self._serve(self._requests.get())
         except Exception as error:
             print(f"the reader failed: {error!r}", file=sys.stderr, flush=True)
             os._exit(1)
 
     def _serve(self, hello: wire.Hello) -> None:
         tailer = self._tailer = Tailer(hello.path, hello.file_names)
-        window, held = Window(), set(hello.held)
+        window, held = SendWindow(), set(hello.held)
         while True:
-            for order in self._take_orders(tailer.rest() if window.is_open else None):
-                if isinstance(order, wire.Ack):
-                    window.acknowledge(order.size)
+            for request in self._take_requests(tailer.rest() if window.is_open else None):
+                if isinstance(request, wire.Ack):
+                    window.acknowledge(request.size)
                 else:
-                    tailer.send(order)
-            if window.is_open and (reports := tailer.poll()):
-                packet = wire.pack(reports, held)
+                    tailer.send(request)
+            if window.is_open and (messages := tailer.poll()):
+                packet = wire.pack(messages, held)
                 window.under_way += len(packet)
                 self._write(packet)
 
-    def _take_orders(self, timeout: float | None) -> list[Any]:
-        orders = []
+    def _take_requests(self, timeout: float | None) -> list[Any]:
+        requests = []
         with suppress(Empty):
-            orders.append(self._orders.get(timeout=timeout))
+            requests.append(self._requests.get(timeout=timeout))
             while True:
-                orders.append(self._orders.get_nowait())
-        return orders
+                requests.append(self._requests.get_nowait())
+        return requests
 
     def _listen(self) -> None:
         unpacker = wire.Unpacker()
         try:
             while data := self._stdin.read1():
                 for packet in unpacker.feed(data):
-                    for entry in packet.entries:
-                        self._orders.put(_KINDS[entry.kind](**entry.fields))
+                    for packed in packet.messages:
+                        self._requests.put(_KINDS[packed.kind](**packed.fields))
         finally:
             if self._tailer:
                 self._tailer.close()

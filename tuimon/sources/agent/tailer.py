@@ -12,22 +12,22 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.fetch import fetch
 from tuimon.sources.agent.follow.files import age
 from tuimon.sources.agent.follow.follower import Follower
-from tuimon.sources.agent.follow.readers import Reader
-from tuimon.sources.agent.follow.resuming import Proceed, Resume, Started
-from tuimon.sources.agent.outbox import Outbox, Report
+from tuimon.sources.agent.follow.readers import FileReader
+from tuimon.sources.agent.outbox import AgentMessage, Outbox
 from tuimon.sources.agent.prober import Prober
-from tuimon.sources.agent.queues import Backlog, Promise
+from tuimon.sources.agent.protocol import Proceed, Resume, Started
+from tuimon.sources.agent.queues import Backlog, HeldMessage
 from tuimon.sources.agent.schedule import Schedule
 from tuimon.sources.agent.search import names
-from tuimon.sources.agent.search.lookalikes import Lookalikes
-from tuimon.sources.agent.search.tree import TOP, Tree
+from tuimon.sources.agent.search.lookalikes import SimilarNames
+from tuimon.sources.agent.search.tree import TOP, FileTree
 
-Order = Union[m.Request, Resume, Proceed]
+AgentRequest = Union[m.Request, Resume, Proceed]
 
 _SLICE_SECONDS = 0.005
 _SECONDS_AN_ENTRY = 0.003  # so that listing a folder over and over takes about a thousandth of a core
 _HEARTBEAT_SECONDS = 0.5
-_KEEN_FILES = 32
+_URGENT_FILES = 32
 _FILES_OF_A_RUN = 32  # a folder with more holds many runs
 _FIRST_LOOK, _SMALL, _HISTORY = range(3)
 
@@ -36,17 +36,17 @@ class Tailer:
     def __init__(self, path: str, file_names: Sequence[str]) -> None:
         self.patterns = names.FilePatterns(file_names)
         self._outbox = Outbox()
-        self._tree = Tree(path, self.patterns, self._outbox, self._added, self._removed)
+        self._tree = FileTree(path, self.patterns, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
-        self._lookalikes = Lookalikes()
+        self._similar_names = SimilarNames()
         self._prober = Prober()
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
         self._reading = Backlog()  # followed files that have more to give
-        self._promises: list[Promise] = []
+        self._held: list[HeldMessage] = []
         self._search.add(TOP, 0)
 
-    def send(self, request: Order) -> None:
+    def send(self, request: AgentRequest) -> None:
         if isinstance(request, (m.Follow, m.Unfollow, Resume, Proceed)):
             self._steer(request)
         elif isinstance(request, m.Prefer):
@@ -59,9 +59,9 @@ class Tailer:
             self._outbox.add(fetch(request))
         else:
             self._sync(request.ticket)
-        self._keep_promises()
+        self._release_messages()
 
-    def poll(self) -> list[Report]:
+    def poll(self) -> list[AgentMessage]:
         now = time.monotonic()
         if now >= self._prober.due:
             self._tell(self._prober.ask_again())
@@ -69,7 +69,7 @@ class Tailer:
         self._work(lambda: self._next_due(now))
         self._work(lambda: self._search.pop() if self._search else None)
         self._work(lambda: self._reading.pop() if self._reading else None)
-        self._keep_promises()
+        self._release_messages()
         return self._outbox.take()
 
     def rest(self) -> float:
@@ -112,9 +112,9 @@ class Tailer:
         elif not self._follower.is_followed(name):
             self._follower.follow(Resume(0, name, request.framing, request.preview, 0, 0, 0))
         self._tree.note_followed(name)
-        for lookalike in self._lookalikes.prove(name):
-            if parent := self._tree.files.get(lookalike):
-                self._added(lookalike, parent.depth + 1)
+        for similar in self._similar_names.prove(name):
+            if parent := self._tree.files.get(similar):
+                self._added(similar, parent.depth + 1)
         self._reading.add(name, _FIRST_LOOK)
 
     def _sync(self, ticket: int) -> None:
@@ -125,31 +125,31 @@ class Tailer:
         for name, parent in self._tree.files.items():
             if not (self._follower.is_followed(name) or self._schedule.is_put_off(name)):
                 self._search.add(name, parent.depth + 2)
-        self._promise(m.Synced(ticket), self._follower.followed())
+        self._hold(m.Synced(ticket), self._follower.followed())
 
     def _tell(self, answers: list[tuple[m.ProbeAnswer, list[str]]]) -> None:
         for answer, read_first in answers:
-            self._promise(answer, list(filter(self._follower.is_followed, read_first)))
+            self._hold(answer, list(filter(self._follower.is_followed, read_first)))
 
-    def _promise(self, message: m.Message, owed: list[str]) -> None:
-        self._promises.append(Promise(message, owed))
+    def _hold(self, message: m.Message, owed: list[str]) -> None:
+        self._held.append(HeldMessage(message, owed))
         for name in owed:
             self._reading.add(name, self._rank(name))
 
-    def _keep_promises(self) -> None:
-        waiting: list[Promise] = []
-        for promise in self._promises:
-            if promise.owed or (isinstance(promise.message, m.Synced) and (waiting or self._search)):
-                waiting.append(promise)
+    def _release_messages(self) -> None:
+        waiting: list[HeldMessage] = []
+        for held in self._held:
+            if held.owed or (isinstance(held.message, m.Synced) and (waiting or self._search)):
+                waiting.append(held)
             else:
-                self._outbox.add(promise.message)
-        self._promises = waiting
+                self._outbox.add(held.message)
+        self._held = waiting
 
     def _next_due(self, now: float) -> str | None:
         """A file that waits in the backlog does not jump it, except to bring its preview up to date."""
         while (name := self._schedule.pop_due(now)) is not None and name in self._reading:
             if self._follower.refresh_preview(name):
-                self._schedule.looked(name, self._follower.readers[name].age, keen=False, stray=False)
+                self._schedule.looked(name, self._follower.readers[name].age, urgent=False, stray=False)
                 if self._outbox.size >= m.CHUNK_BYTES:
                     return None
         return name
@@ -172,9 +172,9 @@ class Tailer:
         if name not in self._tree.folders or (folder.is_data and folder.entries >= limits.MAX_ENTRIES):
             return
         quiet_for = _quiet_for(name) if first else 0.0 if changed else None
-        keen = folder.depth < 0 or (folder.depth == 0 and len(self._tree.roots) == 1)
+        urgent = folder.depth < 0 or (folder.depth == 0 and len(self._tree.roots) == 1)
         cost = folder.entries * _SECONDS_AN_ENTRY
-        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=cost)
+        self._schedule.looked(name, quiet_for, urgent=urgent, stray=self._tree.is_stray(name), cost=cost)
 
     def _look_at_file(self, name: str) -> None:
         before = self._outbox.size
@@ -186,13 +186,13 @@ class Tailer:
             return
         self._note(name, reader)
         preferred = self._reading.preferred
-        news = self._outbox.size > before or name not in self._schedule.changed
-        keen = name in preferred and len(preferred) <= _KEEN_FILES
+        changed = self._outbox.size > before or name not in self._schedule.changed
+        urgent = name in preferred and len(preferred) <= _URGENT_FILES
         # A heartbeat changes once a second, so one change is no sign that another is near.
         least = _HEARTBEAT_SECONDS if name.endswith(schema.LIVE_FILE) else 0.0
-        quiet_for = reader.age if reader and news else None
-        self._schedule.looked(name, quiet_for, keen=keen, stray=self._tree.is_stray(name), cost=least)
-        if news and self._follower.is_followed(name):
+        quiet_for = reader.age if reader and changed else None
+        self._schedule.looked(name, quiet_for, urgent=urgent, stray=self._tree.is_stray(name), cost=least)
+        if changed and self._follower.is_followed(name):
             self._expect_neighbours(name)
         if reader and reader.busy:
             self._reading.add(name, self._rank(name))
@@ -207,14 +207,14 @@ class Tailer:
     def _rank(self, name: str) -> int:
         return _HISTORY if self._follower.readers[name].size > limits.PREVIEW_ABOVE_BYTES else _SMALL
 
-    def _note(self, name: str, reader: Reader | None) -> None:
-        for promise in self._promises:
-            promise.note(name, reader)
+    def _note(self, name: str, reader: FileReader | None) -> None:
+        for held in self._held:
+            held.note(name, reader)
 
     def _added(self, name: str, depth: int) -> None:
         if name in self._tree.files:
             doubtful = self._tree.is_stray(name) and not names.is_config(os.path.basename(name))
-            if doubtful and not self._lookalikes.admits(name):
+            if doubtful and not self._similar_names.admits(name):
                 return
             self._follower.add(name)
         self._search.add(name, 0 if self.patterns.is_promising(name) else depth + 1)

@@ -18,7 +18,7 @@ _SIZES = struct.Struct("<II")
 _MAX_BYTES = 2 * limits.MAX_WHOLE_BYTES
 
 
-class WireError(Exception):
+class PacketError(Exception):
     """What came is not what the other end would send."""
 
 
@@ -34,7 +34,7 @@ class Ack(NamedTuple):
     size: int  # of the packets that the viewer has dealt with since the last one
 
 
-class Entry(NamedTuple):
+class PackedMessage(NamedTuple):
     kind: str
     fields: dict[str, Any]  # all but `data`
     body: bytes | str  # `data` compressed, or its digest if the viewer holds it
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
 class Packet(NamedTuple):
     size: int
-    entries: list[Entry]
+    messages: list[PackedMessage]
 
 
 def digest(data: bytes) -> str:
@@ -58,9 +58,9 @@ def expand(body: bytes) -> bytes:
     try:
         data = stream.decompress(body, _MAX_BYTES)
     except zlib.error as error:
-        raise WireError from error
+        raise PacketError from error
     if body and not stream.eof:
-        raise WireError
+        raise PacketError
     return data
 
 
@@ -94,24 +94,24 @@ class Unpacker:
             index_size, bodies_size = _SIZES.unpack_from(buffer, len(_MARK))
             middle, end = start + index_size, start + index_size + bodies_size
             if end > 2 * _MAX_BYTES:
-                raise WireError
+                raise PacketError
             if len(buffer) < end:
                 return packets
-            packets.append(Packet(end, _entries(bytes(buffer[start:middle]), bytes(buffer[middle:end]))))
+            packets.append(Packet(end, _messages(bytes(buffer[start:middle]), bytes(buffer[middle:end]))))
             del buffer[:end]
         del buffer[: -len(_MARK)]
         return packets
 
 
-def _entries(index: bytes, bodies: bytes) -> list[Entry]:
-    entries, offset = [], 0
+def _messages(index: bytes, bodies: bytes) -> list[PackedMessage]:
+    messages, offset = [], 0
     try:
         for kind, fields, reference in json.loads(expand(index) or b"[]"):
             body = reference
             if not isinstance(reference, str):
                 body = bodies[offset : offset + reference]
                 offset += reference
-            entries.append(Entry(str(kind), dict(fields), body))
+            messages.append(PackedMessage(str(kind), dict(fields), body))
     except (TypeError, ValueError, RecursionError) as error:
-        raise WireError from error
-    return entries
+        raise PacketError from error
+    return messages

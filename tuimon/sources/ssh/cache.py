@@ -38,9 +38,9 @@ class Cache:
         self._room = 0
         self._full = False
 
-    def copy(self, kind: str, name: str) -> Copy:
+    def file(self, kind: str, name: str) -> CachedFile:
         key = ascii((self._host, kind, name)).encode()
-        return Copy(self, self._folder / hashlib.sha256(key).hexdigest()[:32])
+        return CachedFile(self, self._folder / hashlib.sha256(key).hexdigest()[:32])
 
     def reserve(self, size: int) -> bool:
         if size > self._room and not self._full:
@@ -67,46 +67,46 @@ class Cache:
         return room
 
 
-class _State(NamedTuple):
+class _CacheHeader(NamedTuple):
     edition: bytes = b""  # random, so that a copy which another viewer began anew is told apart
     length: int = 0
     crc: int = 0
     end: int = _HEADER.size  # of the last whole block
 
 
-class Copy:
+class CachedFile:
     """The first `length` bytes of one remote file: a header, then blocks."""
 
     def __init__(self, cache: Cache, path: Path) -> None:
         self._cache = cache
         self._path = path
-        self._state = _State()
+        self._header = _CacheHeader()
         self._gathered = bytearray()
         self._writable = True
         self._written = False
         with suppress(OSError), path.open("rb") as file:
-            self._state = _read_state(file)
+            self._header = _read_header(file)
             os.utime(path)
 
     @property
     def length(self) -> int:
-        return self._state.length
+        return self._header.length
 
     @property
     def crc(self) -> int:
-        return self._state.crc
+        return self._header.crc
 
     def blocks(self) -> Iterator[bytes]:
         """Ends early where the copy is damaged. No file stays open, since thousands may be under way."""
-        state, position, crc = self._state, _HEADER.size, 0
-        with suppress(OSError, struct.error, wire.WireError):
-            while position < state.end:
+        header, position, crc = self._header, _HEADER.size, 0
+        with suppress(OSError, struct.error, wire.PacketError):
+            while position < header.end:
                 with self._path.open("rb") as file:
-                    if _read_state(file).edition != state.edition:
+                    if _read_header(file).edition != header.edition:
                         return
                     file.seek(position)
                     size, expected = _BLOCK.unpack(file.read(_BLOCK.size))
-                    data = wire.expand(file.read(min(size, state.end - position)))
+                    data = wire.expand(file.read(min(size, header.end - position)))
                 position, crc = position + _BLOCK.size + size, zlib.crc32(data, crc)
                 if crc != expected:
                     return
@@ -128,28 +128,28 @@ class Copy:
             self._write(data, wire.compress(data))
 
     def discard(self) -> None:
-        self._state, self._writable = _State(), False
+        self._header, self._writable = _CacheHeader(), False
         self._gathered.clear()
         with suppress(OSError):
             self._path.unlink()
 
     def _write(self, data: bytes, compressed: bytes) -> None:
         """After one failure nothing more is written, so the copy never has a gap."""
-        old, self._writable, self._written = self._state, False, True
+        old, self._writable, self._written = self._header, False, True
         crc = zlib.crc32(data, old.crc)
         block = _BLOCK.pack(len(compressed), crc) + compressed
-        new = _State(old.edition or os.urandom(8), old.length + len(data), crc, old.end + len(block))
+        new = _CacheHeader(old.edition or os.urandom(8), old.length + len(data), crc, old.end + len(block))
         with suppress(OSError):
             if not self._cache.reserve(_HEADER.size + len(block)):
                 return
             with self._locked() as file:
-                if _read_state(file) != old:
+                if _read_header(file) != old:
                     return  # another viewer is filling it
                 file.seek(old.end)
                 file.write(block)
                 file.seek(0)
                 file.write(_HEADER.pack(*new))
-            self._state, self._writable = new, True
+            self._header, self._writable = new, True
 
     @contextmanager
     def _locked(self) -> Iterator[BinaryIO]:
@@ -158,7 +158,7 @@ class Copy:
             yield file
 
 
-def _read_state(file: BinaryIO) -> _State:
-    header = file.read(_HEADER.size)
-    state = _State(*_HEADER.unpack(header)) if len(header) == _HEADER.size else _State()
-    return state if state.length else _State()
+def _read_header(file: BinaryIO) -> _CacheHeader:
+    data = file.read(_HEADER.size)
+    header = _CacheHeader(*_HEADER.unpack(data)) if len(data) == _HEADER.size else _CacheHeader()
+    return header if header.length else _CacheHeader()

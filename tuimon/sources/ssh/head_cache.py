@@ -14,14 +14,14 @@ from tuimon.sources.ssh.cache import Cache
 _MAX_BYTES = 64 * MIB
 
 
-class Pieces:
+class HeadCache:
     def __init__(self, cache: Cache, path: str) -> None:
         self._cache = cache
         self._path = path
         self._seen: dict[tuple[str, str], tuple[str, bytes]] = {}
         self._size = 0
         try:
-            stored = b"".join(cache.copy("pieces", path).blocks())
+            stored = b"".join(cache.file("heads", path).blocks())
             self.held = msgspec.msgpack.decode(stored, type=dict[str, bytes])  # compressed, by digest
         except msgspec.DecodeError:
             self.held = {}
@@ -35,6 +35,6 @@ class Pieces:
     def save(self) -> None:
         seen = dict(self._seen.values())
         if not seen.keys() <= self.held.keys():
-            self._cache.copy("pieces", self._path).discard()
+            self._cache.file("heads", self._path).discard()
             data = msgspec.msgpack.encode(seen)
-            self._cache.copy("pieces", self._path).append(data, wire.compress(data, level=0))
+            self._cache.file("heads", self._path).append(data, wire.compress(data, level=0))

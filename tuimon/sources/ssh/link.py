@@ -109,7 +109,7 @@ class Link:
             return
         try:
             packets = unpacker.feed(data)
-        except wire.WireError:
+        except wire.PacketError:
             self.garbled = True
             self._wake()
             return
@@ -117,8 +117,8 @@ class Link:
             self.heard_at = time.time()
         if packets and not self.logged_in:
             self.logged_in, self.errors = True, b""
-        if news := [packet for packet in packets if packet.entries]:
-            self.packets += news
+        if filled := [packet for packet in packets if packet.messages]:
+            self.packets += filled
             self._wake()
 
     def _take_errors(self, data: bytes) -> None:

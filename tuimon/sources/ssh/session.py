@@ -7,25 +7,25 @@ from itertools import count
 
 from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
-from tuimon.sources.agent.follow.resuming import Proceed, Started, Verified
-from tuimon.sources.agent.outbox import Report
-from tuimon.sources.agent.tailer import Order
+from tuimon.sources.agent.outbox import AgentMessage
+from tuimon.sources.agent.protocol import Proceed, Started, Verified
+from tuimon.sources.agent.tailer import AgentRequest
 from tuimon.sources.ssh.cache import Cache
-from tuimon.sources.ssh.stream import Stream
+from tuimon.sources.ssh.remote_file import RemoteFile
 
 _RESCAN = -1  # the ticket of our own Sync, which a new link gets before any file is followed
 
 _Answer = m.Synced | m.Fetched | m.ProbeAnswer
 
 
-class Mirror:
-    """Turns the loader's requests into `orders`, and the tailer's reports into `news`."""
+class Session:
+    """Turns the loader's requests into `to_agent`, and the agent's messages into `to_loader`."""
 
     def __init__(self, host: str, cache: Cache) -> None:
-        self.orders: list[Order] = []
-        self.news: list[m.Message] = []
-        self.streams: dict[str, Stream] = {}
-        self.replaying: dict[str, Stream] = {}
+        self.to_agent: list[AgentRequest] = []
+        self.to_loader: list[m.Message] = []
+        self.files: dict[str, RemoteFile] = {}
+        self.replaying: dict[str, RemoteFile] = {}
         self._host = host
         self._cache = cache
         self._tickets = count()
@@ -49,8 +49,8 @@ class Mirror:
             self._follow(request)
             return
         if isinstance(request, m.Unfollow):
-            if stream := self._drop(request.name):
-                stream.copy.flush()
+            if file := self._drop(request.name):
+                file.cached.flush()
         elif isinstance(request, m.Prefer):
             self._preferred = set(request.names)
         elif isinstance(request, m.ProbeRequest) and request.standing:
@@ -61,25 +61,25 @@ class Mirror:
             if self._lost:
                 self._give_up_on_answers()
                 return
-        self.orders.append(request)
+        self.to_agent.append(request)
 
-    def take(self, report: Report, compressed: bytes) -> None:
-        match report:
+    def take(self, message: AgentMessage, compressed: bytes) -> None:
+        match message:
             case m.Chunk() | m.Preview() | Verified():
-                if (stream := self.streams.get(report.name)) and stream.started:
-                    self._feed(stream, report, compressed)
+                if (file := self.files.get(message.name)) and file.started:
+                    self._feed(file, message, compressed)
             case Started():
-                self._note_start(report)
+                self._note_start(message)
             case m.Found():
-                self._announce(report)
+                self._announce(message)
             case m.Gone():
-                self._forget(report.name)
+                self._forget(message.name)
             case Problem():
-                self._note_problem(report)
+                self._note_problem(message)
             case m.Synced() | m.Fetched() | m.ProbeAnswer():
-                self._answer(report)
+                self._answer(message)
             case _:
-                self.news.append(report)
+                self.to_loader.append(message)
         if self._lost and self._rescanned and not self._stale:
             self._recover()
 
@@ -90,85 +90,85 @@ class Mirror:
         for name in sorted(
             waiting, key=lambda name: (name not in self._preferred, waiting[name].cached_left)
         ):
-            stream = waiting[name]
-            while stream.cached_left and (chunk := stream.replay()):
-                self.news.append(chunk)
+            file = waiting[name]
+            while file.cached_left and (chunk := file.replay()):
+                self.to_loader.append(chunk)
                 room -= len(chunk.data)
-                if room <= 0 and stream.cached_left:
+                if room <= 0 and file.cached_left:
                     return
             del waiting[name]
-            self.orders.append(Proceed(name) if stream.copy.length else stream.resume(next(self._tickets)))
+            self.to_agent.append(Proceed(name) if file.cached.length else file.resume(next(self._tickets)))
             if room <= 0:
                 return
 
     def lose_link(self, why: str) -> None:
         self._lost, self._rescanned = why, False
-        self._unseen, self._stale = set(self._heads), set(self.streams)
+        self._unseen, self._stale = set(self._heads), set(self.files)
         self._old_problems.update(self._problems)
         self.replaying.clear()
-        self.orders = [m.Sync(_RESCAN)]
+        self.to_agent = [m.Sync(_RESCAN)]
         self._give_up_on_answers()
 
     def close(self) -> None:
-        for stream in self.streams.values():
-            stream.copy.flush()
+        for file in self.files.values():
+            file.cached.flush()
 
     def _follow(self, request: m.Follow) -> None:
-        if request.name in self._heads and request.name not in self.streams:
-            stream = Stream(request, self._cache.copy(request.framing, request.name))
-            self.streams[request.name] = stream
+        if request.name in self._heads and request.name not in self.files:
+            file = RemoteFile(request, self._cache.file(request.framing, request.name))
+            self.files[request.name] = file
             if request.name not in self._unseen:
-                self.orders.append(stream.resume(next(self._tickets)))
+                self.to_agent.append(file.resume(next(self._tickets)))
 
-    def _drop(self, name: str) -> Stream | None:
+    def _drop(self, name: str) -> RemoteFile | None:
         self._stale.discard(name)
         self.replaying.pop(name, None)
-        return self.streams.pop(name, None)
+        return self.files.pop(name, None)
 
     def _note_start(self, answer: Started) -> None:
-        if stream := self.streams.get(answer.name):
-            stream.started = stream.ticket == answer.ticket
+        if file := self.files.get(answer.name):
+            file.started = file.ticket == answer.ticket
         else:
-            self.orders.append(m.Unfollow(answer.name))  # our request crossed the news that it was replaced
+            self.to_agent.append(m.Unfollow(answer.name))  # our request crossed the news that it was replaced
 
-    def _feed(self, stream: Stream, report: m.Chunk | m.Preview | Verified, compressed: bytes) -> None:
-        if isinstance(report, m.Chunk):
-            stream.take_chunk(report, compressed)
-            self.news.append(report)
-            self._stale.discard(report.name)
-        elif isinstance(report, m.Preview):
-            if stream.take_preview(report):
-                self.news.append(report)
-        elif report.same:
-            stream.take_verdict(report)
-            if stream.cached_left:
-                self.replaying[report.name] = stream
+    def _feed(self, file: RemoteFile, message: m.Chunk | m.Preview | Verified, compressed: bytes) -> None:
+        if isinstance(message, m.Chunk):
+            file.take_chunk(message, compressed)
+            self.to_loader.append(message)
+            self._stale.discard(message.name)
+        elif isinstance(message, m.Preview):
+            if file.take_preview(message):
+                self.to_loader.append(message)
+        elif message.same:
+            file.take_verified(message)
+            if file.cached_left:
+                self.replaying[message.name] = file
             else:
-                self.orders.append(Proceed(report.name))
-            if stream.cached_left or not stream.left:
-                self._stale.discard(report.name)
+                self.to_agent.append(Proceed(message.name))
+            if file.cached_left or not file.left:
+                self._stale.discard(message.name)
 
     def _announce(self, found: m.Found) -> None:
         name, told = found.name, self._heads.get(found.name)
-        if name in self._unseen and told and (stream := self.streams.get(name)):
+        if name in self._unseen and told and (file := self.files.get(name)):
             self._unseen.remove(name)
-            if stream.is_whole or zlib.crc32(found.data[: told[0]]) == told[1]:
-                self.orders.append(stream.resume(next(self._tickets)))
+            if file.is_whole or zlib.crc32(found.data[: told[0]]) == told[1]:
+                self.to_agent.append(file.resume(next(self._tickets)))
                 return
             self._forget(name)
         self._unseen.discard(name)
         head = len(found.data), zlib.crc32(found.data)
-        if name not in self.streams and head != self._heads.get(name):
+        if name not in self.files and head != self._heads.get(name):
             self._heads[name] = head
-            self.news.append(found)
+            self.to_loader.append(found)
 
     def _forget(self, name: str) -> None:
         self._unseen.discard(name)
         self._standing.pop(name, None)
-        if stream := self._drop(name):
-            stream.copy.discard()
+        if file := self._drop(name):
+            file.cached.discard()
         if self._heads.pop(name, None):
-            self.news.append(m.Gone(name))
+            self.to_loader.append(m.Gone(name))
 
     def _note_problem(self, problem: Problem) -> None:
         key = problem.name, problem.kind
@@ -177,34 +177,34 @@ class Mirror:
         if problem.text:
             problem = self._problems[key] = problem._replace(text=f"{self._host}:{problem.text}")
             self._stale.discard(problem.name)
-        self.news.append(problem)
+        self.to_loader.append(problem)
 
     def _answer(self, answer: _Answer) -> None:
         if isinstance(answer, m.Synced) and answer.ticket == _RESCAN:
             self._finish_rescan()
         else:
             self._unanswered.pop(_subject(answer), None)
-            self.news.append(answer)
+            self.to_loader.append(answer)
 
     def _finish_rescan(self) -> None:
         """A followed file that the search passed over is asked for by name; if it is gone, that is told."""
         self._rescanned = True
         while self._unseen:
-            if stream := self.streams.get(name := self._unseen.pop()):
-                self.orders.append(stream.resume(next(self._tickets)))
+            if file := self.files.get(name := self._unseen.pop()):
+                self.to_agent.append(file.resume(next(self._tickets)))
             else:
                 self._forget(name)
 
     def _give_up_on_answers(self) -> None:
         for blank in self._unanswered.values():
-            self.news.append(blank if isinstance(blank, m.Synced) else blank._replace(error=self._lost))
+            self.to_loader.append(blank if isinstance(blank, m.Synced) else blank._replace(error=self._lost))
         self._unanswered.clear()
 
     def _recover(self) -> None:
         """Only now are heartbeats and end records up to date. Any sooner, a live run could seem dead."""
         self._lost = ""
-        self.orders.append(m.Prefer(list(self._preferred)))
-        self.orders += [request for requests in self._standing.values() for request in requests.values()]
+        self.to_agent.append(m.Prefer(list(self._preferred)))
+        self.to_agent += [request for requests in self._standing.values() for request in requests.values()]
         for problem in list(self._old_problems.values()):
             self._note_problem(problem._replace(text=""))
 

@@ -13,14 +13,14 @@ import msgspec
 from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
-from tuimon.sources.agent.outbox import Report
+from tuimon.sources.agent.outbox import AgentMessage
 from tuimon.sources.ssh import failures
 from tuimon.sources.ssh.cache import Cache
-from tuimon.sources.ssh.failures import Failure
-from tuimon.sources.ssh.head_cache import Pieces
+from tuimon.sources.ssh.failures import LinkFailure
+from tuimon.sources.ssh.head_cache import HeadCache
 from tuimon.sources.ssh.link import Link
 from tuimon.sources.ssh.program import command, opening
-from tuimon.sources.ssh.session import Mirror
+from tuimon.sources.ssh.session import Session
 
 SILENT_SECONDS = 3 * wire.PULSE_SECONDS  # then it shows as disconnected, though the link may yet come back
 GIVE_UP_SECONDS = 15.0  # more of that silence, before the link is replaced
@@ -28,7 +28,7 @@ _RETRY_SECONDS = (0.5, 10.0)  # at first and at most
 _RETRY_LOGIN_SECONDS = 120.0
 _ACK_BYTES = 32 * 1024
 
-_KINDS = {kind.__name__: kind for kind in get_args(Report)}
+_KINDS = {kind.__name__: kind for kind in get_args(AgentMessage)}
 
 
 class RemoteSource:
@@ -52,12 +52,12 @@ class RemoteSource:
         self._wake = wake
         self.live = live
         cache = Cache(host)
-        self._mirror = Mirror(host, cache)
-        self._pieces = Pieces(cache, remote_path)
+        self._session = Session(host, cache)
+        self._head_cache = HeadCache(cache, remote_path)
         self._link: Link | None = None
         self._unacknowledged = 0
         self._has_worked = False
-        self._failure: Failure | None = None  # of the last link
+        self._failure: LinkFailure | None = None  # of the last link
         self._problem: Problem | None = None
         self._retry_at = 0.0
         self._retry_wait = _RETRY_SECONDS[0]
@@ -69,29 +69,30 @@ class RemoteSource:
         shared = self._failure is not failures.SILENT
         link = self._link = Link(command(self._ssh, self._destination, shared=shared), self._wake)
         link.send(
-            opening() + wire.pack([wire.Hello(self._remote_path, self._file_names, list(self._pieces.held))])
+            opening()
+            + wire.pack([wire.Hello(self._remote_path, self._file_names, list(self._head_cache.held))])
         )
         self._unacknowledged, self._silent_since = 0, None
-        self._send_orders()
+        self._send_requests()
         return link
 
     def send(self, request: m.Request) -> None:
-        self._mirror.ask(request)
+        self._session.ask(request)
 
     def poll(self) -> list[m.Message]:
         if self._link is None and time.monotonic() >= self._retry_at:
             self.connect()
-        self._send_orders()
+        self._send_requests()
         if self._link and (failure := self._receive(self._link) or self._check(self._link)):
             self._lose(self._link, failure)
-        self._mirror.replay()
-        self._send_orders()
-        news, self._mirror.news = self._mirror.news, []
-        return m.with_old_answers(news)
+        self._session.replay()
+        self._send_requests()
+        to_loader, self._session.to_loader = self._session.to_loader, []
+        return m.with_old_answers(to_loader)
 
     def rest(self) -> float:
-        mirror, link = self._mirror, self._link
-        if mirror.news or mirror.replaying or (link and (link.packets or mirror.orders)):
+        session, link = self._session, self._link
+        if session.to_loader or session.replaying or (link and (link.packets or session.to_agent)):
             return 0.0
         return 1.0 if link else min(1.0, max(0.0, self._retry_at - time.monotonic()))
 
@@ -101,22 +102,22 @@ class RemoteSource:
             link.close()
         elif link:
             link.kill()
-        self._mirror.close()
-        self._pieces.save()
+        self._session.close()
+        self._head_cache.save()
 
-    def _send_orders(self) -> None:
-        if self._link and self._mirror.orders:
-            self._link.send(wire.pack(self._mirror.orders))
-            self._mirror.orders = []
+    def _send_requests(self) -> None:
+        if self._link and self._session.to_agent:
+            self._link.send(wire.pack(self._session.to_agent))
+            self._session.to_agent = []
 
-    def _receive(self, link: Link) -> Failure | None:
-        before = len(self._mirror.news)
-        while link.packets and len(self._mirror.news) == before:
+    def _receive(self, link: Link) -> LinkFailure | None:
+        before = len(self._session.to_loader)
+        while link.packets and len(self._session.to_loader) == before:
             packet = link.packets.popleft()
             try:
-                for entry in packet.entries:
-                    self._take(entry)
-            except wire.WireError:
+                for packed in packet.messages:
+                    self._take(packed)
+            except wire.PacketError:
                 return failures.GARBLED
             self._unacknowledged += packet.size
         if self._unacknowledged >= _ACK_BYTES:
@@ -124,20 +125,20 @@ class RemoteSource:
             self._unacknowledged = 0
         return None
 
-    def _take(self, entry: wire.Entry) -> None:
+    def _take(self, packed: wire.PackedMessage) -> None:
         try:
-            compressed = self._pieces.held[entry.body] if isinstance(entry.body, str) else entry.body
-            kind, fields = _KINDS[entry.kind], {**entry.fields, "data": wire.expand(compressed)}
-            report = cast("Report", msgspec.convert([fields[name] for name in kind._fields], kind))
+            compressed = self._head_cache.held[packed.body] if isinstance(packed.body, str) else packed.body
+            kind, fields = _KINDS[packed.kind], {**packed.fields, "data": wire.expand(compressed)}
+            message = cast("AgentMessage", msgspec.convert([fields[name] for name in kind._fields], kind))
         except (KeyError, msgspec.ValidationError) as error:
-            raise wire.WireError from error
-        self._mirror.take(report, compressed)
-        if isinstance(report, m.Found | m.Chunk):
-            stream = self._mirror.streams.get(report.name)
-            if isinstance(report, m.Found) or (stream and stream.is_whole):
-                self._pieces.keep(entry.kind, report.name, report.data, compressed)
+            raise wire.PacketError from error
+        self._session.take(message, compressed)
+        if isinstance(message, m.Found | m.Chunk):
+            file = self._session.files.get(message.name)
+            if isinstance(message, m.Found) or (file and file.is_whole):
+                self._head_cache.keep(packed.kind, message.name, message.data, compressed)
 
-    def _check(self, link: Link) -> Failure | None:
+    def _check(self, link: Link) -> LinkFailure | None:
         ended = link.status  # read first: once it is set, no more packets come
         self._has_worked |= link.logged_in
         if link.garbled:
@@ -152,49 +153,51 @@ class RemoteSource:
         if self._silent_since is not None:
             # What was held up on the way needs a moment to arrive.
             self._silent_since, self._doubt_until = None, now + wire.PULSE_SECONDS * self.live
-        if self._problem and link.logged_in and self._mirror.is_current and now >= self._doubt_until:
-            self._mirror.news.append(self._problem._replace(text=""))
+        if self._problem and link.logged_in and self._session.is_current and now >= self._doubt_until:
+            self._session.to_loader.append(self._problem._replace(text=""))
             self._problem, self._failure, self._retry_wait = None, None, _RETRY_SECONDS[0]
         return None
 
-    def _bear_silence(self, link: Link, now: float) -> Failure | None:
+    def _bear_silence(self, link: Link, now: float) -> LinkFailure | None:
         if self._silent_since is None:
             self._silent_since = now
             if self.live and not self._problem:
-                self._complain("disconnected", f"{failures.SILENT.text}; waiting")
+                self._report_problem("disconnected", f"{failures.SILENT.text}; waiting")
                 if not link.logged_in:
-                    self._mirror.lose_link(failures.SILENT.text)  # the other paths need not wait for this one
+                    self._session.lose_link(
+                        failures.SILENT.text
+                    )  # the other paths need not wait for this one
         # A link that has worked gets its time from now, since this machine may just have woken up.
         borne = now - self._silent_since if link.logged_in else time.time() - link.heard_at - SILENT_SECONDS
         return failures.SILENT if borne > GIVE_UP_SECONDS else None
 
-    def _explain(self, link: Link, status: int) -> Failure:
+    def _explain(self, link: Link, status: int) -> LinkFailure:
         if not shutil.which(self._ssh[0]):
-            return Failure(f"cannot run {self._ssh[0]}: no such program on this machine", lasting=True)
+            return LinkFailure(f"cannot run {self._ssh[0]}: no such program on this machine", lasting=True)
         return failures.ended(link.errors, status, logged_in=link.logged_in)
 
-    def _lose(self, link: Link, failure: Failure) -> None:
+    def _lose(self, link: Link, failure: LinkFailure) -> None:
         link.kill()
         self._link, self._failure = None, failure
         if failure.lasting and not self._has_worked:
-            self._complain("refused", failure.text)
+            self._report_problem("refused", failure.text)
             self._retry_at = math.inf
         elif self.live:
-            self._complain("disconnected", f"{failure.text}; trying again")
+            self._report_problem("disconnected", f"{failure.text}; trying again")
             self._retry_at = time.monotonic() + (
                 _RETRY_LOGIN_SECONDS if failure.at_login else self._retry_wait
             )
             self._retry_wait = min(2 * self._retry_wait, _RETRY_SECONDS[1])
         else:
-            self._complain("disconnected", failure.text)
+            self._report_problem("disconnected", failure.text)
             self._retry_at = math.inf
-        self._mirror.lose_link(f"{self.path}: {failure.text}")
+        self._session.lose_link(f"{self.path}: {failure.text}")
 
-    def _complain(self, kind: Literal["refused", "disconnected"], text: str) -> None:
+    def _report_problem(self, kind: Literal["refused", "disconnected"], text: str) -> None:
         state = "disconnected: " if self._has_worked else ""
         problem, told = Problem("", kind, f"{self.path}: {state}{text}"), self._problem
         if told and told.kind != kind:
-            self._mirror.news.append(told._replace(text=""))
+            self._session.to_loader.append(told._replace(text=""))
         if problem != told:
-            self._mirror.news.append(problem)
+            self._session.to_loader.append(problem)
         self._problem = problem

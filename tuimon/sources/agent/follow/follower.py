@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Callable
 
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, opened
-from tuimon.sources.agent.follow.readers import GrowingReader, HeadReader, Reader, WholeReader
-from tuimon.sources.agent.follow.resuming import Resume, Verified
+from tuimon.sources.agent.follow.readers import FileReader, GrowingReader, HeadReader, WholeReader
 from tuimon.sources.agent.outbox import Outbox
+from tuimon.sources.agent.protocol import Resume, Verified
 from tuimon.sources.messages import Gone
 
 
@@ -16,7 +16,7 @@ class Follower:
     def __init__(self, outbox: Outbox, shown: Callable[[str], str]) -> None:
         self._outbox = outbox
         self._shown = shown
-        self.readers: dict[str, Reader] = {}
+        self.readers: dict[str, FileReader] = {}
 
     def followed(self) -> list[str]:
         return [name for name in self.readers if self.is_followed(name)]
@@ -64,7 +64,7 @@ class Follower:
             self._outbox.add(*reader.look_ahead(descriptor))
         return True
 
-    def look(self, name: str) -> Reader | None:
+    def look(self, name: str) -> FileReader | None:
         """One slice of reading. None when the file cannot be read; FileNotFoundError when it is not there."""
         reader = self.readers[name]
         try:
@@ -77,15 +77,15 @@ class Follower:
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(name) from None
         except OSError as error:
-            self._outbox.complain(name, "unreadable", f"{self._shown(name)}: {error.strerror}")
+            self._outbox.report_problem(name, "unreadable", f"{self._shown(name)}: {error.strerror}")
         except TooLargeError as error:
-            self._outbox.complain(name, "limit", f"{self._shown(name)}: {error}")
+            self._outbox.report_problem(name, "limit", f"{self._shown(name)}: {error}")
         else:
             self._outbox.withdraw(name)
             return reader
         return None
 
-    def _start_again(self, reader: Reader) -> Reader:
+    def _start_again(self, reader: FileReader) -> FileReader:
         if isinstance(reader, GrowingReader) and reader.unverified:
             self._outbox.add(Verified(reader.name, False, reader.size, reader.age))
         self.remove(reader.name)

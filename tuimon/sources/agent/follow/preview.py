@@ -9,7 +9,7 @@ from tuimon.sources.agent.follow.framing import line_spans, record_spans
 from tuimon.sources.agent.limits import MIB
 from tuimon.sources.messages import HEAD_BYTES, Framing
 
-Read = Callable[[int, int], bytes]  # size and offset, as os.pread takes them
+_Pread = Callable[[int, int], bytes]  # size and offset, as os.pread takes them
 
 _SAMPLE_BITS = 10
 _PART_BYTES = 320 * 1024  # the most that the samples may take, and likewise the tail
@@ -17,7 +17,7 @@ _SAMPLE_SECONDS = 0.3  # each sample is a seek, which is slow on a cold network 
 _FEWEST_SAMPLES = 16
 
 
-class _Shape(NamedTuple):
+class _Sampling(NamedTuple):
     spans: Callable[[bytes, bool], Iterator[tuple[int, int]]]
     sample_units: int
     tail_units: int
@@ -25,45 +25,45 @@ class _Shape(NamedTuple):
 
 
 # A record holds one metric where a line holds a whole step, and a large record is an image or a graph.
-_SHAPES = {"lines": _Shape(line_spans, 1, 300, MIB), "records": _Shape(record_spans, 6, 3000, 4096)}
+_SAMPLINGS = {"lines": _Sampling(line_spans, 1, 300, MIB), "records": _Sampling(record_spans, 6, 3000, 4096)}
 
 
-def sketch(read: Read, framing: Framing, start: int, size: int) -> tuple[bytes, int]:
+def sketch(read: _Pread, framing: Framing, start: int, size: int) -> tuple[bytes, int]:
     """Whole units from `start`, where one begins, to `size`; and where the last of them ends.
 
     A short stretch is given in full.
     """
-    shape = _SHAPES[framing]
+    sampling = _SAMPLINGS[framing]
     head: dict[int, bytes] = {}
     if start == 0:
-        head = _widen(HEAD_BYTES, MIB, 1, lambda width: _units(read, shape, 0, min(width, size), True))
+        head = _widen(HEAD_BYTES, MIB, 1, lambda width: _units(read, sampling, 0, min(width, size), True))
         start = _end(head, start)
     if size - start <= _PART_BYTES:
-        rest = _units(read, shape, start, size, True)
+        rest = _units(read, sampling, start, size, True)
     else:
-        tail = _tail(read, shape, start, size)
+        tail = _tail(read, sampling, start, size)
         count = 2**_SAMPLE_BITS * (size - start) // size + 1
-        rest = {**_samples(read, shape, start, min(tail, default=size), count), **tail}
+        rest = {**_samples(read, sampling, start, min(tail, default=size), count), **tail}
     units = {**head, **rest}
-    data = b"".join(unit for _, unit in sorted(units.items()) if len(unit) <= shape.largest)
+    data = b"".join(unit for _, unit in sorted(units.items()) if len(unit) <= sampling.largest)
     return data, _end(units, start)
 
 
-def _tail(read: Read, shape: _Shape, start: int, size: int) -> dict[int, bytes]:
+def _tail(read: _Pread, sampling: _Sampling, start: int, size: int) -> dict[int, bytes]:
     def last(width: int) -> dict[int, bytes]:
-        return _units(read, shape, max(start, size - width), size, size - width <= start)
+        return _units(read, sampling, max(start, size - width), size, size - width <= start)
 
     tail: dict[int, bytes] = {}
     room = _PART_BYTES
-    for offset, unit in reversed(_widen(MIB // 4, 4 * MIB, shape.tail_units, last).items()):
-        if room <= 0 or len(tail) == shape.tail_units:
+    for offset, unit in reversed(_widen(MIB // 4, 4 * MIB, sampling.tail_units, last).items()):
+        if room <= 0 or len(tail) == sampling.tail_units:
             break
         tail[offset] = unit
-        room -= len(unit) if len(unit) <= shape.largest else 0
+        room -= len(unit) if len(unit) <= sampling.largest else 0
     return tail
 
 
-def _samples(read: Read, shape: _Shape, start: int, stop: int, count: int) -> dict[int, bytes]:
+def _samples(read: _Pread, sampling: _Sampling, start: int, stop: int, count: int) -> dict[int, bytes]:
     samples: dict[int, bytes] = {}
     room, width = _PART_BYTES, 1024
     deadline = time.monotonic() + _SAMPLE_SECONDS
@@ -74,12 +74,12 @@ def _samples(read: Read, shape: _Shape, start: int, stop: int, count: int) -> di
         place = int(f"{index:0{_SAMPLE_BITS}b}"[::-1], 2)
         offset = start + ((stop - start) * place >> _SAMPLE_BITS)
         while True:
-            units = _units(read, shape, offset, min(offset + width, stop), False, shape.sample_units)
+            units = _units(read, sampling, offset, min(offset + width, stop), False, sampling.sample_units)
             if units or width >= MIB // 4 or offset + width >= stop:
                 break
             width *= 4
         samples.update(units)
-        room -= sum(len(unit) for unit in units.values() if len(unit) <= shape.largest)
+        room -= sum(len(unit) for unit in units.values() if len(unit) <= sampling.largest)
     return samples
 
 
@@ -90,12 +90,12 @@ def _widen(width: int, widest: int, wanted: int, look: Callable[[int], dict[int,
 
 
 def _units(
-    read: Read, shape: _Shape, start: int, stop: int, aligned: bool, most: int = 0
+    read: _Pread, sampling: _Sampling, start: int, stop: int, aligned: bool, most: int = 0
 ) -> dict[int, bytes]:
     """Whole lines or records by their offsets."""
     data = read(max(0, stop - start), start)
     units = {}
-    for begin, end in shape.spans(data, aligned):
+    for begin, end in sampling.spans(data, aligned):
         units[start + begin] = data[begin:end]
         if len(units) == most:
             break

@@ -12,24 +12,24 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, age
 from tuimon.sources.agent.follow.prefix import Prefix
 from tuimon.sources.agent.follow.preview import sketch
-from tuimon.sources.agent.follow.resuming import Resume, Verified
+from tuimon.sources.agent.protocol import Resume, Verified
 from tuimon.sources.messages import CHUNK_BYTES, HEAD_BYTES, Chunk, Found, Preview
 
-News = Union[Found, Preview, Chunk, Verified]
+ReaderMessage = Union[Found, Preview, Chunk, Verified]
 
 _SETTLED_SECONDS = 120.0  # NUL bytes in a file that is older than this are there to stay
 _PREVIEW_SECONDS = 0.2
 _QUICK_REPLAY_BYTES = 16 * limits.MIB  # a viewer reads this from its cache about as fast as a preview
 
 
-class Reader:
+class FileReader:
     def __init__(self, name: str) -> None:
         self.name = name
         self.size = 0
         self.age = 0.0
         self.busy = False  # another look would get further at once
 
-    def look(self, descriptor: int) -> list[News]:
+    def look(self, descriptor: int) -> list[ReaderMessage]:
         raise NotImplementedError
 
     def has_read(self, size: int) -> bool:
@@ -41,13 +41,13 @@ class Reader:
         return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-class HeadReader(Reader):
+class HeadReader(FileReader):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.length = 0
         self.crc: int | None = None
 
-    def look(self, descriptor: int) -> list[News]:
+    def look(self, descriptor: int) -> list[ReaderMessage]:
         data = os.pread(descriptor, HEAD_BYTES, 0)
         self._stat(descriptor)
         told = self.length, self.crc
@@ -60,13 +60,13 @@ class HeadReader(Reader):
             raise ReplacedError
 
 
-class WholeReader(Reader):
+class WholeReader(FileReader):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._version: tuple[int, int, int] | None = None
         self._told: tuple[int, int] | None = None
 
-    def look(self, descriptor: int) -> list[News]:
+    def look(self, descriptor: int) -> list[ReaderMessage]:
         version = self._stat(descriptor)
         if self.size > limits.MAX_WHOLE_BYTES:
             raise TooLargeError(
@@ -80,7 +80,7 @@ class WholeReader(Reader):
         return [] if told == self._told else [Chunk(self.name, 0, self.age, data)]
 
 
-class GrowingReader(Reader):
+class GrowingReader(FileReader):
     def __init__(self, request: Resume, head: HeadReader | None) -> None:
         super().__init__(request.name)
         self.held = self.unverified = request.offset > 0
@@ -98,35 +98,35 @@ class GrowingReader(Reader):
     def is_previewed(self) -> bool:
         return self._previewed is not None and self._preview_due > 0
 
-    def look_ahead(self, descriptor: int) -> list[News]:
+    def look_ahead(self, descriptor: int) -> list[ReaderMessage]:
         self._compare(descriptor)
         return self._preview(descriptor)
 
     def has_read(self, size: int) -> bool:
         return self._prefix.length >= size and self._told and not (self._prefix.in_doubt or self.held)
 
-    def look(self, descriptor: int) -> list[News]:
+    def look(self, descriptor: int) -> list[ReaderMessage]:
         if self._head:
             self._head.confirm(descriptor)
             self._head = None
         more = self._compare(descriptor)
         first = not self._preview_due
-        news = self._preview(descriptor)
+        messages = self._preview(descriptor)
         self.busy = True
-        if first and news:
-            return news
+        if first and messages:
+            return messages
         if self._prefix.in_doubt:
             self._prefix.check_some(descriptor)
         elif self.unverified:
             self.unverified = False
-            news.append(Verified(self.name, True, self.size, self.age))
+            messages.append(Verified(self.name, True, self.size, self.age))
         elif self.held or (self._told and not more):
             self.busy = False
             if not self.held:
                 self._previewed = None
         else:
-            news += self._read(descriptor)
-        return news
+            messages += self._read(descriptor)
+        return messages
 
     def _compare(self, descriptor: int) -> bool:
         """Make sure that this is still the file that was read, and say whether it has more."""
@@ -147,7 +147,7 @@ class GrowingReader(Reader):
             self._prefix.doubt()
         return more
 
-    def _preview(self, descriptor: int) -> list[News]:
+    def _preview(self, descriptor: int) -> list[ReaderMessage]:
         first = not self._preview_due
         if self._previewed is None or time.monotonic() < self._preview_due:
             return []
@@ -161,7 +161,7 @@ class GrowingReader(Reader):
         self._preview_due = time.monotonic() + _PREVIEW_SECONDS
         return [Preview(self.name, self.age, data, self._previewed)] if data or first else []
 
-    def _read(self, descriptor: int) -> list[News]:
+    def _read(self, descriptor: int) -> list[ReaderMessage]:
         offset = self._prefix.length
         data = os.pread(descriptor, CHUNK_BYTES, offset)
         self._version = self._stat(descriptor)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from tuimon.sources.agent import limits
 
 
-class Lookalikes:
+class SimilarNames:
     """Of files whose names differ only in digits, some are shown. The rest wait until one proves a log."""
 
     def __init__(self) -> None:
@@ -20,7 +20,7 @@ class Lookalikes:
     def admits(self, name: str) -> bool:
         shape = _shape(name)
         self._shown[shape] += 1
-        if self._shown[shape] <= limits.LOOKALIKES or shape in self._proven:
+        if self._shown[shape] <= limits.SIMILAR_NAMES or shape in self._proven:
             return True
         self._waiting[shape].add(name)
         return False

@@ -11,7 +11,7 @@ from tuimon.sources.agent import limits
 from tuimon.sources.messages import Root
 
 
-class Pattern:
+class PathGlob:
     def __init__(self, typed: str) -> None:
         self.typed = typed
         self._start = "" if typed.startswith(("/", "~/")) else os.getcwd()

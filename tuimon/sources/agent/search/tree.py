@@ -10,7 +10,7 @@ from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.listing import Listing, list_folder
-from tuimon.sources.agent.search.roots import Pattern
+from tuimon.sources.agent.search.roots import PathGlob
 from tuimon.sources.messages import Root
 
 TOP = ""  # stands for the path as typed, whose children are the roots
@@ -19,8 +19,8 @@ TOP = ""  # stands for the path as typed, whose children are the roots
 _CLASSES = 32
 
 
-class Folder:
-    def __init__(self, parent: Folder | None, depth: int, beside: bool = False) -> None:
+class FolderNode:
+    def __init__(self, parent: FolderNode | None, depth: int, beside: bool = False) -> None:
         self.parent = parent
         self.depth = depth
         self.beside = beside  # it is listed only for the configs beside a root that is a file
@@ -32,7 +32,7 @@ class Folder:
         self.holds_logs = depth <= 0  # a file in it or below it has been followed
 
 
-class Tree:
+class FileTree:
     def __init__(
         self,
         path: str,
@@ -41,13 +41,13 @@ class Tree:
         added: Callable[[str, int], None],
         removed: Callable[[str], None],
     ) -> None:
-        self._pattern = Pattern(path)
+        self._glob = PathGlob(path)
         self._patterns = patterns
         self._outbox = outbox
         self._added = added
         self._removed = removed
-        self.folders = {TOP: Folder(None, -1)}
-        self.files: dict[str, Folder] = {}
+        self.folders = {TOP: FolderNode(None, -1)}
+        self.files: dict[str, FolderNode] = {}
         self.roots: dict[str, Root] = {}
         self._trees: dict[str, str] = {}  # the real paths of roots and followed links, and their names here
 
@@ -95,33 +95,33 @@ class Tree:
             os.path.normpath(f"{self.roots[path].shown}/{name[len(path) :]}") if path in self.roots else name
         )
 
-    def _add(self, name: str, is_file: bool, parent: Folder) -> None:
+    def _add(self, name: str, is_file: bool, parent: FolderNode) -> None:
         count, limit = (
             (len(self.files), limits.MAX_FILES) if is_file else (len(self.folders), limits.MAX_FOLDERS)
         )
         # A dataset must not use up the room before the runs beside it are reached.
         if count >= limit and (count >= 2 * limit or not self._patterns.is_promising(name)):
             bounds = f"{limits.MAX_FOLDERS:,} folders or {limits.MAX_FILES:,} files"
-            self._outbox.complain(TOP, "limit", f"{self._pattern.typed}: the search stopped at {bounds}")
+            self._outbox.report_problem(TOP, "limit", f"{self._glob.typed}: the search stopped at {bounds}")
             return
         parent.children[name] = is_file
         if is_file:
             self.files[name] = parent
         else:
             beside = parent.parent is None and name not in self.roots
-            self.folders[name] = Folder(parent, parent.depth + 1, beside)
+            self.folders[name] = FolderNode(parent, parent.depth + 1, beside)
         self._added(name, parent.depth + 1)
 
     def _list_roots(self) -> dict[str, bool]:
-        name, typed = self._pattern.name, self._pattern.typed
+        name, typed = self._glob.name, self._glob.typed
         try:
-            roots = self._pattern.roots()
+            roots = self._glob.roots()
         except (FileNotFoundError, NotADirectoryError):
             self._forget_roots()
-            self._outbox.complain(name, "missing", f"{typed}: no such file or folder")
+            self._outbox.report_problem(name, "missing", f"{typed}: no such file or folder")
             return {}
         except OSError as error:
-            self._outbox.complain(name, "unreadable", f"{typed}: {error.strerror}")
+            self._outbox.report_problem(name, "unreadable", f"{typed}: {error.strerror}")
             return self.folders[TOP].children
         self.folders[TOP].entries = len(roots)
         if name not in self.roots:
@@ -139,7 +139,7 @@ class Tree:
         for name in list(self.folders[TOP].children):
             self.remove(name)
 
-    def _list(self, name: str, folder: Folder) -> dict[str, bool] | None:
+    def _list(self, name: str, folder: FolderNode) -> dict[str, bool] | None:
         parent = folder.parent
         assert parent is not None
         if (
@@ -157,7 +157,7 @@ class Tree:
             return None
         except OSError as error:
             if not folder.beside:
-                self._outbox.complain(name, "unreadable", f"{self.shown(name)}: {error.strerror}")
+                self._outbox.report_problem(name, "unreadable", f"{self.shown(name)}: {error.strerror}")
             return None
         if folder.is_data is None:
             parent.data_children += listing.is_data
@@ -166,17 +166,19 @@ class Tree:
         return self._choose(name, folder, listing)
 
     @staticmethod
-    def _is_dataset(folder: Folder) -> bool:
+    def _is_dataset(folder: FolderNode) -> bool:
         return folder.data_children >= _CLASSES and not folder.other_children
 
-    def _choose(self, name: str, folder: Folder, listing: Listing) -> dict[str, bool]:
+    def _choose(self, name: str, folder: FolderNode, listing: Listing) -> dict[str, bool]:
         files, folders, cut = listing.files, listing.folders, listing.cut
         if folder.beside:
             files, folders, cut = [f for f in files if names.is_companion(f, os.path.basename(name))], [], ""
         elif folders and folder.depth >= limits.MAX_DEPTH:
             folders, cut = [], f"the search goes no deeper than {limits.MAX_DEPTH} folders"
         if cut:
-            self._outbox.complain(name, "limit", f"{self.shown(name)}: {cut}; name the log or its folder")
+            self._outbox.report_problem(
+                name, "limit", f"{self.shown(name)}: {cut}; name the log or its folder"
+            )
         else:
             self._outbox.withdraw(name)
         prefix = os.path.join(name, "")

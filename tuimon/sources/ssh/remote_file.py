@@ -5,29 +5,29 @@ from __future__ import annotations
 import time
 import zlib
 
-from tuimon.sources.agent.follow.resuming import Resume, Verified
+from tuimon.sources.agent.protocol import Resume, Verified
 from tuimon.sources.messages import Chunk, Follow, Preview
-from tuimon.sources.ssh.cache import Copy
+from tuimon.sources.ssh.cache import CachedFile
 
 
-class Stream:
+class RemoteFile:
     """A file that grows. The cached part is given out only once the remote side has verified it."""
 
-    def __init__(self, request: Follow, copy: Copy) -> None:
+    def __init__(self, request: Follow, cached: CachedFile) -> None:
         self.ticket: int | None = None  # of the last `Resume`
         self.started = False  # it has been answered, so what comes now belongs to it
         self.size = 0
-        self.copy = copy
+        self.cached = cached
         self.is_whole = request.framing == "whole"
         self._request = request
-        self._blocks = copy.blocks()
+        self._blocks = cached.blocks()
         self._length = self._crc = self._previewed = 0
         self._previewing = request.preview
         self._written_at = 0.0
 
     @property
     def cached_left(self) -> int:
-        return max(0, self.copy.length - self._length)
+        return max(0, self.cached.length - self._length)
 
     @property
     def left(self) -> int:
@@ -35,12 +35,12 @@ class Stream:
 
     def resume(self, ticket: int) -> Resume:
         self.ticket, self.started = ticket, False
-        offset, crc = (self.copy.length, self.copy.crc) if self.cached_left else (self._length, self._crc)
+        offset, crc = (self.cached.length, self.cached.crc) if self.cached_left else (self._length, self._crc)
         name, framing, _ = self._request
         return Resume(ticket, name, framing, self._previewing, self._previewed, offset, crc)
 
-    def take_verdict(self, verdict: Verified) -> None:
-        self._note(verdict.size, verdict.age)
+    def take_verified(self, verified: Verified) -> None:
+        self._note(verified.size, verified.age)
 
     def take_preview(self, preview: Preview) -> bool:
         """False for one that the cache has overtaken."""
@@ -50,16 +50,16 @@ class Stream:
 
     def take_chunk(self, chunk: Chunk, compressed: bytes) -> None:
         if not self.is_whole:
-            self.copy.append(chunk.data, compressed)
+            self.cached.append(chunk.data, compressed)
             self._advance(chunk)
 
     def replay(self) -> Chunk | None:
-        """The next cached chunk. None if the copy turns out to be damaged, when it is time to resume."""
+        """The next cached chunk. None if the cache turns out to be damaged, when it is time to resume."""
         data = next(self._blocks, None)
         if data is None:
-            self.copy.discard()
+            self.cached.discard()
             return None
-        left = max(self.size, self.copy.length) - self._length - len(data)
+        left = max(self.size, self.cached.length) - self._length - len(data)
         chunk = Chunk(self._request.name, left, time.monotonic() - self._written_at, data)
         self._advance(chunk)
         return chunk
