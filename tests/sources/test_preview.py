@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from tests.formats.events import record
 from tests.sources.viewer import append, rows, write
 from tuimon.sources import messages as m
-from tuimon.sources.agent.follow.framing import record_spans
-from tuimon.sources.agent.follow.preview import sketch
+from tuimon.sources.agent.follow.preview import record_spans, sketch
 
 
 def steps(data):

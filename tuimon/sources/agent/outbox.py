@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, Union
+from typing import Iterable, Literal
 
 from tuimon.model.problem import Problem
-from tuimon.sources.agent.protocol import Started, Verified
+from tuimon.sources.agent.follow.readers import FileReader
+from tuimon.sources.agent.protocol import AgentMessage
 from tuimon.sources.messages import Message
-
-AgentMessage = Union[Message, Started, Verified]
-_SearchProblem = Literal["missing", "unreadable", "limit"]
 
 _MESSAGE_BYTES = 200
 
@@ -24,7 +22,7 @@ class Outbox:
         self._messages += messages
         self.size += sum(_MESSAGE_BYTES + len(getattr(message, "data", b"")) for message in messages)
 
-    def report_problem(self, name: str, kind: _SearchProblem, text: str) -> None:
+    def report_problem(self, name: str, kind: Literal["missing", "unreadable", "limit"], text: str) -> None:
         """A name has one problem at a time, which is told once."""
         problem, told = Problem(name, kind, text), self._problems.get(name)
         if problem != told:
@@ -40,3 +38,20 @@ class Outbox:
     def take(self) -> list[AgentMessage]:
         messages, self._messages, self.size = self._messages, [], 0
         return messages
+
+
+class HeldMessage:
+    """A message that is held back until some files are read up to the size they have at their next look."""
+
+    def __init__(self, message: Message, names: Iterable[str]) -> None:
+        self.message = message
+        self.owed: dict[str, int | None] = dict.fromkeys(names)
+
+    def note(self, name: str, reader: FileReader | None) -> None:
+        """No reader means that there is nothing to wait for."""
+        if name in self.owed:
+            size = self.owed[name]
+            if reader:
+                size = self.owed[name] = reader.size if size is None else min(size, reader.size)
+            if reader is None or reader.has_read(size or 0):
+                del self.owed[name]

@@ -1,10 +1,10 @@
-"""How a viewer that already holds the start of a file, from its cache or a dropped link, gets the rest."""
+"""What the two ends of a link add to `messages`, so that a viewer with the start of a file gets the rest."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
-from tuimon.sources.messages import Framing
+from tuimon.sources.messages import Framing, Message, Request
 
 
 class Resume(NamedTuple):
@@ -37,3 +37,7 @@ class Verified(NamedTuple):
 
 class Proceed(NamedTuple):
     name: str
+
+
+AgentRequest = Union[Request, Resume, Proceed]
+AgentMessage = Union[Message, Started, Verified]

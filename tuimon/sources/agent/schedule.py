@@ -1,10 +1,12 @@
-"""When to look again: soon after a change, then ever more rarely."""
+"""Which file or folder to look at next."""
 
 from __future__ import annotations
 
 import heapq
 import math
 import time
+from itertools import count
+from typing import Iterable
 
 _TICK = 1 / 32
 _SOONEST = 2 * _TICK
@@ -40,9 +42,11 @@ class Schedule:
         (self._strays.add if stray else self._strays.discard)(name)
         if self.is_put_off(name):
             cost = max(cost, len(self._strays) * _STRAY_EACH)
-        count = 0 if urgent else len(self.changed) - len(self._strays)
-        latest = min(max(_LATEST, count * _LATEST_EACH), _LATEST_EVER)
-        wait = max(min((now - self.changed[name]) / _BACKOFF, latest), _SOONEST, count * _SOONEST_EACH, cost)
+        sharing = 0 if urgent else len(self.changed) - len(self._strays)
+        latest = min(max(_LATEST, sharing * _LATEST_EACH), _LATEST_EVER)
+        wait = max(
+            min((now - self.changed[name]) / _BACKOFF, latest), _SOONEST, sharing * _SOONEST_EACH, cost
+        )
         # Times on a shared grid let one waking serve many names.
         grid = min(2.0 ** math.floor(math.log2(wait)), _LATEST)
         self._set(name, math.floor((now + wait) / grid) * grid)
@@ -87,3 +91,35 @@ class Schedule:
         if self._due.get(name) != due:
             self._due[name] = due
             heapq.heappush(self._heap, (due, name))
+
+
+class Backlog:
+    """Names by rank, the preferred ones first within a rank, and then in turn."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, bool, int, str]] = []
+        self._names: set[str] = set()
+        self._turns = count()
+        self.preferred: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def add(self, name: str, rank: int) -> None:
+        if name not in self._names:
+            self._names.add(name)
+            heapq.heappush(self._heap, (rank, name not in self.preferred, next(self._turns), name))
+
+    def pop(self) -> str:
+        name = heapq.heappop(self._heap)[-1]
+        self._names.remove(name)
+        return name
+
+    def prefer(self, names: Iterable[str]) -> None:
+        self.preferred = set(names)
+        self._heap = sorted(
+            (rank, name not in self.preferred, turn, name) for rank, _, turn, name in self._heap
+        )

@@ -13,7 +13,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, get_args
 
 from tuimon.sources.agent import wire
-from tuimon.sources.agent.tailer import AgentRequest, Tailer
+from tuimon.sources.agent.protocol import AgentRequest
+from tuimon.sources.agent.tailer import Tailer
 
 _KINDS = {kind.__name__: kind for kind in (*get_args(AgentRequest), wire.Hello, wire.Ack)}
 _SMALLEST_WINDOW = 128 * 1024

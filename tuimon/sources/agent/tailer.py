@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Callable, Sequence, Union
+from typing import Callable, Sequence
 
 from tuimon import schema
 from tuimon.sources import messages as m
 from tuimon.sources.agent import limits
-from tuimon.sources.agent.follow.fetch import fetch
-from tuimon.sources.agent.follow.files import age
+from tuimon.sources.agent.follow.files import age, fetch
 from tuimon.sources.agent.follow.follower import Follower
 from tuimon.sources.agent.follow.readers import FileReader
-from tuimon.sources.agent.outbox import AgentMessage, Outbox
+from tuimon.sources.agent.outbox import HeldMessage, Outbox
 from tuimon.sources.agent.prober import Prober
-from tuimon.sources.agent.protocol import Proceed, Resume, Started
-from tuimon.sources.agent.queues import Backlog, HeldMessage
-from tuimon.sources.agent.schedule import Schedule
+from tuimon.sources.agent.protocol import AgentMessage, AgentRequest, Proceed, Resume, Started
+from tuimon.sources.agent.schedule import Backlog, Schedule
 from tuimon.sources.agent.search import names
-from tuimon.sources.agent.search.lookalikes import SimilarNames
 from tuimon.sources.agent.search.tree import TOP, FileTree
-
-AgentRequest = Union[m.Request, Resume, Proceed]
 
 _SLICE_SECONDS = 0.005
 _SECONDS_AN_ENTRY = 0.003  # so that listing a folder over and over takes about a thousandth of a core
@@ -38,7 +33,7 @@ class Tailer:
         self._outbox = Outbox()
         self._tree = FileTree(path, self.patterns, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
-        self._similar_names = SimilarNames()
+        self._similar_names = names.SimilarNames()
         self._prober = Prober()
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth

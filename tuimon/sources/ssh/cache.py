@@ -17,12 +17,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import msgspec
 from platformdirs import user_cache_path
 
 from tuimon.sources.agent import wire
 from tuimon.sources.agent.limits import MIB
 
 MAX_BYTES = 2048 * MIB
+_MAX_HEAD_BYTES = 64 * MIB  # for one path
 _MEASURE_EVERY = 32 * MIB  # other viewers write here too
 
 _HEADER = struct.Struct("<8sQIQ")
@@ -156,6 +158,37 @@ class CachedFile:
         with open(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield file
+
+
+class HeadCache:
+    """The heads of a path's files, and the files that are read whole, from the last look at it.
+
+    The agent is told their digests, and sends a digest in place of data that has not changed.
+    """
+
+    def __init__(self, cache: Cache, path: str) -> None:
+        self._cache = cache
+        self._path = path
+        self._seen: dict[tuple[str, str], tuple[str, bytes]] = {}
+        self._size = 0
+        try:
+            stored = b"".join(cache.file("heads", path).blocks())
+            self.held = msgspec.msgpack.decode(stored, type=dict[str, bytes])  # compressed, by digest
+        except msgspec.DecodeError:
+            self.held = {}
+
+    def keep(self, kind: str, name: str, data: bytes, compressed: bytes) -> None:
+        self._size -= len(self._seen.pop((kind, name), ("", b""))[1])
+        if data and self._size + len(compressed) <= _MAX_HEAD_BYTES:
+            self._seen[kind, name] = wire.digest(data), compressed
+            self._size += len(compressed)
+
+    def save(self) -> None:
+        seen = dict(self._seen.values())
+        if not seen.keys() <= self.held.keys():
+            self._cache.file("heads", self._path).discard()
+            data = msgspec.msgpack.encode(seen)
+            self._cache.file("heads", self._path).append(data, wire.compress(data, level=0))
 
 
 def _read_header(file: BinaryIO) -> _CacheHeader:

@@ -7,9 +7,7 @@ from itertools import count
 
 from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
-from tuimon.sources.agent.outbox import AgentMessage
-from tuimon.sources.agent.protocol import Proceed, Started, Verified
-from tuimon.sources.agent.tailer import AgentRequest
+from tuimon.sources.agent.protocol import AgentMessage, AgentRequest, Proceed, Started, Verified
 from tuimon.sources.ssh.cache import Cache
 from tuimon.sources.ssh.remote_file import RemoteFile
 

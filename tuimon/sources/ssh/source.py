@@ -13,11 +13,10 @@ import msgspec
 from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
-from tuimon.sources.agent.outbox import AgentMessage
+from tuimon.sources.agent.protocol import AgentMessage
 from tuimon.sources.ssh import failures
-from tuimon.sources.ssh.cache import Cache
+from tuimon.sources.ssh.cache import Cache, HeadCache
 from tuimon.sources.ssh.failures import LinkFailure
-from tuimon.sources.ssh.head_cache import HeadCache
 from tuimon.sources.ssh.link import Link
 from tuimon.sources.ssh.program import command, opening
 from tuimon.sources.ssh.session import Session

@@ -5,10 +5,12 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
+from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 from typing import Iterable, Sequence
 
 from tuimon import schema
+from tuimon.sources.agent import limits
 
 _LOG_SUFFIXES = {"jsonl", "ndjson", "json", "csv", "tsv", "log", "txt", "out", "err"}
 _CONFIG_SUFFIXES = {"yaml", "yml", "json", "py", "txt", "toml"}
@@ -104,3 +106,29 @@ class FilePatterns:
         if folder == schema.MEDIA_FOLDER:
             return schema.parse_log_folder(parent) is not None
         return folder in _TOOL_FOLDERS or (folder.startswith(".") and folder not in self._folders)
+
+
+class SimilarNames:
+    """Of files whose names differ only in digits, some are shown. The rest wait until one proves a log."""
+
+    def __init__(self) -> None:
+        self._shown: Counter[str] = Counter()
+        self._waiting: defaultdict[str, set[str]] = defaultdict(set)
+        self._proven: set[str] = set()
+
+    def admits(self, name: str) -> bool:
+        shape = _shape(name)
+        self._shown[shape] += 1
+        if self._shown[shape] <= limits.SIMILAR_NAMES or shape in self._proven:
+            return True
+        self._waiting[shape].add(name)
+        return False
+
+    def prove(self, name: str) -> list[str]:
+        """Returns those that were waiting for it."""
+        self._proven.add(_shape(name))
+        return sorted(self._waiting.pop(_shape(name), ()))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", os.path.basename(name))
