@@ -6,13 +6,15 @@ from tests.sources.viewer import rows, write
 from tuimon.sources import messages as m
 
 
-def test_a_request_that_is_not_standing_is_answered_once(view_either, logs):
+def test_an_answer_is_told_again_only_when_it_changes(view_either, logs):
     viewer = view_either(logs)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as trainer:
-        process = {"host": os.uname().nodename, "pid": trainer.pid}
-        viewer.source.send(m.ProbeRequest("process", "run", process, standing=False))
-        viewer.sync()
-    assert viewer.sync().answers("process") == [True]
+        viewer.source.send(
+            m.ProbeRequest("process", "run", {"host": os.uname().nodename, "pid": trainer.pid})
+        )
+        viewer.sync().sync()
+    answers = viewer.sync().sync().of(m.ProbeAnswer)
+    assert [(answer.value, answer.final) for answer in answers] == [(True, False), (False, True)]
 
 
 def test_a_probe_that_fails_says_so_while_the_files_go_on(view_either, logs):

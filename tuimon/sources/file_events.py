@@ -21,6 +21,8 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 
 
 class _Handler(events.FileSystemEventHandler):
+    """Passes on the path of each event."""
+
     def __init__(self, changed: Callable[[str], None]) -> None:
         self._changed = changed
 

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import cast
 
 from tuimon.sources.agent.tailer import Tailer
-from tuimon.sources.messages import Chunk, Gone, Message, Request, with_old_answers
+from tuimon.sources.messages import Chunk, Gone, Message, Request
 
 _WATCHED_FOLDERS = 8
 _FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
@@ -20,6 +20,8 @@ _BUSY_CHUNKS = 12  # in that time
 
 
 class LocalSource:
+    """A `Source` whose agent runs in the loader's thread, with a watch on the liveliest folders."""
+
     host: str | None = None
 
     def __init__(self, path: str, file_names: Sequence[str], wake: Callable[[], None], *, live: bool) -> None:
@@ -39,7 +41,7 @@ class LocalSource:
         while self._changed:
             name = self._changed.pop()
             self._tailer.hasten(name if self._tailer.knows(name) else os.path.dirname(name))
-        messages = cast("list[Message]", self._tailer.poll())  # the other reports only answer a Resume
+        messages = cast("list[Message]", self._tailer.poll())  # the others only answer a Resume
         # A watch goes silent when its folder is deleted, even if the folder is made again.
         if gone := {os.path.dirname(message.name) for message in messages if isinstance(message, Gone)}:
             self._watch(self._watched - gone)
@@ -54,7 +56,7 @@ class LocalSource:
             self._rewatch_due = time.monotonic() + (
                 _REWATCH_SECONDS if self._watched or busy else _FIRST_WATCH_SECONDS
             )
-        return with_old_answers(messages)
+        return messages
 
     def rest(self) -> float:
         return 0.0 if self._changed else self._tailer.rest()

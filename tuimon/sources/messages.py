@@ -62,12 +62,13 @@ class Chunk(NamedTuple):
 
 
 class ProbeAnswer(NamedTuple):
-    """Answers `ProbeRequest`. After an error the value is None, and no more answers come."""
+    """Answers `ProbeRequest`, as soon as it can and whenever the value changes, until it is `final`."""
 
     probe: str
     key: str
     value: Any
-    error: str = ""
+    final: bool
+    error: str = ""  # the probe has failed, and the value is None
 
 
 class Fetched(NamedTuple):
@@ -105,14 +106,12 @@ class Prefer(NamedTuple):
 class ProbeRequest(NamedTuple):
     """A question about the source's machine. `agent/probes/PROBE.py` says what it takes and gives, as JSON.
 
-    It replaces an earlier request of that probe and key. A `standing` one is answered again whenever the
-    answer changes, over new links too, unless its key is a file that is `Gone`. Any other is answered once.
+    It stands, over new links too, until it is asked anew, has its final answer, or its key is `Gone`.
     """
 
     probe: str
     key: str = ""
     question: Any = None
-    standing: bool = True
 
 
 class Fetch(NamedTuple):
@@ -128,7 +127,7 @@ class Sync(NamedTuple):
     """Asks for `Synced` once the path is scanned, earlier requests are answered, and each followed file is
     read up to the size that it has now. A source that has failed or lost its link answers at once."""
 
-    ticket: int
+    ticket: int  # from the same count as those of `Fetch`
 
 
 Message = Union[Root, Found, Gone, Preview, Chunk, Problem, ProbeAnswer, Fetched, Synced]
@@ -152,31 +151,5 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
-# The rest is here until the store has switched to `ProbeRequest` and `ProbeAnswer`.
-class Process(NamedTuple):
-    name: str
-    alive: bool | None
-
-
-class Gpus(NamedTuple):
-    host: str
-    gpus: list[dict[str, Any]]
-
-
-def WatchProcess(name: str, process: dict[str, Any]) -> ProbeRequest:
-    return ProbeRequest("process", name, process)
-
-
-def WatchGpus() -> ProbeRequest:
+def WatchGpus() -> ProbeRequest:  # until the loader sends the request itself
     return ProbeRequest("gpus")
-
-
-def with_old_answers(messages: list[Any]) -> list[Any]:
-    both = []
-    for message in messages:
-        both.append(message)
-        if isinstance(message, ProbeAnswer) and message.probe == "process":
-            both.append(Process(message.key, message.value))
-        elif isinstance(message, ProbeAnswer) and message.probe == "gpus" and message.value:
-            both.append(Gpus(message.value["host"], message.value["gpus"]))
-    return both

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from importlib import import_module
-from typing import Any
+from typing import Any, Callable
 
 from tuimon.sources.messages import ProbeAnswer, ProbeRequest
 
@@ -26,7 +26,7 @@ class Probe:
         raise NotImplementedError
 
     def is_final(self, value: Any) -> bool:
-        """Whether this answer can never change, so that asking again is of no use."""
+        """Whether this answer can never change, as that of a one-shot probe never does."""
         return False
 
     def read_first(self, key: str, value: Any) -> list[str]:
@@ -38,44 +38,38 @@ class Probe:
 
 
 class Prober:
-    """The open requests of one source, each with the value that was last told."""
+    """The open requests of one source. `tell` is given each new answer, and the files to read first."""
 
-    def __init__(self) -> None:
+    def __init__(self, tell: Callable[[ProbeAnswer, list[str]], None]) -> None:
         self.due = math.inf
+        self._tell = tell
         self._probes: dict[str, Probe] = {}
-        self._open: dict[tuple[str, str], tuple[ProbeRequest, Any]] = {}
+        self._open: dict[tuple[str, str], tuple[ProbeRequest, Any]] = {}  # each with the value last told
 
-    def ask(self, request: ProbeRequest) -> list[tuple[ProbeAnswer, list[str]]]:
-        """The answer, if there is one yet, with the files to read first."""
+    def ask(self, request: ProbeRequest, told: Any = PENDING) -> None:
+        name, key, question = request
         self.due = min(self.due, time.monotonic() + _ROUND_SECONDS)
-        return self._answer(request, PENDING)
-
-    def ask_again(self) -> list[tuple[ProbeAnswer, list[str]]]:
-        """As `ask`, for the open requests whose answers have changed."""
-        answers = [
-            each for request, told in list(self._open.values()) for each in self._answer(request, told)
-        ]
-        wait = max(_ROUND_SECONDS, len(self._open) * _SECONDS_A_REQUEST)
-        self.due = math.floor(time.monotonic() + wait) if self._open else math.inf
-        return answers
-
-    def close(self) -> None:
-        for probe in list(self._probes.values()):
-            probe.close()
-
-    def _answer(self, request: ProbeRequest, told: Any) -> list[tuple[ProbeAnswer, list[str]]]:
-        name, key = request.probe, request.key
         self._open.pop((name, key), None)
         try:
             if name not in self._probes:
                 self._probes[name] = import_module(f"tuimon.sources.agent.probes.{name}").PROBE()
             probe = self._probes[name]
-            value = probe.answer(request.question)
+            value = probe.answer(question)
         except Exception as error:  # the files are still worth following
-            return [(ProbeAnswer(name, key, None, f"the probe {name} failed: {error!r}"), [])]
-        if value is PENDING or value == told:
-            self._open[name, key] = request, told
-            return []
-        if request.standing and not probe.is_final(value):
+            self._tell(ProbeAnswer(name, key, None, True, f"the probe {name} failed: {error!r}"), [])
+            return
+        final = value is not PENDING and probe.is_final(value)
+        if not final:
             self._open[name, key] = request, value
-        return [(ProbeAnswer(name, key, value), probe.read_first(key, value))]
+        if value is not PENDING and value != told:
+            self._tell(ProbeAnswer(name, key, value, final), probe.read_first(key, value))
+
+    def ask_again(self) -> None:
+        for request, told in list(self._open.values()):
+            self.ask(request, told)
+        wait = max(_ROUND_SECONDS, len(self._open) * _SECONDS_A_REQUEST)
+        self.due = math.floor(time.monotonic() + wait) if self._open else math.inf
+
+    def close(self) -> None:
+        for probe in list(self._probes.values()):
+            probe.close()

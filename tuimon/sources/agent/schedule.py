@@ -21,6 +21,8 @@ _FEW_STRAYS = 200
 
 
 class Schedule:
+    """When each name is due for a look: soon after a change, then ever more rarely."""
+
     def __init__(self) -> None:
         self._heap: list[tuple[float, str]] = []
         self._due: dict[str, float] = {}
@@ -33,7 +35,7 @@ class Schedule:
     ) -> None:
         """`quiet_for` is the time since it changed, if this look showed that.
 
-        A `urgent` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
+        An `urgent` name is looked at as often as if it were alone, but none sooner than after `cost` seconds.
         A `stray` one lies far from any log. Those share a budget of their own, so a dataset slows no run.
         """
         now = self._looked[name] = time.monotonic()
@@ -94,7 +96,7 @@ class Schedule:
 
 
 class Backlog:
-    """Names by rank, the preferred ones first within a rank, and then in turn."""
+    """A queue of names: by rank, the preferred ones first within a rank, and then in turn."""
 
     def __init__(self) -> None:
         self._heap: list[tuple[int, bool, int, str]] = []

@@ -22,7 +22,7 @@ _WINDOW_SECONDS = 0.4
 
 
 class SendWindow:
-    """Lets only a moment's worth of bytes be under way, so that new steps never queue behind history."""
+    """The bytes under way. Only a moment's worth may be, so that new steps never queue behind history."""
 
     def __init__(self) -> None:
         self.under_way = 0
@@ -41,6 +41,8 @@ class SendWindow:
 
 
 class Server:
+    """The agent's process on a remote host. It exits when its input closes."""
+
     def __init__(self, stdin: BufferedReader) -> None:
         self._stdin = stdin
         self._tailer: Tailer | None = None

@@ -1,4 +1,4 @@
-"""Answers the loader's requests for one path, in short slices and with the most wanted work first."""
+"""The agent's main loop."""
 
 from __future__ import annotations
 
@@ -28,13 +28,15 @@ _FIRST_LOOK, _SMALL, _HISTORY = range(3)
 
 
 class Tailer:
+    """Answers the loader's requests for one path, in short slices and with the most wanted work first."""
+
     def __init__(self, path: str, file_names: Sequence[str]) -> None:
         self.patterns = names.FilePatterns(file_names)
         self._outbox = Outbox()
         self._tree = FileTree(path, self.patterns, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
         self._similar_names = names.SimilarNames()
-        self._prober = Prober()
+        self._prober = Prober(self._hold)
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
         self._reading = Backlog()  # followed files that have more to give
@@ -49,7 +51,7 @@ class Tailer:
             for name in request.names:
                 self._schedule.hasten(name)
         elif isinstance(request, m.ProbeRequest):
-            self._tell(self._prober.ask(request))
+            self._prober.ask(request)
         elif isinstance(request, m.Fetch):
             self._outbox.add(fetch(request))
         else:
@@ -59,7 +61,7 @@ class Tailer:
     def poll(self) -> list[AgentMessage]:
         now = time.monotonic()
         if now >= self._prober.due:
-            self._tell(self._prober.ask_again())
+            self._prober.ask_again()
         # Each kind of work gets a slice, so that none can starve another.
         self._work(lambda: self._next_due(now))
         self._work(lambda: self._search.pop() if self._search else None)
@@ -82,7 +84,7 @@ class Tailer:
     def lively_folders(self, count: int) -> set[str]:
         """Where a write is most likely to be waited for: by the files in view, then by the newest."""
         changed, preferred = self._schedule.changed, self._reading.preferred
-        followed = [name for name in self._follower.followed() if name in changed]
+        followed = filter(self._follower.is_followed, changed)
         folders: set[str] = set()
         for name in sorted(followed, key=lambda name: (name not in preferred, -changed[name])):
             folders.add(os.path.dirname(name))
@@ -113,20 +115,17 @@ class Tailer:
         self._reading.add(name, _FIRST_LOOK)
 
     def _sync(self, ticket: int) -> None:
-        self._tell(self._prober.ask_again())
+        self._prober.ask_again()
         for name, folder in self._tree.folders.items():
             if folder.depth <= 0 or not (folder.is_data or self._schedule.is_put_off(name)):
                 self._search.add(name, folder.depth + 1)
         for name, parent in self._tree.files.items():
             if not (self._follower.is_followed(name) or self._schedule.is_put_off(name)):
                 self._search.add(name, parent.depth + 2)
-        self._hold(m.Synced(ticket), self._follower.followed())
+        self._hold(m.Synced(ticket), list(self._follower.readers))
 
-    def _tell(self, answers: list[tuple[m.ProbeAnswer, list[str]]]) -> None:
-        for answer, read_first in answers:
-            self._hold(answer, list(filter(self._follower.is_followed, read_first)))
-
-    def _hold(self, message: m.Message, owed: list[str]) -> None:
+    def _hold(self, message: m.Message, read_first: list[str]) -> None:
+        owed = list(filter(self._follower.is_followed, read_first))
         self._held.append(HeldMessage(message, owed))
         for name in owed:
             self._reading.add(name, self._rank(name))

@@ -79,6 +79,8 @@ def pack(messages: Iterable[NamedTuple], held: Container[str] = ()) -> bytes:
 
 
 class Unpacker:
+    """Cuts a stream of bytes into packets, and keeps the unfinished rest."""
+
     def __init__(self) -> None:
         self._buffer = bytearray()
 

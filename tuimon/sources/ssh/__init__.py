@@ -1,1 +1,1 @@
-"""A path on another machine: the tailer is sent there through the user's ssh."""
+"""A path on another machine: the agent is sent there through the user's ssh."""

@@ -33,6 +33,8 @@ _GATHER_BYTES = 32 * 1024  # a block for each row would be large and slow to rea
 
 
 class Cache:
+    """The cache folder as one host uses it, and the room that is known to be left there."""
+
     def __init__(self, host: str) -> None:
         self._folder = user_cache_path("tuimon") / "ssh"
         self._host = host

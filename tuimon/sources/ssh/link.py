@@ -1,4 +1,4 @@
-"""One ssh process. Threads move its bytes, so that no caller waits for the network."""
+"""The connection to a remote host."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _KEPT_BYTES = 16 * 1024
 
 
 class Link:
+    """One ssh process. Threads move its bytes, so that no caller waits for the network."""
+
     def __init__(self, command: list[str], wake: Callable[[], None]) -> None:
         self.packets: deque[wire.Packet] = deque()
         self.logged_in = False

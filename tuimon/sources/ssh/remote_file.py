@@ -11,7 +11,7 @@ from tuimon.sources.ssh.cache import CachedFile
 
 
 class RemoteFile:
-    """A file that grows. The cached part is given out only once the remote side has verified it."""
+    """The loader's place in a remote file. The cached part is given out once the agent has verified it."""
 
     def __init__(self, request: Follow, cached: CachedFile) -> None:
         self.ticket: int | None = None  # of the last `Resume`

@@ -7,21 +7,20 @@ from itertools import count
 
 from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
+from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.protocol import AgentMessage, AgentRequest, Proceed, Started, Verified
 from tuimon.sources.ssh.cache import Cache
 from tuimon.sources.ssh.remote_file import RemoteFile
 
 _RESCAN = -1  # the ticket of our own Sync, which a new link gets before any file is followed
 
-_Answer = m.Synced | m.Fetched | m.ProbeAnswer
-
 
 class Session:
-    """Turns the loader's requests into `to_agent`, and the agent's messages into `to_loader`."""
+    """The viewer's end of the protocol. It fills `to_agent` and `to_loader`, and moves no bytes itself."""
 
     def __init__(self, host: str, cache: Cache) -> None:
         self.to_agent: list[AgentRequest] = []
-        self.to_loader: list[m.Message] = []
+        self.to_loader = Outbox()
         self.files: dict[str, RemoteFile] = {}
         self.replaying: dict[str, RemoteFile] = {}
         self._host = host
@@ -31,7 +30,7 @@ class Session:
         self._problems: dict[tuple[str, str], Problem] = {}
         self._standing: dict[str, dict[str, m.ProbeRequest]] = {}  # by key and probe
         self._preferred: set[str] = set()
-        self._unanswered: dict[tuple[object, ...], _Answer] = {}  # blanks, for when the link is lost
+        self._unanswered: dict[int, m.Sync | m.Fetch] = {}  # by ticket
         self._lost = ""  # why, until a new link has caught up
         self._rescanned = False
         self._unseen: set[str] = set()  # not yet announced on the new link
@@ -51,11 +50,10 @@ class Session:
                 file.cached.flush()
         elif isinstance(request, m.Prefer):
             self._preferred = set(request.names)
-        elif isinstance(request, m.ProbeRequest) and request.standing:
+        elif isinstance(request, m.ProbeRequest):
             self._standing.setdefault(request.key, {})[request.probe] = request
         else:
-            blank = _blank_answer(request)
-            self._unanswered[_subject(blank)] = blank
+            self._unanswered[request.ticket] = request
             if self._lost:
                 self._give_up_on_answers()
                 return
@@ -74,10 +72,12 @@ class Session:
                 self._forget(message.name)
             case Problem():
                 self._note_problem(message)
+            case m.Synced(ticket) if ticket == _RESCAN:
+                self._finish_rescan()
             case m.Synced() | m.Fetched() | m.ProbeAnswer():
                 self._answer(message)
             case _:
-                self.to_loader.append(message)
+                self.to_loader.add(message)
         if self._lost and self._rescanned and not self._stale:
             self._recover()
 
@@ -90,7 +90,7 @@ class Session:
         ):
             file = waiting[name]
             while file.cached_left and (chunk := file.replay()):
-                self.to_loader.append(chunk)
+                self.to_loader.add(chunk)
                 room -= len(chunk.data)
                 if room <= 0 and file.cached_left:
                     return
@@ -132,11 +132,11 @@ class Session:
     def _feed(self, file: RemoteFile, message: m.Chunk | m.Preview | Verified, compressed: bytes) -> None:
         if isinstance(message, m.Chunk):
             file.take_chunk(message, compressed)
-            self.to_loader.append(message)
+            self.to_loader.add(message)
             self._stale.discard(message.name)
         elif isinstance(message, m.Preview):
             if file.take_preview(message):
-                self.to_loader.append(message)
+                self.to_loader.add(message)
         elif message.same:
             file.take_verified(message)
             if file.cached_left:
@@ -158,7 +158,7 @@ class Session:
         head = len(found.data), zlib.crc32(found.data)
         if name not in self.files and head != self._heads.get(name):
             self._heads[name] = head
-            self.to_loader.append(found)
+            self.to_loader.add(found)
 
     def _forget(self, name: str) -> None:
         self._unseen.discard(name)
@@ -166,7 +166,7 @@ class Session:
         if file := self._drop(name):
             file.cached.discard()
         if self._heads.pop(name, None):
-            self.to_loader.append(m.Gone(name))
+            self.to_loader.add(m.Gone(name))
 
     def _note_problem(self, problem: Problem) -> None:
         key = problem.name, problem.kind
@@ -175,14 +175,14 @@ class Session:
         if problem.text:
             problem = self._problems[key] = problem._replace(text=f"{self._host}:{problem.text}")
             self._stale.discard(problem.name)
-        self.to_loader.append(problem)
+        self.to_loader.add(problem)
 
-    def _answer(self, answer: _Answer) -> None:
-        if isinstance(answer, m.Synced) and answer.ticket == _RESCAN:
-            self._finish_rescan()
-        else:
-            self._unanswered.pop(_subject(answer), None)
-            self.to_loader.append(answer)
+    def _answer(self, answer: m.Synced | m.Fetched | m.ProbeAnswer) -> None:
+        if not isinstance(answer, m.ProbeAnswer):
+            self._unanswered.pop(answer.ticket, None)
+        elif answer.final:
+            self._standing.get(answer.key, {}).pop(answer.probe, None)
+        self.to_loader.add(answer)
 
     def _finish_rescan(self) -> None:
         """A followed file that the search passed over is asked for by name; if it is gone, that is told."""
@@ -194,8 +194,9 @@ class Session:
                 self._forget(name)
 
     def _give_up_on_answers(self) -> None:
-        for blank in self._unanswered.values():
-            self.to_loader.append(blank if isinstance(blank, m.Synced) else blank._replace(error=self._lost))
+        for ticket, request in self._unanswered.items():
+            failed = m.Fetched(ticket, self._lost, b"")
+            self.to_loader.add(failed if isinstance(request, m.Fetch) else m.Synced(ticket))
         self._unanswered.clear()
 
     def _recover(self) -> None:
@@ -205,14 +206,3 @@ class Session:
         self.to_agent += [request for requests in self._standing.values() for request in requests.values()]
         for problem in list(self._old_problems.values()):
             self._note_problem(problem._replace(text=""))
-
-
-def _blank_answer(request: m.Sync | m.Fetch | m.ProbeRequest) -> _Answer:
-    if isinstance(request, m.ProbeRequest):
-        return m.ProbeAnswer(request.probe, request.key, None)
-    return m.Synced(request.ticket) if isinstance(request, m.Sync) else m.Fetched(request.ticket, "", b"")
-
-
-def _subject(answer: _Answer) -> tuple[object, ...]:
-    """What tells the answers to different requests apart."""
-    return (answer.probe, answer.key) if isinstance(answer, m.ProbeAnswer) else (type(answer), answer.ticket)

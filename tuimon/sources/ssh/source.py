@@ -1,4 +1,4 @@
-"""A remote path as a source: keeps a link up, and says so when there is none."""
+"""A path on another machine."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from typing import Literal, cast, get_args
 
 import msgspec
 
-from tuimon.model.problem import Problem
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
 from tuimon.sources.agent.protocol import AgentMessage
@@ -31,6 +30,8 @@ _KINDS = {kind.__name__: kind for kind in get_args(AgentMessage)}
 
 
 class RemoteSource:
+    """A `Source` that keeps a link to an agent up, and says so when there is none."""
+
     def __init__(
         self,
         path: str,
@@ -45,19 +46,18 @@ class RemoteSource:
         self.path = path
         self.host: str | None = host
         self._destination = host
-        self._remote_path = remote_path
-        self._file_names = list(file_names)
         self._ssh = ssh
         self._wake = wake
         self.live = live
         cache = Cache(host)
         self._session = Session(host, cache)
+        self._outbox = self._session.to_loader
         self._head_cache = HeadCache(cache, remote_path)
+        self._hello = wire.Hello(remote_path, list(file_names), list(self._head_cache.held))
         self._link: Link | None = None
         self._unacknowledged = 0
         self._has_worked = False
         self._failure: LinkFailure | None = None  # of the last link
-        self._problem: Problem | None = None
         self._retry_at = 0.0
         self._retry_wait = _RETRY_SECONDS[0]
         self._silent_since: float | None = None
@@ -67,10 +67,7 @@ class RemoteSource:
         # A ControlMaster goes on holding a connection that has died in silence.
         shared = self._failure is not failures.SILENT
         link = self._link = Link(command(self._ssh, self._destination, shared=shared), self._wake)
-        link.send(
-            opening()
-            + wire.pack([wire.Hello(self._remote_path, self._file_names, list(self._head_cache.held))])
-        )
+        link.send(opening() + wire.pack([self._hello]))
         self._unacknowledged, self._silent_since = 0, None
         self._send_requests()
         return link
@@ -86,12 +83,11 @@ class RemoteSource:
             self._lose(self._link, failure)
         self._session.replay()
         self._send_requests()
-        to_loader, self._session.to_loader = self._session.to_loader, []
-        return m.with_old_answers(to_loader)
+        return cast("list[m.Message]", self._outbox.take())  # the session keeps the others to itself
 
     def rest(self) -> float:
         session, link = self._session, self._link
-        if session.to_loader or session.replaying or (link and (link.packets or session.to_agent)):
+        if self._outbox.size or session.replaying or (link and (link.packets or session.to_agent)):
             return 0.0
         return 1.0 if link else min(1.0, max(0.0, self._retry_at - time.monotonic()))
 
@@ -110,8 +106,8 @@ class RemoteSource:
             self._session.to_agent = []
 
     def _receive(self, link: Link) -> LinkFailure | None:
-        before = len(self._session.to_loader)
-        while link.packets and len(self._session.to_loader) == before:
+        before = self._outbox.size
+        while link.packets and self._outbox.size == before:
             packet = link.packets.popleft()
             try:
                 for packed in packet.messages:
@@ -152,15 +148,15 @@ class RemoteSource:
         if self._silent_since is not None:
             # What was held up on the way needs a moment to arrive.
             self._silent_since, self._doubt_until = None, now + wire.PULSE_SECONDS * self.live
-        if self._problem and link.logged_in and self._session.is_current and now >= self._doubt_until:
-            self._session.to_loader.append(self._problem._replace(text=""))
-            self._problem, self._failure, self._retry_wait = None, None, _RETRY_SECONDS[0]
+        if self._outbox.problems and link.logged_in and self._session.is_current and now >= self._doubt_until:
+            self._outbox.withdraw("")
+            self._failure, self._retry_wait = None, _RETRY_SECONDS[0]
         return None
 
     def _bear_silence(self, link: Link, now: float) -> LinkFailure | None:
         if self._silent_since is None:
             self._silent_since = now
-            if self.live and not self._problem:
+            if self.live and not self._outbox.problems:
                 self._report_problem("disconnected", f"{failures.SILENT.text}; waiting")
                 if not link.logged_in:
                     self._session.lose_link(
@@ -194,9 +190,4 @@ class RemoteSource:
 
     def _report_problem(self, kind: Literal["refused", "disconnected"], text: str) -> None:
         state = "disconnected: " if self._has_worked else ""
-        problem, told = Problem("", kind, f"{self.path}: {state}{text}"), self._problem
-        if told and told.kind != kind:
-            self._session.to_loader.append(told._replace(text=""))
-        if problem != told:
-            self._session.to_loader.append(problem)
-        self._problem = problem
+        self._outbox.report_problem("", kind, f"{self.path}: {state}{text}")

@@ -1,4 +1,4 @@
-"""The files of one path: announces each, and reads those that were asked for."""
+"""Announces the files of one path, and reads those that were asked for."""
 
 from __future__ import annotations
 
@@ -13,13 +13,12 @@ from tuimon.sources.messages import Gone
 
 
 class Follower:
+    """A reader for each file: of its head at first, and of its content while it is followed."""
+
     def __init__(self, outbox: Outbox, shown: Callable[[str], str]) -> None:
         self._outbox = outbox
         self._shown = shown
         self.readers: dict[str, FileReader] = {}
-
-    def followed(self) -> list[str]:
-        return [name for name in self.readers if self.is_followed(name)]
 
     def is_followed(self, name: str) -> bool:
         return isinstance(self.readers.get(name), (GrowingReader, WholeReader))
@@ -33,13 +32,12 @@ class Follower:
             self._outbox.add(Gone(name))
 
     def follow(self, request: Resume) -> None:
-        head = self.readers.get(request.name)
+        reader = self.readers.get(request.name)
+        head = reader if isinstance(reader, HeadReader) else None
         if request.framing == "whole":
             self.readers[request.name] = WholeReader(request.name)
         else:
-            self.readers[request.name] = GrowingReader(
-                request, head if isinstance(head, HeadReader) else None
-            )
+            self.readers[request.name] = GrowingReader(request, head)
 
     def unfollow(self, name: str) -> None:
         """The head is watched again, from what it is now."""

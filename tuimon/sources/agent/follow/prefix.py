@@ -1,4 +1,4 @@
-"""What has been read from a growing file, in a form that shows whether the file still begins with it."""
+"""Notices that a growing file was rewritten."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _CHECK_BYTES = 4 * MIB
 
 
 class Prefix:
-    """A few marks are compared at every look, and the checksum of it all when there is cause for doubt."""
+    """What has been read of a file. Marks are compared at every look, and its checksum when in doubt."""
 
     def __init__(self, length: int = 0, crc: int = 0) -> None:
         self.length = length

@@ -23,6 +23,8 @@ _QUICK_REPLAY_BYTES = 16 * limits.MIB  # a viewer reads this from its cache abou
 
 
 class FileReader:
+    """Reads one file a slice at a time, and knows its size and age at the last look."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.size = 0
@@ -42,6 +44,8 @@ class FileReader:
 
 
 class HeadReader(FileReader):
+    """Announces a file that is not followed, and again whenever its first bytes change."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.length = 0
@@ -61,6 +65,8 @@ class HeadReader(FileReader):
 
 
 class WholeReader(FileReader):
+    """Sends all of a file whenever it changes."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._version: tuple[int, int, int] | None = None
@@ -81,6 +87,8 @@ class WholeReader(FileReader):
 
 
 class GrowingReader(FileReader):
+    """Sends what is appended to a file. One that is resumed is verified, then `held` until `Proceed`."""
+
     def __init__(self, request: Resume, head: HeadReader | None) -> None:
         super().__init__(request.name)
         self.held = self.unverified = request.offset > 0

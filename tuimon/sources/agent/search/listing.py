@@ -1,8 +1,10 @@
-"""One folder's entries, sorted into what is worth a look."""
+"""Lists what a typed path stands for, and what in a folder is worth a look."""
 
 from __future__ import annotations
 
+import glob
 import os
+import stat
 from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from typing import NamedTuple
 from tuimon import schema
 from tuimon.sources.agent import limits
 from tuimon.sources.agent.search import names
+from tuimon.sources.messages import Root
 
 _DATA_FILES = 20
 
@@ -80,3 +83,49 @@ def _without_crowds(files: list[str], of_tools: set[str], crowd: int) -> list[st
         if len(group) <= (limits.NAMED_CROWD if telling else crowd)
         for name in group
     )
+
+
+class PathGlob:
+    """A path as typed, with `~` and wildcards. No shell sees it."""
+
+    def __init__(self, typed: str) -> None:
+        self.typed = typed
+        self._start = "" if typed.startswith(("/", "~/")) else os.getcwd()
+        self._path = typed if os.path.lexists(typed) else os.path.expanduser(typed)
+        self.name = self._absolute(self._path)
+
+    def roots(self) -> list[Root]:
+        """A file that has the very name wins over reading it as a glob. OSError says why there is none."""
+        try:
+            return [_root(self.name, self.typed.rstrip("/") or "/")]
+        except (FileNotFoundError, NotADirectoryError):
+            if roots := self._matches():
+                return roots
+            raise
+
+    def _matches(self) -> list[Root]:
+        if self._path != self.typed:
+            shown, _, rest = self.typed.partition("/")
+            base = os.path.expanduser(shown)
+        else:
+            shown, rest, base = "", self.typed, "/" if self.typed.startswith("/") else self._start
+        if not glob.has_magic(rest):
+            return []
+        base = os.path.join(base, "")
+        lead = f"{shown}/" if shown else "/" if rest.startswith("/") else ""
+        matches = islice(glob.iglob(glob.escape(base) + rest.lstrip("/")), limits.MAX_ENTRIES + 1)
+        return [
+            _root(self._absolute(match), lead + match[len(base) :].rstrip("/"))
+            for match in sorted(matches)
+            if os.path.isdir(match) or os.path.isfile(match)
+        ]
+
+    def _absolute(self, path: str) -> str:
+        path = os.path.join(self._start, path)
+        # `link/..` is the parent of the link's target, which tidying the text alone would get wrong.
+        before, dots, after = f"{path}/".rpartition("/../")
+        return os.path.normpath(os.path.join(os.path.realpath(before + dots), after) if dots else path)
+
+
+def _root(name: str, shown: str) -> Root:
+    return Root(name, shown, not stat.S_ISDIR(os.stat(name).st_mode))

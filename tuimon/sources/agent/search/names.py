@@ -109,7 +109,7 @@ class FilePatterns:
 
 
 class SimilarNames:
-    """Of files whose names differ only in digits, some are shown. The rest wait until one proves a log."""
+    """Files whose names differ only in digits, as a dataset's do. Most wait until one proves a log."""
 
     def __init__(self) -> None:
         self._shown: Counter[str] = Counter()
@@ -117,7 +117,7 @@ class SimilarNames:
         self._proven: set[str] = set()
 
     def admits(self, name: str) -> bool:
-        shape = _shape(name)
+        shape = _without_digits(name)
         self._shown[shape] += 1
         if self._shown[shape] <= limits.SIMILAR_NAMES or shape in self._proven:
             return True
@@ -126,9 +126,9 @@ class SimilarNames:
 
     def prove(self, name: str) -> list[str]:
         """Returns those that were waiting for it."""
-        self._proven.add(_shape(name))
-        return sorted(self._waiting.pop(_shape(name), ()))
+        self._proven.add(_without_digits(name))
+        return sorted(self._waiting.pop(_without_digits(name), ()))
 
 
-def _shape(name: str) -> str:
+def _without_digits(name: str) -> str:
     return re.sub(r"\d+", "0", os.path.basename(name))

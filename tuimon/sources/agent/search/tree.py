@@ -1,4 +1,4 @@
-"""The folders and candidate files below a path, kept up to date one folder at a time."""
+"""The search below a path."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
-from tuimon.sources.agent.search.listing import Listing, list_folder
-from tuimon.sources.agent.search.roots import PathGlob
+from tuimon.sources.agent.search.listing import Listing, PathGlob, list_folder
 from tuimon.sources.messages import Root
 
 TOP = ""  # stands for the path as typed, whose children are the roots
@@ -20,6 +19,8 @@ _CLASSES = 32
 
 
 class FolderNode:
+    """What is known of one folder from its last listing."""
+
     def __init__(self, parent: FolderNode | None, depth: int, beside: bool = False) -> None:
         self.parent = parent
         self.depth = depth
@@ -33,6 +34,8 @@ class FolderNode:
 
 
 class FileTree:
+    """The folders and candidate files below a path, kept up to date one folder at a time."""
+
     def __init__(
         self,
         path: str,
@@ -91,14 +94,12 @@ class FileTree:
         path = name
         while path not in self.roots and path != os.path.dirname(path):
             path = os.path.dirname(path)
-        return (
-            os.path.normpath(f"{self.roots[path].shown}/{name[len(path) :]}") if path in self.roots else name
-        )
+        root = self.roots.get(path)
+        return os.path.normpath(f"{root.shown}/{name[len(path) :]}") if root else name
 
     def _add(self, name: str, is_file: bool, parent: FolderNode) -> None:
-        count, limit = (
-            (len(self.files), limits.MAX_FILES) if is_file else (len(self.folders), limits.MAX_FOLDERS)
-        )
+        count = len(self.files if is_file else self.folders)
+        limit = limits.MAX_FILES if is_file else limits.MAX_FOLDERS
         # A dataset must not use up the room before the runs beside it are reached.
         if count >= limit and (count >= 2 * limit or not self._patterns.is_promising(name)):
             bounds = f"{limits.MAX_FOLDERS:,} folders or {limits.MAX_FILES:,} files"
@@ -117,7 +118,8 @@ class FileTree:
         try:
             roots = self._glob.roots()
         except (FileNotFoundError, NotADirectoryError):
-            self._forget_roots()
+            for root_name in list(self.folders[TOP].children):
+                self.remove(root_name)
             self._outbox.report_problem(name, "missing", f"{typed}: no such file or folder")
             return {}
         except OSError as error:
@@ -135,19 +137,11 @@ class FileTree:
         beside = {os.path.dirname(root.name): False for root in roots if root.is_file}
         return {**{root.name: root.is_file for root in roots}, **beside}
 
-    def _forget_roots(self) -> None:
-        for name in list(self.folders[TOP].children):
-            self.remove(name)
-
     def _list(self, name: str, folder: FolderNode) -> dict[str, bool] | None:
         parent = folder.parent
         assert parent is not None
-        if (
-            folder.is_data is None
-            and folder.depth > 1
-            and self._is_dataset(parent)
-            and not self._patterns.is_promising(name)
-        ):
+        in_dataset = folder.depth > 1 and parent.data_children >= _CLASSES and not parent.other_children
+        if in_dataset and folder.is_data is None and not self._patterns.is_promising(name):
             folder.is_data, folder.entries = True, limits.MAX_ENTRIES
             return None
         try:
@@ -165,14 +159,11 @@ class FileTree:
         folder.is_data, folder.entries = listing.is_data, listing.entries
         return self._choose(name, folder, listing)
 
-    @staticmethod
-    def _is_dataset(folder: FolderNode) -> bool:
-        return folder.data_children >= _CLASSES and not folder.other_children
-
     def _choose(self, name: str, folder: FolderNode, listing: Listing) -> dict[str, bool]:
         files, folders, cut = listing.files, listing.folders, listing.cut
         if folder.beside:
-            files, folders, cut = [f for f in files if names.is_companion(f, os.path.basename(name))], [], ""
+            files = [file for file in files if names.is_companion(file, os.path.basename(name))]
+            folders, cut = [], ""
         elif folders and folder.depth >= limits.MAX_DEPTH:
             folders, cut = [], f"the search goes no deeper than {limits.MAX_DEPTH} folders"
         if cut:
