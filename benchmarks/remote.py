@@ -30,16 +30,14 @@ def log_steps(writer: tuimon.Writer, count: int) -> None:
 
 def wait_for(loader: Loader, condition: Callable[[Run], bool]) -> Run:
     while not (loader.snapshot.runs and condition(loader.snapshot.runs[0])):
-        if loader.snapshot.problems or loader.failed:
+        if loader.snapshot.problems:
             raise RuntimeError(f"the run could not be read: {loader.snapshot.problems}")
-        time.sleep(0.005)
+        loader.advance(0.005)
     return loader.snapshot.runs[0]
 
 
 def watch(host: Host, name: str) -> Loader:
-    loader = Loader([f"gpu3:{name}"], Options(ssh=host.ssh, live=True, preview=True))
-    loader.start()
-    return loader
+    return Loader([f"gpu3:{name}"], Options(ssh=host.ssh, live=True, preview=True))
 
 
 def empty_cache() -> None:

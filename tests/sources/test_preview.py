@@ -75,8 +75,8 @@ def test_records_are_found_in_bytes_that_were_cut_anywhere(payloads, front, back
     data = b"".join(records)
     stop = max(len(data) - back, 0)
     offset, expected = 0, []
-    for one in records:
-        if front <= offset and offset + len(one) <= stop:
-            expected.append((offset - front, offset - front + len(one)))
-        offset += len(one)
+    for whole in records:
+        if front <= offset and offset + len(whole) <= stop:
+            expected.append((offset - front, offset - front + len(whole)))
+        offset += len(whole)
     assert list(record_spans(data[front:stop], False)) == expected

@@ -79,6 +79,16 @@ def test_the_gpus_of_the_remote_machine_are_sent(view_remote, host):
     assert gpu["utilization"] == 97
 
 
+def test_the_gpu_setting_reaches_the_host(view_remote, host, monkeypatch):
+    seen = host.folder / "setting"
+    os.rename(stand_in(host.folder, f"printf x$TUIMON_GPUS > {seen}"), host.folder / "bin" / "nvidia-smi")
+    monkeypatch.setenv("TUIMON_GPUS", "1")  # with 0, nothing would be there to see it
+    viewer = view_remote("~")
+    viewer.source.send(m.ProbeRequest("gpus"))
+    viewer.until(lambda: seen.exists() and seen.read_text())
+    assert seen.read_text() == "x1"
+
+
 def remove_the_key(host):
     (host.folder / "authorized_keys").write_text("")
 

@@ -60,6 +60,7 @@ class Server:
             os._exit(1)
 
     def _serve(self, hello: wire.Hello) -> None:
+        os.environ.update(hello.environment)
         tailer = self._tailer = Tailer(hello.path, hello.file_names)
         window, held = SendWindow(), set(hello.held)
         while True:

@@ -28,6 +28,7 @@ class Hello(NamedTuple):
     path: str
     file_names: list[str]
     held: list[str]  # digests of data that it has already
+    environment: dict[str, str]
 
 
 class Ack(NamedTuple):

@@ -39,7 +39,7 @@ Server(sys.stdin.buffer).run()
 
 # Goes ahead of the program, up to a blank line. A start-up file may `exec` another shell, which would
 # take the program's bytes for commands, or may `read` an answer or two.
-_GUARD = b"exit %d\n" % READ_BY_A_SHELL * 8 + b"\n"
+_GUARD = (b"exit %d\n" % READ_BY_A_SHELL) * 8 + b"\n"
 
 # What a host's entry in ~/.ssh/config may set up for a shell, and a file reader has no use for.
 _NO_SHELL = ("RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ GIVE_UP_SECONDS = 15.0  # more of that silence, before the link is replaced
 _RETRY_SECONDS = (0.5, 10.0)  # at first and at most
 _RETRY_LOGIN_SECONDS = 120.0
 _ACK_BYTES = 32 * 1024
+_PASSED_ON = ("TUIMON_GPUS",)  # of the environment
 
 _KINDS = {kind.__name__: kind for kind in get_args(AgentMessage)}
 
@@ -53,7 +55,8 @@ class RemoteSource:
         self._session = Session(host, cache)
         self._outbox = self._session.to_loader
         self._head_cache = HeadCache(cache, remote_path)
-        self._hello = wire.Hello(remote_path, list(file_names), list(self._head_cache.held))
+        settings = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        self._hello = wire.Hello(remote_path, list(file_names), list(self._head_cache.held), settings)
         self._link: Link | None = None
         self._unacknowledged = 0
         self._has_worked = False
@@ -147,7 +150,7 @@ class RemoteSource:
             return self._bear_silence(link, now)
         if self._silent_since is not None:
             # What was held up on the way needs a moment to arrive.
-            self._silent_since, self._doubt_until = None, now + wire.PULSE_SECONDS * self.live
+            self._silent_since, self._doubt_until = None, (now + wire.PULSE_SECONDS if self.live else now)
         if self._outbox.problems and link.logged_in and self._session.is_current and now >= self._doubt_until:
             self._outbox.withdraw("")
             self._failure, self._retry_wait = None, _RETRY_SECONDS[0]
@@ -159,9 +162,8 @@ class RemoteSource:
             if self.live and not self._outbox.problems:
                 self._report_problem("disconnected", f"{failures.SILENT.text}; waiting")
                 if not link.logged_in:
-                    self._session.lose_link(
-                        failures.SILENT.text
-                    )  # the other paths need not wait for this one
+                    # The other paths need not wait for this one.
+                    self._session.lose_link(failures.SILENT.text)
         # A link that has worked gets its time from now, since this machine may just have woken up.
         borne = now - self._silent_since if link.logged_in else time.time() - link.heard_at - SILENT_SECONDS
         return failures.SILENT if borne > GIVE_UP_SECONDS else None
