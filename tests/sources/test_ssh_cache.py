@@ -101,7 +101,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(look, logs, tmp_path, mo
 
 
 def test_no_remote_name_becomes_a_local_path_and_only_the_user_can_read_the_cache(tmp_path):
-    fill(cache.Cache("../host").copy("lines", f"/../../{tmp_path}/made\0"), b"data")
+    fill(cache.Cache("../host").file("lines", f"/../../{tmp_path}/made\0"), b"data")
     (path,) = cached()
     assert path.parent == user_cache_path("tuimon") / "ssh"
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
@@ -112,23 +112,23 @@ def test_the_cap_holds_and_what_was_used_longest_ago_goes_first(monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 400_000)
     block = random.Random(0).randbytes(40_000)
     for name in "abc":
-        fill(cache.Cache("host").copy("lines", name), *[block] * 3)
+        fill(cache.Cache("host").file("lines", name), *[block] * 3)
     for path in cached():
         os.utime(path, (1, 1))
-    cache.Cache("host").copy("lines", "a")
-    fill(cache.Cache("host").copy("lines", "d"), *[block] * 5)
-    lengths = [cache.Cache("host").copy("lines", name).length for name in "abcd"]
+    cache.Cache("host").file("lines", "a")
+    fill(cache.Cache("host").file("lines", "d"), *[block] * 5)
+    lengths = [cache.Cache("host").file("lines", name).length for name in "abcd"]
     assert lengths == [120_000, 0, 0, 200_000]
 
-    fill(cache.Cache("host").copy("lines", "huge"), *[block] * 20)
+    fill(cache.Cache("host").file("lines", "huge"), *[block] * 20)
     assert sum(path.stat().st_size for path in cached()) <= 400_000
-    kept = b"".join(cache.Cache("host").copy("lines", "huge").blocks())
+    kept = b"".join(cache.Cache("host").file("lines", "huge").blocks())
     assert kept == block * (len(kept) // len(block))
 
 
 def test_two_viewers_of_one_file_leave_one_sound_copy():
-    copies = [cache.Cache("host").copy("lines", "log") for _ in range(2)]
+    copies = [cache.Cache("host").file("lines", "log") for _ in range(2)]
     for turn, block in enumerate([b"a" * 40_000, b"b", b"c" * 40_000]):
         for copy in copies[:: -1 if turn % 2 else 1]:
             fill(copy, block)
-    assert b"".join(cache.Cache("host").copy("lines", "log").blocks()) == b"a" * 40_000 + b"b" + b"c" * 40_000
+    assert b"".join(cache.Cache("host").file("lines", "log").blocks()) == b"a" * 40_000 + b"b" + b"c" * 40_000

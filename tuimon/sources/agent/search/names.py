@@ -81,8 +81,8 @@ class FilePatterns:
         """Those of a folder's files that some tool names so."""
         matches = set(filter(self._anywhere.match, files))
         for path in self._in_folders:
-            if PurePosixPath(folder).match(str(path.parent)):
-                matches.update(fnmatch.filter(files, path.name))
+            if (named := fnmatch.filter(files, path.name)) and PurePosixPath(folder).match(str(path.parent)):
+                matches.update(named)
         for wanted, neighbour in self._beside:
             if fnmatch.filter(files, neighbour):
                 matches.update(fnmatch.filter(files, wanted))
