@@ -1,9 +1,11 @@
+import copy
 import pickle
 
 import pytest
 
+import tuimon
 from tests.runs import status
-from tests.train.runs import ending, events, folders, points, rows
+from tests.train.runs import ending, events, folders, points, rows, run_script
 
 torch = pytest.importorskip("torch")
 lightning = pytest.importorskip("lightning")
@@ -40,7 +42,7 @@ class Model(lightning.LightningModule):
 
 def trainer(run, **options):
     quiet = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
-    return lightning.Trainer(logger=TuimonLogger(run), **({"log_every_n_steps": 1} | quiet | options))
+    return lightning.Trainer(**({"logger": TuimonLogger(run), "log_every_n_steps": 1} | quiet | options))
 
 
 def test_totals_steps_and_splits_come_from_the_trainer(tmp_path):
@@ -101,3 +103,67 @@ def test_a_wrong_option_is_refused_at_once(tmp_path):
         TuimonLogger(tmp_path, total_steps=5)
     with pytest.raises(TypeError, match="windw"):
         TuimonLogger(tmp_path, windw=5)
+
+
+@pytest.mark.parametrize("hook", ["validation_step", "on_train_start", "on_train_end", "on_fit_end"])
+def test_an_error_that_the_script_catches_is_failed_wherever_it_came(tmp_path, monkeypatch, hook):
+    monkeypatch.setattr(Model, hook, lambda self, *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        trainer(tmp_path, max_epochs=1).fit(Model(), LOADER, LOADER)
+    assert ending(tmp_path)["error"] == "ZeroDivisionError: division by zero"
+    assert status(tmp_path)["state"] == "failed"
+
+
+def test_without_a_trainer_names_and_the_given_end_are_kept(tmp_path):
+    logger = TuimonLogger(tmp_path)
+    logger.log_metrics({"step_time": 2.0}, step=5)
+    logger.log_metrics({"step_time": 3.0}, step=-1)
+    logger.finalize("failed")
+    assert (points(tmp_path, "step_time"), ending(tmp_path)["state"]) == ([(5, 2), (6, 3)], "failed")
+
+
+def test_a_script_that_never_finalizes_as_under_fabric_is_finished(tmp_path):
+    code = """
+        from types import SimpleNamespace  # the real Lightning would cost seconds to import again
+        stand_in = SimpleNamespace(Callback=object, LightningModule=None, Trainer=None, Logger=object)
+        sys.modules |= {"lightning.pytorch": stand_in, "lightning.pytorch.loggers": stand_in}
+        from tuimon.integrations.lightning import TuimonLogger
+
+        TuimonLogger(RUN).log_metrics({"loss": 1.0}, step=1)
+    """
+    done = run_script(tmp_path / "run", code)
+    assert (done.stderr, ending(tmp_path / "run")["state"]) == ("", "finished")
+
+
+def test_a_copy_made_during_the_training_only_adds_points(tmp_path):
+    class Copier(lightning.Callback):
+        def on_train_epoch_end(self, trainer, model):
+            pickle.dumps(model)
+            logger = copy.deepcopy(model).kept_logger
+            logger.log_metrics({"val_ema": 0.5}, step=5)
+            logger.finalize("success")
+
+    model = Model()
+    model.kept_logger = TuimonLogger(tmp_path / "run", sinks=[tuimon.TensorBoard(tmp_path / "board")])
+    trainer(tmp_path, max_epochs=1, logger=model.kept_logger, callbacks=[Copier()]).fit(model, LOADER)
+    seen = status(tmp_path / "run")
+    assert (seen["state"], seen["attempts"], seen["metrics"]["val/ema"]["count"]) == ("finished", 1, 1)
+
+
+def test_a_copy_keeps_the_sinks_that_can_be_pickled_and_names_the_others(tmp_path, capsys):
+    class Local:
+        write = close = print
+
+    logger = copy.deepcopy(TuimonLogger(tmp_path, sinks=[Local(), tuimon.Console(every=1)]))
+    logger.log_metrics({"loss": 0.5}, step=1)
+    logger.finalize("success")
+    printed = capsys.readouterr()
+    assert (printed.out.count("loss"), printed.err.count("the Local sink cannot be pickled")) == (1, 1)
+
+
+def test_a_trainer_that_gets_a_new_logger_for_each_trial_leaves_the_old_run_alone(tmp_path):
+    reused = trainer(tmp_path / "a", max_epochs=1, enable_checkpointing=False)
+    reused.fit(Model(), LOADER)
+    reused.logger, reused.fit_loop.max_epochs = TuimonLogger(tmp_path / "b"), 2
+    reused.fit(Model(), LOADER)
+    assert (folders(tmp_path / "a"), status(tmp_path / "b")["state"]) == (["log-001"], "finished")
