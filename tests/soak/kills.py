@@ -19,11 +19,12 @@ KILLS_A_RUN = 10
 
 # After each call it notes the step in shared memory, which outlives a kill.
 TRAINER = """
-import mmap, sys, tuimon
+import mmap, sys
+from tuimon import Writer
 file = open(sys.argv[2], "r+b")
 returned = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 returned[1] = 1
-writer = tuimon.Writer(sys.argv[1], resume=True)
+writer = Writer(sys.argv[1], resume=True)
 while True:
     step = writer.step + 1
     writer.log({"loss": 1 / step, **{f"wide{n}": n for n in range(step % 7 * 10)}})
@@ -33,13 +34,13 @@ while True:
 """
 
 
-def kill_once(run, memory_file, delay):
-    """The last step whose calls had returned; 0 if the kill came before any."""
+def kill_once(run, memory_file, delay, is_steady):
+    """The last step whose calls had returned, or 0. If `is_steady`, the delay begins with the first step."""
     memory_file.write_bytes(bytes(16))
     with open(memory_file, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         with subprocess.Popen([sys.executable, "-c", TRAINER, run, memory_file]) as trainer:
             try:
-                eventually(lambda: memory[8:] != bytes(8))
+                eventually(lambda: any(memory[:8] if is_steady else memory[8:]))
                 time.sleep(delay)
             finally:
                 trainer.kill()
@@ -63,10 +64,11 @@ def soak(kills, seed):
     for first in range(0, kills, KILLS_A_RUN):
         with tempfile.TemporaryDirectory() as folder:
             run, steps = Path(folder, "run"), []
-            for _ in range(min(KILLS_A_RUN, kills - first)):
+            for kill in range(min(KILLS_A_RUN, kills - first)):
                 before = len(steps)
                 # From the claim of the folder to the steady state.
-                returned = kill_once(run, Path(folder, "returned"), 10 ** chance.uniform(-3, -0.8))
+                delay = 10 ** chance.uniform(-3, -0.8)
+                returned = kill_once(run, Path(folder, "returned"), delay, is_steady=kill % 3 == 2)
                 steps = logged(run, "train.jsonl")
                 assert steps == list(range(1, len(steps) + 1)), "a step is missing or doubled"
                 assert len(steps) - max(returned, before) in (0, 1)

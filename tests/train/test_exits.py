@@ -152,3 +152,36 @@ def test_a_writer_left_open_in_a_child_process_is_ended(run, method, last_line, 
     """
     run_script(run, code)
     assert ending(run)["state"] == state
+
+
+@pytest.mark.parametrize("catch", ["with contextlib.suppress(SystemExit): sys.exit(2)", "caught()"])
+def test_an_exit_that_the_script_caught_has_no_say(run, catch):
+    code = f"""
+        import contextlib
+        def caught():
+            try:
+                sys.exit(2)
+            except SystemExit:
+                pass
+        def main():
+            tuimon.Writer(RUN, total_steps=1).log({{"loss": 1}})
+            {catch}
+            raise SystemExit
+        main()
+    """
+    run_script(run, code)
+    assert ending(run)["state"] == "finished"
+
+
+def test_sys_exit_looks_and_works_as_it_does_without_tuimon(run):
+    code = """
+        import inspect, pickle
+        assert (repr(sys.exit), sys.exit.__name__) == ("<built-in function exit>", "exit")
+        assert inspect.isbuiltin(sys.exit) and repr(exit).startswith("Use exit()")
+        assert pickle.loads(pickle.dumps(sys.exit)) is sys.exit
+        class App:
+            leave = sys.exit
+        App().leave(7)
+    """
+    done = run_script(run, code)
+    assert (done.stderr, done.returncode) == ("", 7)

@@ -212,3 +212,31 @@ def test_many_keys_that_are_left_out_silence_no_other_warning(run, capsys):
         writer.log({"loss": 1})
     said = capsys.readouterr().err
     assert (said.count("is left out"), said.count("more keys"), said.count("cannot write")) == (100, 1, 1)
+
+
+@pytest.mark.parametrize("value", [0.5, np.float32(0.5)])
+def test_keys_that_look_like_a_step_and_a_split_are_stored_with_one_notice(writer, run, capsys, value):
+    for _ in range(2):
+        writer.log({"iter": 1000, "val_loss": value})
+    assert points(run, "val_loss") == [(1, 0.5), (2, 0.5)]
+    [notice] = capsys.readouterr().err.splitlines()
+    assert 'step=..., split="val"' in notice
+
+
+def test_such_keys_need_no_notice_where_the_place_is_given(writer, capsys):
+    writer.log({"iter": 1000, "value": 1}, step=1000)
+    writer.log({"val_loss": 1}, split="train")
+    assert capsys.readouterr().err == ""
+
+
+def test_on_windows_one_line_says_to_use_wsl(run):
+    code = """
+        del os.O_DIRECTORY
+        writer = tuimon.Writer(RUN)
+        sys.platform = "win32"
+        writer.log({"loss": 1})
+        print(writer.meter("loss").last)
+    """
+    done = run_script(run, code)
+    [line] = done.stderr.splitlines()
+    assert ("WSL" in line, done.stdout, run.exists()) == (True, "1\n", False)

@@ -121,3 +121,12 @@ def test_the_summary_is_one_line_of_what_is_known(run):
             writer.log({"loss": loss, "a\nb": math.nan if step == 2 else 1, "val/acc": loss}, step=step)
         assert re.fullmatch(r"train  step 2/10 \(30%\)  ETA \d+s  loss 2  a\\nb nan", writer.summary())
         assert writer.summary("val", keys=["val/acc", "later"]).endswith("s  acc 9")
+
+
+def test_a_wide_split_is_bounded_as_a_whole_and_costs_no_other_its_history(writer, monkeypatch):
+    monkeypatch.setattr(results, "MOST_RESULTS_OF_SPLIT", 2000)
+    for step in range(500):
+        writer.log({f"block{number}": step for number in range(10)}, split="layers")
+        writer.log({"val/loss": step})
+    assert len(writer.history("layers/block0")) <= 200
+    assert (writer.ranked("layers/block0")[0].value, len(writer.history("val/loss"))) == (0, 500)

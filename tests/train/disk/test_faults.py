@@ -144,3 +144,31 @@ def test_closed_writers_keep_no_descriptor(run):
 def test_a_url_is_refused_and_not_taken_for_a_folder():
     with pytest.raises(ValueError, match="folder"):
         tuimon.Writer("s3://bucket/run")
+
+
+def test_media_that_wait_for_room_hold_no_descriptors(run):
+    code = """
+    log(1)
+    before = len(os.listdir("/dev/fd"))
+    for _ in range(40):
+        writer.log_audio("sound", [0.0] * 4000, 8000)
+    print(len(os.listdir("/dev/fd")) - before)
+    quota(resource.RLIM_INFINITY)
+    """
+    assert int(run_script(run, QUOTA + code).stdout) < 10
+    assert [file.stat().st_size for file in run.glob("*/media/*.wav")] == [8044] * 40
+
+
+def test_the_heartbeat_names_a_full_disk_without_a_new_file(writer, run, monkeypatch):
+    def fail(*arguments, **keywords):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    writer.log({"loss": 1})
+    eventually(lambda: live(run))
+    with monkeypatch.context() as full:
+        for call in ("write", "replace"):
+            full.setattr(os, call, fail)
+        writer.log({"loss": 2})
+        eventually(lambda: b"No space left on device" in (run / "log-001" / "live.json").read_bytes())
+    eventually(lambda: b"write_error" not in (run / "log-001" / "live.json").read_bytes())
+    assert points(run, "loss") == steps_up_to(2)

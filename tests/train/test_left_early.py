@@ -3,7 +3,8 @@ from contextlib import nullcontext, suppress
 import pytest
 
 import tuimon
-from tests.train.runs import points, run_script
+from tests.train.runs import folders, lines, points, run_script
+from tuimon.schema import partial_evaluations
 
 
 def validate(writer, losses, *, then=None):
@@ -84,3 +85,61 @@ def test_an_exception_that_is_older_than_the_pass_does_not_interrupt_it(writer):
     except MemoryError:
         validate(writer, [1, 9])
         assert values(writer) == [1]
+
+
+def evaluate(writer, loss, batches):
+    """Of three batches, so that fewer leave the pass early."""
+    writer.log({"loss": 1})
+    for done, _ in enumerate(writer.track(range(3), "val")):
+        if done == batches:
+            break
+        writer.log({"loss": loss})
+
+
+def never_best(run):
+    records = [record for folder in folders(run) for record in lines(run / folder / "run.jsonl")]
+    return sorted(step for _, step, _ in partial_evaluations(records))
+
+
+@pytest.mark.parametrize("goes_on_by", ["itself", "resume", "state"])
+@pytest.mark.parametrize(
+    ("batches", "best_step", "left_out"),
+    [((3, 3, 1), 2, [3]), ((3, 2, 1), 1, [2, 3]), ((3, 1, 1), 3, []), ((1, 3, 1), 3, []), ((1, 1, 2), 3, [])],
+)
+def test_a_short_evaluation_is_never_the_best_unless_its_count_is_seen_twice(
+    run, goes_on_by, batches, best_step, left_out
+):
+    writer = tuimon.Writer(run)
+    for loss, count in zip((3, 2, 1), batches, strict=True):
+        evaluate(writer, loss, count)
+        if goes_on_by != "itself":
+            state = writer.state_dict()
+            writer.close()
+            writer = tuimon.Writer(run, resume=goes_on_by == "resume")
+        if goes_on_by == "state":
+            writer.load_state_dict(state)
+    assert (writer.ranked("val/loss")[0].step, writer.is_best("val/loss")) == (best_step, best_step == 3)
+    writer.close()
+    assert never_best(run) == left_out
+
+
+def test_a_count_that_is_seen_again_makes_the_first_evaluation_count_too(writer):
+    for loss, count in [(3, 3), (1, 2), (2, 2)]:
+        evaluate(writer, loss, count)
+    assert writer.ranked("val/loss")[0].value == 1
+
+
+def test_an_interrupted_evaluation_makes_no_count_deliberate(writer, run):
+    one_whole_epoch(writer)
+    try:
+        validate(writer, [1, 9], then=MemoryError)
+    except MemoryError:
+        writer.log({"loss": 1})
+    validate(writer, [1, 9])
+    assert not writer.is_best("val/loss")
+    assert never_best(run) == [2, 3]
+
+
+def test_records_of_any_shape_are_passed_over():
+    odd = [{}, {"event": "left_early", "split": [], "step": {}}, {"event": "interrupted", "split": "val"}]
+    assert partial_evaluations(odd) == set()
