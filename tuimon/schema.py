@@ -1,4 +1,9 @@
-"""Format 1 on disk: file names, reserved keys and the spelling of non-finite numbers."""
+"""Format 1 on disk: file names, reserved keys and the spelling of non-finite numbers.
+
+Sent to remote hosts: standard library, Python 3.8.
+"""
+
+from __future__ import annotations
 
 import re
 from collections import Counter

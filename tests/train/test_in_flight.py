@@ -84,6 +84,7 @@ def test_no_graph_is_kept_alive(gpu, writer):
     writer.log({"loss": loss})
     del weight, loss
     assert alive() is None
+    gpu.is_busy = False
 
 
 def test_a_real_gpu_is_never_made_to_wait(writer, run, torch):

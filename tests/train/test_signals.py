@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import sys
+import traceback
 from functools import partial
 
 import pytest
@@ -64,7 +65,7 @@ def test_the_exception_comes_out_and_the_writer_goes_on(tmp_path, monkeypatch, c
         run = tmp_path / str(place)
         with tuimon.Writer(run) as writer:
             caught, raised = raise_through(partial(CALLS[name], writer), place, kind)
-            assert caught is raised
+            assert caught is raised, traceback.format_tb(raised.__traceback__)
             if name != "close":
                 writer.log({"loss": 2})
                 assert [loss for _, loss in points(run, "loss", folder=folders(run)[-1])] in ([1, 2], [2])

@@ -34,10 +34,6 @@ class DrivenWriter(Writer):
     def notices(self) -> Notices:
         return self._output.notices
 
-    def expect_close(self) -> None:
-        """From now on the run is `finished` only if it is closed, since a trainer may hide its errors."""
-        self._run.expects_close = True
-
     def begin_pass(self, split: str, epoch: int | None, total: int | None, done: int = 0) -> None:
         bar = Pass(split, epoch, total, done, 1, False)
         with self._recorder.lock:
@@ -67,7 +63,11 @@ class DrivenWriter(Writer):
         open_runs.remove(self._run)
 
     def take_over_from(self, older: Writer | None) -> None:
-        """This folder comes first, so that no viewer sees the run as ended in between."""
+        """Begin a training, which is `finished` only if it is closed, since a script may catch its error.
+
+        This folder comes first, so that no viewer sees the run as ended in between.
+        """
+        self._run.expects_close = True
         if older:
             older._output.wait_for_threads()  # both have the same sinks
         with self._recorder.lock:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.train.inputs.in_flight import local_part
+from tuimon.train.inputs.values import local_part
 
 
 def is_torch_tensor(value: object) -> bool:
@@ -21,6 +21,9 @@ def to_array(value: Any, name: str) -> NDArray[Any]:
         value = local_part(value.detach()).cpu().to_dense()
         if value.is_floating_point() and value.element_size() < 4:
             value = value.float()  # numpy has no bfloat16
+        # `np.asarray` would leave the script's buffer unable to be resized, which FSDP needs.
+        is_plain = type(value) is sys.modules["torch"].Tensor and value.is_floating_point()
+        value = np.from_dlpack(value.resolve_neg()) if is_plain else value.clone()
     elif isinstance(value, (list, tuple)) and value and is_torch_tensor(value[0]):
         value = [to_array(item, name) for item in value]
     try:

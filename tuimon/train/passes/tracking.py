@@ -77,8 +77,10 @@ class Tracker:
                 self.end(one, complete=False)
             except BaseException as error:  # Python drops what comes out of a generator that `break` closes
                 self._recorder.postponed = error
-        finally:
+                self.end(one, complete=False)
+        except BaseException:
             self.end(one, complete=False)
+            raise
 
     def begin(self, one: Pass) -> None:
         recorder = self._recorder
