@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from tests.formats.events import record
 from tests.sources.viewer import append, rows, write
 from tuimon.sources import messages as m
-from tuimon.sources.agent.follow.framing import record_spans
-from tuimon.sources.agent.follow.preview import sketch
+from tuimon.sources.agent.follow.preview import record_spans, sketch
 
 
 def steps(data):
@@ -76,8 +75,8 @@ def test_records_are_found_in_bytes_that_were_cut_anywhere(payloads, front, back
     data = b"".join(records)
     stop = max(len(data) - back, 0)
     offset, expected = 0, []
-    for one in records:
-        if front <= offset and offset + len(one) <= stop:
-            expected.append((offset - front, offset - front + len(one)))
-        offset += len(one)
+    for whole in records:
+        if front <= offset and offset + len(whole) <= stop:
+            expected.append((offset - front, offset - front + len(whole)))
+        offset += len(whole)
     assert list(record_spans(data[front:stop], False)) == expected

@@ -17,12 +17,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import msgspec
 from platformdirs import user_cache_path
 
 from tuimon.sources.agent import wire
 from tuimon.sources.agent.limits import MIB
 
 MAX_BYTES = 2048 * MIB
+_MAX_HEAD_BYTES = 64 * MIB  # for one path
 _MEASURE_EVERY = 32 * MIB  # other viewers write here too
 
 _HEADER = struct.Struct("<8sQIQ")
@@ -31,6 +33,8 @@ _GATHER_BYTES = 32 * 1024  # a block for each row would be large and slow to rea
 
 
 class Cache:
+    """The cache folder as one host uses it, and the room that is known to be left there."""
+
     def __init__(self, host: str) -> None:
         self._folder = user_cache_path("tuimon") / "ssh"
         self._host = host
@@ -38,9 +42,9 @@ class Cache:
         self._room = 0
         self._full = False
 
-    def copy(self, kind: str, name: str) -> Copy:
+    def file(self, kind: str, name: str) -> CachedFile:
         key = ascii((self._host, kind, name)).encode()
-        return Copy(self, self._folder / hashlib.sha256(key).hexdigest()[:32])
+        return CachedFile(self, self._folder / hashlib.sha256(key).hexdigest()[:32])
 
     def reserve(self, size: int) -> bool:
         if size > self._room and not self._full:
@@ -67,46 +71,46 @@ class Cache:
         return room
 
 
-class _State(NamedTuple):
+class _CacheHeader(NamedTuple):
     edition: bytes = b""  # random, so that a copy which another viewer began anew is told apart
     length: int = 0
     crc: int = 0
     end: int = _HEADER.size  # of the last whole block
 
 
-class Copy:
+class CachedFile:
     """The first `length` bytes of one remote file: a header, then blocks."""
 
     def __init__(self, cache: Cache, path: Path) -> None:
         self._cache = cache
         self._path = path
-        self._state = _State()
+        self._header = _CacheHeader()
         self._gathered = bytearray()
         self._writable = True
         self._written = False
         with suppress(OSError), path.open("rb") as file:
-            self._state = _read_state(file)
+            self._header = _read_header(file)
             os.utime(path)
 
     @property
     def length(self) -> int:
-        return self._state.length
+        return self._header.length
 
     @property
     def crc(self) -> int:
-        return self._state.crc
+        return self._header.crc
 
     def blocks(self) -> Iterator[bytes]:
         """Ends early where the copy is damaged. No file stays open, since thousands may be under way."""
-        state, position, crc = self._state, _HEADER.size, 0
-        with suppress(OSError, struct.error, wire.WireError):
-            while position < state.end:
+        header, position, crc = self._header, _HEADER.size, 0
+        with suppress(OSError, struct.error, wire.PacketError):
+            while position < header.end:
                 with self._path.open("rb") as file:
-                    if _read_state(file).edition != state.edition:
+                    if _read_header(file).edition != header.edition:
                         return
                     file.seek(position)
                     size, expected = _BLOCK.unpack(file.read(_BLOCK.size))
-                    data = wire.expand(file.read(min(size, state.end - position)))
+                    data = wire.expand(file.read(min(size, header.end - position)))
                 position, crc = position + _BLOCK.size + size, zlib.crc32(data, crc)
                 if crc != expected:
                     return
@@ -128,28 +132,28 @@ class Copy:
             self._write(data, wire.compress(data))
 
     def discard(self) -> None:
-        self._state, self._writable = _State(), False
+        self._header, self._writable = _CacheHeader(), False
         self._gathered.clear()
         with suppress(OSError):
             self._path.unlink()
 
     def _write(self, data: bytes, compressed: bytes) -> None:
         """After one failure nothing more is written, so the copy never has a gap."""
-        old, self._writable, self._written = self._state, False, True
+        old, self._writable, self._written = self._header, False, True
         crc = zlib.crc32(data, old.crc)
         block = _BLOCK.pack(len(compressed), crc) + compressed
-        new = _State(old.edition or os.urandom(8), old.length + len(data), crc, old.end + len(block))
+        new = _CacheHeader(old.edition or os.urandom(8), old.length + len(data), crc, old.end + len(block))
         with suppress(OSError):
             if not self._cache.reserve(_HEADER.size + len(block)):
                 return
             with self._locked() as file:
-                if _read_state(file) != old:
+                if _read_header(file) != old:
                     return  # another viewer is filling it
                 file.seek(old.end)
                 file.write(block)
                 file.seek(0)
                 file.write(_HEADER.pack(*new))
-            self._state, self._writable = new, True
+            self._header, self._writable = new, True
 
     @contextmanager
     def _locked(self) -> Iterator[BinaryIO]:
@@ -158,7 +162,38 @@ class Copy:
             yield file
 
 
-def _read_state(file: BinaryIO) -> _State:
-    header = file.read(_HEADER.size)
-    state = _State(*_HEADER.unpack(header)) if len(header) == _HEADER.size else _State()
-    return state if state.length else _State()
+class HeadCache:
+    """The heads of a path's files, and the files that are read whole, from the last look at it.
+
+    The agent is told their digests, and sends a digest in place of data that has not changed.
+    """
+
+    def __init__(self, cache: Cache, path: str) -> None:
+        self._cache = cache
+        self._path = path
+        self._seen: dict[tuple[str, str], tuple[str, bytes]] = {}
+        self._size = 0
+        try:
+            stored = b"".join(cache.file("heads", path).blocks())
+            self.held = msgspec.msgpack.decode(stored, type=dict[str, bytes])  # compressed, by digest
+        except msgspec.DecodeError:
+            self.held = {}
+
+    def keep(self, kind: str, name: str, data: bytes, compressed: bytes) -> None:
+        self._size -= len(self._seen.pop((kind, name), ("", b""))[1])
+        if data and self._size + len(compressed) <= _MAX_HEAD_BYTES:
+            self._seen[kind, name] = wire.digest(data), compressed
+            self._size += len(compressed)
+
+    def save(self) -> None:
+        seen = dict(self._seen.values())
+        if not seen.keys() <= self.held.keys():
+            self._cache.file("heads", self._path).discard()
+            data = msgspec.msgpack.encode(seen)
+            self._cache.file("heads", self._path).append(data, wire.compress(data, level=0))
+
+
+def _read_header(file: BinaryIO) -> _CacheHeader:
+    data = file.read(_HEADER.size)
+    header = _CacheHeader(*_HEADER.unpack(data)) if len(data) == _HEADER.size else _CacheHeader()
+    return header if header.length else _CacheHeader()

@@ -1,4 +1,4 @@
-"""One ssh process. Threads move its bytes, so that no caller waits for the network."""
+"""The connection to a remote host."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _KEPT_BYTES = 16 * 1024
 
 
 class Link:
+    """One ssh process. Threads move its bytes, so that no caller waits for the network."""
+
     def __init__(self, command: list[str], wake: Callable[[], None]) -> None:
         self.packets: deque[wire.Packet] = deque()
         self.logged_in = False
@@ -109,7 +111,7 @@ class Link:
             return
         try:
             packets = unpacker.feed(data)
-        except wire.WireError:
+        except wire.PacketError:
             self.garbled = True
             self._wake()
             return
@@ -117,8 +119,8 @@ class Link:
             self.heard_at = time.time()
         if packets and not self.logged_in:
             self.logged_in, self.errors = True, b""
-        if news := [packet for packet in packets if packet.entries]:
-            self.packets += news
+        if filled := [packet for packet in packets if packet.messages]:
+            self.packets += filled
             self._wake()
 
     def _take_errors(self, data: bytes) -> None:

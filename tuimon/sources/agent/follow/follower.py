@@ -1,4 +1,4 @@
-"""The files of one path: announces each, and reads those that were asked for."""
+"""Announces the files of one path, and reads those that were asked for."""
 
 from __future__ import annotations
 
@@ -6,20 +6,19 @@ from contextlib import suppress
 from typing import Callable
 
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, opened
-from tuimon.sources.agent.follow.readers import GrowingReader, HeadReader, Reader, WholeReader
-from tuimon.sources.agent.follow.resuming import Resume, Verified
+from tuimon.sources.agent.follow.readers import FileReader, GrowingReader, HeadReader, WholeReader
 from tuimon.sources.agent.outbox import Outbox
+from tuimon.sources.agent.protocol import Resume, Verified
 from tuimon.sources.messages import Gone
 
 
 class Follower:
+    """A reader for each file: of its head at first, and of its content while it is followed."""
+
     def __init__(self, outbox: Outbox, shown: Callable[[str], str]) -> None:
         self._outbox = outbox
         self._shown = shown
-        self.readers: dict[str, Reader] = {}
-
-    def followed(self) -> list[str]:
-        return [name for name in self.readers if self.is_followed(name)]
+        self.readers: dict[str, FileReader] = {}
 
     def is_followed(self, name: str) -> bool:
         return isinstance(self.readers.get(name), (GrowingReader, WholeReader))
@@ -33,13 +32,12 @@ class Follower:
             self._outbox.add(Gone(name))
 
     def follow(self, request: Resume) -> None:
-        head = self.readers.get(request.name)
+        reader = self.readers.get(request.name)
+        head = reader if isinstance(reader, HeadReader) else None
         if request.framing == "whole":
             self.readers[request.name] = WholeReader(request.name)
         else:
-            self.readers[request.name] = GrowingReader(
-                request, head if isinstance(head, HeadReader) else None
-            )
+            self.readers[request.name] = GrowingReader(request, head)
 
     def unfollow(self, name: str) -> None:
         """The head is watched again, from what it is now."""
@@ -64,7 +62,7 @@ class Follower:
             self._outbox.add(*reader.look_ahead(descriptor))
         return True
 
-    def look(self, name: str) -> Reader | None:
+    def look(self, name: str) -> FileReader | None:
         """One slice of reading. None when the file cannot be read; FileNotFoundError when it is not there."""
         reader = self.readers[name]
         try:
@@ -77,15 +75,15 @@ class Follower:
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(name) from None
         except OSError as error:
-            self._outbox.complain(name, "unreadable", f"{self._shown(name)}: {error.strerror}")
+            self._outbox.report_problem(name, "unreadable", f"{self._shown(name)}: {error.strerror}")
         except TooLargeError as error:
-            self._outbox.complain(name, "limit", f"{self._shown(name)}: {error}")
+            self._outbox.report_problem(name, "limit", f"{self._shown(name)}: {error}")
         else:
             self._outbox.withdraw(name)
             return reader
         return None
 
-    def _start_again(self, reader: Reader) -> Reader:
+    def _start_again(self, reader: FileReader) -> FileReader:
         if isinstance(reader, GrowingReader) and reader.unverified:
             self._outbox.add(Verified(reader.name, False, reader.size, reader.age))
         self.remove(reader.name)

@@ -1,4 +1,4 @@
-"""The folders and candidate files below a path, kept up to date one folder at a time."""
+"""The search below a path."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
-from tuimon.sources.agent.search.listing import Listing, list_folder
-from tuimon.sources.agent.search.roots import Pattern
+from tuimon.sources.agent.search.listing import Listing, PathGlob, list_folder
 from tuimon.sources.messages import Root
 
 TOP = ""  # stands for the path as typed, whose children are the roots
@@ -19,8 +18,10 @@ TOP = ""  # stands for the path as typed, whose children are the roots
 _CLASSES = 32
 
 
-class Folder:
-    def __init__(self, parent: Folder | None, depth: int, beside: bool = False) -> None:
+class FolderNode:
+    """What is known of one folder from its last listing."""
+
+    def __init__(self, parent: FolderNode | None, depth: int, beside: bool = False) -> None:
         self.parent = parent
         self.depth = depth
         self.beside = beside  # it is listed only for the configs beside a root that is a file
@@ -32,7 +33,9 @@ class Folder:
         self.holds_logs = depth <= 0  # a file in it or below it has been followed
 
 
-class Tree:
+class FileTree:
+    """The folders and candidate files below a path, kept up to date one folder at a time."""
+
     def __init__(
         self,
         path: str,
@@ -41,13 +44,13 @@ class Tree:
         added: Callable[[str, int], None],
         removed: Callable[[str], None],
     ) -> None:
-        self._pattern = Pattern(path)
+        self._glob = PathGlob(path)
         self._patterns = patterns
         self._outbox = outbox
         self._added = added
         self._removed = removed
-        self.folders = {TOP: Folder(None, -1)}
-        self.files: dict[str, Folder] = {}
+        self.folders = {TOP: FolderNode(None, -1)}
+        self.files: dict[str, FolderNode] = {}
         self.roots: dict[str, Root] = {}
         self._trees: dict[str, str] = {}  # the real paths of roots and followed links, and their names here
 
@@ -91,37 +94,36 @@ class Tree:
         path = name
         while path not in self.roots and path != os.path.dirname(path):
             path = os.path.dirname(path)
-        return (
-            os.path.normpath(f"{self.roots[path].shown}/{name[len(path) :]}") if path in self.roots else name
-        )
+        root = self.roots.get(path)
+        return os.path.normpath(f"{root.shown}/{name[len(path) :]}") if root else name
 
-    def _add(self, name: str, is_file: bool, parent: Folder) -> None:
-        count, limit = (
-            (len(self.files), limits.MAX_FILES) if is_file else (len(self.folders), limits.MAX_FOLDERS)
-        )
+    def _add(self, name: str, is_file: bool, parent: FolderNode) -> None:
+        count = len(self.files if is_file else self.folders)
+        limit = limits.MAX_FILES if is_file else limits.MAX_FOLDERS
         # A dataset must not use up the room before the runs beside it are reached.
         if count >= limit and (count >= 2 * limit or not self._patterns.is_promising(name)):
             bounds = f"{limits.MAX_FOLDERS:,} folders or {limits.MAX_FILES:,} files"
-            self._outbox.complain(TOP, "limit", f"{self._pattern.typed}: the search stopped at {bounds}")
+            self._outbox.report_problem(TOP, "limit", f"{self._glob.typed}: the search stopped at {bounds}")
             return
         parent.children[name] = is_file
         if is_file:
             self.files[name] = parent
         else:
             beside = parent.parent is None and name not in self.roots
-            self.folders[name] = Folder(parent, parent.depth + 1, beside)
+            self.folders[name] = FolderNode(parent, parent.depth + 1, beside)
         self._added(name, parent.depth + 1)
 
     def _list_roots(self) -> dict[str, bool]:
-        name, typed = self._pattern.name, self._pattern.typed
+        name, typed = self._glob.name, self._glob.typed
         try:
-            roots = self._pattern.roots()
+            roots = self._glob.roots()
         except (FileNotFoundError, NotADirectoryError):
-            self._forget_roots()
-            self._outbox.complain(name, "missing", f"{typed}: no such file or folder")
+            for root_name in list(self.folders[TOP].children):
+                self.remove(root_name)
+            self._outbox.report_problem(name, "missing", f"{typed}: no such file or folder")
             return {}
         except OSError as error:
-            self._outbox.complain(name, "unreadable", f"{typed}: {error.strerror}")
+            self._outbox.report_problem(name, "unreadable", f"{typed}: {error.strerror}")
             return self.folders[TOP].children
         self.folders[TOP].entries = len(roots)
         if name not in self.roots:
@@ -135,19 +137,11 @@ class Tree:
         beside = {os.path.dirname(root.name): False for root in roots if root.is_file}
         return {**{root.name: root.is_file for root in roots}, **beside}
 
-    def _forget_roots(self) -> None:
-        for name in list(self.folders[TOP].children):
-            self.remove(name)
-
-    def _list(self, name: str, folder: Folder) -> dict[str, bool] | None:
+    def _list(self, name: str, folder: FolderNode) -> dict[str, bool] | None:
         parent = folder.parent
         assert parent is not None
-        if (
-            folder.is_data is None
-            and folder.depth > 1
-            and self._is_dataset(parent)
-            and not self._patterns.is_promising(name)
-        ):
+        in_dataset = folder.depth > 1 and parent.data_children >= _CLASSES and not parent.other_children
+        if in_dataset and folder.is_data is None and not self._patterns.is_promising(name):
             folder.is_data, folder.entries = True, limits.MAX_ENTRIES
             return None
         try:
@@ -157,7 +151,7 @@ class Tree:
             return None
         except OSError as error:
             if not folder.beside:
-                self._outbox.complain(name, "unreadable", f"{self.shown(name)}: {error.strerror}")
+                self._outbox.report_problem(name, "unreadable", f"{self.shown(name)}: {error.strerror}")
             return None
         if folder.is_data is None:
             parent.data_children += listing.is_data
@@ -165,18 +159,17 @@ class Tree:
         folder.is_data, folder.entries = listing.is_data, listing.entries
         return self._choose(name, folder, listing)
 
-    @staticmethod
-    def _is_dataset(folder: Folder) -> bool:
-        return folder.data_children >= _CLASSES and not folder.other_children
-
-    def _choose(self, name: str, folder: Folder, listing: Listing) -> dict[str, bool]:
+    def _choose(self, name: str, folder: FolderNode, listing: Listing) -> dict[str, bool]:
         files, folders, cut = listing.files, listing.folders, listing.cut
         if folder.beside:
-            files, folders, cut = [f for f in files if names.is_companion(f, os.path.basename(name))], [], ""
+            files = [file for file in files if names.is_companion(file, os.path.basename(name))]
+            folders, cut = [], ""
         elif folders and folder.depth >= limits.MAX_DEPTH:
             folders, cut = [], f"the search goes no deeper than {limits.MAX_DEPTH} folders"
         if cut:
-            self._outbox.complain(name, "limit", f"{self.shown(name)}: {cut}; name the log or its folder")
+            self._outbox.report_problem(
+                name, "limit", f"{self.shown(name)}: {cut}; name the log or its folder"
+            )
         else:
             self._outbox.withdraw(name)
         prefix = os.path.join(name, "")
