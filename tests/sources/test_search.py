@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -36,6 +37,13 @@ def test_a_tools_files_are_found_by_the_end_of_their_paths(view_either, logs):
     touch(logs, *wanted, "a/acc", "a/metrics/deep/acc", "a/mymetrics/acc", "old-mlflow.db", "x.tfevents.1")
     viewer = view_either(logs, file_names=["*.wandb", "mlflow.db", "metrics/*"])
     assert viewer.sync().found(logs) == wanted
+
+
+def test_a_file_is_announced_with_its_age(view_either, logs):
+    yesterday = time.time() - 86_400
+    os.utime(write(logs / "log.jsonl", rows(0, 3)), (yesterday, yesterday))
+    (found,) = view_either(logs).sync().of(m.Found)
+    assert found.age == pytest.approx(86_400, abs=600)
 
 
 def test_a_pattern_can_ask_for_a_neighbour(view, logs):

@@ -31,6 +31,7 @@ class Found(NamedTuple):
     name: str
     size: int
     data: bytes  # the first HEAD_BYTES
+    age: float = 0.0  # as in `Chunk`
 
 
 class Gone(NamedTuple):

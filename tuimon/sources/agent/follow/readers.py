@@ -56,7 +56,8 @@ class HeadReader(FileReader):
         self._stat(descriptor)
         told = self.length, self.crc
         self.length, self.crc = len(data), zlib.crc32(data)
-        return [] if told == (self.length, self.crc) else [Found(self.name, max(self.size, len(data)), data)]
+        found = Found(self.name, max(self.size, len(data)), data, self.age)
+        return [] if told == (self.length, self.crc) else [found]
 
     def confirm(self, descriptor: int) -> None:
         """The loader chose its parser by the head, so that must still be there when following begins."""

@@ -7,7 +7,7 @@ import os
 import stat
 from collections import defaultdict
 from itertools import islice
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from tuimon import schema
 from tuimon.sources.agent import limits
@@ -39,7 +39,7 @@ def list_folder(path: str, patterns: names.FilePatterns, *, named: bool) -> List
     candidates = patterns.candidates(path, files)
     expects_logs = named or names.sounds_like_log(folder) or schema.parse_log_folder(folder) is not None
     crowd = limits.NAMED_CROWD if expects_logs else limits.CROWD
-    kept = _without_crowds(candidates, patterns.matching(path, candidates), crowd)
+    kept = _without_crowds(candidates, lambda name: patterns.matches(f"{path}/{name}"), crowd)
 
     cut = ""
     if len(entries) > limits.MAX_ENTRIES and (expects_logs or kept or folders):
@@ -70,13 +70,13 @@ def _by_kind(entries: list[os.DirEntry[str]]) -> tuple[list[str], list[str], set
     return files, folders, links
 
 
-def _without_crowds(files: list[str], of_tools: set[str], crowd: int) -> list[str]:
+def _without_crowds(files: list[str], is_of_a_tool: Callable[[str], bool], crowd: int) -> list[str]:
     if len(files) <= crowd:
         return files
     groups = defaultdict(list)
     for name in files:
-        telling = name in of_tools or names.sounds_like_log(name) or names.is_config(name)
-        groups["" if name in of_tools else names.suffix(name), telling].append(name)
+        telling = is_of_a_tool(name) or names.sounds_like_log(name) or names.is_config(name)
+        groups["" if is_of_a_tool(name) else names.suffix(name), telling].append(name)
     return sorted(
         name
         for (_, telling), group in groups.items()

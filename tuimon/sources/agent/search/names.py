@@ -6,8 +6,7 @@ import fnmatch
 import os
 import re
 from collections import Counter, defaultdict
-from pathlib import PurePosixPath
-from typing import Iterable, Sequence
+from typing import Sequence
 
 from tuimon import schema
 from tuimon.sources.agent import limits
@@ -59,10 +58,6 @@ def is_companion(name: str, folder: str) -> bool:
     return is_config(name)
 
 
-def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")
-
-
 class FilePatterns:
     """The names of the tools' files, which are candidates beside those with a general suffix.
 
@@ -72,35 +67,31 @@ class FilePatterns:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._beside = [pattern.split(" beside ") for pattern in patterns if " beside " in pattern]
-        paths = [PurePosixPath(pattern) for pattern in patterns if " beside " not in pattern]
-        self._anywhere = _any_of(path.name for path in paths if len(path.parts) == 1)
-        self._in_folders = [path for path in paths if len(path.parts) > 1]
-        self._folders = {folder for path in self._in_folders for folder in path.parent.parts}
+        globs = [pattern for pattern in patterns if " beside " not in pattern]
+        self._globs = [(glob.count("/") + 1, re.compile(fnmatch.translate(glob))) for glob in globs]
+        self._folders = {folder for glob in globs for folder in glob.split("/")[:-1]}
 
-    def matching(self, folder: str, files: list[str]) -> set[str]:
-        """Those of a folder's files that some tool names so."""
-        matches = set(filter(self._anywhere.match, files))
-        for path in self._in_folders:
-            if (named := fnmatch.filter(files, path.name)) and PurePosixPath(folder).match(str(path.parent)):
-                matches.update(named)
-        for wanted, neighbour in self._beside:
-            if fnmatch.filter(files, neighbour):
-                matches.update(fnmatch.filter(files, wanted))
-        return matches
+    def matches(self, path: str) -> bool:
+        """A glob is held against as many parts as it has itself, so that no `*` spans folders."""
+        parts = path.split("/")
+        return any(glob.match("/".join(parts[-length:])) for length, glob in self._globs)
 
     def candidates(self, folder: str, files: list[str]) -> list[str]:
-        """Those that are worth opening. Hidden files include the half-written copies that rsync makes."""
-        chosen = self.matching(folder, files).union(filter(_is_general_candidate, files))
-        return sorted(name for name in chosen if not name.startswith("."))
+        """Those of a folder's files that are worth opening."""
+        chosen = {name for name in files if self.is_candidate(f"{folder}/{name}")}
+        for wanted, neighbour in self._beside:
+            if fnmatch.filter(chosen, neighbour):
+                chosen.update(fnmatch.filter(files, wanted))
+        return sorted(chosen)
 
     def is_candidate(self, path: str) -> bool:
-        folder, name = os.path.split(path)
-        return bool(self.candidates(folder, [name]))
+        name = path.rpartition("/")[2]
+        # Hidden files include the half-written copies that rsync makes.
+        return not name.startswith(".") and (_is_general_candidate(name) or self.matches(path))
 
     def is_promising(self, path: str) -> bool:
         """Whether it is a tool's file, or its own name or its folder's speaks of logs."""
-        folder, name = os.path.split(path)
-        return sounds_like_log(f"{os.path.basename(folder)}/{name}") or bool(self.matching(folder, [name]))
+        return sounds_like_log("/".join(path.rsplit("/", 2)[-2:])) or self.matches(path)
 
     def is_passed_over(self, folder: str, parent: str) -> bool:
         if folder == schema.MEDIA_FOLDER:
