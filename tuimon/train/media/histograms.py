@@ -102,7 +102,10 @@ def _mean_and_std(finite: NDArray[Any]) -> tuple[float, float]:
 
 
 def _exact_counts(finite: NDArray[Any], edges: Any) -> NDArray[np.int64]:
-    return np.sum([np.histogram(chunk, edges)[0] for chunk in _chunks(finite)], axis=0)
+    counts = np.zeros(len(edges) - 1, np.int64)
+    for chunk in _chunks(finite):
+        counts += np.histogram(chunk, edges)[0]
+    return counts
 
 
 def _sampled_counts(finite: NDArray[Any], edges: Any) -> NDArray[np.int64]:
