@@ -57,7 +57,7 @@ class TuimonCallback(TrainerCallback):
         if state.is_hyper_param_search and state.is_world_process_zero:
             self._trial_dir = _claim_trial_dir(self._run_dir or _absolute(args.output_dir), state)
         older = self._writer
-        writer = self._open(
+        self._open(
             args,
             state,
             total_steps=state.max_steps or None,
@@ -65,9 +65,7 @@ class TuimonCallback(TrainerCallback):
             epochs=(state.num_train_epochs or None) if batches else None,
             steps_per_epoch=self._steps_per_epoch,
             resume=state.global_step or False,
-        )
-        writer.expect_close()  # callbacks are told of no error
-        writer.take_over_from(older)
+        ).take_over_from(older)
         self._is_training, self._epoch = True, None
 
     def on_epoch_begin(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
