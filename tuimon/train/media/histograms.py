@@ -6,7 +6,6 @@ Nothing here talks to other ranks, since many scripts log on rank 0 alone. A sha
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Container, Iterator
 from functools import cache
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.schema import json_number
-from tuimon.train.media.arrays import is_torch_tensor, to_array
+from tuimon.train.media.arrays import to_array
 from tuimon.train.notices import say
 
 _BINS = 64
@@ -126,14 +125,7 @@ def _sample_places() -> NDArray[np.float64]:
 
 def _local_array(value: Any, name: str) -> NDArray[Any]:
     """What this rank holds of a value."""
-    if _is_zero3_partitioned(value):
-        value = value.ds_tensor
-    if is_torch_tensor(value) and value.is_cpu:
-        # Given the tensor itself, numpy would leave its buffer unable to be resized, which FSDP needs.
-        torch, value = sys.modules["torch"], value.detach()
-        is_plain = type(value) is torch.Tensor and value.layout == torch.strided
-        value = np.from_dlpack(value) if is_plain and value.dtype == torch.float32 else value.clone()
-    return to_array(value, name)
+    return to_array(value.ds_tensor if _is_zero3_partitioned(value) else value, name)
 
 
 def _mark(is_shard: bool) -> dict[str, bool]:
