@@ -13,9 +13,9 @@ from tuimon.analysis.health.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
 from tuimon.ui.drawing.svg import DARK, Theme, svg
-from tuimon.ui.scene import Scene
-from tuimon.ui.view import View
-from tuimon.ui.viewer import Viewer
+from tuimon.ui.state.preferences import Preferences
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.page_screen import Viewer
 
 HERE = Path(__file__).parent
 SMALL, LARGE = (80, 24), (132, 38)
@@ -42,7 +42,7 @@ def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: Tru
     with Loader([path], Options(live=True)) as loader:
         while not ((runs := loader.catch_up().runs) and all(map(when, runs))):
             time.sleep(0.2)
-        viewer = Viewer(Scene(loader, [path], View(), Monitor()))
+        viewer = Viewer(ViewerSession(loader, [path], Preferences(), Monitor()))
         for key in keys.split():
             settled(viewer, size)
             viewer.press(key)
@@ -56,7 +56,7 @@ def settled(viewer, size):
     while True:
         lines = viewer.draw(*size)
         time.sleep(0.2)
-        if not viewer.scene.stale and not any("loading…" in span.text for line in lines for span in line):
+        if not viewer.session.stale and not any("loading…" in span.text for line in lines for span in line):
             return lines
 
 

@@ -7,9 +7,9 @@ from tuimon.analysis.health.monitor import Monitor
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
 from tuimon.ui.background import THREAD_NAME
-from tuimon.ui.scene import Scene
-from tuimon.ui.view import View
-from tuimon.ui.viewer import Viewer
+from tuimon.ui.state.preferences import Preferences
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.page_screen import Viewer
 
 NOW = START + 700
 
@@ -26,14 +26,14 @@ class Screen:
     def __init__(self, path, size=(80, 24), **options):
         self.loader = Loader([str(path)], Options(**options))
         self.loader.catch_up()
-        self.scene = Scene(self.loader, [path.name], View(), Monitor(lambda: NOW))
-        self.viewer = Viewer(self.scene)
+        self.session = ViewerSession(self.loader, [path.name], Preferences(), Monitor(lambda: NOW))
+        self.viewer = Viewer(self.session)
         self.size = size
 
     @property
     def lines(self):
         lines = self.viewer.draw(*self.size)
-        while finish_reading() or self.scene.stale:
+        while finish_reading() or self.session.stale:
             lines = self.viewer.draw(*self.size)
         return lines
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.runs import START, learning, write_attempt
 from tuimon.train.sinks.event_file import EventFile
-from tuimon.ui import view
-from tuimon.ui.pages import images
+from tuimon.ui.pages.media import images
+from tuimon.ui.state import preferences
 
 
 def test_layers_put_the_gradient_that_went_first_on_top(under_way):
@@ -109,9 +109,9 @@ def test_the_view_is_remembered_by_path_outside_the_run(show, plain_run, tmp_pat
     before = set(plain_run.rglob("*"))
     screen = show(plain_run)
     screen.press("p", "s", "l")
-    view.remember([str(plain_run)], screen.scene.view)
-    assert view.recall(["a/"]) == screen.scene.view != view.View()
-    assert view.recall([str(tmp_path)]) == view.View()
+    preferences.remember([str(plain_run)], screen.session.prefs)
+    assert preferences.recall(["a/"]) == screen.session.prefs != preferences.Preferences()
+    assert preferences.recall([str(tmp_path)]) == preferences.Preferences()
     assert set(plain_run.rglob("*")) == before
 
 

@@ -25,7 +25,9 @@ def test_shows_progress_rate_elapsed_eta_and_the_clock(under_way):
 def test_a_validation_pass_shows_its_running_means(under_way):
     screen = under_way()
     passes = (Pass("train", 13, 40, 100), Pass("val", 13, 5, 20, {"acc": 0.75, "loss": 0.5}))
-    screen.scene.snapshot = replace(screen.scene.snapshot, runs=(replace(screen.scene.run, passes=passes),))
+    screen.session.snapshot = replace(
+        screen.session.snapshot, runs=(replace(screen.session.run, passes=passes),)
+    )
     assert "25%  5/20" in screen.line_with("loss 0.5000  acc 0.7500")
 
 

@@ -29,7 +29,7 @@ async def painted(screen, keys):
     async with app.run_test(size=screen.size) as pilot:
         for key in keys.split():
             await pilot.press(key)
-            while finish_reading() or screen.scene.stale:
+            while finish_reading() or screen.session.stale:
                 await pilot.pause(0.05)
         await pilot.pause()
         assert not app.faults
@@ -39,7 +39,7 @@ async def painted(screen, keys):
 
 @pytest.mark.parametrize("page", PAGES)
 async def test_page_of_a_run(page, under_way, snapshot, monkeypatch):
-    monkeypatch.setattr("tuimon.ui.pages.sounds.file_of", lambda media: media.pointer.file)
+    monkeypatch.setattr("tuimon.ui.pages.media.audio.file_of", lambda media: media.pointer.file)
     assert await painted(under_way(), PAGES[page]) == snapshot
 
 

@@ -12,11 +12,11 @@ from textual.message import Message
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.text import printable
-from tuimon.ui.canvas import Canvas
-from tuimon.ui.graphics import Graphics
-from tuimon.ui.pages.images import Images
+from tuimon.ui.pages.media.images import Images
 from tuimon.ui.pages.runs import Runs
-from tuimon.ui.viewer import Viewer
+from tuimon.ui.widgets.canvas import Canvas
+from tuimon.ui.widgets.graphics import Graphics
+from tuimon.ui.widgets.page_screen import Viewer
 
 _CLOCK_SECONDS = 1.0  # for the countdown, when no rows come
 _REST = 4  # times as long as a drawing took, before new rows cause another
@@ -53,9 +53,9 @@ class TuimonApp(App[int], inherit_bindings=False):
         yield self._canvas
 
     def on_mount(self) -> None:
-        scene = self.viewer.scene
+        session = self.viewer.session
         self._cells = self.size
-        scene.wake = scene.loader.on_publish = self._wake
+        session.wake = session.loader.on_publish = self._wake
         self.set_interval(_CLOCK_SECONDS, self._tick)
         self._guarded(self._look)
 
@@ -92,7 +92,7 @@ class TuimonApp(App[int], inherit_bindings=False):
             self.post_message(Woken())
 
     def _respond(self, change: Callable[[], object]) -> None:
-        self.viewer.scene.loader.give_way(_KEYS_FIRST_SECONDS)
+        self.viewer.session.loader.give_way(_KEYS_FIRST_SECONDS)
         self._guarded(change)
         if self.viewer.closed:
             self.exit(0)
@@ -100,40 +100,40 @@ class TuimonApp(App[int], inherit_bindings=False):
             self._guarded(self._draw)
 
     def _tick(self) -> None:
-        scene = self.viewer.scene
-        if scene.loader.failed:
+        session = self.viewer.session
+        if session.loader.failed:
             self.exit(1, message="tuimon: the reader has stopped")
-        known = map(scene.monitor.known, scene.snapshot.runs)
+        known = map(session.monitor.known, session.snapshot.runs)
         goes_on = any(one is None or one.state not in phrases.ENDED for one in known)
-        if time.monotonic() > self._drawn_at + _CLOCK_SECONDS / 2 and (goes_on or scene.behind):
-            scene.stale = True
+        if time.monotonic() > self._drawn_at + _CLOCK_SECONDS / 2 and (goes_on or session.behind):
+            session.stale = True
             self._wake()
 
     def _look(self) -> None:
-        scene, began = self.viewer.scene, time.thread_time()
+        session, began = self.viewer.session, time.thread_time()
         self.viewer.look()
-        for news in scene.monitor.news(scene.snapshot, _NEWS_SECONDS):
-            scene.stale = True
+        for news in session.monitor.news(session.snapshot, _NEWS_SECONDS):
+            session.stale = True
             self._hook.fire(news)
             if not news.old:
                 self.bell()
-        if scene.stale:
+        if session.stale:
             self._draw()
-        if scene.run.series and not self._has_shown_points:
+        if session.run.series and not self._has_shown_points:
             self._has_shown_points = True
-            self.call_after_refresh(scene.loader.give_way, 0)
+            self.call_after_refresh(session.loader.give_way, 0)
         self._look_after = time.monotonic() + _REST * (time.thread_time() - began)
-        if scene.monitor.behind:
-            scene.stale = True
+        if session.monitor.behind:
+            session.stale = True
             self._wake()
 
     def _draw(self) -> None:
         self._drawn_at = time.monotonic()
         self._canvas.show(self.viewer.draw(*self._cells))
-        scene, page = self.viewer.scene, self.viewer.page
+        session, page = self.viewer.session, self.viewer.page
         self._graphics.show(page.placed if isinstance(page, Images) else None)
-        runs = scene.snapshot.runs if isinstance(page, Runs) else [scene.run]
-        title = printable(phrases.title([(run, one) for run in runs if (one := scene.monitor.known(run))]))
+        runs = session.snapshot.runs if isinstance(page, Runs) else [session.run]
+        title = printable(phrases.title([(run, one) for run in runs if (one := session.monitor.known(run))]))
         if title != self._terminal_title and self._driver:
             self._terminal_title = title
             self._driver.write(f"\x1b]2;{title}\x07")

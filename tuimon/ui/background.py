@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from tuimon.formats.items import RefusedError
-from tuimon.ui.scene import Scene
+from tuimon.ui.state.session import ViewerSession
 
 Result = TypeVar("Result")
 
@@ -17,8 +17,8 @@ THREAD_NAME = "tuimon-page"
 class Background(Generic[Result]):
     """One job at a time. Requests that come meanwhile are dropped, and the next drawing asks again."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, session: ViewerSession) -> None:
+        self._session = session
         self._busy = False
         self._done: tuple[object, Result | str] = (None, "loading…")
 
@@ -36,4 +36,4 @@ class Background(Generic[Result]):
         except Exception as error:  # decoders of images and sound raise all kinds on a bad file
             self._done = wanted, str(error) if isinstance(error, RefusedError) else f"cannot be read: {error}"
         self._busy = False
-        self._scene.redraw()
+        self._session.redraw()

@@ -10,8 +10,8 @@ from contextlib import closing
 from tuimon.analysis.health.monitor import Monitor, look_once
 from tuimon.report.hook import Hook
 from tuimon.store.loader import Loader
-from tuimon.ui.scene import Scene
-from tuimon.ui.view import View, recall, remember
+from tuimon.ui.state.preferences import Preferences, recall, remember
+from tuimon.ui.state.session import ViewerSession
 
 PICTURE_SIZE = (120, 36)
 
@@ -26,23 +26,23 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None) -> i
     for stale in ("COLUMNS", "LINES"):  # exported by some shells, they would pin the screen's size
         os.environ.pop(stale, None)
     from tuimon.ui.app import TuimonApp
-    from tuimon.ui.viewer import Viewer
+    from tuimon.ui.widgets.page_screen import Viewer
 
-    scene = Scene(loader, paths, recall(paths), Monitor())
+    session = ViewerSession(loader, paths, recall(paths), Monitor())
 
     def complain(text: str) -> None:
-        scene.message = text
-        scene.redraw()
+        session.message = text
+        session.redraw()
 
     with closing(Hook(on_alert, complain, quiet=True)) as hook:
         sys.stdout.write(_SAVE_TITLE)
         sys.stdout.flush()
         try:
-            app = TuimonApp(Viewer(scene), hook)
+            app = TuimonApp(Viewer(session), hook)
             return app.run() or app.return_code or 0
         finally:
-            if scene.view != recall(paths):
-                remember(paths, scene.view)
+            if session.prefs != recall(paths):
+                remember(paths, session.prefs)
             sys.stdout.write(_RESTORE_TITLE)
 
 
@@ -56,9 +56,11 @@ def _colour_system() -> str:
 def picture(loader: Loader, paths: list[str]) -> str:
     """The first screen as SVG, whatever view is remembered."""
     from tuimon.ui.drawing.svg import svg
-    from tuimon.ui.viewer import Viewer
+    from tuimon.ui.widgets.page_screen import Viewer
 
     monitor = Monitor()
     for run in look_once(loader)[0].runs:
         monitor.assess(run)
-    return svg(Viewer(Scene(loader, paths, View(), monitor)).draw(*PICTURE_SIZE), PICTURE_SIZE[0])
+    return svg(
+        Viewer(ViewerSession(loader, paths, Preferences(), monitor)).draw(*PICTURE_SIZE), PICTURE_SIZE[0]
+    )

@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 
 from tuimon.ui.drawing.line import Action, Line, Span
 from tuimon.ui.drawing.palette import ACCENT
-from tuimon.ui.drawing.parts import box
-from tuimon.ui.header import title_line
-from tuimon.ui.scene import Scene
+from tuimon.ui.drawing.shapes import box
+from tuimon.ui.parts.header import title_line
+from tuimon.ui.state.session import ViewerSession
 
 INSIDE = (2, 2)  # where the content of a framed page begins
 FRAME_ROWS = 3
@@ -57,8 +57,8 @@ class Page(ABC):
     name: str
     search: Search | None = None
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, session: ViewerSession) -> None:
+        self.session = session
 
     @abstractmethod
     def draw(self, width: int, height: int) -> list[Line]: ...
@@ -79,8 +79,8 @@ class Page(ABC):
         self, lines: list[Line], width: int, height: int, corner: Line | None = None, title: str = ""
     ) -> list[Line]:
         """Under the run's title, in a box."""
-        run = self.scene.run
+        run = self.session.run
         inside = box(
-            lines, width, height - 1, [Span(title or self.name, ACCENT)], corner or [], self.scene.tabs
+            lines, width, height - 1, [Span(title or self.name, ACCENT)], corner or [], self.session.tabs
         )
-        return [title_line(run, self.scene.monitor.assess(run), width), *inside]
+        return [title_line(run, self.session.monitor.assess(run), width), *inside]

@@ -8,20 +8,20 @@ from typing import Any
 from tuimon.analysis.metrics.configs import differing, flatten, spell
 from tuimon.ui.drawing.line import Line, Span, join, shorten
 from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, TEAL, ink
-from tuimon.ui.drawing.parts import BOX_MARGIN, notice, wrap
+from tuimon.ui.drawing.shapes import BOX_MARGIN, placeholder, wrap
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
-from tuimon.ui.scene import Scene
-from tuimon.ui.table import Column, Table
+from tuimon.ui.parts.table import TableColumn, TableView
+from tuimon.ui.state.session import ViewerSession
 
 
 class Config(Page):
     name = "config"
     search: Search
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, session: ViewerSession) -> None:
+        super().__init__(session)
         self.search = Search()
-        self._table = Table()
+        self._table = TableView()
         self._all_keys = False
 
     def keys(self) -> list[Key]:
@@ -44,12 +44,14 @@ class Config(Page):
                 if every
                 else "no config"
             )
-            return self.framed(notice(why, inner, room), width, height)
+            return self.framed(placeholder(why, inner, room), width, height)
         key_width = min(max(Span(key).width for key in ("key", *keys)), inner // 2)
-        names = Column("key", lambda row: [Span(shorten(keys[row], key_width), ink(TEAL))], widest=key_width)
+        names = TableColumn(
+            "key", lambda row: [Span(shorten(keys[row], key_width), ink(TEAL))], widest=key_width
+        )
         widest = max((inner - key_width - 1) // len(configs) - 2, 16)
         values = [
-            Column(shorten(title, widest), partial(_value, config, keys, differ), widest=widest)
+            TableColumn(shorten(title, widest), partial(_value, config, keys, differ), widest=widest)
             for title, config in titled.items()
         ]
         whole = wrap(spell(configs[0].get(keys[min(self._table.index, len(keys) - 1)], "")), inner, MUTED)
@@ -63,9 +65,9 @@ class Config(Page):
 
     def _configs(self) -> dict[str, dict[str, Any]]:
         """By the title of their column."""
-        run = self.scene.run
+        run = self.session.run
         picked = {
-            f"{pick.letter} {pick.run.name}": dict(flatten(pick.run.config)) for pick in self.scene.compared
+            f"{pick.letter} {pick.run.name}": dict(flatten(pick.run.config)) for pick in self.session.compared
         }
         attempts = {
             f"attempt {one.number}": dict(flatten(one.config)) for one in run.attempts[::-1] if one.config

@@ -12,20 +12,20 @@ from tuimon.analysis.metrics.epochs import Results, results, row_at
 from tuimon.model.series import Series
 from tuimon.ui.drawing.line import Line, Span, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
-from tuimon.ui.drawing.parts import BOX_MARGIN, notice
+from tuimon.ui.drawing.shapes import BOX_MARGIN, placeholder
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
-from tuimon.ui.scene import Scene
-from tuimon.ui.table import Column, Table
+from tuimon.ui.parts.table import TableColumn, TableView
+from tuimon.ui.state.session import ViewerSession
 
 
 class Epochs(Page):
     name = "epochs"
     search: Search
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, session: ViewerSession) -> None:
+        super().__init__(session)
         self.search = Search()
-        self._table = Table(frozen=2)
+        self._table = TableView(frozen=2)
         self._go_to_best()
 
     def keys(self) -> list[Key]:
@@ -36,12 +36,12 @@ class Epochs(Page):
         inner, room, table = width - BOX_MARGIN, height - FRAME_ROWS, self._results()
         if not table.metrics:
             why = "no metric matches" if self.search.total else "no epoch or evaluation has a result yet"
-            return self.framed(notice(why, inner, room), width, height)
+            return self.framed(placeholder(why, inner, room), width, height)
         columns = [
-            Column("epoch", partial(self._epoch, table), right=True),
-            Column("step", lambda row: [Span(humanize.step(table.steps[row]), MUTED)], right=True),
+            TableColumn("epoch", partial(self._epoch, table), right=True),
+            TableColumn("step", lambda row: [Span(humanize.step(table.steps[row]), MUTED)], right=True),
             *(
-                Column(shorten(one.key, 24) + "  ", partial(_cell, table, one), right=True)
+                TableColumn(shorten(one.key, 24) + "  ", partial(_cell, table, one), right=True)
                 for one in table.metrics
             ),
         ]
@@ -49,12 +49,12 @@ class Epochs(Page):
         return self.framed(lines, width, height, self._table.position())
 
     def _results(self) -> Results:
-        every = results(self.scene.run)
+        every = results(self.session.run)
         return every._replace(metrics=self.search.narrow(every.metrics, lambda series: series.key))
 
     def _epoch(self, table: Results, row: int) -> Line:
         step = table.steps[row]
-        epoch = step if self.scene.run.steps_are_epochs else table.epoch_at(step)
+        epoch = step if self.session.run.steps_are_epochs else table.epoch_at(step)
         return [Span("–" if epoch is None else humanize.step(epoch))]
 
     def _go_to_best(self) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from tuimon.ui.drawing.line import Line, Span, beside, block, fit
 from tuimon.ui.drawing.palette import ACCENT, BOLD
-from tuimon.ui.drawing.parts import BOX_MARGIN
+from tuimon.ui.drawing.shapes import BOX_MARGIN
 from tuimon.ui.page import FRAME_ROWS, Key, Page
-from tuimon.ui.scene import Scene
-from tuimon.ui.table import moving_keys
+from tuimon.ui.parts.table import moving_keys
+from tuimon.ui.state.session import ViewerSession
 
 _SECTION_WIDTH = 37
 
@@ -21,9 +21,9 @@ def spelling(key: Key) -> str:
 class Help(Page):
     name = "keys"
 
-    def __init__(self, scene: Scene, everywhere: Sequence[Key]) -> None:
-        super().__init__(scene)
-        page = scene.pages[-1]
+    def __init__(self, session: ViewerSession, everywhere: Sequence[Key]) -> None:
+        super().__init__(session)
+        page = session.pages[-1]
         self._sections = [_section(page.name, page.keys()), _section("everywhere", everywhere)]
         self._top = 0
 

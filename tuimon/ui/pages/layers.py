@@ -23,12 +23,12 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, beside, block, join, shorten
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
-from tuimon.ui.drawing.parts import BOX_MARGIN, notice
+from tuimon.ui.drawing.shapes import BOX_MARGIN, placeholder
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search
-from tuimon.ui.scene import Scene
-from tuimon.ui.step_slider import StepSlider
-from tuimon.ui.table import Column, Table
+from tuimon.ui.parts.step_slider import StepSlider
+from tuimon.ui.parts.table import TableColumn, TableView
+from tuimon.ui.state.session import ViewerSession
 
 _REREAD_SECONDS = 5
 _FIGURES = ("mean", "std", "min", "max")
@@ -38,15 +38,15 @@ class Layers(Page):
     name = "layers"
     search: Search
 
-    def __init__(self, scene: Scene, step: float | None = None) -> None:
-        super().__init__(scene)
+    def __init__(self, session: ViewerSession, step: float | None = None) -> None:
+        super().__init__(session)
         self.search = Search()
-        self._table = Table()
+        self._table = TableView()
         self._slider = StepSlider(step)
-        self._reading = Background[tuple[list[Layer], list[float]]](scene)
-        self._read_for: tuple[float, Run] = (time.monotonic(), scene.run)
-        self._attempts = len(scene.run.attempts)
-        self._reader = MediaReader(scene.loader, scene.run)
+        self._reading = Background[tuple[list[Layer], list[float]]](session)
+        self._read_for: tuple[float, Run] = (time.monotonic(), session.run)
+        self._attempts = len(session.run.attempts)
+        self._reader = MediaReader(session.loader, session.run)
         self._records: list[Histogram] = []
         self._by_onset = True
 
@@ -57,11 +57,11 @@ class Layers(Page):
     def draw(self, width: int, height: int) -> list[Line]:
         inner, room, read = width - BOX_MARGIN, height - FRAME_ROWS, self._read()
         if isinstance(read, str):
-            return self.framed(notice(read, inner, room), width, height)
+            return self.framed(placeholder(read, inner, room), width, height)
         every, steps = read
         shown = self.search.narrow(every, lambda layer: layer.name)
         if not shown:
-            return self.framed(notice("no layer matches", inner, room), width, height)
+            return self.framed(placeholder("no layer matches", inner, room), width, height)
         if self._by_onset:
             shown.sort(
                 key=lambda layer: (layer.onset.step, -layer.onset.growth) if layer.onset else (math.inf, 0)
@@ -80,7 +80,7 @@ class Layers(Page):
     def _read(self) -> tuple[list[Layer], list[float]] | str:
         """A growing run is read again now and then."""
         if time.monotonic() > self._read_for[0] + _REREAD_SECONDS or not self._read_for[1].media:
-            self._read_for = time.monotonic(), self.scene.run
+            self._read_for = time.monotonic(), self.session.run
         run = self._read_for[1]
         wanted = [media for media in run.media if media.pointer.kind == "histogram"]
         if not wanted:
@@ -91,7 +91,7 @@ class Layers(Page):
         if self._attempts != len(run.attempts):  # a restart supersedes some of what was read
             self._attempts, self._reader, self._records = (
                 len(run.attempts),
-                MediaReader(self.scene.loader, run),
+                MediaReader(self.session.loader, run),
                 [],
             )
         pieces, records = list(self._reader.read(wanted)), self._records
@@ -100,7 +100,7 @@ class Layers(Page):
         if not records:
             raise errors[0] if errors else RefusedError("no histograms yet")
         if errors:
-            self.scene.message = str(errors[0])
+            self.session.message = str(errors[0])
         found = layers(records)
         return found, sorted({one.step for layer in found for one in (*layer.weights, *layer.gradients)})
 
@@ -108,7 +108,7 @@ class Layers(Page):
         self._by_onset = not self._by_onset
 
 
-def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width: int) -> list[Column]:
+def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width: int) -> list[TableColumn]:
     def figure(gradient: bool, name: str, row: int) -> Line:
         record = record_at(shown[row].gradients if gradient else shown[row].weights, step)
         if record is None:
@@ -136,14 +136,14 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
     names = _FIGURES if width > 150 else _FIGURES[1::2] if width > 100 else _FIGURES[1:2]
     kinds = [False, True] if any(layer.gradients for layer in shown) else [False]
     return [
-        Column("layer", lambda row: [Span(shorten(shown[row].name, width // 3))], widest=width // 3),
+        TableColumn("layer", lambda row: [Span(shorten(shown[row].name, width // 3))], widest=width // 3),
         *(
-            Column(f"{'grad' if kind else 'value'} {name}", partial(figure, kind, name), right=True)
+            TableColumn(f"{'grad' if kind else 'value'} {name}", partial(figure, kind, name), right=True)
             for kind in kinds
             for name in (names if len(kinds) > 1 else _FIGURES)
         ),
-        Column("size", history, widest=width),
-        Column("first leap", onset),
+        TableColumn("size", history, widest=width),
+        TableColumn("first leap", onset),
     ]
 
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 from tuimon.analysis.curves.axes import AXES, Axis
 from tuimon.analysis.curves.smoothing import RAW
-from tuimon.ui import curves
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
 from tuimon.ui.drawing.palette import MUTED, PLAIN
-from tuimon.ui.drawing.parts import BOX_MARGIN, notice
 from tuimon.ui.drawing.plot import Look, Plot, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
+from tuimon.ui.drawing.shapes import BOX_MARGIN, placeholder
 from tuimon.ui.page import FRAME_ROWS, INSIDE, Key, Page, either_way
-from tuimon.ui.pages.chart.events import Event, events, x_of_step
+from tuimon.ui.pages.chart.annotations import Annotation, events, x_of_step
 from tuimon.ui.pages.chart.readout import readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
-from tuimon.ui.scene import Scene
-from tuimon.ui.settings import scale_key, smoothing_keys
+from tuimon.ui.parts import curves
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.bindings import scale_key, smoothing_keys
 
 Metric = tuple[str, str]  # a split and a name
 
@@ -26,10 +26,10 @@ class Chart(Page):
     name = "chart"
 
     def __init__(
-        self, scene: Scene, metric: Metric, others: Sequence[Metric] = (), step: float | None = None
+        self, session: ViewerSession, metric: Metric, others: Sequence[Metric] = (), step: float | None = None
     ) -> None:
         """`others` are those that up and down go through; `step` is where the cursor begins."""
-        super().__init__(scene)
+        super().__init__(session)
         self._metric = metric
         self._others = others or [metric]
         self._viewport = Viewport()
@@ -49,15 +49,15 @@ class Chart(Page):
         return float(curve.series.step[nearest_row(curve, cursor)])
 
     def keys(self) -> list[Key]:
-        viewport, view = self._viewport, self.scene.view
+        viewport, prefs = self._viewport, self.session.prefs
         return [
             Key(either_way("left", "right", viewport.step), "move the cursor", "cursor", "← →"),
             Key(either_way("- _", "+ =", viewport.zoom), "zoom; also the wheel", "zoom", "- +"),
             Key(either_way(", shift+left pageup", ". shift+right pagedown", self._pan), "pan", shown=", ."),
             Key(either_way("home", "end", lambda by: viewport.go_to(curves.extent(viewport.curves)[by > 0]))),
             Key(either_way("N", "n", self._next_event), "next or previous mark", "mark", "n N"),
-            *smoothing_keys(view),
-            scale_key(view, "log"),
+            *smoothing_keys(prefs),
+            scale_key(prefs, "log"),
             Key({"x": self._next_axis}, "x: step, epoch, time", "axis"),
             Key({"w": viewport.toggle_recent}, "recent or whole history", "recent"),
             Key({"v": self._toggle_alone}, "with or without other splits", "splits"),
@@ -73,7 +73,7 @@ class Chart(Page):
         self._viewport.point_at(self._viewport.x_at(x - self._left + 0.5))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        scene, viewport = self.scene, self._viewport
+        session, viewport = self.session, self._viewport
         self._update()
         inner, room = width - BOX_MARGIN, height - FRAME_ROWS
         corner: Line = []
@@ -82,18 +82,18 @@ class Chart(Page):
             below = readout(viewport.curves, viewport.cursor, inner, room // 4)
             if found and room > 8:
                 below.append(self._event_line(found, inner))
-            look = Look(viewport.window, self._axis, scene.view.log, scene.view.outliers)
+            look = Look(viewport.window, self._axis, session.prefs.log, session.prefs.outliers)
             drawn = plot(viewport.curves, look, self._marks(found), inner, room - len(below))
             self._left, viewport.cells = INSIDE[0] + drawn.left, drawn.width
             lines, corner = [*drawn.lines, *below], self._settings(drawn)
         else:
-            lines = notice("this run has no such points", inner, room)
+            lines = placeholder("this run has no such points", inner, room)
         title = shorten("/".join(self._metric), max(width - 52, width // 3))
         return self.framed(lines, width, height, corner, title)
 
     def _update(self) -> None:
         """Take the newest points. A log with no epochs or no clock is drawn by step."""
-        wanted = self.scene.view.axis
+        wanted = self.session.prefs.axis
         found = self._curves(wanted)
         axis = wanted if found else "step"
         if axis != self._axis:
@@ -101,16 +101,18 @@ class Chart(Page):
         self._axis, self._viewport.curves = axis, found or self._curves("step")
 
     def _curves(self, axis: Axis) -> list[Curve]:
-        smoothing = self.scene.view.smoothing
-        if compared := self.scene.compared:
+        smoothing = self.session.prefs.smoothing
+        if compared := self.session.compared:
             return curves.of_runs(compared, "/".join(self._metric), axis, smoothing)
-        return curves.of_splits(self.scene.run, *self._metric, axis, smoothing, alone=self.scene.view.alone)
+        return curves.of_splits(
+            self.session.run, *self._metric, axis, smoothing, alone=self.session.prefs.alone
+        )
 
-    def _events(self) -> list[Event]:
-        run = self.scene.run
-        return events(run, self.scene.monitor.assess(run).alerts, self._viewport.curves)
+    def _events(self) -> list[Annotation]:
+        run = self.session.run
+        return events(run, self.session.monitor.assess(run).alerts, self._viewport.curves)
 
-    def _marks(self, found: list[Event]) -> list[Mark]:
+    def _marks(self, found: list[Annotation]) -> list[Mark]:
         marks, cursor = [event.mark for event in found], self._viewport.cursor
         if cursor is None:
             return marks
@@ -122,7 +124,7 @@ class Chart(Page):
             *([Mark(cursor, "●", PLAIN, value)] * (value is not None)),
         ]
 
-    def _event_line(self, found: list[Event], width: int) -> Line:
+    def _event_line(self, found: list[Annotation], width: int) -> Line:
         """Those at the cursor, or else the best point and the rest."""
         here = [event for event in found if event.mark.x == self._viewport.cursor]
         told = here[::-1] or sorted(found, key=lambda event: event.mark.value is None)
@@ -132,16 +134,16 @@ class Chart(Page):
         return as_many_as_fit(parts, width, gap(3)) or parts[0]
 
     def _settings(self, drawn: Plot) -> Line:
-        view, viewport = self.scene.view, self._viewport
+        prefs, viewport = self.session.prefs, self._viewport
         smoothed = any(curve.smoothing != RAW for curve in viewport.curves)
         press = {name: action for key in self.keys() for name, action in key.actions.items()}
-        scale = "log" if drawn.log else "nothing above 0 for log" if view.log else "linear"
-        axis = "epoch" if self.scene.run.steps_are_epochs and self._axis == "step" else self._axis
+        scale = "log" if drawn.log else "nothing above 0 for log" if prefs.log else "linear"
+        axis = "epoch" if self.session.run.steps_are_epochs and self._axis == "step" else self._axis
         parts: list[tuple[str, Action]] = [
             ("▲▼ off scale" if drawn.off_scale else "", press["o"]),
-            ("one split" if view.alone else "", press["v"]),
+            ("one split" if prefs.alone else "", press["v"]),
             ("zoomed" if viewport.span else "", press["w"]),
-            (str(view.smoothing if smoothed else RAW), press["s"]),
+            (str(prefs.smoothing if smoothed else RAW), press["s"]),
             (scale, press["l"]),
             (axis, press["x"]),
         ]
@@ -162,18 +164,20 @@ class Chart(Page):
 
     def _next_axis(self) -> None:
         step, place = self.step, AXES.index(self._axis)
-        later = (axis for axis in AXES[place + 1 :] if axis != "epoch" or not self.scene.run.steps_are_epochs)
-        self.scene.view.axis = next((axis for axis in later if self._curves(axis)), "step")
-        if self.scene.view.axis == self._axis:
-            self.scene.message = "this log has neither epochs nor a clock"
+        later = (
+            axis for axis in AXES[place + 1 :] if axis != "epoch" or not self.session.run.steps_are_epochs
+        )
+        self.session.prefs.axis = next((axis for axis in later if self._curves(axis)), "step")
+        if self.session.prefs.axis == self._axis:
+            self.session.message = "this log has neither epochs nor a clock"
         self._update()
         self._go_to_step(step)
 
     def _toggle_alone(self) -> None:
-        self.scene.view.alone = not self.scene.view.alone
+        self.session.prefs.alone = not self.session.prefs.alone
 
     def _toggle_outliers(self) -> None:
-        self.scene.view.outliers = not self.scene.view.outliers
+        self.session.prefs.outliers = not self.session.prefs.outliers
 
     def _next_metric(self, by: int) -> None:
         self._metric = self._others[(self._others.index(self._metric) + by) % len(self._others)]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tuimon.analysis.curves.value_range import Range
-from tuimon.ui.curves import extent
 from tuimon.ui.drawing.plot_area import Curve
+from tuimon.ui.parts.curves import extent
 
 _FEWEST_POINTS = 4
 _RECENT_SHARE, _RECENT_POINTS = 0.1, 50

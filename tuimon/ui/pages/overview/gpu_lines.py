@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from tuimon.model.hardware import GpuHistory
-from tuimon.ui import gpu_figures
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, clickable, fit, gap, join, width_of
 from tuimon.ui.drawing.palette import BOLD, MUTED
 from tuimon.ui.pages.hardware import Hardware
-from tuimon.ui.scene import Scene
+from tuimon.ui.parts import gpus
+from tuimon.ui.state.session import ViewerSession
 
 
-def gpu_lines(scene: Scene, width: int, most: int) -> list[Line]:
+def gpu_lines(session: ViewerSession, width: int, most: int) -> list[Line]:
     """As much of each GPU as lets them all fit in `most` lines."""
-    histories = scene.gpus(scene.run)
+    histories = session.gpus(session.run)
     if not histories or not most:
         return []
     host = [gap(1), Span(histories[0].host, MUTED), gap(2)]
@@ -27,17 +27,17 @@ def gpu_lines(scene: Scene, width: int, most: int) -> list[Line]:
         as_many_as_fit(parts[start : start + across], room, gap(3)) for start in range(0, len(parts), across)
     ]
     lines = [[*(fit([], width_of(host)) if row else host), *line] for row, line in enumerate(rows[:most])]
-    return [clickable(line, lambda: scene.pages.append(Hardware(scene))) for line in lines]
+    return [clickable(line, lambda: session.pages.append(Hardware(session))) for line in lines]
 
 
 def _brief(history: GpuHistory, detail: int) -> Line:
     gpu = history.gpu
     parts = [
         [Span(f"GPU{gpu.index}", palette.ink(palette.GREEN, bold=gpu.own))],
-        gpu_figures.history_bars(history, 8) if detail > 2 else [],
-        [Span(gpu_figures.figure(gpu.utilization, "%"), BOLD)],
-        [Span(gpu_figures.memory(gpu))] if detail else [],
-        gpu_figures.temperature(gpu) if detail else [],
-        [Span(gpu_figures.figure(gpu.power, "W"), MUTED)] if detail > 1 else [],
+        gpus.history_bars(history, 8) if detail > 2 else [],
+        [Span(gpus.figure(gpu.utilization, "%"), BOLD)],
+        [Span(gpus.memory(gpu))] if detail else [],
+        gpus.temperature(gpu) if detail else [],
+        [Span(gpus.figure(gpu.power, "W"), MUTED)] if detail > 1 else [],
     ]
     return join(parts, gap(1))

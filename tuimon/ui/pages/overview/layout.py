@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tuimon.analysis.metrics.importance import importance
 from tuimon.schema import TRAIN_AVG
-from tuimon.ui.pages.overview.panels import Entry, Panel
+from tuimon.ui.pages.overview.panels import MetricEntry, Panel
 
-Row = Sequence[Entry]
+GridRow = Sequence[MetricEntry]
 
 _BORDERS = 2
 _ROW_WIDTH = 85
@@ -19,14 +19,14 @@ _CARDS_FROM = 116  # the width inside a panel from which metrics get charts with
 _WEIGHTS = (5, 3.5, 2.5, 2.5, 2.2, 0.9)  # a metric's claim on height, by its importance
 
 
-class Shape(NamedTuple):
+class Arrangement(NamedTuple):
     cards: bool  # the name above a braille chart, rather than beside a sparkline
     across: int
 
-    def least_height(self, row: Row) -> int:
+    def least_height(self, row: GridRow) -> int:
         return _CARD_HEIGHT if self.cards and not row[0].members else 1
 
-    def grid(self, panel: Panel) -> list[Row]:
+    def grid(self, panel: Panel) -> list[GridRow]:
         """Rows that are about equally full, and then one for each folded group."""
         metrics = [entry for entry in panel.entries if not entry.members]
         across = self.across
@@ -36,7 +36,7 @@ class Shape(NamedTuple):
         return [*rows, *([entry] for entry in panel.entries[len(metrics) :])]
 
 
-def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Shape:
+def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Arrangement:
     """Several runs can only be overlaid in cards."""
     most, room = max(width // _CARD_WIDTH, 1), height - _BORDERS * len(panels)
     metrics = [sum(not entry.members for entry in panel.entries) for panel in panels]
@@ -47,19 +47,19 @@ def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing:
         if tall >= _CARD_HEIGHT:
             misfit[across] = abs(math.log(width / across / tall / _CARD_ASPECT))
     if misfit:
-        return Shape(True, min(misfit, key=misfit.__getitem__))
+        return Arrangement(True, min(misfit, key=misfit.__getitem__))
     if comparing and height >= _CARD_HEIGHT + _BORDERS:
-        return Shape(True, most)
-    return Shape(False, 1 if entries <= room else max(width // _ROW_WIDTH, 1))
+        return Arrangement(True, most)
+    return Arrangement(False, 1 if entries <= room else max(width // _ROW_WIDTH, 1))
 
 
-def panels_in_view(panels: Sequence[Panel], shape: Shape, height: int) -> int:
+def panels_in_view(panels: Sequence[Panel], shape: Arrangement, height: int) -> int:
     if len(panels) * ((_CARD_HEIGHT if shape.cards else 1) + _BORDERS) <= height:
         return len(panels)
     return max(height // ((_CARD_HEIGHT if shape.cards else 2) + _BORDERS), 1)
 
 
-def rows_in_view(grids: Sequence[list[Row]], shape: Shape, height: int) -> list[int]:
+def rows_in_view(grids: Sequence[list[GridRow]], shape: Arrangement, height: int) -> list[int]:
     """How many of each panel's rows. The panels take turns, and timings and epoch means wait longest."""
     room, counts = height - _BORDERS * len(grids), [0] * len(grids)
     claims = [
@@ -76,7 +76,7 @@ def rows_in_view(grids: Sequence[list[Row]], shape: Shape, height: int) -> list[
     return counts
 
 
-def heights(rows: Sequence[Row], shape: Shape, room: int) -> list[int]:
+def heights(rows: Sequence[GridRow], shape: Arrangement, room: int) -> list[int]:
     """Each spare line goes to the row that is shortest for its weight."""
     tall = [shape.least_height(row) for row in rows]
     weights = [_weight(row) ** (0.3 if shape.cards else 1) for row in rows]
@@ -85,7 +85,7 @@ def heights(rows: Sequence[Row], shape: Shape, room: int) -> list[int]:
     return tall
 
 
-def _weight(row: Row) -> float:
+def _weight(row: GridRow) -> float:
     entry = row[0]
     weight = 0 if entry.members else _WEIGHTS[importance(entry.name)]
     return min(weight, 2) if entry.split == TRAIN_AVG else weight

@@ -11,7 +11,6 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report import phrases
 from tuimon.schema import TRAIN_AVG
-from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, shorten, spread, width_of
 from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, PLAIN, ink
@@ -20,8 +19,9 @@ from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.figures import current, note, value_and_trend
-from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded
-from tuimon.ui.scene import Scene
+from tuimon.ui.pages.overview.panels import MetricEntry, Panel, begins_folded
+from tuimon.ui.parts import curves
+from tuimon.ui.state.session import ViewerSession
 
 _VALUE_WIDTH = 11
 _AVERAGE_WIDTH = 9
@@ -34,13 +34,18 @@ class Painter:
     """For one drawing of the screen, in which all rows line up."""
 
     def __init__(
-        self, scene: Scene, charts: Charts, in_view: Sequence[Entry], selected: Entry, row_width: int | None
+        self,
+        session: ViewerSession,
+        charts: Charts,
+        in_view: Sequence[MetricEntry],
+        selected: MetricEntry,
+        row_width: int | None,
     ) -> None:
         """With no `row_width`, it paints cards."""
-        self._run = run = scene.run
-        self._view = scene.view
+        self._run = run = session.run
+        self._prefs = session.prefs
         self._charts = charts
-        self._compared = scene.compared
+        self._compared = session.compared
         self._selected = selected
         self._ahead = superseded_ahead(run)
         logged = [*run.series.values(), *self._ahead.values()]
@@ -72,16 +77,16 @@ class Painter:
             title += [Span(f" {'─' * rule} ", FAINT), Span(TRAIN_AVG, _AVERAGE)] * (not self._compared)
         return title
 
-    def smoothing_of(self, entries: Sequence[Entry]) -> str:
+    def smoothing_of(self, entries: Sequence[MetricEntry]) -> str:
         """Words for what the values in a panel are."""
         of = [self._smoothing(series) for entry in entries if (series := self._run.series.get(entry.key))]
-        return str(self._view.smoothing) if any(one != RAW for one in of) else "last value" * bool(of)
+        return str(self._prefs.smoothing) if any(one != RAW for one in of) else "last value" * bool(of)
 
-    def paint(self, entry: Entry, width: int, height: int) -> list[Line]:
+    def paint(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         draw = self._folded if entry.members else self._card if self._cards else self._row
         return block(draw(entry, width, height), width, height)
 
-    def _row(self, entry: Entry, width: int, height: int) -> list[Line]:
+    def _row(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         series, figures_width = self._run.series.get(entry.key), self._label_width + _VALUE_WIDTH
         first = [
             *fit(self._label(entry, self._label_width), self._label_width),
@@ -98,7 +103,7 @@ class Painter:
             height,
             smoothing,
             palette.of_metric(entry.split, entry.place),
-            self._view.log,
+            self._prefs.log,
             self._ahead.get(entry.key),
         )
         look = self._run.id, spark._replace(steps=(0, 0))
@@ -107,8 +112,8 @@ class Painter:
         rights = block([[gap(2), *self._notes[entry]]], self._note_width, height)
         return [[*left, *middle, *right] for left, middle, right in zip(lefts, chart, rights, strict=True)]
 
-    def _card(self, entry: Entry, width: int, height: int) -> list[Line]:
-        run, smoothing = self._run, self._view.smoothing
+    def _card(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
+        run, smoothing = self._run, self._prefs.smoothing
         title = [*self._label(entry, max(width // 2, width - 30)), gap(2)]
         if self._compared:
             drawn = curves.of_runs(self._compared, entry.key, "step", smoothing)
@@ -131,7 +136,7 @@ class Painter:
             title += [*self._value(series), gap(2), *self._average(entry)]
             title = spread(title, self._notes[entry], width)
             window = _own_range(series) or self._steps
-        look = Look(window, log=self._view.log, outliers=self._view.outliers, least_for_x_axis=9)
+        look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=9)
         styles = [(curve.colour, curve.letter, curve.smoothing) for curve in drawn]
         chart = self._charts.get(
             entry.key,
@@ -141,7 +146,7 @@ class Painter:
         )
         return [title, *chart]
 
-    def _folded(self, entry: Entry, width: int, height: int) -> list[Line]:
+    def _folded(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         """With as many of its values as fit."""
         timings = begins_folded(entry.group)
         label = "▸" if timings else f"▸ {entry.label} ({len(entry.members):,})"
@@ -158,9 +163,9 @@ class Painter:
         return spell(current(series, self._smoothing(series)))
 
     def _smoothing(self, series: Series) -> Smoothing:
-        return curves.smoothing_for(series, self._run, self._view.smoothing)
+        return curves.smoothing_for(series, self._run, self._prefs.smoothing)
 
-    def _label(self, entry: Entry, width: int) -> Line:
+    def _label(self, entry: MetricEntry, width: int) -> Line:
         selected = entry.key == self._selected.key
         return [
             Span("▌" if selected else " ", ACCENT),
@@ -170,7 +175,7 @@ class Painter:
     def _value(self, series: Series | None) -> Line:
         return value_and_trend(series, self._smoothing(series)) if series else [Span("–  ", MUTED)]
 
-    def _average(self, entry: Entry) -> Line:
+    def _average(self, entry: MetricEntry) -> Line:
         series = self._run.series.get(f"{TRAIN_AVG}/{entry.name}") if entry.average else None
         return [Span(humanize.number(series.value[-1]), _AVERAGE)] if series else []
 

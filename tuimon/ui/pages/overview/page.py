@@ -7,24 +7,24 @@ from functools import partial
 
 from tuimon.model.series import matching
 from tuimon.report import phrases
-from tuimon.ui import troubles
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, clickable, gap, join
 from tuimon.ui.drawing.palette import MUTED, ink
-from tuimon.ui.drawing.parts import BOX_MARGIN, box, notice
-from tuimon.ui.header import progress_lines, title_line
+from tuimon.ui.drawing.shapes import BOX_MARGIN, box, placeholder
 from tuimon.ui.page import Key, Page, Search, either_way
 from tuimon.ui.pages.chart import Chart
 from tuimon.ui.pages.overview import layout
 from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.gpu_lines import gpu_lines
-from tuimon.ui.pages.overview.layout import Row
+from tuimon.ui.pages.overview.layout import GridRow
 from tuimon.ui.pages.overview.metric import Painter, superseded_ahead
-from tuimon.ui.pages.overview.panels import Entry, Panel, begins_folded, panels
-from tuimon.ui.pages.trouble_lines import trouble_lines
-from tuimon.ui.scene import Scene
-from tuimon.ui.settings import scale_key, smoothing_keys
-from tuimon.ui.table import Scroll, moving_keys
-from tuimon.ui.view import toggle
+from tuimon.ui.pages.overview.panels import MetricEntry, Panel, begins_folded, panels
+from tuimon.ui.pages.trouble_lines import notice_lines
+from tuimon.ui.parts import notices
+from tuimon.ui.parts.header import progress_lines, title_line
+from tuimon.ui.parts.table import Scroll, moving_keys
+from tuimon.ui.state.preferences import toggle
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.bindings import scale_key, smoothing_keys
 
 _BETWEEN = 3
 _LEAST_FOR_PANELS = 3
@@ -34,11 +34,11 @@ class Overview(Page):
     name = "overview"
     search: Search
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self.search = Search(scene.view.filter)
-        self._chosen: Entry | None = None
-        self._shape = layout.Shape(cards=False, across=1)
+    def __init__(self, session: ViewerSession) -> None:
+        super().__init__(session)
+        self.search = Search(session.prefs.filter)
+        self._chosen: MetricEntry | None = None
+        self._shape = layout.Arrangement(cards=False, across=1)
         self._charts = Charts()
         self._kept: tuple[object, list[Line]] = None, []
         self._panel_scroll = Scroll()
@@ -51,28 +51,28 @@ class Overview(Page):
             Key(either_way("left shift+tab", "right tab", self._move)),
             Key({"p": self._pin}, "pin it to the top"),
             Key({"f": self._fold, "F": self._fold_all}, "fold its group, or all"),
-            *smoothing_keys(self.scene.view),
-            scale_key(self.scene.view),
+            *smoothing_keys(self.session.prefs),
+            scale_key(self.session.prefs),
         ]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        scene, run = self.scene, self.scene.run
-        scene.view.filter = self.search.text
-        assessment = scene.monitor.assess(run)
+        session, run = self.session, self.session.run
+        session.prefs.filter = self.search.text
+        assessment = session.monitor.assess(run)
         if not run.id:
-            return [title_line(run, assessment, width), *notice(self._waiting(), width, height - 1)]
+            return [title_line(run, assessment, width), *placeholder(self._waiting(), width, height - 1)]
         top = [
             title_line(run, assessment, width),
-            *progress_lines(run, assessment, scene.monitor.clock(), width),
+            *progress_lines(run, assessment, session.monitor.clock(), width),
         ]
-        if compared := scene.compared:
+        if compared := session.compared:
             legend = [
                 [Span(f"{one.letter} ━ ", ink(one.colour, bold=True)), Span(one.run.name)] for one in compared
             ]
             top.append([gap(1), *as_many_as_fit(legend, width - 2, gap(3))])
-        wrong = [*troubles.of_run(scene, run), *troubles.of_sources(scene)]
-        bottom = trouble_lines(scene, wrong, width, max(height // 7, 1))
-        bottom = [*gpu_lines(scene, width, height // 24 + (height > 14)), *bottom]
+        wrong = [*notices.of_run(session, run), *notices.of_sources(session)]
+        bottom = notice_lines(session, wrong, width, max(height // 7, 1))
+        bottom = [*gpu_lines(session, width, height // 24 + (height > 14)), *bottom]
         room = height - len(top) - len(bottom)
         if room < _LEAST_FOR_PANELS:
             figures = [[Span(text)] for text in phrases.figures(run, 3)]
@@ -80,23 +80,23 @@ class Overview(Page):
         return [*top, *self._kept_panels(width, room), *bottom]
 
     def _waiting(self) -> str:
-        snapshot = self.scene.snapshot
+        snapshot = self.session.snapshot
         reasons = [problem.text for problem in snapshot.problems]
-        return "\n\n".join([f"waiting for {' and '.join(self.scene.paths)}", *reasons])
+        return "\n\n".join([f"waiting for {' and '.join(self.session.paths)}", *reasons])
 
     def _panels(self) -> tuple[Panel, ...]:
-        run, view = self.scene.run, self.scene.view
+        run, prefs = self.session.run, self.session.prefs
         logged = {**run.shown, **matching(superseded_ahead(run), run.globs)}
         metrics = tuple((series.split, series.name) for series in logged.values())
-        made = panels(metrics, self.search.text, tuple(view.pins), tuple(view.folds))
+        made = panels(metrics, self.search.text, tuple(prefs.pins), tuple(prefs.folds))
         self.search.total = len(metrics)
         self.search.matches = sum(len(panel.entries) for panel in made) if self.search.text else len(metrics)
         return made
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[MetricEntry]:
         return [entry for panel in self._panels() for entry in panel.entries]
 
-    def _selected(self, entries: Sequence[Entry]) -> Entry | None:
+    def _selected(self, entries: Sequence[MetricEntry]) -> MetricEntry | None:
         """The matching metric, wherever a pin or a fold has moved it."""
         if matching := self._chosen:
             same = next((entry for entry in entries if entry.key == matching.key), None)
@@ -108,10 +108,10 @@ class Overview(Page):
 
     def _kept_panels(self, width: int, height: int) -> list[Line]:
         """While a run is silent only the clock moves, and that should cost next to nothing."""
-        scene = self.scene
-        runs = [pick.run for pick in scene.compared] or [scene.run]
+        session = self.session
+        runs = [pick.run for pick in session.compared] or [session.run]
         points = [(run.id, run.series, run.step) for run in runs]
-        basis = points, repr(scene.view), self._chosen, width, height, [span.text for span in scene.tabs]
+        basis = points, repr(session.prefs), self._chosen, width, height, [span.text for span in session.tabs]
         if basis != self._kept[0] or self._charts.behind:
             self._kept = basis, self._draw_panels(width, height)
         return self._kept[1]
@@ -121,9 +121,11 @@ class Overview(Page):
         selected = self._selected([entry for panel in every for entry in panel.entries])
         if selected is None:
             why = "no metric matches the filter" if self.search.total else "no metrics yet"
-            return box(notice(why, width - BOX_MARGIN, height - 2), width, height, [], [], self.scene.tabs)
+            return box(
+                placeholder(why, width - BOX_MARGIN, height - 2), width, height, [], [], self.session.tabs
+            )
         self._shape = shape = layout.choose_shape(
-            every, width - BOX_MARGIN, height, comparing=bool(self.scene.compared)
+            every, width - BOX_MARGIN, height, comparing=bool(self.session.compared)
         )
         self._panel_scroll.index = next(place for place, one in enumerate(every) if selected in one.entries)
         places = self._panel_scroll.window(len(every), layout.panels_in_view(every, shape, height))
@@ -136,7 +138,7 @@ class Overview(Page):
         row_width = None if shape.cards else _share_of(width, shape.across)
         self._charts.begin()
         painter = Painter(
-            self.scene, self._charts, [entry for row in rows for entry in row], selected, row_width
+            self.session, self._charts, [entry for row in rows for entry in row], selected, row_width
         )
         lines: list[Line] = []
         for panel, grid in zip(shown, grids, strict=True):
@@ -144,15 +146,15 @@ class Overview(Page):
             corner = self._corner(panel, grid, painter)
             foot = self._foot(len(every) - len(shown)) if panel is shown[-1] else []
             lines += box(body, width, len(body) + 2, painter.title(panel), corner, foot)
-        self.scene.behind = self._charts.behind
+        self.session.behind = self._charts.behind
         return lines
 
-    def _scrolled(self, panel: Panel, grid: list[Row], room: int, selected: Entry) -> list[Row]:
+    def _scrolled(self, panel: Panel, grid: list[GridRow], room: int, selected: MetricEntry) -> list[GridRow]:
         scroll = self._scrolls.setdefault(panel.split, Scroll())
         scroll.index = next((place for place, row in enumerate(grid) if selected in row), scroll.index)
         return [grid[row] for row in scroll.window(len(grid), room)]
 
-    def _draw_row(self, painter: Painter, row: Row, width: int, height: int) -> list[Line]:
+    def _draw_row(self, painter: Painter, row: GridRow, width: int, height: int) -> list[Line]:
         each = _share_of(width, len(row) if self._shape.cards or row[0].members else self._shape.across)
         cells = [
             [clickable(line, partial(self._click, entry)) for line in painter.paint(entry, each, height)]
@@ -160,16 +162,16 @@ class Overview(Page):
         ]
         return beside(cells, _BETWEEN)
 
-    def _corner(self, panel: Panel, grid: list[Row], painter: Painter) -> Line:
+    def _corner(self, panel: Panel, grid: list[GridRow], painter: Painter) -> Line:
         in_view = [entry for row in grid for entry in row]
         first, count = panel.entries.index(in_view[0]) + 1, len(panel.entries)
         place = f"{first:,}–{first + len(in_view) - 1:,} of {count:,}" * (len(in_view) < count)
-        parts = (place, "log" * self.scene.view.log, painter.smoothing_of(in_view))
+        parts = (place, "log" * self.session.prefs.log, painter.smoothing_of(in_view))
         return join([Span(part, MUTED)] for part in parts if part)
 
     def _foot(self, hidden: int) -> Line:
         return join(
-            [[Span(f"↕ {phrases.count(hidden, 'more split')}", MUTED)] * bool(hidden), self.scene.tabs]
+            [[Span(f"↕ {phrases.count(hidden, 'more split')}", MUTED)] * bool(hidden), self.session.tabs]
         )
 
     def _move(self, by: int) -> None:
@@ -184,7 +186,7 @@ class Overview(Page):
             row = rows[min(max(place + by, 0), len(rows) - 1)]
             self._chosen = row[min(rows[place].index(selected), len(row) - 1)]
 
-    def _click(self, entry: Entry) -> None:
+    def _click(self, entry: MetricEntry) -> None:
         self._chosen = entry
         self._open()
 
@@ -195,25 +197,25 @@ class Overview(Page):
             self._fold()
         elif selected:
             metrics = [(entry.split, entry.name) for entry in entries if not entry.members]
-            self.scene.pages.append(Chart(self.scene, (selected.split, selected.name), metrics))
+            self.session.pages.append(Chart(self.session, (selected.split, selected.name), metrics))
 
     def _pin(self) -> None:
         self._chosen = self._selected(self._entries())
         if self._chosen and not self._chosen.members:
-            toggle(self.scene.view.pins, self._chosen.key)
+            toggle(self.session.prefs.pins, self._chosen.key)
 
     def _fold(self) -> None:
         self._chosen = self._selected(self._entries())
         if self._chosen and self._chosen.group:
-            toggle(self.scene.view.folds, self._chosen.group)
+            toggle(self.session.prefs.folds, self._chosen.group)
         else:
-            self.scene.message = "no other metric here shares its prefix"
+            self.session.message = "no other metric here shares its prefix"
 
     def _fold_all(self) -> None:
         """Unfolds them all once they are all folded."""
         groups = {entry.group: bool(entry.members) for entry in self._entries() if entry.group}
         fold = not all(groups.values())
-        self.scene.view.folds = [group for group in groups if begins_folded(group) != fold]
+        self.session.prefs.folds = [group for group in groups if begins_folded(group) != fold]
 
 
 def _share_of(width: int, across: int) -> int:

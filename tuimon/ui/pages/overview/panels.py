@@ -16,14 +16,14 @@ _TIMINGS = ("data_time", "step_time", "epoch_time")
 _TIMING_GROUP = "*_time"
 
 
-class Entry(NamedTuple):
+class MetricEntry(NamedTuple):
     """A metric, or a folded group of them."""
 
     split: str
     name: str
     label: str
     group: str = ""  # its name among the folds, if it belongs to one
-    members: tuple[Entry, ...] = ()
+    members: tuple[MetricEntry, ...] = ()
     place: int = 0  # in its split, which sets its colour
     average: bool = False  # its namesake in train_avg stands beside it
 
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 class Panel(NamedTuple):
     split: str | None  # None for the pinned metrics
-    entries: tuple[Entry, ...]  # folded groups last
+    entries: tuple[MetricEntry, ...]  # folded groups last
 
 
 @lru_cache(4)
@@ -42,14 +42,14 @@ def panels(
     metrics: tuple[tuple[str, str], ...], search: str, pins: tuple[str, ...], folds: tuple[str, ...]
 ) -> tuple[Panel, ...]:
     """`metrics` are splits and names. Under a filter, each match has a row of its own."""
-    pinned: dict[str, Entry] = {}
-    by_split: dict[str, dict[str, Entry]] = {}
+    pinned: dict[str, MetricEntry] = {}
+    by_split: dict[str, dict[str, MetricEntry]] = {}
     for split, name in metrics:
         if found(search, key := f"{split}/{name}"):
             if key in pins:
-                pinned[key] = Entry(split, name, key)
+                pinned[key] = MetricEntry(split, name, key)
             else:
-                by_split.setdefault(split, {})[name] = Entry(split, name, name)
+                by_split.setdefault(split, {})[name] = MetricEntry(split, name, name)
     if not search and TRAIN in by_split and TRAIN_AVG in by_split:
         _put_averages_beside(by_split[TRAIN], by_split[TRAIN_AVG])
     for key, entry in pinned.items():
@@ -68,7 +68,7 @@ def begins_folded(group: str) -> bool:
     return group.endswith(_TIMING_GROUP)
 
 
-def _put_averages_beside(train: dict[str, Entry], averages: dict[str, Entry]) -> None:
+def _put_averages_beside(train: dict[str, MetricEntry], averages: dict[str, MetricEntry]) -> None:
     for name in list(averages):
         if name in train:
             train[name] = train[name]._replace(average=bool(averages.pop(name)))
@@ -76,12 +76,12 @@ def _put_averages_beside(train: dict[str, Entry], averages: dict[str, Entry]) ->
             train[name] = averages.pop(name)
 
 
-def _grouped(split: str, entries: list[Entry], folds: tuple[str, ...]) -> tuple[Entry, ...]:
+def _grouped(split: str, entries: list[MetricEntry], folds: tuple[str, ...]) -> tuple[MetricEntry, ...]:
     """`folds` are the groups that the user has turned from how they begin."""
     names = {entry.name for entry in entries}
     timed = names.issuperset(_TIMINGS[:2]) and not names.issubset(_TIMINGS)
     prefixes = [_TIMING_GROUP if timed and _is_added(one.name) else _prefix(one.name) for one in entries]
-    groups: dict[str, list[Entry]] = {}
+    groups: dict[str, list[MetricEntry]] = {}
     for entry, prefix in zip(entries, prefixes, strict=True):
         groups.setdefault(prefix, []).append(entry)
     named = {prefix: f"{split}/{prefix}" for prefix, members in groups.items() if prefix and len(members) > 1}
@@ -89,7 +89,10 @@ def _grouped(split: str, entries: list[Entry], folds: tuple[str, ...]) -> tuple[
     pairs = zip(entries, prefixes, strict=True)
     return (
         *(entry._replace(group=named.get(prefix, "")) for entry, prefix in pairs if prefix not in folded),
-        *(Entry(split, prefix, prefix, group, tuple(groups[prefix])) for prefix, group in folded.items()),
+        *(
+            MetricEntry(split, prefix, prefix, group, tuple(groups[prefix]))
+            for prefix, group in folded.items()
+        ),
     )
 
 

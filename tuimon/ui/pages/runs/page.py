@@ -11,20 +11,20 @@ from tuimon.analysis.metrics.importance import headline
 from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.text import in_natural_order
-from tuimon.ui import troubles
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
-from tuimon.ui.drawing.parts import BOX_MARGIN, box
+from tuimon.ui.drawing.shapes import BOX_MARGIN, box
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs.chooser import Chooser
-from tuimon.ui.pages.runs.fields import Field, Fields
+from tuimon.ui.pages.runs.columns import RunColumn, RunColumns
 from tuimon.ui.pages.runs.preview import preview
-from tuimon.ui.pages.trouble_lines import trouble_lines
-from tuimon.ui.scene import Scene
-from tuimon.ui.settings import scale_key
-from tuimon.ui.table import Column, Table, moving_keys
+from tuimon.ui.pages.trouble_lines import notice_lines
+from tuimon.ui.parts import notices
+from tuimon.ui.parts.table import TableColumn, TableView, moving_keys
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.bindings import scale_key
 
 _MOST_PICKED_AT_ONCE = 26
 
@@ -33,14 +33,14 @@ class Runs(Page):
     name = "runs"
     search: Search
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, session: ViewerSession) -> None:
+        super().__init__(session)
         self.search = Search()
-        self._table = Table(on_select=lambda: self._move(0))
-        self._fields: list[Field] = []
+        self._table = TableView(on_select=lambda: self._move(0))
+        self._fields: list[RunColumn] = []
         self._listed: list[Run] = []
         self._preferred: list[str] = []
-        self._moved = bool(scene.pages)  # until then the top row is selected, whichever run comes to it
+        self._moved = bool(session.pages)  # until then the top row is selected, whichever run comes to it
         self._sources: list[object] = []  # the configs from which the next two were made
         self._configs: dict[str, dict[str, Any]] = {}
         self._differing: list[str] = []
@@ -51,58 +51,70 @@ class Runs(Page):
             Key({"space": self._pick}, "pick it, to compare", "pick"),
             Key({"A": self._pick_all}, "pick all listed, or none"),
             *moving_keys(self._move, len(self._table.shown), "choose a run"),
-            scale_key(self.scene.view),
+            scale_key(self.session.prefs),
             Key(either_way("left", "right", self._sort_by_next), "sort by another column", "sort", "← →"),
-            Key({"o": lambda: self._sort_by(self.scene.view.sort)}, "reverse the order"),
-            Key({"b": self._toggle_best}, "last or best values", "last" if self.scene.view.best else "best"),
+            Key({"o": lambda: self._sort_by(self.session.prefs.sort)}, "reverse the order"),
             Key(
-                {"m": lambda: self.scene.pages.append(Chooser(self.scene, self._metrics()))},
+                {"b": self._toggle_best}, "last or best values", "last" if self.session.prefs.best else "best"
+            ),
+            Key(
+                {"m": lambda: self.session.pages.append(Chooser(self.session, self._metrics()))},
                 "choose metrics",
                 "metrics",
             ),
         ]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        scene, inner = self.scene, width - BOX_MARGIN
+        session, inner = self.session, width - BOX_MARGIN
         self._note_configs()
         metrics = self._metrics()
         self._fields = self._choose_fields(metrics, inner)
-        self._listed = listed = self._sorted(self.search.narrow(scene.snapshot.runs, self._described))
-        place = next((place for place, run in enumerate(listed) if run.id == scene.focus and self._moved), 0)
+        self._listed = listed = self._sorted(self.search.narrow(session.snapshot.runs, self._described))
+        place = next(
+            (place for place, run in enumerate(listed) if run.id == session.focus and self._moved), 0
+        )
         self._table.index = place
-        scene.focus = listed[place].id if listed else scene.focus
-        wrong = [*troubles.of_sources(scene), *troubles.of_run(scene, scene.run)]
-        below = trouble_lines(scene, wrong, width, 2) if height > 9 else []
+        session.focus = listed[place].id if listed else session.focus
+        wrong = [*notices.of_sources(session), *notices.of_run(session, session.run)]
+        below = notice_lines(session, wrong, width, 2) if height > 9 else []
         room = height - len(below) - FRAME_ROWS
         lines = self._table.draw(
             [self._column(one) for one in self._fields], len(listed), inner, room, self._open
         )
-        lines += preview(scene, listed, metrics, inner, room - len(lines))
+        lines += preview(session, listed, metrics, inner, room - len(lines))
         self._prefer([listed[row].id for row in self._table.shown])
         corner = join(
-            [self._table.position(), [Span("best" if scene.view.best else "last", MUTED, self._toggle_best)]]
+            [
+                self._table.position(),
+                [Span("best" if session.prefs.best else "last", MUTED, self._toggle_best)],
+            ]
         )
         return [
             self._title(width),
-            *box(lines, width, room + 2, [Span("runs", ACCENT)], corner, scene.tabs),
+            *box(lines, width, room + 2, [Span("runs", ACCENT)], corner, session.tabs),
             *below,
         ]
 
     def _title(self, width: int) -> Line:
-        scene = self.scene
-        runs = scene.snapshot.runs
-        states = Counter(one.state for run in runs if run.loaded == 1 and (one := scene.monitor.known(run)))
+        session = self.session
+        runs = session.snapshot.runs
+        states = Counter(one.state for run in runs if run.loaded == 1 and (one := session.monitor.known(run)))
         counts = [
             [Span(f"{palette.of_state(state)[0]} {count} {state}", ink(palette.of_state(state)[1]))]
             for state, count in states.most_common()
         ]
         loading = sum(run.loaded < 1 for run in runs)
-        left = [gap(1), Span(shorten(" ".join(scene.paths), width // 4), BOLD), gap(2), *join(counts, gap(2))]
+        left = [
+            gap(1),
+            Span(shorten(" ".join(session.paths), width // 4), BOLD),
+            gap(2),
+            *join(counts, gap(2)),
+        ]
         total = phrases.joined([f"loading {loading}" * bool(loading), phrases.count(len(runs), "run")])
         return spread(left, [Span(total + " ", MUTED)], width)
 
     def _note_configs(self) -> None:
-        runs = self.scene.snapshot.runs
+        runs = self.session.snapshot.runs
         sources = [(run.id, id(run.config) if run.config else 0) for run in runs]
         if sources != self._sources:
             self._sources = list(sources)
@@ -115,19 +127,19 @@ class Runs(Page):
 
     def _metrics(self) -> list[str]:
         """The user's choice, or else the main metrics that most runs have, evaluations first."""
-        if self.scene.view.columns is not None:
-            return list(self.scene.view.columns)
-        sample = [run for run in self.scene.snapshot.runs if run.series][:20]
+        if self.session.prefs.columns is not None:
+            return list(self.session.prefs.columns)
+        sample = [run for run in self.session.snapshot.runs if run.series][:20]
         votes = Counter(series.key for run in sample for series in headline(run, 4))
         return sorted((key for key, _ in votes.most_common(4)), key=lambda key: key.startswith("train"))[:3]
 
-    def _choose_fields(self, keys: list[str], width: int) -> list[Field]:
+    def _choose_fields(self, keys: list[str], width: int) -> list[RunColumn]:
         """The most telling first, so that a narrow screen has them."""
-        make = Fields(self.scene, width)
-        assessments = [one for run in self.scene.snapshot.runs if (one := self.scene.monitor.known(run))]
+        make = RunColumns(self.session, width)
+        assessments = [one for run in self.session.snapshot.runs if (one := self.session.monitor.known(run))]
         metrics = [make.metric(key) for key in keys]
         settings = [make.setting(key, self._configs) for key in self._differing]
-        early = len(metrics) if width > 110 or self.scene.view.columns is not None else 1
+        early = len(metrics) if width > 110 or self.session.prefs.columns is not None else 1
         return [
             make.name(),
             make.state(),
@@ -142,11 +154,11 @@ class Runs(Page):
             *settings[1:],
         ]
 
-    def _column(self, field: Field) -> Column:
-        view = self.scene.view
-        marked = field.id == view.sort
-        return Column(
-            field.title + (" ↑" if view.reverse else " ↓") * marked,
+    def _column(self, field: RunColumn) -> TableColumn:
+        prefs = self.session.prefs
+        marked = field.id == prefs.sort
+        return TableColumn(
+            field.title + (" ↑" if prefs.reverse else " ↓") * marked,
             lambda row: field.cell(self._listed[row]),
             field.right,
             60,
@@ -156,58 +168,58 @@ class Runs(Page):
 
     def _described(self, run: Run) -> str:
         """For the filter: its name, state, kinds of alert, and settings such as lr=0.01."""
-        assessment, config = self.scene.monitor.assess(run), self._configs[run.id]
+        assessment, config = self.session.monitor.assess(run), self._configs[run.id]
         settings = (f"{key}={spell(config[key])}" for key in self._differing if key in config)
         kinds = (alert.kind for alert in assessment.alerts)
         return " ".join([run.name, assessment.state, *kinds, *settings])
 
     def _sorted(self, runs: list[Run]) -> list[Run]:
         """Best first; runs that lack the figure come last either way."""
-        view = self.scene.view
+        prefs = self.session.prefs
         runs.sort(key=lambda run: in_natural_order(run.name))
-        order = next((field.order for field in self._fields if field.id == view.sort), None)
+        order = next((field.order for field in self._fields if field.id == prefs.sort), None)
         keyed = [(order(run) if order else 0, run) for run in runs]
         ranked = sorted(
-            (pair for pair in keyed if pair[0] is not None), key=lambda pair: pair[0], reverse=view.reverse
+            (pair for pair in keyed if pair[0] is not None), key=lambda pair: pair[0], reverse=prefs.reverse
         )
         return [run for _, run in ranked] + [run for key, run in keyed if key is None]
 
     def _prefer(self, ids: list[str]) -> None:
-        if ids != self._preferred and not self.scene.snapshot.scanned:
+        if ids != self._preferred and not self.session.snapshot.scanned:
             self._preferred = ids
-            self.scene.loader.prefer(ids)
+            self.session.loader.prefer(ids)
 
     def _move(self, by: int) -> None:
         self._table.move(by)
         if self._listed:
-            self.scene.focus, self._moved = self._listed[self._table.index].id, True
+            self.session.focus, self._moved = self._listed[self._table.index].id, True
 
     def _open(self) -> None:
         self._move(0)
-        self.scene.pages.append(Overview(self.scene))
+        self.session.pages.append(Overview(self.session))
 
     def _pick(self) -> None:
         if self._listed:
-            self.scene.toggle_pick(self._listed[self._table.index])
+            self.session.toggle_pick(self._listed[self._table.index])
             self._move(1)
 
     def _pick_all(self) -> None:
-        if self.scene.view.picked:
-            self.scene.view.picked.clear()
+        if self.session.prefs.picked:
+            self.session.prefs.picked.clear()
             return
         for run in self._listed[:_MOST_PICKED_AT_ONCE]:
-            self.scene.toggle_pick(run)
+            self.session.toggle_pick(run)
 
     def _sort_by(self, id: str) -> None:
-        view = self.scene.view
-        view.sort, view.reverse = id, id == view.sort and not view.reverse
+        prefs = self.session.prefs
+        prefs.sort, prefs.reverse = id, id == prefs.sort and not prefs.reverse
         self._moved = False
 
     def _sort_by_next(self, by: int) -> None:
         ids = [field.id for field in self._fields if field.order]
-        place = (ids.index(self.scene.view.sort) if self.scene.view.sort in ids else 0) + by
+        place = (ids.index(self.session.prefs.sort) if self.session.prefs.sort in ids else 0) + by
         if 0 <= place < len(ids):
             self._sort_by(ids[place])
 
     def _toggle_best(self) -> None:
-        self.scene.view.best = not self.scene.view.best
+        self.session.prefs.best = not self.session.prefs.best

@@ -13,7 +13,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.model.media import Decoded, Image, Media
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.page import INSIDE
-from tuimon.ui.pages.gallery import Gallery
+from tuimon.ui.pages.media.gallery import Gallery
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Pixels
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_PIXELS = 64_000_000
 
 
-class Placed(NamedTuple):
+class Placement(NamedTuple):
     """A picture and the cells that it covers, for terminals that can show its real pixels."""
 
     pixels: Pixels
@@ -34,7 +34,7 @@ class Placed(NamedTuple):
 class Images(Gallery["Pixels"]):
     name = "images"
     kind = "image"
-    placed: Placed | None = None
+    placed: Placement | None = None
     _drawn: tuple[Pixels, tuple[int, int], list[Line]] | None = None
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -63,7 +63,7 @@ class Images(Gallery["Pixels"]):
         if not (self._drawn and self._drawn[0] is piece and self._drawn[1] == size):
             self._drawn = piece, size, _half_blocks(piece, *size)
         left, top = (width - size[0]) // 2, (height - size[1]) // 2
-        self.placed = Placed(piece, INSIDE[0] + left, INSIDE[1] + 1 + top, *size)
+        self.placed = Placement(piece, INSIDE[0] + left, INSIDE[1] + 1 + top, *size)
         return [[]] * top + [[gap(left), *line] for line in self._drawn[2]]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from textual.app import App
 
-from tuimon.ui.pages.images import Placed
+from tuimon.ui.pages.media.images import Placement
 
 _CRISP_SIZE = 800
 
@@ -16,10 +16,10 @@ _CRISP_SIZE = 800
 class Graphics:
     def __init__(self, app: App[int]) -> None:
         self._app = app
-        self._placed: Placed | None = None
+        self._placed: Placement | None = None
         self._widget: Any = None
 
-    def show(self, placed: Placed | None) -> None:
+    def show(self, placed: Placement | None) -> None:
         before, self._placed = self._placed, placed
         if placed is before or (
             placed and before and placed.pixels is before.pixels and placed[1:] == before[1:]
@@ -44,7 +44,7 @@ class Graphics:
         return widget.Image if renderable.Image in (renderable.SixelImage, renderable.TGPImage) else None
 
 
-def _crisp(placed: Placed) -> Any:
+def _crisp(placed: Placement) -> Any:
     """Small pictures are enlarged here, in whole pixels, since the terminal would blur them."""
     from PIL.Image import Resampling
 

@@ -14,21 +14,21 @@ from tuimon.analysis.metrics.metric_names import direction
 from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.text import in_natural_order
-from tuimon.ui import curves
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN, ink
-from tuimon.ui.drawing.parts import bar
+from tuimon.ui.drawing.shapes import bar
 from tuimon.ui.drawing.sparkline import Spark, sparkline
-from tuimon.ui.header import bar_tones, state_badge
-from tuimon.ui.scene import Scene
-from tuimon.ui.troubles import alert_style
+from tuimon.ui.parts import curves
+from tuimon.ui.parts.header import bar_tones, state_badge
+from tuimon.ui.parts.notices import alert_style
+from tuimon.ui.state.session import ViewerSession
 
 _STATES = ("failed", "dead", "stalled", "disconnected", "running", "stopped", "finished", "unknown")
 _MISSING = [Span("–", MUTED)]
 
 
-class Field(NamedTuple):
+class RunColumn(NamedTuple):
     id: str
     title: str
     cell: Callable[[Run], Line]
@@ -36,24 +36,24 @@ class Field(NamedTuple):
     right: bool = False
 
 
-class Fields:
-    def __init__(self, scene: Scene, width: int) -> None:
-        self._scene = scene
-        self._assess = scene.monitor.assess
+class RunColumns:
+    def __init__(self, session: ViewerSession, width: int) -> None:
+        self._session = session
+        self._assess = session.monitor.assess
         self._width = width
 
-    def name(self) -> Field:
-        return Field("run", "  run", self._name, lambda run: in_natural_order(run.name))
+    def name(self) -> RunColumn:
+        return RunColumn("run", "  run", self._name, lambda run: in_natural_order(run.name))
 
-    def state(self) -> Field:
-        return Field("state", "state", self._state, lambda run: _STATES.index(self._assess(run).state))
+    def state(self) -> RunColumn:
+        return RunColumn("state", "state", self._state, lambda run: _STATES.index(self._assess(run).state))
 
-    def progress(self) -> Field:
-        return Field(
+    def progress(self) -> RunColumn:
+        return RunColumn(
             "progress", "progress", self._progress, lambda run: (phrases.share_done(run) or 0, run.step or 0)
         )
 
-    def eta(self) -> Field:
+    def eta(self) -> RunColumn:
         def seconds(run: Run) -> float | None:
             eta = self._assess(run).eta
             return eta.seconds if eta else None
@@ -61,18 +61,18 @@ class Fields:
         def cell(run: Run) -> Line:
             return [] if (left := seconds(run)) is None else [Span(humanize.duration(left))]
 
-        return Field("eta", "ETA", cell, seconds, right=True)
+        return RunColumn("eta", "ETA", cell, seconds, right=True)
 
-    def alerts(self) -> Field:
+    def alerts(self) -> RunColumn:
         def cell(run: Run) -> Line:
             kinds = {alert.kind: alert for alert in self._assess(run).alerts}
             first = next(iter(kinds.values()), None)
             more = f" +{len(kinds) - 1}" * (len(kinds) > 1)
             return [Span(first.kind + more, alert_style(first))] if first else []
 
-        return Field("alerts", "alerts", cell, lambda run: -len(self._assess(run).alerts))
+        return RunColumn("alerts", "alerts", cell, lambda run: -len(self._assess(run).alerts))
 
-    def metric(self, key: str) -> Field:
+    def metric(self, key: str) -> RunColumn:
         sign = -1 if direction(key) == "max" else 1
 
         def order(run: Run) -> float | None:
@@ -87,12 +87,12 @@ class Fields:
                 else [Span(humanize.number(value), BOLD if math.isfinite(value) else BAD)]
             )
 
-        return Field(f"metric {key}", shorten(key, 20), cell, order, right=True)
+        return RunColumn(f"metric {key}", shorten(key, 20), cell, order, right=True)
 
-    def history(self, key: str) -> Field:
-        return Field("history", "", partial(self._sparkline, key))
+    def history(self, key: str) -> RunColumn:
+        return RunColumn("history", "", partial(self._sparkline, key))
 
-    def setting(self, key: str, configs: Mapping[str, Mapping[str, Any]]) -> Field:
+    def setting(self, key: str, configs: Mapping[str, Mapping[str, Any]]) -> RunColumn:
         def order(run: Run) -> tuple[float, list[Any]] | None:
             value = configs[run.id].get(key)
             if isinstance(value, int | float) and abs(value) < 1e300:
@@ -103,13 +103,13 @@ class Fields:
             config = configs[run.id]
             return [Span(shorten(spell(config[key]), 18), ink(palette.TEAL))] if key in config else _MISSING
 
-        return Field(f"config {key}", shorten(key, 16), cell, order, right=True)
+        return RunColumn(f"config {key}", shorten(key, 16), cell, order, right=True)
 
     def _name(self, run: Run) -> Line:
-        slot = self._scene.view.picked.get(run.id)
+        slot = self._session.prefs.picked.get(run.id)
         name = shorten(run.name, max(self._width // 4, 8))
         if slot is None:
-            return [gap(2), Span(name, BOLD if run.id == self._scene.focus else PLAIN)]
+            return [gap(2), Span(name, BOLD if run.id == self._session.focus else PLAIN)]
         letter, colour = palette.of_run(slot)
         return [Span(f"{letter} {name}", ink(colour, bold=True))]
 
@@ -129,7 +129,7 @@ class Fields:
         series = run.series.get(key)
         if series is None:
             return None
-        best = figures.best(series) if self._scene.view.best else None
+        best = figures.best(series) if self._session.prefs.best else None
         return best.value if best else phrases.current(series, run)
 
     def _sparkline(self, key: str, run: Run) -> Line:
@@ -137,6 +137,6 @@ class Fields:
         if series is None:
             return []
         steps = series.by_step.step
-        smoothing = curves.smoothing_for(series, run, self._scene.view.smoothing)
+        smoothing = curves.smoothing_for(series, run, self._session.prefs.smoothing)
         width, colour = min(max((self._width - 48) // 4, 6), 36), palette.of_split(series.split)
         return sparkline(series, Spark((steps[0], steps[-1]), width, 1, smoothing, colour))[0]

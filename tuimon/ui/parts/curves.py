@@ -16,7 +16,7 @@ from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.scene import Pick
+from tuimon.ui.state.session import Pick
 
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8

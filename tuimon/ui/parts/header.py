@@ -16,7 +16,7 @@ from tuimon.schema import TRAIN
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, shorten, spread, width_of
 from tuimon.ui.drawing.palette import BOLD, MUTED, ink
-from tuimon.ui.drawing.parts import bar
+from tuimon.ui.drawing.shapes import bar
 
 _NARROWEST_BAR = 10
 

@@ -14,11 +14,11 @@ from tuimon.store.media import MediaReader
 from tuimon.ui.background import Background
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
-from tuimon.ui.drawing.parts import BOX_MARGIN, notice
+from tuimon.ui.drawing.shapes import BOX_MARGIN, placeholder
 from tuimon.ui.page import FRAME_ROWS, Key, Page, Search, either_way
-from tuimon.ui.scene import Scene
-from tuimon.ui.step_slider import StepSlider
-from tuimon.ui.table import Scroll
+from tuimon.ui.parts.step_slider import StepSlider
+from tuimon.ui.parts.table import Scroll
+from tuimon.ui.state.session import ViewerSession
 
 Piece = TypeVar("Piece")
 
@@ -27,12 +27,12 @@ class Gallery(Page, Generic[Piece]):
     kind: str
     search: Search
 
-    def __init__(self, scene: Scene, step: float | None = None) -> None:
-        super().__init__(scene)
+    def __init__(self, session: ViewerSession, step: float | None = None) -> None:
+        super().__init__(session)
         self.search = Search()
         self._names = Scroll()
         self._slider = StepSlider(step)
-        self._reading = Background[tuple[Media, Piece]](scene)
+        self._reading = Background[tuple[Media, Piece]](session)
 
     @abstractmethod
     def prepare(self, decoded: Decoded) -> Piece:
@@ -48,18 +48,20 @@ class Gallery(Page, Generic[Piece]):
         return [*self._slider.keys(), names]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        inner, room, run = width - BOX_MARGIN, height - FRAME_ROWS, self.scene.run
+        inner, room, run = width - BOX_MARGIN, height - FRAME_ROWS, self.session.run
         by_name = self._by_name(run)
         if not by_name:
             why = "no name matches" if self.search.total else f"none; writer.log_{self.kind}() records them"
-            return self.framed(notice(why, inner, room), width, height)
+            return self.framed(placeholder(why, inner, room), width, height)
         names = list(by_name)
         strip = self._strip(names, inner)
         history = sorted(by_name[names[self._names.index]], key=lambda media: media.pointer.step)
         slider = self._slider.draw([media.pointer.step for media in history], inner)
         media = history[self._slider.index]
         read = self._reading.get(media, partial(self._load, run, media))
-        body = notice(read, inner, room - 2) if isinstance(read, str) else self.show(*read, inner, room - 2)
+        body = (
+            placeholder(read, inner, room - 2) if isinstance(read, str) else self.show(*read, inner, room - 2)
+        )
         corner = [Span(f"{self._names.index + 1} of {len(names)}", MUTED)]
         return self.framed([strip, *block(body, inner, room - 2), slider], width, height, corner)
 
@@ -86,7 +88,9 @@ class Gallery(Page, Generic[Piece]):
         return as_many_as_fit(parts, width, gap(2))
 
     def _load(self, run: Run, media: Media) -> tuple[Media, Piece]:
-        decoded = next(MediaReader(self.scene.loader, run).read([media]), RefusedError("the record is empty"))
+        decoded = next(
+            MediaReader(self.session.loader, run).read([media]), RefusedError("the record is empty")
+        )
         if isinstance(decoded, RefusedError):
             raise decoded
         return media, self.prepare(decoded)

@@ -7,16 +7,16 @@ from functools import lru_cache
 from tuimon.model.media import Decoded, Media, Text
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import MUTED
-from tuimon.ui.drawing.parts import wrap
+from tuimon.ui.drawing.shapes import wrap
 from tuimon.ui.page import Key, either_way
-from tuimon.ui.pages.gallery import Gallery
+from tuimon.ui.pages.media.gallery import Gallery
 
 LONGEST_SHOWN = 200_000
 
 _wrap = lru_cache(1)(wrap)
 
 
-class Texts(Gallery[str]):
+class TextPage(Gallery[str]):
     name = kind = "text"
     _top = 0
     _page = 1

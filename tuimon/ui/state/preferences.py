@@ -17,7 +17,7 @@ from tuimon.sources.paths import split_remote
 
 
 @dataclass
-class View:
+class Preferences:
     smoothing: Smoothing = field(default_factory=Smoothing)
     log: bool = False
     axis: Axis = "step"
@@ -40,19 +40,19 @@ def toggle(chosen: list[str], one: str) -> None:
         chosen.append(one)
 
 
-def recall(paths: list[str]) -> View:
+def recall(paths: list[str]) -> Preferences:
     try:
-        return msgspec.json.decode(_file(paths).read_bytes(), type=View)
+        return msgspec.json.decode(_file(paths).read_bytes(), type=Preferences)
     except (OSError, ValueError, msgspec.DecodeError):
-        return View()
+        return Preferences()
 
 
-def remember(paths: list[str], view: View) -> None:
+def remember(paths: list[str], prefs: Preferences) -> None:
     # A home folder that is full or read-only is no reason to stop watching.
     with suppress(OSError, ValueError):
         file = _file(paths)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(msgspec.json.encode(view))
+        file.write_bytes(msgspec.json.encode(prefs))
 
 
 def _file(paths: list[str]) -> Path:

@@ -65,7 +65,7 @@ def wrap(text: str, width: int, style: Style = palette.PLAIN) -> list[Line]:
     return [[Span(line.plain.rstrip(), style)] for line in Text(lines).wrap(_WRAPPER, max(width, 2))]
 
 
-def notice(text: str, width: int, height: int) -> list[Line]:
+def placeholder(text: str, width: int, height: int) -> list[Line]:
     """A few words in the middle of an empty space."""
     lines = [centre(line, width) for line in wrap(text, width, MUTED)]
     return block([[]] * ((height - len(lines)) // 2) + lines, width, height)

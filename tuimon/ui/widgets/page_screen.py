@@ -12,8 +12,7 @@ from typing import NamedTuple
 from tuimon.analysis.metrics.epochs import is_result
 from tuimon.ui.drawing.line import Line, Span, block, fit, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
-from tuimon.ui.drawing.parts import notice
-from tuimon.ui.footer import footer
+from tuimon.ui.drawing.shapes import placeholder
 from tuimon.ui.page import Key, Page
 from tuimon.ui.pages.alerts import Alerts
 from tuimon.ui.pages.chart import Chart
@@ -21,13 +20,14 @@ from tuimon.ui.pages.config import Config
 from tuimon.ui.pages.epochs import Epochs
 from tuimon.ui.pages.hardware import Hardware
 from tuimon.ui.pages.help import Help
-from tuimon.ui.pages.images import Images
 from tuimon.ui.pages.layers import Layers
+from tuimon.ui.pages.media.audio import AudioPage
+from tuimon.ui.pages.media.images import Images
+from tuimon.ui.pages.media.text import TextPage
 from tuimon.ui.pages.overview import Overview
 from tuimon.ui.pages.runs import Runs
-from tuimon.ui.pages.sounds import Sounds
-from tuimon.ui.pages.texts import Texts
-from tuimon.ui.scene import Scene
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.footer import footer
 
 _LONGEST_FILTER = 200
 
@@ -41,8 +41,8 @@ class _Tab(NamedTuple):
 
 
 class Viewer:
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, session: ViewerSession) -> None:
+        self.session = session
         self.closed = False
         self._typing = False
         self._touched = False
@@ -52,27 +52,27 @@ class Viewer:
 
     @property
     def page(self) -> Page:
-        return self.scene.pages[-1]
+        return self.session.pages[-1]
 
     def look(self) -> None:
         """Take the loader's newest snapshot."""
-        scene = self.scene
-        if scene.snapshot is not scene.loader.snapshot:
-            scene.snapshot, scene.stale = scene.loader.snapshot, True
+        session = self.session
+        if session.snapshot is not session.loader.snapshot:
+            session.snapshot, session.stale = session.loader.snapshot, True
             self._choose_first_page()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.scene.stale = self.scene.behind = False
-        self.scene.tabs = self._tab_strip(width)
+        self.session.stale = self.session.behind = False
+        self.session.tabs = self._tab_strip(width)
         body = block(self.page.draw(width, height - 1), width, height - 1)
         keys = [*self.page.keys(), *self._keys()]
-        foot = footer(keys, self.page.search, self.scene.message, width, typing=self._typing)
+        foot = footer(keys, self.page.search, self.session.message, width, typing=self._typing)
         self._lines, self._width = [*body, fit(foot, width)][:height], width
         return self._lines
 
     def apologise(self, error: Exception, width: int, height: int) -> list[Line]:
         text = f"tuimon could not draw this: {error!r}\nYour run is not affected. esc goes back, q quits."
-        return notice(text, width, height)
+        return placeholder(text, width, height)
 
     def press(self, name: str) -> None:
         """A character, or Textual's name for a key."""
@@ -100,16 +100,16 @@ class Viewer:
         self.page.wheel(by, x, y)
 
     def _note_input(self) -> None:
-        self._touched, self.scene.message = bool(self.scene.snapshot.runs), ""
+        self._touched, self.session.message = bool(self.session.snapshot.runs), ""
 
     def _choose_first_page(self) -> None:
         """Until the user does something, it is the table if there are several runs."""
-        scene = self.scene
-        wanted = Runs if len(scene.snapshot.runs) > 1 else Overview
-        if not (self._touched or (scene.pages and isinstance(scene.pages[0], wanted))):
-            scene.pages.clear()
-            scene.pages.append(wanted(scene))
-        scene.focus = scene.run.id
+        session = self.session
+        wanted = Runs if len(session.snapshot.runs) > 1 else Overview
+        if not (self._touched or (session.pages and isinstance(session.pages[0], wanted))):
+            session.pages.clear()
+            session.pages.append(wanted(session))
+        session.focus = session.run.id
 
     def _edit_filter(self, name: str) -> bool:
         search = self.page.search
@@ -125,7 +125,7 @@ class Viewer:
 
     def _keys(self) -> list[Key]:
         """Those that work on every page."""
-        pages, several = self.scene.pages, len(self.scene.snapshot.runs) > 1
+        pages, several = self.session.pages, len(self.session.snapshot.runs) > 1
         return [
             Key({"/": self._begin_filter}, "filter the list", "filter" if self.page.search else ""),
             Key(
@@ -139,26 +139,28 @@ class Viewer:
         ]
 
     def _tabs(self) -> list[_Tab]:
-        scene, run, page = self.scene, self.scene.run, self.page
+        session, run, page = self.session, self.session.run, self.page
         step = page.step if isinstance(page, Chart) else None
         kinds = run.media_kinds
         evaluated = any(is_result(series, run) for series in run.shown.values())
-        alerts = partial(Alerts, scene, of_all_runs=isinstance(page, Runs))
+        alerts = partial(Alerts, session, of_all_runs=isinstance(page, Runs))
         return [
-            _Tab("c", "config", "config, or its differences", partial(Config, scene), bool(run.config)),
-            _Tab("e", "epochs", "table of epochs", partial(Epochs, scene), evaluated),
-            _Tab("y", "layers", "layers and histograms", partial(Layers, scene, step), "histogram" in kinds),
-            _Tab("i", "images", "images and figures", partial(Images, scene, step), "image" in kinds),
-            _Tab("a", "audio", "audio", partial(Sounds, scene, step), "audio" in kinds),
-            _Tab("t", "text", "text", partial(Texts, scene, step), "text" in kinds),
+            _Tab("c", "config", "config, or its differences", partial(Config, session), bool(run.config)),
+            _Tab("e", "epochs", "table of epochs", partial(Epochs, session), evaluated),
+            _Tab(
+                "y", "layers", "layers and histograms", partial(Layers, session, step), "histogram" in kinds
+            ),
+            _Tab("i", "images", "images and figures", partial(Images, session, step), "image" in kinds),
+            _Tab("a", "audio", "audio", partial(AudioPage, session, step), "audio" in kinds),
+            _Tab("t", "text", "text", partial(TextPage, session, step), "text" in kinds),
             _Tab(
                 "g",
                 Hardware.name,
                 "GPUs and ranks",
-                partial(Hardware, scene),
-                bool(scene.gpus(run) or run.ranks),
+                partial(Hardware, session),
+                bool(session.gpus(run) or run.ranks),
             ),
-            _Tab("!", "alerts", "alerts and notes", alerts, bool(scene.monitor.assess(run).alerts)),
+            _Tab("!", "alerts", "alerts and notes", alerts, bool(session.monitor.assess(run).alerts)),
         ]
 
     def _tab_strip(self, width: int) -> Line:
@@ -176,22 +178,22 @@ class Viewer:
         """In place of another tab; its own key closes it."""
         page, open_now = tab.make(), self.page.name
         if open_now in (Help.name, *(other.name for other in self._tabs())):
-            self.scene.pages.pop()
+            self.session.pages.pop()
         if open_now != tab.name:
-            self.scene.pages.append(page)
+            self.session.pages.append(page)
 
     def _show_runs(self) -> None:
-        pages = self.scene.pages
+        pages = self.session.pages
         if isinstance(pages[0], Runs):
             del pages[1:]
         elif not isinstance(self.page, Runs):
-            pages[1:] = [Runs(self.scene)]
+            pages[1:] = [Runs(self.session)]
 
     def _help(self) -> None:
         if isinstance(self.page, Help):
             self._back()
         else:
-            self.scene.pages.append(Help(self.scene, self._keys()))
+            self.session.pages.append(Help(self.session, self._keys()))
 
     def _begin_filter(self) -> None:
         self._typing = self.page.search is not None
@@ -200,8 +202,8 @@ class Viewer:
         search = self.page.search
         if search and search.text:
             search.text = ""
-        elif len(self.scene.pages) > 1:
-            self.scene.pages.pop()
+        elif len(self.session.pages) > 1:
+            self.session.pages.pop()
 
     def _quit(self) -> None:
         self.closed = True
@@ -210,13 +212,13 @@ class Viewer:
         from tuimon.ui.drawing.svg import svg
 
         stem = re.sub(
-            r"[^\w.-]+", "-", f"tuimon-{self.scene.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}"
+            r"[^\w.-]+", "-", f"tuimon-{self.session.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}"
         )
         try:
             Path(f"{stem}.svg").write_text(
                 svg(self.draw(self._width, len(self._lines)), self._width), "utf-8"
             )
         except OSError as error:
-            self.scene.message = f"cannot save {stem}.svg: {error.strerror}"
+            self.session.message = f"cannot save {stem}.svg: {error.strerror}"
         else:
-            self.scene.message = f"saved {stem}.svg"
+            self.session.message = f"saved {stem}.svg"

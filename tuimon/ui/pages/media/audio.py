@@ -17,10 +17,10 @@ from tuimon.store.media import file_of
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import BOLD, MUTED
-from tuimon.ui.drawing.parts import wrap
 from tuimon.ui.drawing.plot import Look, plot
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.pages.gallery import Gallery
+from tuimon.ui.drawing.shapes import wrap
+from tuimon.ui.pages.media.gallery import Gallery
 
 
 class Sound(NamedTuple):
@@ -30,7 +30,7 @@ class Sound(NamedTuple):
     channels: int
 
 
-class Sounds(Gallery[Sound]):
+class AudioPage(Gallery[Sound]):
     name = kind = "audio"
 
     def prepare(self, decoded: Decoded) -> Sound:
@@ -48,7 +48,7 @@ class Sounds(Gallery[Sound]):
         facts = join(
             [[Span(humanize.interval(piece.seconds), BOLD)], [Span(f"{piece.rate:,} Hz")], [Span(channels)]]
         )
-        host = self.scene.run.ssh_host
+        host = self.session.run.ssh_host
         place = "inside " * (media.pointer.file is None) + f"{host}:" * bool(host) + file_of(media)
         below = [facts, *wrap(place, width, MUTED)]
         curve = Curve(piece.waveform, piece.waveform.step, RAW, palette.VIOLET)

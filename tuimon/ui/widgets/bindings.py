@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from tuimon.ui.page import Key, either_way
-from tuimon.ui.view import View
+from tuimon.ui.state.preferences import Preferences
 
 
-def smoothing_keys(view: View) -> list[Key]:
+def smoothing_keys(prefs: Preferences) -> list[Key]:
     def next_kind() -> None:
-        view.smoothing = view.smoothing.next_kind()
+        prefs.smoothing = prefs.smoothing.next_kind()
 
     def stronger(by: int) -> None:
-        view.smoothing = view.smoothing.stronger(by)
+        prefs.smoothing = prefs.smoothing.stronger(by)
 
     return [
         Key({"s": next_kind}, "median, mean, EMA, none", "smooth"),
@@ -19,8 +19,8 @@ def smoothing_keys(view: View) -> list[Key]:
     ]
 
 
-def scale_key(view: View, hint: str = "") -> Key:
+def scale_key(prefs: Preferences, hint: str = "") -> Key:
     def flip() -> None:
-        view.log = not view.log
+        prefs.log = not prefs.log
 
     return Key({"l": flip}, "log scale", hint)

@@ -11,7 +11,7 @@ from tuimon.model.run import Run
 from tuimon.store.loader import Loader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
-from tuimon.ui.view import View
+from tuimon.ui.state.preferences import Preferences
 
 if TYPE_CHECKING:
     from tuimon.ui.page import Page
@@ -23,11 +23,11 @@ class Pick(NamedTuple):
     colour: str
 
 
-class Scene:
-    def __init__(self, loader: Loader, paths: list[str], view: View, monitor: Monitor) -> None:
+class ViewerSession:
+    def __init__(self, loader: Loader, paths: list[str], prefs: Preferences, monitor: Monitor) -> None:
         self.loader = loader
         self.paths = paths
-        self.view = view
+        self.prefs = prefs
         self.monitor = monitor
         self.snapshot = loader.snapshot
         self.pages: list[Page] = []  # the last is on show
@@ -52,15 +52,15 @@ class Scene:
     @property
     def compared(self) -> list[Pick]:
         """The run in focus and then the picked ones; nothing unless that makes two."""
-        focus, picked = self.run, self.view.picked
+        focus, picked = self.run, self.prefs.picked
         others = [run for run in self.snapshot.runs if run.id in picked and run is not focus]
         others.sort(key=lambda run: picked[run.id])
         slots = [(run, picked.get(run.id, self._free_slot())) for run in (focus, *others)]
         return [Pick(run, *palette.of_run(slot)) for run, slot in slots] if others else []
 
     def toggle_pick(self, run: Run) -> None:
-        if self.view.picked.pop(run.id, None) is None:
-            self.view.picked[run.id] = self._free_slot()
+        if self.prefs.picked.pop(run.id, None) is None:
+            self.prefs.picked[run.id] = self._free_slot()
 
     def gpus(self, run: Run) -> tuple[GpuHistory, ...]:
         """As the writer reports them, or else those of the machine that holds the files."""
@@ -68,4 +68,4 @@ class Scene:
         return run.gpus or tuple(history for history in machine if run.host in (None, history.host))
 
     def _free_slot(self) -> int:
-        return min(set(range(len(self.view.picked) + 1)) - set(self.view.picked.values()))
+        return min(set(range(len(self.prefs.picked) + 1)) - set(self.prefs.picked.values()))

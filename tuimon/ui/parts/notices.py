@@ -10,12 +10,12 @@ from tuimon.analysis.health.assessment import Alert
 from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.ui.drawing.palette import BAD, MUTED, WARNING
-from tuimon.ui.scene import Scene
+from tuimon.ui.state.session import ViewerSession
 
 _GRAVE_ALERTS = ("nonfinite", "diverging", "stalled")
 
 
-class Trouble(NamedTuple):
+class Notice(NamedTuple):
     sign: str
     style: Style
     text: str
@@ -27,9 +27,9 @@ def alert_style(alert: Alert) -> Style:
     return BAD if alert.kind in _GRAVE_ALERTS else WARNING
 
 
-def of_state(scene: Scene, run: Run) -> list[Trouble]:
+def of_state(session: ViewerSession, run: Run) -> list[Notice]:
     """Why the run is in its state, unless all is well."""
-    assessment = scene.monitor.assess(run)
+    assessment = session.monitor.assess(run)
     told = assessment.state == "stalled" and any(alert.kind == "stalled" for alert in assessment.alerts)
     # The source's own problem says why a link is down.
     if (
@@ -39,17 +39,17 @@ def of_state(scene: Scene, run: Run) -> list[Trouble]:
     ):
         return []
     style = {"failed": BAD, "dead": BAD, "stalled": WARNING}.get(assessment.state)
-    return [Trouble("!" if style else "·", style or MUTED, f"{assessment.state}: {assessment.reason}", run)]
+    return [Notice("!" if style else "·", style or MUTED, f"{assessment.state}: {assessment.reason}", run)]
 
 
-def of_run(scene: Scene, run: Run) -> list[Trouble]:
-    assessment = scene.monitor.assess(run)
+def of_run(session: ViewerSession, run: Run) -> list[Notice]:
+    assessment = session.monitor.assess(run)
     return [
-        *of_state(scene, run),
-        *(Trouble("!", alert_style(alert), alert.message, run, alert) for alert in assessment.alerts),
-        *(Trouble("·", MUTED, note, run) for note in phrases.notes(run, assessment)),
+        *of_state(session, run),
+        *(Notice("!", alert_style(alert), alert.message, run, alert) for alert in assessment.alerts),
+        *(Notice("·", MUTED, note, run) for note in phrases.notes(run, assessment)),
     ]
 
 
-def of_sources(scene: Scene) -> list[Trouble]:
-    return [Trouble("!", WARNING, problem.text) for problem in scene.snapshot.problems]
+def of_sources(session: ViewerSession) -> list[Notice]:
+    return [Notice("!", WARNING, problem.text) for problem in session.snapshot.problems]

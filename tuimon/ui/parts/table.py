@@ -14,7 +14,7 @@ _GAP = 2
 _EVERYTHING = 10**9
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     title: str
     cell: Callable[[int], Line]
     right: bool = False
@@ -56,7 +56,7 @@ def moving_keys(move: Callable[[int], object], page: int, help: str) -> list[Key
     ]
 
 
-class Table(Scroll):
+class TableView(Scroll):
     def __init__(self, *, frozen: int = 1, on_select: Action | None = None) -> None:
         super().__init__()
         self._on_select = on_select  # when another row is clicked
@@ -73,7 +73,12 @@ class Table(Scroll):
         return Key(either_way("left", "right", self._shift), "more columns", hint, "← →")
 
     def draw(
-        self, columns: Sequence[Column], count: int, width: int, height: int, on_row: Action | None = None
+        self,
+        columns: Sequence[TableColumn],
+        count: int,
+        width: int,
+        height: int,
+        on_row: Action | None = None,
     ) -> list[Line]:
         """`on_row` is called when the selected row is clicked."""
         rows = self.window(count, height - 1)
@@ -92,7 +97,7 @@ class Table(Scroll):
             *(clickable(fit(line, width), partial(self._choose, row, on_row)) for row, line in body),
         ]
 
-    def _lines(self, columns: Sequence[Column], rows: range, width: int) -> tuple[list[Line], int]:
+    def _lines(self, columns: Sequence[TableColumn], rows: range, width: int) -> tuple[list[Line], int]:
         """The heading and the rows, and the last column that fits."""
         lines: list[Line] = [[gap(1)], *([Span("▌" if row == self.index else " ", ACCENT)] for row in rows)]
         used, last = 1, -1

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tuimon.analysis import humanize
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, MUTED
-from tuimon.ui.drawing.parts import slider
+from tuimon.ui.drawing.shapes import slider
 from tuimon.ui.page import Key, either_way
 
 
