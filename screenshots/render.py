@@ -6,16 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tuimon.analysis.health.monitor import Monitor
-from tuimon.store.catalog import Options
-from tuimon.store.loader import Loader
+from tests.ui.viewer import Viewer
 from tuimon.ui.drawing.svg import DARK, Theme, svg
-from tuimon.ui.state.preferences import Preferences
-from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.page_screen import Viewer
 
 HERE = Path(__file__).parent
 SMALL, LARGE = (80, 24), (132, 38)
@@ -39,25 +34,15 @@ def stopped_afterwards(*processes):
 
 
 def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True):
-    with Loader([path], Options(live=True)) as loader:
-        while not ((runs := loader.catch_up().runs) and all(map(when, runs))):
+    with closing(Viewer(Path(path), size, clock=time.time, live=True)) as viewer:
+        while not (viewer.session.runs and all(map(when, viewer.session.runs))):
             time.sleep(0.2)
-        viewer = Viewer(ViewerSession(loader, [path], Preferences(), Monitor()))
+            viewer.reread()
         for key in keys.split():
-            settled(viewer, size)
             viewer.press(key)
-        drawing = svg(settled(viewer, size), size[0], theme)
+        drawing = svg(viewer.lines, size[0], theme)
     subprocess.run(["rsvg-convert", "-o", HERE / f"{name}.png"], input=drawing.encode(), check=True)
     print(f"{name}.png")
-
-
-def settled(viewer, size):
-    """Once media have been read."""
-    while True:
-        lines = viewer.draw(*size)
-        time.sleep(0.2)
-        if not viewer.session.stale and not any("loading…" in span.text for line in lines for span in line):
-            return lines
 
 
 def training_past(step):

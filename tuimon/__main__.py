@@ -5,13 +5,15 @@ import os
 import signal
 import sys
 
-from tuimon.cli.arguments import parse
-from tuimon.report.streams import complain
-
-_LAST_SECONDS = 5
+_LAST_SECONDS = 3
 
 
 def main() -> int:
+    if sys.platform == "win32":
+        sys.exit("tuimon: the command does not run on Windows itself; install and run it inside WSL")
+    from tuimon.cli.arguments import parse
+    from tuimon.report.streams import complain
+
     _tune()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -48,8 +50,6 @@ def _tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # tensorboardX would import torch, which takes seconds, and `export` has no use for it.
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
-    # Once glibc has freed a block this large, it keeps smaller ones instead of mapping fresh pages for each.
-    bytes(31 << 20)
 
 
 if __name__ == "__main__":

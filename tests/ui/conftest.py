@@ -7,7 +7,7 @@ import pytest
 
 import tuimon
 from tests.runs import START, learning, rows, write_attempt
-from tests.ui.screen import NOW, Screen
+from tests.ui.viewer import NOW, Viewer
 from tuimon.model.hardware import Gpu, GpuHistory
 from tuimon.model.run import Pass, Vitals
 
@@ -23,16 +23,18 @@ def _in_utc(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def show():
+def show(caplog):
     screens = []
 
     def open_screen(*arguments, **options):
-        screens.append(Screen(*arguments, **options))
+        screens.append(Viewer(*arguments, **options))
         return screens[-1]
 
     yield open_screen
     for screen in screens:
-        screen.loader.close()
+        screen.close()
+    if not any(screen.may_fail for screen in screens):
+        assert not [record.exc_text for record in caplog.get_records("call") if record.exc_info]
 
 
 @pytest.fixture
@@ -96,8 +98,7 @@ def under_way(show, full_run):
             passes=(Pass("train", 13, 40, 100),),
             gpus=(GpuHistory("gpu3", gpus[0], (20, 90, 97, 60, 97)), GpuHistory("gpu3", gpus[1], ())),
         )
-        screen.loader.snapshot = replace(screen.loader.snapshot, runs=(run,))
-        screen.viewer.look()
+        screen.replace_run(run)
         return screen
 
     return open_screen

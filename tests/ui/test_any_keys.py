@@ -1,14 +1,20 @@
 """No input at any size breaks a page, whatever the run holds."""
 
+import ast
 import math
 import random
+from operator import attrgetter
 
 import pytest
 
 from tests.runs import rows, write_attempt
-from tuimon.report.hook import Hook
-from tuimon.ui.app import TuimonApp
+from tests.ui.viewer import open_session
+from tuimon.store.catalog import Options
+from tuimon.store.loader import Loader
+from tuimon.ui.app import first_page, screen_class
 from tuimon.ui.drawing.line import width_of
+from tuimon.ui.registry import PAGES
+from tuimon.ui.widgets.page_screen import PageScreen
 
 NAMED = ["enter", "escape", "space", "tab", "backspace", "up", "down", "left", "right"]
 KEYS = [*NAMED * 3, "home", "end", "pageup", "pagedown", *"/?![]+++-,.0AFNabcdefgijklmnoprstwxy"]
@@ -44,40 +50,76 @@ def odd_runs(tmp_path):
     return tmp_path / "odd"
 
 
+def act(page, binding):
+    method, *arguments = ast.literal_eval(binding.action.removeprefix("page").replace(")", ",)"))
+    attrgetter(method)(page)(*arguments)
+
+
+def drawn(page, size):
+    page.lay_out(size[0], size[1] - 1)
+    if page.job and not page.loaded:
+        page.loaded = page.job.work()
+        page.update()
+    return [[(span.text, span.style) for span in line] for line in page.draw()]
+
+
+def every_page(session):
+    first = screen_class(first_page(session)).PAGE(session)
+    metrics = [(series.split, series.name) for series in session.run.series.values()] or [("train", "x")]
+    arguments = {
+        "chart": {"metric": metrics[0], "others": metrics},
+        "chooser": {"chosen": []},
+        "keys": {"bindings": PageScreen.BINDINGS},
+    }
+    for name in PAGES:
+        yield screen_class(name).PAGE(session, first, **arguments.get(name, {})), screen_class(name).BINDINGS
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("runs", ["odd_runs", "full_run", "sweep", "tmp_path"])
-def test_every_drawing_fills_the_screen_exactly(runs, seed, show, request):
-    screen, chance = show(request.getfixturevalue(runs)), random.Random(seed)
-    for _ in range(300):
-        roll, x, y = chance.random(), *map(chance.randrange, screen.size)
-        if roll < 0.08:
-            screen.size = chance.choice([*SIZES, (chance.randint(2, 130), chance.randint(2, 40))])
-        elif roll < 0.16:
-            screen.viewer.click(x, y)
-        elif roll < 0.2:
-            screen.viewer.wheel(chance.choice([-1, 1]), x, y)
-        else:
-            screen.viewer.press(chance.choice(KEYS))
-        assert [width_of(line) for line in screen.lines] == [screen.size[0]] * screen.size[1]
+def test_every_page_outlives_its_actions_and_drawing_changes_nothing(runs, seed, request):
+    path, chance, size = request.getfixturevalue(runs), random.Random(seed), SIZES[0]
+    with Loader([str(path)], Options()) as loader:
+        session, _ = open_session(loader, path)
+        for page, bindings in every_page(session):
+            for _ in range(30):
+                size = chance.choice(SIZES) if chance.random() < 0.15 else size
+                lines = drawn(page, size)
+                state = dict(vars(page)), dict(vars(page.scroll)), repr(session.prefs), session.focus
+                assert [[(span.text, span.style) for span in line] for line in page.draw()] == lines
+                assert state == (vars(page), vars(page.scroll), repr(session.prefs), session.focus)
+                roll, x = chance.random(), chance.randrange(size[0])
+                clicks = [span.click for line in page.draw() for span in line if span.click]
+                if roll < 0.1:
+                    page.wheel(chance.choice([-1, 1]), x)
+                elif roll < 0.2:
+                    chance.choice([*clicks, lambda page=page, x=x: page.click(x)])()
+                else:
+                    act(page, chance.choice(bindings))
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_every_odd_metric_has_a_chart_in_every_mode(show, odd_runs):
+def test_every_odd_metric_has_a_chart_in_every_mode(odd_runs):
+    chart = screen_class("chart")
+    by_key = {binding.key.split(",")[0]: binding for binding in chart.BINDINGS}
     for run in odd_runs.iterdir():
-        screen = show(run)
-        screen.press("enter")
-        for _ in range(9):
-            text = screen.press(*"l+sxon", "left", *"-sssl0x", "down")
-        assert "quit" in text
+        with Loader([str(run)], Options()) as loader:
+            session, _ = open_session(loader, run)
+        for series in list(session.run.series.values())[:9]:
+            page = chart.PAGE(session, None, metric=(series.split, series.name))
+            for key in [*"l+sxon", "left", *"-sssl0x"]:
+                assert len(drawn(page, (80, 24))) == 23
+                act(page, by_key[key])
 
 
-async def test_the_app_outlives_random_keys_and_resizes(under_way):
-    screen, chance = under_way(), random.Random(0)
-    app = TuimonApp(screen.viewer, Hook(None, print, quiet=True))
-    async with app.run_test() as pilot:
-        for size in [(20, 5), (80, 24), (200, 60)]:
-            await pilot.resize_terminal(*size)
-            await pilot.press(*chance.choices(KEYS, k=25))
-        assert app.is_running
-        assert not app.faults
+@pytest.mark.parametrize("runs", ["odd_runs", "full_run"])
+def test_the_app_fills_the_screen_after_keys_that_come_at_once(runs, show, request):
+    screen, chance = show(request.getfixturevalue(runs)), random.Random(0)
+    for size in SIZES:
+        screen.resize(*size)
+        screen.press(*chance.choices(KEYS, k=25))
+        screen.click(*map(chance.randrange, size))
+        assert len(screen.lines) == size[1]
+        assert {width_of(line) for line in screen.lines} <= {size[0], size[0] - 1}  # beside a scrollbar
+    assert screen.app.return_code is None

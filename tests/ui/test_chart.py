@@ -134,9 +134,9 @@ def test_marks_lead_to_the_restart_the_nan_and_the_spike(under_way):
 def test_the_wheel_zooms_and_a_click_sets_the_cursor(chart_of):
     screen = chart_of(range(1000), float)
     assert "zoomed" not in screen.text
-    screen.viewer.wheel(-1, 8, 10)
+    screen.wheel(-1, 8, 10)
     assert "zoomed" in screen.text
-    screen.viewer.click(43, 10)
+    screen.click(43, 10)
     assert 230 < int(re.search(r"step (\d+)  raw", screen.text)[1]) < 270
 
 

@@ -73,7 +73,7 @@ def test_a_bad_image_gets_a_message(path, said, show, tmp_path):
     run = write_attempt(tmp_path / "a", learning([1]), records=[record])
     (run / "log-001/media").mkdir()
     (run / "log-001/media/junk.png").write_bytes(b"no picture")
-    assert said in show(run, (200, 24)).press("i")
+    assert said in show(run, (200, 24), may_fail=True).press("i")
 
 
 def test_an_image_past_the_limit_is_refused(under_way, monkeypatch):

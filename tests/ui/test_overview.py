@@ -25,9 +25,7 @@ def test_shows_progress_rate_elapsed_eta_and_the_clock(under_way):
 def test_a_validation_pass_shows_its_running_means(under_way):
     screen = under_way()
     passes = (Pass("train", 13, 40, 100), Pass("val", 13, 5, 20, {"acc": 0.75, "loss": 0.5}))
-    screen.session.snapshot = replace(
-        screen.session.snapshot, runs=(replace(screen.session.run, passes=passes),)
-    )
+    screen.replace_run(replace(screen.session.run, passes=passes))
     assert "25%  5/20" in screen.line_with("loss 0.5000  acc 0.7500")
 
 
@@ -148,7 +146,7 @@ def test_the_filter_counts_matches_as_you_type(show, plain_run):
 def test_letters_typed_into_the_filter_are_no_commands(show, plain_run):
     screen = show(plain_run)
     assert "no metric matches" in screen.press(*"/quit")
-    assert not screen.viewer.closed
+    assert screen.app.return_code is None
 
 
 def test_a_pinned_metric_moves_to_the_top(show, plain_run):

@@ -1,7 +1,6 @@
 """Each command gives its exit status, and imports what it needs as it runs, to start quickly."""
 
-from __future__ import annotations
-
+import codecs
 import json
 import os
 import sys
@@ -9,6 +8,7 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from tuimon.cli import fault_log
 from tuimon.model.snapshot import Snapshot
 from tuimon.report.streams import complain
 from tuimon.sources.paths import UsageError
@@ -19,7 +19,8 @@ from tuimon.store.loader import Loader
 def run(args: Namespace) -> int:
     commands = {"watch": _watch, "status": _status, "export": _export, "wait": _wait, "demo": _demo}
     try:
-        return commands[args.command](args)
+        with fault_log.recording():
+            return commands[args.command](args)
     except UsageError as error:
         complain(str(error))
         return 2
@@ -34,11 +35,13 @@ def _open(args: Namespace, *, live: bool = False, preview: bool = False) -> Load
 def _watch(args: Namespace) -> int:
     args.paths = args.paths or ["."]
     on_screen = sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
+    if on_screen and codecs.lookup(sys.stdout.encoding).name != "utf-8":
+        raise UsageError(f"the screen needs UTF-8, not {sys.stdout.encoding}: set LC_ALL=C.UTF-8")
     with _open(args, live=True, preview=on_screen) as loader:
         if on_screen:
             from tuimon.ui.launch import watch_on_screen
 
-            return watch_on_screen(loader, args.paths, args.on_alert)
+            return watch_on_screen(loader, args.paths, args.on_alert, fault_log.path())
         from tuimon.report.follow import watch_plainly
 
         return watch_plainly(loader, args.on_alert)

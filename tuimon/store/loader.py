@@ -1,4 +1,4 @@
-"""The one loader: drives every source, and publishes versioned snapshots of the runs."""
+"""The loader: drives every source, and publishes snapshots of the runs."""
 
 from __future__ import annotations
 
@@ -6,43 +6,42 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
 from tuimon.formats.items import RefusedError
+from tuimon.formats.registry import file_names
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
-from tuimon.sources.messages import WatchGpus
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog, Options
 
 _SHORTEST_REST = 0.05
-_GATHERING = 0.2  # the rows of a fast writer go into fewer, cheaper reads and drawings
-_BUSY_PUBLISH_INTERVAL = 0.25
-_PUBLISH_SHARE = 0.05  # of the time, at most, goes to building snapshots
 
 
 class Loader:
-    """Works in its own thread after `start`, or in the caller's through `catch_up` and `advance`."""
+    """Reads the runs at some paths.
+
+    It has no thread and no pace of its own: one thread drives it, through `catch_up` and `advance`, or slice
+    by slice through `pump` and `publish`. Others may call `prefer`, `choose_rank`, `fetch` and `close`.
+    """
 
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self.snapshot = Snapshot()
-        self.on_publish: Callable[[], None] = lambda: None  # called in the loader's thread
-        self._wake = threading.Event()
+        self.driven = False  # a thread keeps pumping, so `fetch` need only wait
+        self._woken = threading.Event()  # by a source or a command
+        self._commanded = threading.Event()
         self._commands: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._catalogs: list[Catalog] = []
-        self._thread: threading.Thread | None = None
-        self._closed = False
-        self._published = time.monotonic()
-        self._shown_filling = False
-        self._publish_after = 0.0
-        self._history_after = 0.0
+        self._closed: Future[bytes] = Future()
         try:
             for path in dict.fromkeys(paths):
-                source = open_source(path, self._wake.set, ssh=options.ssh, live=options.live)
+                source = open_source(
+                    path, self._woken.set, ssh=options.ssh, live=options.live, file_names=file_names()
+                )
                 self._catalogs.append(Catalog(source, options))
             wait_for_logins([catalog.source for catalog in self._catalogs])
         except BaseException:
@@ -56,10 +55,7 @@ class Loader:
         self.close()
 
     def close(self) -> None:
-        self._closed = True
-        self._wake.set()
-        if self._thread:
-            self._thread.join(2)
+        self.cancel_fetches()
         for catalog in self._catalogs:
             catalog.source.close()
 
@@ -68,34 +64,66 @@ class Loader:
         for catalog in self._catalogs:
             catalog.sync()
         while not all(catalog.synced for catalog in self._catalogs):
-            if not self._pump():
-                self._wake.wait(min(self._rest(), _SHORTEST_REST))
-        self._publish()
-        return self.snapshot
+            if not self.pump():
+                self.wait_for_work(_SHORTEST_REST)
+        return self.publish()
 
     def advance(self, seconds: float) -> Snapshot:
-        """Follow the files for a while."""
+        """Let rows gather for a while, unless some are waiting already, and read for at most as long."""
+        if not self.pump():
+            self.pause(seconds)
         deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            self._work(left)
+        while self.pump() and time.monotonic() < deadline:
+            pass
+        return self.publish()
+
+    def pump(self) -> bool:
+        """Do a slice of work, and say whether there was any."""
+        self._woken.clear()
+        self._commanded.clear()
+        while not self._commands.empty():
+            self._commands.get()()
+        return any([catalog.pump() for catalog in self._catalogs])  # noqa: C419 (each must have its turn)
+
+    def publish(self) -> Snapshot:
+        """The runs as read so far: the same snapshot as before if nothing has changed."""
+        if self.changed:
+            runs = {run.id: run for catalog in self._catalogs for run in catalog.runs()}.values()
+            names = Counter(run.name for run in runs)
+            self.snapshot = Snapshot(
+                tuple(run if names[run.name] == 1 else replace(run, name=run.path) for run in runs),
+                tuple(problem for catalog in self._catalogs for problem in catalog.problems()),
+                self.scanned,
+                {catalog.source.host: catalog.gpus for catalog in self._catalogs if catalog.gpus},
+            )
         return self.snapshot
 
-    def start(self) -> None:
-        for catalog in self._catalogs:
-            catalog.source.send(WatchGpus())
-        self._thread = threading.Thread(target=self._run, name="tuimon-loader", daemon=True)
-        self._thread.start()
+    def pause(self, seconds: float) -> None:
+        """Sleep while the files grow. Only a command ends it early."""
+        self._commanded.wait(max(seconds, 0))
+
+    def wait_for_work(self, seconds: float) -> None:
+        """Sleep until a source or a command may have something to do."""
+        self._woken.wait(max(min(seconds, *(catalog.source.rest() for catalog in self._catalogs)), 0.001))
 
     @property
-    def failed(self) -> bool:
-        return self._thread is not None and not self._thread.is_alive() and not self._closed
+    def changed(self) -> bool:
+        return any(catalog.changed for catalog in self._catalogs)
+
+    @property
+    def scanned(self) -> bool:
+        return all(catalog.scanned for catalog in self._catalogs)
+
+    @property
+    def filling(self) -> bool:
+        """The last slice of work was history behind a preview."""
+        return any(catalog.filling for catalog in self._catalogs)
 
     def reads(self, path: Path) -> bool:
         return any(catalog.reads(path) for catalog in self._catalogs)
 
-    def give_way(self, seconds: float) -> None:
-        """Put off reading history, which competes with the screen for the interpreter."""
-        self._history_after = time.monotonic() + seconds
+    def watch_gpus(self) -> None:
+        self._tell_all(Catalog.watch_gpus)
 
     def prefer(self, ids: Sequence[str]) -> None:
         """Read these runs first."""
@@ -104,86 +132,35 @@ class Loader:
     def choose_rank(self, id: str, rank: int) -> None:
         self._tell_all(lambda catalog: catalog.choose_rank(id, rank))
 
-    def fetch(self, id: str, name: str, ranges: list[tuple[int, int]]) -> Future[bytes]:
-        """Bytes of a file inside a run; no ranges means all of it."""
+    def fetch(self, id: str, name: str, ranges: list[tuple[int, int]]) -> bytes:
+        """Bytes of a file inside a run; no ranges means all of it. Waits for them."""
         answer: Future[bytes] = Future()
 
         def ask() -> None:
             if not any(catalog.fetch(id, name, ranges, answer) for catalog in self._catalogs):
                 answer.set_exception(RefusedError("the run is gone"))
 
-        self._later(ask)
-        return answer
+        self._command(ask)
+        while not (self.driven or answer.done() or self._closed.done()):
+            if not self.pump():
+                self.wait_for_work(_SHORTEST_REST)
+        wait([answer, self._closed], return_when=FIRST_COMPLETED)
+        return (answer if answer.done() else self._closed).result()
 
-    def result(self, answer: Future[bytes]) -> bytes:
-        """Wait for a fetch, from any thread that may wait."""
-        while self._thread is None and not answer.done():
-            if not self._pump():
-                self._wake.wait(_SHORTEST_REST)
-        while not (answer.done() or self._closed):
-            time.sleep(0.005)
-        if not answer.done():
-            raise RefusedError("the viewer has closed")
-        return answer.result()
+    def cancel_fetches(self) -> None:
+        """Release the threads that wait in `fetch`, now and later, and wake the one that drives."""
+        if not self._closed.done():
+            self._closed.set_exception(RefusedError("the viewer has closed"))
+        self._command(lambda: None)
 
     def _tell_all(self, command: Callable[[Catalog], None]) -> None:
         for catalog in self._catalogs:
-            self._later(partial(command, catalog))
+            self._command(partial(command, catalog))
 
-    def _later(self, command: Callable[[], object]) -> None:
+    def _command(self, command: Callable[[], object]) -> None:
         self._commands.put(command)
-        self._wake.set()
-
-    def _run(self) -> None:
-        while not self._closed:
-            self._work(60)
-
-    def _work(self, longest_rest: float) -> None:
-        busy = self._pump()
-        filling = any(catalog.filling for catalog in self._catalogs)
-        due = any(catalog.changed for catalog in self._catalogs)
-        if due and time.monotonic() >= self._publish_after and self._is_time_to_publish(busy, filling):
-            self._publish()
-            due = False
-        while filling and time.monotonic() < self._history_after and not self._closed:
-            time.sleep(0.02)
-        if not busy:
-            rest = min(longest_rest, self._rest(), self._publish_after - time.monotonic() if due else 60)
-            if self.snapshot.scanned:
-                time.sleep(_GATHERING)
-                rest -= _GATHERING
-            self._wake.wait(max(rest, 0.001))
-
-    def _is_time_to_publish(self, busy: bool, filling: bool) -> bool:
-        """At once when all is read, or when the first previews are; else now and then."""
-        if not busy or (filling and not self._shown_filling):
-            self._shown_filling |= filling
-            return True
-        return time.monotonic() > self._published + _BUSY_PUBLISH_INTERVAL
-
-    def _pump(self) -> bool:
-        self._wake.clear()
-        while not self._commands.empty():
-            self._commands.get()()
-        return any([catalog.pump() for catalog in self._catalogs])  # noqa: C419 (each must have its turn)
-
-    def _rest(self) -> float:
-        return min(catalog.source.rest() for catalog in self._catalogs)
-
-    def _publish(self) -> None:
-        began = time.thread_time()
-        runs = {run.id: run for catalog in self._catalogs for run in catalog.runs()}.values()
-        names = Counter(run.name for run in runs)
-        self.snapshot = Snapshot(
-            tuple(run if names[run.name] == 1 else replace(run, name=run.path) for run in runs),
-            tuple(problem for catalog in self._catalogs for problem in catalog.problems()),
-            all(catalog.scanned for catalog in self._catalogs),
-            {catalog.source.host: catalog.gpus for catalog in self._catalogs if catalog.gpus},
-        )
-        self.on_publish()
-        cost = time.thread_time() - began
-        self._published = time.monotonic()
-        self._publish_after = self._published + min(2, cost / _PUBLISH_SHARE)
+        self._commanded.set()
+        self._woken.set()
 
 
 def load(paths: Sequence[str]) -> list[Run]:

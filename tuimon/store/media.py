@@ -1,7 +1,5 @@
 """Reads a run's media when they are opened, from this machine or another."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -22,7 +20,7 @@ def file_of(media: Media) -> str:
 
 
 class MediaReader:
-    """Gives no histogram twice, so that following a growing run costs by what is new."""
+    """Reads one run's media. It gives no histogram twice, so a growing run costs by what is new."""
 
     def __init__(self, loader: Loader, run: Run) -> None:
         self._loader = loader
@@ -34,7 +32,7 @@ class MediaReader:
         unread = (media for media in wanted if media.pointer.file or media not in self._read)
         for name, group in groupby(unread, file_of):
             pieces = list(group)
-            records = all(one.pointer.kind == "histogram" and not one.pointer.file for one in pieces)
+            records = all(piece.pointer.kind == "histogram" and not piece.pointer.file for piece in pieces)
             size = _RECORDS_AT_ONCE if records else 1
             for start in range(0, len(pieces), size):
                 try:
@@ -45,7 +43,10 @@ class MediaReader:
     def _read_from(self, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
         first = pieces[0].pointer
         if first.text is not None:
-            yield from decode(first, b"")
+            for piece in pieces:
+                if first.kind == "histogram":
+                    self._read[piece] = 0
+                yield from decode(piece.pointer, b"")
         elif first.file is None:
             yield from self._records(name, pieces)
         elif first.kind == "histogram":
@@ -54,7 +55,8 @@ class MediaReader:
             yield from decode(first, self._fetch(name, []))
 
     def _records(self, name: str, pieces: Sequence[Media]) -> Iterator[Decoded]:
-        data, offset = self._fetch(name, [(one.pointer.offset, one.pointer.size) for one in pieces]), 0
+        data = self._fetch(name, [(piece.pointer.offset, piece.pointer.size) for piece in pieces])
+        offset = 0
         for piece in pieces:
             self._read[piece] = size = piece.pointer.size
             yield from decode(piece.pointer, data[offset : offset + size])
@@ -65,11 +67,11 @@ class MediaReader:
             offset = self._read.get(media, 0)
             data = self._fetch(name, [(offset, MAX_LINE_BYTES)])
             self._read[media] = offset + data.rfind(b"\n") + 1
-            yield from (one for one in decode(media.pointer, data) if one.step < media.superseded_from)
+            yield from (piece for piece in decode(media.pointer, data) if piece.step < media.superseded_from)
             if len(data) < MAX_LINE_BYTES:
                 return
             if self._read[media] == offset:
                 raise RefusedError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MiB")
 
     def _fetch(self, name: str, ranges: list[tuple[int, int]]) -> bytes:
-        return self._loader.result(self._loader.fetch(self._run_id, name, ranges))
+        return self._loader.fetch(self._run_id, name, ranges)

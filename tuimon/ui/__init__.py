@@ -1,1 +1,1 @@
-"""The live screen. Pages turn a snapshot into lines of text, and a Textual app shows them."""
+"""The live screen: a Textual app. To add a page, write it in pages/ and name it in registry.py."""

@@ -1,147 +1,135 @@
-"""The Textual app: passes input to the viewer, and draws when there is something new."""
+"""The Textual app: keeps the stack of pages, and shows each frame that the worker hands it."""
 
-from __future__ import annotations
-
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import App
+from textual.command import Provider
 from textual.message import Message
 
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.text import printable
-from tuimon.ui.pages.media.images import Images
-from tuimon.ui.pages.runs import Runs
-from tuimon.ui.widgets.canvas import Canvas
-from tuimon.ui.widgets.graphics import Graphics
-from tuimon.ui.widgets.page_screen import Viewer
+from tuimon.ui.commands import Commands
+from tuimon.ui.registry import PAGES
+from tuimon.ui.state.frames import FrameWorker
+from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.filter_input import FilterInput
+from tuimon.ui.widgets.page_screen import PageScreen
 
-_CLOCK_SECONDS = 1.0  # for the countdown, when no rows come
-_REST = 4  # times as long as a drawing took, before new rows cause another
-_NEWS_SECONDS = 0.02
-_KEYS_FIRST_SECONDS = 0.15
+_USER_INPUT = (events.Key, events.MouseDown, events.MouseScrollUp, events.MouseScrollDown)
 
 
-class Woken(Message):
-    """By another thread, which has something new."""
+def screen_class(name: str) -> type[PageScreen]:
+    found: type[PageScreen] = resolve_name(f"tuimon.ui.pages.{PAGES[name].screen}")
+    return found
 
 
-class TuimonApp(App[int], inherit_bindings=False):
-    CSS = """
-    Canvas { width: 100%; height: 100%; }
-    Screen { layers: text pictures; overflow: hidden; }
-    .picture { layer: pictures; }
-    """
-    ENABLE_COMMAND_PALETTE = False
+def first_page(session: ViewerSession) -> str:
+    return "runs" if len(session.runs) > 1 else "overview"
 
-    def __init__(self, viewer: Viewer, hook: Hook) -> None:
+
+class TuimonApp(App[None]):
+    """The viewer. It draws in answer to the user or to a frame, and has no timer of its own."""
+
+    CSS_PATH = "tuimon.tcss"
+    COMMANDS: ClassVar[set[type[Provider] | Callable[[], type[Provider]]]] = {Commands}
+
+    class FrameReady(Message):
+        """The worker has a new frame, or has failed."""
+
+    def __init__(self, session: ViewerSession, worker: FrameWorker, hook: Hook, fault_log: Path) -> None:
         super().__init__(ansi_color=True)
-        self.viewer = viewer
-        self.faults: list[Exception] = []
-        self._hook = hook
-        self._canvas = Canvas()
-        self._graphics = Graphics(self)
-        self._drawn_at = self._look_after = 0.0
-        self._woken = False  # a look is on its way, so that wakes never queue
-        self._cells = self.size
-        self._has_shown_points = False
-        self._terminal_title = ""
+        self.animation_level = "none"
+        self.session = session
+        self._worker, self._hook, self._fault_log = worker, hook, fault_log
+        self._touched = False  # until then the first page follows the number of runs
+        session.open_page = self.open_page
 
-    def compose(self) -> ComposeResult:
-        yield self._canvas
+    @property
+    def pages(self) -> list[PageScreen]:
+        """Those that are open; the last is on show."""
+        return [screen for screen in self.screen_stack if isinstance(screen, PageScreen)]
+
+    def open_page(self, name: str, focus: str = "", **arguments: Any) -> None:
+        """Open a page, perhaps of another run. A tab takes the place of another, and closes itself."""
+        self.session.focus = focus or self.session.focus
+        names = [screen.page.name for screen in self.pages]
+        if name in ("runs", "overview"):  # these stand at the foot of the stack, the table first
+            kept = names.index("runs") + 1 if "runs" in names else 1
+            self._show(kept, None if names[kept - 1] == name else name)
+        elif names[-1] == "keys" or (PAGES[name].key and PAGES[names[-1]].key):
+            self._show(len(names) - 1, None if names[-1] == name else name, **arguments)
+        else:
+            self._show(len(names), name, **arguments)
+
+    def action_open(self, name: str) -> None:
+        self.pages[-1].apply(partial(self.open_page, name))
 
     def on_mount(self) -> None:
-        session = self.viewer.session
-        self._cells = self.size
-        session.wake = session.loader.on_publish = self._wake
-        self.set_interval(_CLOCK_SECONDS, self._tick)
-        self._guarded(self._look)
+        self._worker.on_frame = lambda: self.post_message(self.FrameReady())
+        self.on_tuimon_app_frame_ready()
 
-    def on_woken(self) -> None:
-        if (wait := self._look_after - time.monotonic()) > 0:
-            self.set_timer(wait, self.on_woken)
+    def on_unmount(self) -> None:
+        self._worker.stop()
+
+    def on_tuimon_app_frame_ready(self) -> None:
+        session, worker, began = self.session, self._worker, time.thread_time()
+        if worker.failed:
+            self.exit(return_code=1)
+            return
+        session.frame = worker.frame
+        session.focus = session.run.id
+        if not (self._touched or (self.pages and self.pages[0].page.name == first_page(session))):
+            self._show(0, first_page(session))
+            began = time.thread_time()  # importing a page says nothing of what a drawing costs
         else:
-            self._woken = False
-            self._guarded(self._look)
-
-    def on_resize(self, event: events.Resize) -> None:
-        self._cells = event.size  # `self.size` still has the old one
-        self._guarded(self._draw)
-
-    def on_key(self, event: events.Key) -> None:
-        typed = event.character if event.is_printable and event.key != "space" else None
-        self._respond(lambda: self.viewer.press(typed or event.key))
-
-    def on_paste(self, event: events.Paste) -> None:
-        self._respond(lambda: self.viewer.paste(event.text))
-
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        self._respond(lambda: self.viewer.click(event.screen_x, event.screen_y))
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._respond(lambda: self.viewer.wheel(-1, event.screen_x, event.screen_y))
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._respond(lambda: self.viewer.wheel(1, event.screen_x, event.screen_y))
-
-    def _wake(self) -> None:
-        if not self._woken:
-            self._woken = True
-            self.post_message(Woken())
-
-    def _respond(self, change: Callable[[], object]) -> None:
-        self.viewer.session.loader.give_way(_KEYS_FIRST_SECONDS)
-        self._guarded(change)
-        if self.viewer.closed:
-            self.exit(0)
-        else:
-            self._guarded(self._draw)
-
-    def _tick(self) -> None:
-        session = self.viewer.session
-        if session.loader.failed:
-            self.exit(1, message="tuimon: the reader has stopped")
-        known = map(session.monitor.known, session.snapshot.runs)
-        goes_on = any(one is None or one.state not in phrases.ENDED for one in known)
-        if time.monotonic() > self._drawn_at + _CLOCK_SECONDS / 2 and (goes_on or session.behind):
-            session.stale = True
-            self._wake()
-
-    def _look(self) -> None:
-        session, began = self.viewer.session, time.thread_time()
-        self.viewer.look()
-        for news in session.monitor.news(session.snapshot, _NEWS_SECONDS):
-            session.stale = True
-            self._hook.fire(news)
+            self.pages[-1].redraw()
+        while worker.news:
+            self._hook.fire(news := worker.news.popleft())
             if not news.old:
                 self.bell()
-        if session.stale:
-            self._draw()
-        if session.run.series and not self._has_shown_points:
-            self._has_shown_points = True
-            self.call_after_refresh(session.loader.give_way, 0)
-        self._look_after = time.monotonic() + _REST * (time.thread_time() - began)
-        if session.monitor.behind:
-            session.stale = True
-            self._wake()
+        self._tell_what_is_in_view()
+        self.call_after_refresh(lambda: worker.drawn(time.thread_time() - began))
 
-    def _draw(self) -> None:
-        self._drawn_at = time.monotonic()
-        self._canvas.show(self.viewer.draw(*self._cells))
-        session, page = self.viewer.session, self.viewer.page
-        self._graphics.show(page.placed if isinstance(page, Images) else None)
-        runs = session.snapshot.runs if isinstance(page, Runs) else [session.run]
-        title = printable(phrases.title([(run, one) for run in runs if (one := session.monitor.known(run))]))
-        if title != self._terminal_title and self._driver:
-            self._terminal_title = title
-            self._driver.write(f"\x1b]2;{title}\x07")
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, _USER_INPUT) and not event.is_forwarded:
+            self._worker.give_way()
+            self._touched = bool(self.session.runs)
+            if isinstance(event, events.Key) and event.is_printable and isinstance(self.focused, FilterInput):
+                # At once, like every other key: through its queue, a fast `enter` would overtake the text.
+                self.focused.replace(event.character or "", *self.focused.selection)
+                return
+            self.call_later(self._tell_what_is_in_view)
+        await super().on_event(event)
 
-    def _guarded(self, work: Callable[[], object]) -> None:
-        """A fault in one page must not end the watch over a week's run."""
-        try:
-            work()
-        except Exception as error:
-            self.faults = [*self.faults[-9:], error]
-            self._canvas.show(self.viewer.apologise(error, *self._cells))
+    def watch_title(self, title: str) -> None:
+        if sys.__stderr__ and self.is_running and not self.is_headless:
+            with suppress(OSError):  # the terminal may be gone
+                # Textual paints through this stream too, so neither cuts into the other's sequences.
+                sys.__stderr__.buffer.write(f"\x1b]2;{printable(title)}\x07".encode())
+                sys.__stderr__.buffer.flush()
+
+    def _show(self, kept: int, name: str | None, **arguments: Any) -> None:
+        """Close all but the first `kept` pages, and open another on top of them."""
+        opener = self.pages[-1].page if kept else None
+        page = screen_class(name).PAGE(self.session, opener, **arguments) if name else None
+        while len(self.pages) > kept:
+            self.pop_screen()
+        if name and page:
+            self.push_screen(screen_class(name)(page, self._fault_log, has_back=kept > 0))
+        self.pages[-1].redraw()
+
+    def _tell_what_is_in_view(self) -> None:
+        session, page = self.session, self.pages[-1].page
+        self._worker.prefer([run.id for run in page.runs_in_view()])
+        runs = [run for run in session.runs if run.id in session.frame.assessments]
+        titled = runs if page.name == "runs" else [session.run]
+        self.title = phrases.title([(run, session.assessment(run)) for run in titled])

@@ -1,11 +1,8 @@
 """Assesses the runs on show, and tells what is new since the last look."""
 
-from __future__ import annotations
-
-import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tuimon.analysis.health.assessment import Alert, Assessment, Assessor
@@ -14,13 +11,15 @@ from tuimon.model.snapshot import Snapshot
 from tuimon.model.state import State
 from tuimon.store.loader import Loader
 
-ENDED = tuple(state for state in State if state.has_ended)
+# How long the assessment of an unchanged run holds, in seconds.
 _FRESH_FOR = 0.5
 _FRESH_FOR_SILENT = 10.0
-_ASSESSED_AT_ONCE = 40
+_END = ""  # stands among the ids of a run's alerts for its end
 
 
 class News(NamedTuple):
+    """An alert or an end that has not been told before."""
+
     run: Run
     assessment: Assessment
     alert: Alert | None  # None: the run has ended
@@ -28,63 +27,56 @@ class News(NamedTuple):
 
 
 class Monitor:
+    """Keeps each run's latest assessment, and what has been told of it. For one thread."""
+
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
         self._assessors: defaultdict[str, Assessor] = defaultdict(Assessor)
         self._latest: dict[str, tuple[Run, float, Assessment]] = {}
         self._told: dict[str, set[str]] = {}
         self._there_at_first: set[str] | None = None
-        self._turn = 0
-        self.behind = False  # `news` has yet to look at some run for the first time
 
     def assess(self, run: Run) -> Assessment:
-        now = self.clock()
-        if (latest := self._latest.get(run.id)) and latest[0] is run:
-            _, then, assessment = latest
-            silent = assessment.state == "unknown" and assessment.settled
-            if assessment.state in ENDED or 0 <= now - then < (_FRESH_FOR_SILENT if silent else _FRESH_FOR):
-                return assessment
-        assessment = self._assessors[run.id].assess(run, now)
-        self._latest[run.id] = run, now, assessment
-        return assessment
+        if self.is_stale(run):
+            now = self.clock()
+            self._latest[run.id] = run, now, self._assessors[run.id].assess(run, now)
+        return self._latest[run.id][2]
 
-    def known(self, run: Run) -> Assessment | None:
-        """At no cost for a sweep, whose runs `news` assesses a few at a time: perhaps stale, perhaps none."""
-        if run.id not in self._latest and len(self._latest) < _ASSESSED_AT_ONCE:
-            return self.assess(run)
-        return self._latest[run.id][2] if run.id in self._latest else None
+    def is_stale(self, run: Run) -> bool:
+        """Whether `assess` would have work to do."""
+        if run.id not in self._latest or self._latest[run.id][0] is not run:
+            return True
+        _, then, assessment = self._latest[run.id]
+        silent = assessment.state == State.UNKNOWN and assessment.settled
+        fresh = 0 <= self.clock() - then < (_FRESH_FOR_SILENT if silent else _FRESH_FOR)
+        return not (fresh or assessment.state.has_ended)
 
-    def news(self, snapshot: Snapshot, seconds: float = math.inf) -> list[News]:
-        """Each alert and each end, once. Runs that there is no time for have their turn in the next call."""
+    def news(self, snapshot: Snapshot, among: Iterable[Run] | None = None) -> list[News]:
+        """Each alert and each end, once: of all the snapshot's runs, or of those `among` them."""
         if not snapshot.scanned:
             return []
         if self._there_at_first is None:
             self._there_at_first = {run.id for run in snapshot.runs}
         found: list[News] = []
-        deadline = time.monotonic() + seconds
-        for _ in snapshot.runs:
-            run = snapshot.runs[self._turn % len(snapshot.runs)]
-            self._turn += 1
+        for run in snapshot.runs if among is None else among:
             if run.loaded == 1:
                 old = run.id in self._there_at_first and run.id not in self._told
                 found += self._news_of(run, old, alone=len(snapshot.runs) == 1)
-            if time.monotonic() > deadline:
-                break
-        self.behind = any(run.loaded == 1 and run.id not in self._told for run in snapshot.runs)
         return found
 
     def _news_of(self, run: Run, old: bool, *, alone: bool) -> list[News]:
         assessment = self.assess(run)
         events: dict[str, Alert | None] = {alert.id: alert for alert in assessment.alerts}
         told = self._told.setdefault(run.id, set())
-        if assessment.state in ENDED:
-            events[""] = None
-        elif assessment.state == "running":
-            told.discard("")  # it was started again, and will end again
+        if assessment.state.has_ended:
+            events[_END] = None
+        elif assessment.state == State.RUNNING:
+            told.discard(_END)  # it was started again, and will end again
         fresh = [News(run, assessment, events[id], old) for id in events if id not in told]
         told.update(events)
         # Of a sweep, runs that were already over are no news.
-        return [] if old and not alone and assessment.state in (*ENDED, "unknown") else fresh
+        over = assessment.state.has_ended or assessment.state == State.UNKNOWN
+        return [] if old and over and not alone else fresh
 
 
 def look_once(loader: Loader) -> tuple[Snapshot, list[Assessment]]:
@@ -97,4 +89,4 @@ def look_once(loader: Loader) -> tuple[Snapshot, list[Assessment]]:
 
 
 def all_ended(assessments: Sequence[Assessment]) -> bool:
-    return bool(assessments) and all(assessment.state in ENDED for assessment in assessments)
+    return bool(assessments) and all(assessment.state.has_ended for assessment in assessments)

@@ -1,7 +1,5 @@
 """Lines and bands as braille dots, two across and four down in each cell."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """A grid of characters and styles, on which charts are painted with array operations."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +14,8 @@ BLANK = ord(" ")
 
 
 class Cells:
+    """A character and a style for each cell of a chart."""
+
     def __init__(self, width: int, height: int) -> None:
         self.codes = np.full((height, width), BLANK, dtype="<u4")
         self._inks = np.zeros((height, width), dtype=np.intp)

@@ -1,13 +1,11 @@
 """Histograms over time: steps across, values up, and darker where there are more of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from tuimon.analysis import humanize
-from tuimon.analysis.curves.value_range import fenced_range
+from tuimon.analysis.curves.value_range import robust_range
 from tuimon.analysis.metrics.layers import shares
 from tuimon.model.media import Histogram
 from tuimon.ui.drawing import palette
@@ -47,7 +45,7 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
 
 def _scale(records: Sequence[Histogram]) -> tuple[float, float]:
     """Most of the values of most of the records, so that a blow-up does not flatten the time before."""
-    lows = fenced_range(np.array([max(one.min, one.mean - 3.5 * one.std) for one in records]), 1)
-    highs = fenced_range(np.array([min(one.max, one.mean + 3.5 * one.std) for one in records]), 1)
+    lows = robust_range(np.array([max(one.min, one.mean - 3.5 * one.std) for one in records]), 1)
+    highs = robust_range(np.array([min(one.max, one.mean + 3.5 * one.std) for one in records]), 1)
     low, high = max(lows[0], -1e300) if lows else 0, min(highs[1], 1e300) if highs else 0
     return (low, high) if high > low else (low - (abs(low) or 1), low + (abs(low) or 1))

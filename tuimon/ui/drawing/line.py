@@ -1,20 +1,19 @@
 """Lines of styled text, measured in terminal cells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
 from tuimon.text import printable
-from tuimon.ui.drawing.palette import FAINT, PLAIN
+from tuimon.ui.drawing.palette import FAINT, MUTED, PLAIN
 
 Action = Callable[[], object]
 
 
 class Span:
-    """All that is drawn passes through here, so no text from a log is ever read as markup or obeyed."""
+    """Text in one style. All that is drawn is made of these, so a log's text is never markup or a command."""
 
     __slots__ = ("click", "style", "text", "width")
 
@@ -24,7 +23,7 @@ class Span:
         self.style = style
         self.click = click
 
-    def clicking(self, action: Action) -> Span:
+    def clicking(self, action: Action) -> "Span":
         """A copy, which needs no checking or measuring."""
         twin = object.__new__(Span)
         twin.text, twin.width, twin.style, twin.click = self.text, self.width, self.style, action
@@ -38,8 +37,19 @@ def gap(width: int) -> Span:
     return Span(" " * width)
 
 
+def words(text: str, style: Style = MUTED) -> Line:
+    """A line of one span, or with no text an empty line, which `join` leaves out."""
+    return [Span(text, style)] if text else []
+
+
 def width_of(line: Line) -> int:
     return sum([span.width for span in line])
+
+
+def span_at(line: Line, x: int) -> Span:
+    """The span that covers this cell; an empty one beyond the line's end."""
+    ends = accumulate(span.width for span in line)
+    return next((span for span, end in zip(line, ends, strict=True) if x < end), Span(""))
 
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:

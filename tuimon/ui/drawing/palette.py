@@ -1,13 +1,12 @@
 """Mid-tones that read on dark and light terminals alike. Text and background stay the terminal's own."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from zlib import crc32
 
 from rich.color import Color, blend_rgb
 from rich.style import Style
 
+from tuimon.model.state import State
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
 BLUE = "#3b8eea"
@@ -36,13 +35,13 @@ _KIN = {BLUE: (VIOLET, TEAL, MAGENTA), ORANGE: (ROSE, GOLD), GREEN: (TEAL, GOLD)
 # Okabe and Ito's colours for the colour-blind, with their yellow and black changed to suit any background.
 _OF_RUNS = ("#3d9fe0", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5f6ff0", "#a3a323", "#8d8d8d")
 _OF_STATES = {
-    "running": ("●", GREEN),
-    "finished": ("✓", BLUE),
-    "stalled": ("◆", GOLD),
-    "disconnected": ("◌", GOLD),
-    "stopped": ("■", GREY),
-    "failed": ("✗", RED),
-    "dead": ("✗", RED),
+    State.RUNNING: ("●", GREEN),
+    State.FINISHED: ("✓", BLUE),
+    State.STALLED: ("◆", GOLD),
+    State.DISCONNECTED: ("◌", GOLD),
+    State.STOPPED: ("■", GREY),
+    State.FAILED: ("✗", RED),
+    State.DEAD: ("✗", RED),
 }
 
 
@@ -77,5 +76,5 @@ def of_run(slot: int) -> tuple[str, str]:
     return chr(ord("A") + slot % 26), _OF_RUNS[slot % len(_OF_RUNS)]
 
 
-def of_state(state: str) -> tuple[str, str]:
+def of_state(state: State) -> tuple[str, str]:
     return _OF_STATES.get(state, ("○", GREY))

@@ -1,16 +1,14 @@
 """A braille chart: its scale and its axes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.chart_data import Trace, column_of, trace
-from tuimon.analysis.curves.value_range import Range, fenced_range, full_range, joint_range, on_scale
+from tuimon.analysis.curves.value_range import Range, full_range, on_scale, robust_range, shared_range
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED
@@ -20,8 +18,10 @@ from tuimon.ui.drawing.ticks import value_axis, x_ticks
 
 @dataclass(frozen=True)
 class Look:
+    """How to draw a chart."""
+
     window: Range
-    axis: Axis = "step"
+    axis: XAxis = "step"
     log: bool = False
     outliers: bool = False  # stretch the scale to hold them
     least_for_x_axis: int = 6  # the height from which two rows go to it
@@ -41,8 +41,8 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
     while True:  # the labels' width and the scale depend on each other
         cells_across = max(width - gutter - 1, 1)
         traces = [_trace(curve, look.window, 2 * cells_across) for curve in curves]
-        log = look.log and any((one.high > 0).any() for one in traces)
-        traces = [_scaled(one, log) for one in traces]
+        log = look.log and any((traced.high > 0).any() for traced in traces)
+        traces = [_scaled(traced, log) for traced in traces]
         spanned = _scale(traces, curves, look.outliers)
         scale, ticks = value_axis(spanned, rows, log=log) if spanned else ((0, 1), [])
         widest = max((len(label) for _, label in ticks), default=0)
@@ -69,20 +69,26 @@ def _trace(curve: Curve, window: Range, columns: int) -> Trace:
     return Trace._make(part[kept] for part in whole)
 
 
-def _scaled(one: Trace, log: bool) -> Trace:
-    line, low, high = (on_scale(values, log=log) for values in (one.line, one.low, one.high))
-    return one._replace(line=line, low=low, high=high)
+def _scaled(traced: Trace, log: bool) -> Trace:
+    line, low, high = (on_scale(values, log=log) for values in (traced.line, traced.low, traced.high))
+    return traced._replace(line=line, low=low, high=high)
 
 
 def _scale(traces: Sequence[Trace], curves: Sequence[Curve], outliers: bool) -> Range | None:
     ranges = []
-    for one, curve in zip(traces, curves, strict=True):
-        seen = one.inside if one.inside.any() else one.column.min(initial=0) * one.column.max(initial=0) < 0
-        parts = [part[seen] for part in ((one.line, one.low, one.high) if curve.band else (one.line,))]
-        found = [full_range(part) if outliers else fenced_range(part, 3) for part in parts]
-        if whole := joint_range([part for part in found if part], fenced=False):
+    for traced, curve in zip(traces, curves, strict=True):
+        seen = (
+            traced.inside
+            if traced.inside.any()
+            else traced.column.min(initial=0) * traced.column.max(initial=0) < 0
+        )
+        parts = [
+            part[seen] for part in ((traced.line, traced.low, traced.high) if curve.band else (traced.line,))
+        ]
+        found = [full_range(part) if outliers else robust_range(part, 3) for part in parts]
+        if whole := shared_range([part for part in found if part], robust=False):
             ranges.append(whole)
-    scale = joint_range(ranges, fenced=not outliers)
+    scale = shared_range(ranges, robust=not outliers)
     if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-12, 1e-290):
         return scale
     margin = abs(scale[0]) / 10 if abs(scale[0]) > 1e-280 else 1  # a constant lies in the middle

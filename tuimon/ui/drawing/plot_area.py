@@ -1,7 +1,5 @@
 """The inside of a chart: raw values as a faint band, a smoothed line over it, and marks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,6 +23,8 @@ _FAR = 1e6  # in dots: off any screen
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A series as a chart draws it."""
+
     series: Series  # in step order
     x: Floats
     smoothing: Smoothing
@@ -36,7 +36,7 @@ class Curve:
 
 
 class Mark(NamedTuple):
-    """On a value, or else on the x axis."""
+    """A sign on a chart: on a value, or else on the x axis."""
 
     x: float
     glyph: str
@@ -60,6 +60,8 @@ def _in_turns(lines: list[braille.Dots]) -> list[braille.Dots]:
 
 
 class PlotArea:
+    """The part of a chart between its axes, on which curves and marks are painted."""
+
     def __init__(self, width: int, height: int, window: Range, scale: Range, log: bool) -> None:
         self.cells = Cells(width, height)
         self.off_scale = False
@@ -72,17 +74,19 @@ class PlotArea:
     def paint(self, curves: Sequence[Curve], traces: Sequence[Trace], marks: Sequence[Mark]) -> None:
         # A cell has one colour, and the first curve matters most, so it is painted last.
         pairs = [pair for pair in zip(curves, traces, strict=True) if len(pair[1].column)][::-1]
-        for curve, one in pairs:
-            if curve.band and (one.low < one.high).any() | (one.low != one.line).any():
-                self._dots(self._band(one), ink(curve.colour, dim=True))
-        lines = [self._line(one, raw=curve.smoothing.kind == "none" and curve.band) for curve, one in pairs]
+        for curve, trace in pairs:
+            if curve.band and (trace.low < trace.high).any() | (trace.low != trace.line).any():
+                self._dots(self._band(trace), ink(curve.colour, dim=True))
+        lines = [
+            self._line(trace, raw=curve.smoothing.kind == "none" and curve.band) for curve, trace in pairs
+        ]
         sharing = [place for place, (curve, _) in enumerate(pairs) if curve.letter][-_MOST_SHARING:]
         for place, dots in zip(sharing, _in_turns([lines[place] for place in sharing]), strict=True):
             lines[place] = dots
         for (curve, _), dots in zip(pairs, lines, strict=True):
             self._dots(dots, ink(curve.colour, bold=curve.since is None))
-        for curve, one in pairs:
-            self._mark_extremes(curve, Trace._make(part[one.inside] for part in one))
+        for curve, trace in pairs:
+            self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace))
         self._mark_ends(pairs)
         for mark in marks:
             self._mark(mark)
@@ -92,46 +96,53 @@ class PlotArea:
         with np.errstate(over="ignore"):
             return np.clip((high - values) / (high - low) * (4 * self._height - 1), -_FAR, _FAR)
 
-    def _span(self, one: Trace, values: Floats) -> tuple[Floats, Floats]:
-        return braille.joined_up(one.column, self._dot_rows(values), 2 * self._width)
+    def _span(self, trace: Trace, values: Floats) -> tuple[Floats, Floats]:
+        return braille.joined_up(trace.column, self._dot_rows(values), 2 * self._width)
 
-    def _band(self, one: Trace) -> braille.Dots:
+    def _band(self, trace: Trace) -> braille.Dots:
         """Single points are joined. Crowded ones stand for themselves, and a gap between them stays empty."""
-        if (one.low < one.high).mean() < 0.5:
-            return self._line(one, raw=True)
+        if (trace.low < trace.high).mean() < 0.5:
+            return self._line(trace, raw=True)
         top, bottom = np.full((2, 2 * self._width), np.nan)
-        columns = one.column[one.inside].astype(np.intp)
-        top[columns], bottom[columns] = (self._dot_rows(edge[one.inside]) for edge in (one.high, one.low))
+        columns = trace.column[trace.inside].astype(np.intp)
+        top[columns], bottom[columns] = (
+            self._dot_rows(edge[trace.inside]) for edge in (trace.high, trace.low)
+        )
         dots = braille.fill(top, bottom, self._height)
         return np.where(dots & braille.EVERY_OTHER_DOT, dots & braille.EVERY_OTHER_DOT, dots)
 
-    def _line(self, one: Trace, *, raw: bool) -> braille.Dots:
+    def _line(self, trace: Trace, *, raw: bool) -> braille.Dots:
         if raw:
-            top, bottom = self._span(one, one.high)[0], self._span(one, one.low)[1]
+            top, bottom = self._span(trace, trace.high)[0], self._span(trace, trace.low)[1]
         else:
-            top, bottom = self._span(one, one.line)
+            top, bottom = self._span(trace, trace.line)
         return braille.fill(top, bottom, self._height)
 
     def _dots(self, dots: braille.Dots, style: Style) -> None:
         self.cells.paint(dots > 0, braille.FIRST_PATTERN + dots[dots > 0].astype(np.uint32), style)
 
-    def _mark_extremes(self, curve: Curve, one: Trace) -> None:
-        columns, style = one.column.astype(np.intp) // 2, ink(curve.colour)
-        for row, glyph, beyond in ((0, "▲", one.high > self._scale[1]), (-1, "▼", one.low < self._scale[0])):
-            line_is_off = (one.line > self._scale[1]) | (one.line < self._scale[0])
+    def _mark_extremes(self, curve: Curve, trace: Trace) -> None:
+        columns, style = trace.column.astype(np.intp) // 2, ink(curve.colour)
+        for row, glyph, beyond in (
+            (0, "▲", trace.high > self._scale[1]),
+            (-1, "▼", trace.low < self._scale[0]),
+        ):
+            line_is_off = (trace.line > self._scale[1]) | (trace.line < self._scale[0])
             beyond = beyond if curve.band else beyond & line_is_off
             self.cells.paint((row, columns[beyond]), glyph, style)
             self.off_scale |= bool(beyond.any())
         if curve.since is None:
-            self.cells.paint((0, columns[one.nonfinite]), "×", ink(palette.RED, bold=True))
+            self.cells.paint((0, columns[trace.nonfinite]), "×", ink(palette.RED, bold=True))
 
     def _mark_ends(self, pairs: Sequence[tuple[Curve, Trace]]) -> None:
         """With a run's letter, or a dot for a lone point. Those that would collide keep their order."""
         ends: dict[int, list[tuple[float, Curve]]] = {}
-        for curve, one in pairs:
-            drawn = np.flatnonzero(one.inside & (one.line >= self._scale[0]) & (one.line <= self._scale[1]))
-            if len(drawn) and (curve.letter or len(one.column) == 1):
-                ends.setdefault(int(one.column[drawn[-1]]) // 2, []).append((one.line[drawn[-1]], curve))
+        for curve, trace in pairs:
+            drawn = np.flatnonzero(
+                trace.inside & (trace.line >= self._scale[0]) & (trace.line <= self._scale[1])
+            )
+            if len(drawn) and (curve.letter or len(trace.column) == 1):
+                ends.setdefault(int(trace.column[drawn[-1]]) // 2, []).append((trace.line[drawn[-1]], curve))
         for column, of_column in ends.items():
             row = -1
             for place, (value, curve) in enumerate(sorted(of_column, key=lambda end: -end[0])):

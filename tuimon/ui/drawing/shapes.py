@@ -1,7 +1,5 @@
 """Small things that many pages draw: boxes, bars, sliders and wrapped text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A metric's whole history in block characters, one or more rows high."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.analysis.curves.smoothing import Smoothing
-from tuimon.analysis.curves.sparkline_data import outline
-from tuimon.analysis.curves.value_range import Range, fenced_range, full_range
+from tuimon.analysis.curves.sparkline_data import sparkline_data
+from tuimon.analysis.curves.value_range import Range, full_range, robust_range
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
@@ -23,7 +21,7 @@ _SPIKE = "default"  # the text's own colour stands out from every other
 
 
 class Spark(NamedTuple):
-    """How to draw one."""
+    """How to draw a sparkline."""
 
     steps: Range
     width: int
@@ -54,13 +52,13 @@ def _draw(series: Series | None, spark: Spark) -> list[Line]:
     nonfinite, scatter = np.zeros(width, dtype=np.bool_), 0.0
     if series:
         log = log and bool(series.value[-1] > 0)
-        usual, spike, nonfinite, scatter = outline(series, steps, width, smoothing, log=log)
+        usual, spike, nonfinite, scatter = sparkline_data(series, steps, width, smoothing, log=log)
     if superseded:
         ahead = np.linspace(*steps, width) > (series.by_step.step[-1] if series else -np.inf)
-        ghost[ahead] = outline(superseded, steps, width, smoothing, log=log).usual[ahead]
+        ghost[ahead] = sparkline_data(superseded, steps, width, smoothing, log=log).usual[ahead]
         usual = np.where(np.isnan(ghost), usual, np.nan)
     cells = Cells(width, height)
-    if scale := fenced_range(np.fmin(usual, ghost), 2) or full_range(spike):
+    if scale := robust_range(np.fmin(usual, ghost), 2) or full_range(spike):
         scale = _at_least(scale, scatter / 2)
         for values, tone in ((ghost, palette.SLATE), (usual, colour)):
             _paint(cells, _eighths(values, scale, height), tone)

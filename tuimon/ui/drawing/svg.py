@@ -1,7 +1,5 @@
 """A screen as an SVG picture. Charts, bars and borders are shapes, since fonts leave gaps between them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,13 +1,11 @@
 """Round positions along an axis, with labels that all differ."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 from tuimon.analysis import humanize
-from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.value_range import Range
 
 Ticks = list[tuple[float, str]]
@@ -58,7 +56,7 @@ def _log_ticks(scale: Range, most: int) -> Ticks:
     return list(zip(map(math.log10, values), _distinct(values), strict=True))
 
 
-def x_ticks(window: Range, width: int, axis: Axis) -> Ticks:
+def x_ticks(window: Range, width: int, axis: XAxis) -> Ticks:
     """As many as leave room between their labels."""
     for most in range(max(width // 9, 1), 0, -1):
         ticks = _time_ticks(window, most) if axis == "time" else _count_ticks(window, most, axis)
@@ -67,7 +65,7 @@ def x_ticks(window: Range, width: int, axis: Axis) -> Ticks:
     return ticks
 
 
-def _count_ticks(window: Range, most: int, axis: Axis) -> Ticks:
+def _count_ticks(window: Range, most: int, axis: XAxis) -> Ticks:
     stride = _round_stride(window, most)
     values = _multiples(window, max(stride, 1) if axis == "step" else stride) or [window[0]]
     if any(value % 1 for value in values) or abs(window[1]) >= 1e18:

@@ -1,1 +1,1 @@
-"""One page a file. Each draws itself from the scene, and names its keys."""
+"""A file or folder for each page: a state with a pure `draw`, and the `Screen` that has its keys."""

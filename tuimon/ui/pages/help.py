@@ -1,49 +1,53 @@
 """The keys of the page underneath, and those that work everywhere."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+
+from textual.binding import BindingType
 
 from tuimon.ui.drawing.line import Line, Span, beside, block, fit
 from tuimon.ui.drawing.palette import ACCENT, BOLD
-from tuimon.ui.drawing.shapes import BOX_MARGIN
-from tuimon.ui.page import FRAME_ROWS, Key, Page
-from tuimon.ui.parts.table import moving_keys
+from tuimon.ui.page import Page
 from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.widgets.bindings import MOVING, bindings
+from tuimon.ui.widgets.footer import paired
+from tuimon.ui.widgets.page_screen import PageScreen
 
 _SECTION_WIDTH = 37
 
 
-def spelling(key: Key) -> str:
-    return key.shown or " ".join(key.actions)
-
-
 class Help(Page):
+    """Two lists of keys, side by side where there is room."""
+
     name = "keys"
 
-    def __init__(self, session: ViewerSession, everywhere: Sequence[Key]) -> None:
+    def __init__(self, session: ViewerSession, opener: Page, bindings: Sequence[BindingType]) -> None:
         super().__init__(session)
-        page = session.pages[-1]
-        self._sections = [_section(page.name, page.keys()), _section("everywhere", everywhere)]
-        self._top = 0
+        self._sections = [_section(opener.name, bindings), _section("everywhere", PageScreen.BINDINGS)]
+        self._lines: list[Line] = []
 
-    def keys(self) -> list[Key]:
-        return moving_keys(self._scroll, 10, "scroll")
-
-    def draw(self, width: int, height: int) -> list[Line]:
+    def update(self) -> None:
         first, second = self._sections
-        lines = [*first, [], *second]
-        if width - BOX_MARGIN >= 2 * _SECTION_WIDTH + 2:
-            lines = beside(
-                [block(one, _SECTION_WIDTH, max(len(first), len(second))) for one in self._sections], 2
-            )
-        self._top = max(min(self._top, len(lines) - height + FRAME_ROWS), 0)
-        return self.framed(lines[self._top :], width, height)
+        self._lines = [*first, [], *second]
+        if self.inner >= 2 * _SECTION_WIDTH + 1:
+            height = max(len(first), len(second))
+            self._lines = beside([block(section, _SECTION_WIDTH, height) for section in self._sections], 1)
+        self.scroll.fit(len(self._lines), self.room)
 
-    def _scroll(self, by: int) -> None:
-        self._top += by
+    def draw(self) -> list[Line]:
+        return self.framed(self._lines[self.scroll.shown.start :])
+
+    def move(self, by: int) -> None:
+        self.scroll.scroll_to(self.scroll.shown.start + by)
 
 
-def _section(title: str, keys: Sequence[Key]) -> list[Line]:
-    rows = [[*fit([Span(spelling(key), ACCENT)], 8), Span(key.help)] for key in keys if key.help]
-    return [[Span(title, BOLD)], *rows]
+class HelpScreen(PageScreen):
+    PAGE = Help
+    BINDINGS = bindings("help", MOVING)
+
+
+def _section(title: str, bindings: Sequence[BindingType]) -> list[Line]:
+    lines = [[Span(title, BOLD)]]
+    for pair in paired(bindings):
+        signs = fit([Span(" ".join(str(binding.key_display) for binding in pair), ACCENT)], 8)
+        lines.append([*signs, Span(pair[0].group.description if pair[0].group else pair[0].tooltip)])
+    return lines

@@ -1,7 +1,5 @@
 """The top of the screen: which run, how it is, and how far it has come."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -11,6 +9,7 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics.figures import median
 from tuimon.analysis.metrics.importance import importance, is_housekeeping
 from tuimon.model.run import Pass, Run
+from tuimon.model.state import State
 from tuimon.report import phrases
 from tuimon.schema import TRAIN
 from tuimon.ui.drawing import palette
@@ -29,21 +28,24 @@ class _Gauge(NamedTuple):
     remarks: list[Line]
 
 
-def state_badge(state: str) -> Line:
+def state_badge(state: State) -> Line:
     glyph, colour = palette.of_state(state)
     return [Span(f"{glyph} {state}", ink(colour, bold=True))]
 
 
-def bar_tones(state: str) -> tuple[str, str]:
+def bar_tones(state: State) -> tuple[str, str]:
     colour = palette.of_state(state)[1]
-    return (palette.BLUE, palette.MAGENTA) if state in ("running", "finished") else (colour, colour)
+    return (palette.BLUE, palette.MAGENTA) if state in (State.RUNNING, State.FINISHED) else (colour, colour)
 
 
 def title_line(run: Run, assessment: Assessment, width: int) -> Line:
     badge = state_badge(assessment.state) if run.id else []
-    attempts = run.attempt_count
-    loading = f"{'preview, ' * run.preview}loading {phrases.percent(run.loaded)}" * (run.loaded < 1)
-    facts = [loading, f"{attempts} attempts" * (attempts > 1), f"rank {run.rank}" * bool(run.ranks)]
+    loading = ("preview, loading " if run.preview else "loading ") + phrases.percent(run.loaded)
+    facts = [
+        loading if run.loaded < 1 else "",
+        f"{run.attempt_count} attempts" if run.attempt_count > 1 else "",
+        f"rank {run.rank}" if run.ranks else "",
+    ]
     status = join([badge, *([Span(fact, palette.WARNING)] for fact in facts if fact)])
     pace = _pace(run, assessment)
     room = width - width_of(status) - 4
@@ -63,7 +65,7 @@ def _pace(run: Run, assessment: Assessment) -> Line:
 def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> list[Line]:
     """The run's bar, and the bar of the pass under way."""
     gauges = [_run_gauge(run, assessment, now)]
-    going = assessment.state not in phrases.ENDED
+    going = not assessment.state.has_ended
     if going and run.passes:
         gauges.append(_pass_gauge(run, run.passes[-1]))
     label_width = max(len(gauge.label) for gauge in gauges)
@@ -82,11 +84,8 @@ def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> 
 def _with_bar(gauge: _Gauge, label_width: int, bar_width: int, count_width: int, width: int) -> Line:
     line = [gap(1), *fit([Span(gauge.label, MUTED)], label_width), gap(2)]
     if gauge.share is not None:
-        line += [
-            *bar(gauge.share, bar_width, *gauge.tones),
-            Span(phrases.percent(gauge.share).rjust(5), BOLD),
-        ]
-        line.append(gap(2))
+        percent = Span(phrases.percent(gauge.share).rjust(5), BOLD)
+        line += [*bar(gauge.share, bar_width, *gauge.tones), percent, gap(2)]
     line += [Span(gauge.amount.ljust(count_width)), gap(2)]
     return [*line, *as_many_as_fit(gauge.remarks, width - width_of(line), gap(2))]
 
@@ -104,7 +103,7 @@ def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
         remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
     elif run.epoch is not None and not run.steps_are_epochs:
         remarks.append([Span(_epoch(run, run.epoch), MUTED)])
-    if share is None and not eta and assessment.rate and assessment.state == "running":
+    if share is None and not eta and assessment.rate and assessment.state == State.RUNNING:
         remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
     if share is not None and not run.steps_are_epochs:
         count = count.removeprefix("step ")

@@ -1,7 +1,5 @@
 """A choice among the steps at which something was logged. At the right end it follows the newest."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Sequence
 
@@ -9,45 +7,41 @@ from tuimon.analysis import humanize
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, MUTED
 from tuimon.ui.drawing.shapes import slider
-from tuimon.ui.page import Key, either_way
 
 
 class StepSlider:
+    """The chosen step, and its place among those that there are."""
+
     def __init__(self, step: float | None) -> None:
         self.index = 0
         self._step = step  # None: the newest
         self._steps: Sequence[float] = ()
-
-    def keys(self) -> list[Key]:
-        return [
-            Key(
-                either_way("left", "right", lambda by: self._choose(self.index + by)),
-                "other steps",
-                "step",
-                "← →",
-            ),
-            Key(either_way(",", ".", self._leap), "a tenth of the way"),
-        ]
 
     def suggest(self, step: float) -> None:
         """Where to begin, if no step was asked for."""
         if self._step is None and not self._steps:
             self._step = step
 
-    def draw(self, steps: Sequence[float], width: int) -> Line:
+    def update(self, steps: Sequence[float]) -> None:
         """The steps rise, and may repeat."""
         self._steps = steps
         if self._step is None:
             self.index = len(steps) - 1
         elif self.index >= len(steps) or steps[self.index] != self._step:
             self.index = max(bisect_right(steps, self._step) - 1, 0)
+
+    def draw(self, width: int) -> Line:
+        steps = self._steps
         label = humanize.step(steps[self.index]).ljust(len(humanize.step(steps[-1]))) + " "
         place = f" {self.index + 1:{len(str(len(steps)))}}/{len(steps)}"
         track = slider(self.index, len(steps), width - len(label) - len(place) - 5, self._choose)
         return [Span("step ", MUTED), Span(label, BOLD), *track, Span(place, MUTED)]
 
-    def _leap(self, by: int) -> None:
-        self._choose(self.index + by * max(len(self._steps) // 10, 1))
+    def move(self, by: int) -> None:
+        self._choose(self.index + by)
+
+    def leap(self, by: int) -> None:
+        self.move(by * max(len(self._steps) // 10, 1))
 
     def _choose(self, index: int) -> None:
         if self._steps:

@@ -1,0 +1,1 @@
+"""What the screen shows: the frames that the worker makes, and what the user has chosen."""

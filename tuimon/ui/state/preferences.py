@@ -1,7 +1,5 @@
 """The user's choices, remembered for each set of paths in the user's own state folder."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,16 +9,18 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_state_path
 
-from tuimon.analysis.curves.axes import Axis
+from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.sources.paths import split_remote
 
 
 @dataclass
 class Preferences:
+    """How the user has chosen to see the runs."""
+
     smoothing: Smoothing = field(default_factory=Smoothing)
     log: bool = False
-    axis: Axis = "step"
+    axis: XAxis = "step"
     outliers: bool = False
     alone: bool = False  # a chart without the metric's other splits
     filter: str = ""
@@ -32,12 +32,28 @@ class Preferences:
     sort: str = "run"
     reverse: bool = False
 
+    def next_smoothing(self) -> None:
+        self.smoothing = self.smoothing.next_kind()
 
-def toggle(chosen: list[str], one: str) -> None:
-    if one in chosen:
-        chosen.remove(one)
+    def smooth_more(self, by: int) -> None:
+        self.smoothing = self.smoothing.stronger(by)
+
+    def toggle_log(self) -> None:
+        self.log = not self.log
+
+    def toggle_pick(self, run_id: str) -> None:
+        if self.picked.pop(run_id, None) is None:
+            self.picked[run_id] = self.free_slot()
+
+    def free_slot(self) -> int:
+        return min(set(range(len(self.picked) + 1)) - set(self.picked.values()))
+
+
+def toggle(chosen: list[str], item: str) -> None:
+    if item in chosen:
+        chosen.remove(item)
     else:
-        chosen.append(one)
+        chosen.append(item)
 
 
 def recall(paths: list[str]) -> Preferences:

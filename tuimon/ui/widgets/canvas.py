@@ -1,35 +1,93 @@
-"""The one widget: shows the viewer's lines, and repaints only those that changed."""
+"""The widget that shows a page's lines."""
 
-from __future__ import annotations
+import re
+from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.segment import Segment
-from textual.geometry import Region
+from rich.style import Style
+from textual import events
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.selection import Selection
 from textual.strip import Strip
-from textual.widget import Widget
 
-from tuimon.ui.drawing.line import Line, width_of
+from tuimon.ui.drawing.line import Action, Line, span_at
+
+_SELECTED = Style(reverse=True)
+_BORDERS = re.compile(r"^│ | *│?$", re.MULTILINE)
 
 
-class Canvas(Widget):
-    ALLOW_SELECT = False
+class Canvas(ScrollView, can_focus=False):
+    """A scroll view that is given only the lines in sight, and repaints those that changed."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._lines: list[Line] = []
+    @dataclass
+    class Clicked(Message):
+        x: int
+        action: Action | None  # of the span under the pointer
 
-    def show(self, lines: list[Line]) -> None:
-        before, self._lines = self._lines, lines
-        changed = [y for y, line in enumerate(lines) if y >= len(before) or not _look_alike(line, before[y])]
-        if changed:
-            self.refresh(*(Region(0, y, width_of(lines[y]), 1) for y in changed))
+    @dataclass
+    class Wheeled(Message):
+        x: int
+        by: int
+
+    @dataclass
+    class Scrolled(Message):
+        top: int  # the row to which the user has moved the scrollbar
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self.lines: list[Line] = []
+        self._strips: list[Strip] = []
+        self._top = 0
+
+    def show(self, lines: list[Line], top: int = 0, hidden: int = 0) -> None:
+        """`hidden` rows are out of sight, `top` of them above."""
+        before, self.lines, self._top = self._strips, lines, top
+        self._strips = [Strip(Segment(span.text, span.style) for span in line).simplify() for line in lines]
+        for y, strip in enumerate(self._strips):
+            if y >= len(before) or strip != before[y]:
+                self.refresh(Region(0, y, self.app.size.width, 1))
+        self.virtual_size = Size(0, len(lines) + hidden)
+        if round(self.scroll_y) != top:
+            self.scroll_to(y=top, animate=False, force=True)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """For painting, which has no use for the offsets of `render_line`; they cost more than the rest."""
+        strips = [self._strip(y).crop_extend(crop.x, crop.right, Style()) for y in crop.line_range]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
+        return strips
 
     def render_line(self, y: int) -> Strip:
-        return Strip(Segment.simplify(_segments(self._lines[y] if y < len(self._lines) else [])))
+        """With the offsets by which Textual finds the character under the pointer."""
+        return self._strip(y).apply_offsets(0, y)
 
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        return _BORDERS.sub("", selection.extract("\n".join(strip.text for strip in self._strips))), "\n"
 
-def _segments(line: Line) -> list[Segment]:
-    return [Segment(span.text, span.style) for span in line if span.text]
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if round(new_value) != self._top:
+            self.post_message(self.Scrolled(round(new_value)))
 
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()  # or a double click would select the whole page
+        if not self.screen.selections and event.y < len(self.lines):
+            self.post_message(self.Clicked(event.x, span_at(self.lines[event.y], event.x).click))
 
-def _look_alike(one: Line, other: Line) -> bool:
-    return one is other or _segments(one) == _segments(other)
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.prevent_default()
+        self.post_message(self.Wheeled(event.screen_x, -1))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.prevent_default()
+        self.post_message(self.Wheeled(event.screen_x, 1))
+
+    def _strip(self, y: int) -> Strip:
+        strip = self._strips[y] if y < len(self._strips) else Strip([])
+        if not (self.text_selection and (span := self.text_selection.get_span(y))):
+            return strip
+        start, end = (cell_len(strip.text[: None if at < 0 else at]) for at in span)
+        return strip.crop(0, start) + strip.crop(start, end).apply_style(_SELECTED) + strip.crop(end)

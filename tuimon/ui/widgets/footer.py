@@ -1,38 +1,55 @@
-"""The last line: the main keys, the filter, or a message."""
+"""The last line: the main keys, the filter, or a message. Textual's own footer is slower to appear."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import groupby
 
-from collections.abc import Sequence
+from textual.binding import Binding, BindingType
 
-from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, gap, join, width_of
+from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED
-from tuimon.ui.page import Key, Search
-from tuimon.ui.pages.help import spelling
+from tuimon.ui.page import Page
 
 _ALWAYS = ("back", "help", "quit")
 
 
-def footer(keys: Sequence[Key], search: Search | None, message: str, width: int, *, typing: bool) -> Line:
-    if message:
-        return [gap(1), Span(message, BOLD)]
-    start: Line = []
-    if search and (typing or search.text):
-        count = Span(f"  {search.matches:,} of {search.total:,} match", MUTED if search.matches else BAD)
-        start = [Span("/", ACCENT), Span(search.text, BOLD), Span("▏" * typing, ACCENT), count]
-        if typing:
-            return [gap(1), *start, Span("   enter keep  esc clear", MUTED)]
-    hinted = [key for key in keys if key.hint]
-    end = join((_hint(key) for key in hinted if key.hint in _ALWAYS), gap(2))
+def paired(bindings: Iterable[BindingType]) -> list[list[Binding]]:
+    """The bindings that have a key to show: each alone, or with the one that goes the other way."""
+    shown = [binding for binding in bindings if isinstance(binding, Binding) and binding.key_display]
+    return [list(pair) for _, pair in groupby(shown, lambda binding: binding.group or binding.id)]
+
+
+def footer(
+    page: Page, bindings: Iterable[BindingType], run: Callable[[str], object], width: int, *, back: bool
+) -> Line:
+    """A click on a key or its word calls `run` with the binding's action."""
+    session, search = page.session, page.search
+    if session.message:
+        return fit([gap(1), Span(session.message, BOLD)], width)
+    words = {
+        "/": "filter" if search else "",
+        "r": "runs" if len(session.runs) > 1 and page.name != "runs" else "",
+        "esc": "back" if back else "",
+    } | page.hints()
+    hints = {}
+    for pair in paired(bindings):
+        if word := words.get(str(pair[0].key_display), pair[0].description):
+            signs = [Span(str(key.key_display), ACCENT, partial(run, key.action)) for key in pair]
+            hints[word] = [*signs, Span(f" {word}", MUTED, signs[-1].click)]
+    start = [Span("/", ACCENT), Span(search.text, BOLD), _count(page)] if search and search.text else []
+    end = join((hints.pop(word, []) for word in _ALWAYS), gap(2))
     room = width - width_of(start) - width_of(end) - (6 if start else 3)
-    middle = as_many_as_fit((_hint(key) for key in hinted if key.hint not in _ALWAYS), room, gap(2))
-    return [gap(1), *join([start, middle, end], gap(2))]
+    return fit([gap(1), *join([start, as_many_as_fit(hints.values(), room, gap(2)), end], gap(2))], width)
 
 
-def _hint(key: Key) -> Line:
-    """A click on the word does what the key does; where there are two, each sign has its own."""
-    actions, signs = list(key.actions.values()), spelling(key).split()
-    ends = (actions[0], actions[-1])
-    return [
-        *(Span(sign, ACCENT, ends[place > 0]) for place, sign in enumerate(signs)),
-        Span(f" {key.hint}", MUTED, ends[1]),
-    ]
+def filter_footer(page: Page, width: int) -> Line:
+    """While the filter is being typed. Its input lies over the blank part."""
+    room = gap(width * 2 // 5)
+    return fit(
+        [gap(1), Span("/", ACCENT), room, _count(page), Span("   enter keep  esc clear", MUTED)], width
+    )
+
+
+def _count(page: Page) -> Span:
+    matches, total = (page.search.matches, page.search.total) if page.search else (0, 0)
+    return Span(f"  {matches:,} of {total:,} match", MUTED if matches else BAD)

@@ -1,224 +1,215 @@
-"""The whole screen without a terminal: takes keys and clicks, and gives lines."""
+"""The Textual screen that every page has."""
 
-from __future__ import annotations
-
+import logging
 import re
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, ClassVar
 
-from tuimon.analysis.metrics.epochs import is_result
-from tuimon.ui.drawing.line import Line, Span, block, fit, join, width_of
-from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.screen import Screen
+
+from tuimon.formats.items import RefusedError
+from tuimon.ui.drawing.line import Line, block
 from tuimon.ui.drawing.shapes import placeholder
-from tuimon.ui.page import Key, Page
-from tuimon.ui.pages.alerts import Alerts
-from tuimon.ui.pages.chart import Chart
-from tuimon.ui.pages.config import Config
-from tuimon.ui.pages.epochs import Epochs
-from tuimon.ui.pages.hardware import Hardware
-from tuimon.ui.pages.help import Help
-from tuimon.ui.pages.layers import Layers
-from tuimon.ui.pages.media.audio import AudioPage
-from tuimon.ui.pages.media.images import Images
-from tuimon.ui.pages.media.text import TextPage
-from tuimon.ui.pages.overview import Overview
-from tuimon.ui.pages.runs import Runs
-from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.footer import footer
+from tuimon.ui.page import Job, Page
+from tuimon.ui.registry import PAGES
+from tuimon.ui.widgets.bindings import bindings, key
+from tuimon.ui.widgets.canvas import Canvas
+from tuimon.ui.widgets.filter_input import FilterInput
+from tuimon.ui.widgets.footer import filter_footer, footer
 
-_LONGEST_FILTER = 200
+_log = logging.getLogger(__name__)
 
 
-class _Tab(NamedTuple):
-    key: str
-    name: str
-    help: str
-    make: Callable[[], Page]
-    filled: bool  # the run has something to show there
+class PageScreen(Screen[None], inherit_bindings=False):
+    """Shows a page's state and passes input to it. A subclass names its `PAGE` and adds its `BINDINGS`.
 
+    A fault in a page is logged and shown, and never ends the watch over a week's run.
+    """
 
-class Viewer:
-    def __init__(self, session: ViewerSession) -> None:
-        self.session = session
-        self.closed = False
-        self._typing = False
-        self._touched = False
-        self._lines: list[Line] = []
-        self._width = 0
-        self._choose_first_page()
+    PAGE: ClassVar[Callable[..., Page]]
+    AUTO_FOCUS = ""
+    BINDINGS = bindings(
+        "everywhere",
+        key("ctrl+p", "app.command_palette()", "find an action, metric or run"),
+        key("/", "filter()", "filter the list"),
+        key("r", "app.open('runs')", "runs"),
+        *(key(spec.key, f"app.open({name!r})", spec.help) for name, spec in PAGES.items() if spec.key),
+        key("S", "save()", "save the screen as SVG"),
+        key("ctrl+c,super+c", "copy()", "copy selected text, or quit"),
+        key("escape,backspace", "back()", "back", shown="esc"),
+        key("?", "help()", "these keys", "help"),
+        key("q", "app.quit()", "quit", "quit"),
+    )
 
-    @property
-    def page(self) -> Page:
-        return self.session.pages[-1]
+    @dataclass
+    class JobEnded(Message):
+        loaded: Any
+        why_not: str = ""
 
-    def look(self) -> None:
-        """Take the loader's newest snapshot."""
-        session = self.session
-        if session.snapshot is not session.loader.snapshot:
-            session.snapshot, session.stale = session.loader.snapshot, True
-            self._choose_first_page()
+    def __init__(self, page: Page, fault_log: Path, *, has_back: bool) -> None:
+        super().__init__()
+        self.page = page
+        self.body, self.footer = Canvas("body"), Canvas("footer")
+        self._filter = FilterInput(self._set_filter, self._end_typing)
+        self._fault_log, self._has_back = fault_log, has_back
+        self._job_key: object = None
+        self._job_running = False
+        self._drawn_size: Size | None = None
 
-    def draw(self, width: int, height: int) -> list[Line]:
-        self.session.stale = self.session.behind = False
-        self.session.tabs = self._tab_strip(width)
-        body = block(self.page.draw(width, height - 1), width, height - 1)
-        keys = [*self.page.keys(), *self._keys()]
-        foot = footer(keys, self.page.search, self.session.message, width, typing=self._typing)
-        self._lines, self._width = [*body, fit(foot, width)][:height], width
-        return self._lines
+    @classmethod
+    def all_bindings(cls) -> list[BindingType]:
+        return [*cls.BINDINGS, *PageScreen.BINDINGS]
 
-    def apologise(self, error: Exception, width: int, height: int) -> list[Line]:
-        text = f"tuimon could not draw this: {error!r}\nYour run is not affected. esc goes back, q quits."
-        return placeholder(text, width, height)
+    def compose(self) -> ComposeResult:
+        yield from (self.body, self.footer, self._filter)
 
-    def press(self, name: str) -> None:
-        """A character, or Textual's name for a key."""
-        self._note_input()
-        if not self._edit_filter(name):
-            keys = (key for key in (*self.page.keys(), *self._keys()) if name in key.actions)
-            if key := next(keys, None):
-                key.actions[name]()
+    def apply(self, change: Callable[[], object]) -> None:
+        """Answer the user: change the state, and draw the page that is then on top."""
+        session = self.page.session
+        session.message = ""
+        try:
+            change()
+        except Exception as error:
+            _log.exception("an action failed on the page %s", self.page.name)
+            session.message = f"failed: see {self._fault_log} ({error!r})"
+        if self.is_current:
+            self.redraw()
 
-    def paste(self, text: str) -> None:
-        if self._typing and self.page.search:
-            self.page.search.text = (self.page.search.text + " ".join(text.split()))[:_LONGEST_FILTER]
+    def redraw(self) -> None:
+        page, self._drawn_size = self.page, self.app.size
+        width, height = self._drawn_size
+        try:
+            self._lay_out(width, height - 1)
+            lines = block(page.draw(), page.width, page.height)
+            self.body.show(lines, page.scroll.shown.start, page.scroll.hidden)
+            self.footer.show([self._footer_line(width)])
+        except Exception as error:
+            _log.exception("the page %s could not be drawn", page.name)
+            apology = (
+                f"tuimon could not draw this: {error!r}\nThe traceback is in {self._fault_log}\n"
+                "Your run is not affected. esc goes back, q quits."
+            )
+            self.body.show(placeholder(apology, width, height - 1))
+        wanted = page.job.key if page.job else None
+        if wanted != self._job_key and not self._job_running:
+            self._job_key, self._job_running = wanted, page.job is not None
+            if page.job:
+                self.run_worker(partial(self._run_job, page.job), "job", description=page.name, thread=True)
 
-    def click(self, x: int, y: int) -> None:
-        self._note_input()
-        self._typing, edge = False, 0
-        for span in self._lines[y] if 0 <= y < len(self._lines) else ():
-            edge += span.width
-            if x < edge:
-                (span.click or partial(self.page.click, x, y))()
-                return
+    def on_screen_suspend(self) -> None:
+        self._drawn_size = None
 
-    def wheel(self, by: int, x: int, y: int) -> None:
-        self._note_input()
-        self.page.wheel(by, x, y)
+    @on(events.Resize)
+    @on(events.ScreenResume)
+    def _redraw_if_outdated(self) -> None:
+        if self._drawn_size != self.app.size:
+            self.redraw()
 
-    def _note_input(self) -> None:
-        self._touched, self.session.message = bool(self.session.snapshot.runs), ""
+    def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
+        self._end_typing()
+        self.apply(message.action or partial(self.page.click, message.x))
 
-    def _choose_first_page(self) -> None:
-        """Until the user does something, it is the table if there are several runs."""
-        session = self.session
-        wanted = Runs if len(session.snapshot.runs) > 1 else Overview
-        if not (self._touched or (session.pages and isinstance(session.pages[0], wanted))):
-            session.pages.clear()
-            session.pages.append(wanted(session))
-        session.focus = session.run.id
+    def on_canvas_wheeled(self, message: Canvas.Wheeled) -> None:
+        self.apply(partial(self.page.wheel, message.by, message.x))
 
-    def _edit_filter(self, name: str) -> bool:
-        search = self.page.search
-        if not (self._typing and search):
-            return False
-        if name in ("enter", "escape"):
-            self._typing = False
-        edited = {"backspace": search.text[:-1], "ctrl+u": "", "escape": "", "enter": search.text}.get(name)
-        if name == "space" or len(name) == 1:
-            edited = search.text + (" " if name == "space" else name)
-        search.text = search.text if edited is None else edited[:_LONGEST_FILTER]
-        return edited is not None
+    def on_canvas_scrolled(self, message: Canvas.Scrolled) -> None:
+        self.page.scroll.scroll_to(message.top)
+        self.apply(partial(self.page.move, 0))
 
-    def _keys(self) -> list[Key]:
-        """Those that work on every page."""
-        pages, several = self.session.pages, len(self.session.snapshot.runs) > 1
-        return [
-            Key({"/": self._begin_filter}, "filter the list", "filter" if self.page.search else ""),
-            Key(
-                {"r": self._show_runs}, "runs", "runs" if several and not isinstance(self.page, Runs) else ""
-            ),
-            *(Key({tab.key: partial(self._show, tab)}, tab.help) for tab in self._tabs()),
-            Key({"S": self._save_picture}, "save the screen as SVG"),
-            Key({"escape": self._back, "backspace": self._back}, "back", "back" * (len(pages) > 1), "esc"),
-            Key({"?": self._help}, "these keys", "help"),
-            Key({"q": self._quit, "ctrl+c": self._quit}, "quit", "quit", "q"),
-        ]
+    def on_text_selected(self) -> None:
+        if self.selections:
+            self._say("ctrl+c copies the selection")
 
-    def _tabs(self) -> list[_Tab]:
-        session, run, page = self.session, self.session.run, self.page
-        step = page.step if isinstance(page, Chart) else None
-        kinds = run.media_kinds
-        evaluated = any(is_result(series, run) for series in run.shown.values())
-        alerts = partial(Alerts, session, of_all_runs=isinstance(page, Runs))
-        return [
-            _Tab("c", "config", "config, or its differences", partial(Config, session), bool(run.config)),
-            _Tab("e", "epochs", "table of epochs", partial(Epochs, session), evaluated),
-            _Tab(
-                "y", "layers", "layers and histograms", partial(Layers, session, step), "histogram" in kinds
-            ),
-            _Tab("i", "images", "images and figures", partial(Images, session, step), "image" in kinds),
-            _Tab("a", "audio", "audio", partial(AudioPage, session, step), "audio" in kinds),
-            _Tab("t", "text", "text", partial(TextPage, session, step), "text" in kinds),
-            _Tab(
-                "g",
-                Hardware.name,
-                "GPUs and ranks",
-                partial(Hardware, session),
-                bool(session.gpus(run) or run.ranks),
-            ),
-            _Tab("!", "alerts", "alerts and notes", alerts, bool(session.monitor.assess(run).alerts)),
-        ]
+    def on_page_screen_job_ended(self, message: JobEnded) -> None:
+        self.page.loaded, self.page.why_not_loaded, self._job_running = message.loaded, message.why_not, False
+        self.redraw()
 
-    def _tab_strip(self, width: int) -> Line:
-        parts = []
-        for tab in self._tabs():
-            if tab.filled:
-                before, _, after = tab.name.partition(tab.key) if tab.key in tab.name else ("", "", tab.name)
-                style, show = PLAIN if tab.name == self.page.name else MUTED, partial(self._show, tab)
-                parts.append(
-                    [Span(before, style, show), Span(tab.key, ACCENT, show), Span(after, style, show)]
-                )
-        return join(parts) if width_of(join(parts)) < width - 8 else join(parts, Span(" "))
+    def action_page(self, method: str, *arguments: int) -> None:
+        """Call a method of the page's state."""
+        self.clear_selection()
+        self.apply(lambda: attrgetter(method)(self.page)(*arguments))
 
-    def _show(self, tab: _Tab) -> None:
-        """In place of another tab; its own key closes it."""
-        page, open_now = tab.make(), self.page.name
-        if open_now in (Help.name, *(other.name for other in self._tabs())):
-            self.session.pages.pop()
-        if open_now != tab.name:
-            self.session.pages.append(page)
+    def action_filter(self) -> None:
+        if search := self.page.search:
+            self._filter.value, self._filter.cursor_position = search.text, len(search.text)
+            self._filter.display = True
+            self.apply(partial(self.set_focus, self._filter))
 
-    def _show_runs(self) -> None:
-        pages = self.session.pages
-        if isinstance(pages[0], Runs):
-            del pages[1:]
-        elif not isinstance(self.page, Runs):
-            pages[1:] = [Runs(self.session)]
+    def action_back(self) -> None:
+        if self.selections:
+            self.apply(self.clear_selection)
+        elif self.focused or (self.page.search and self.page.search.text):
+            self._end_typing()
+            self._set_filter("")
+        elif self._has_back:
+            self.apply(self.app.pop_screen)
 
-    def _help(self) -> None:
-        if isinstance(self.page, Help):
-            self._back()
+    def action_help(self) -> None:
+        self.apply(partial(self.page.session.open_page, "keys", bindings=self.BINDINGS))
+
+    def action_copy(self) -> None:
+        if text := self.get_selected_text():
+            self.app.copy_to_clipboard(text)
+            self.clear_selection()
+            self._say(f"copied {len(text):,} characters")
         else:
-            self.session.pages.append(Help(self.session, self._keys()))
+            self.app.exit()
 
-    def _begin_filter(self) -> None:
-        self._typing = self.page.search is not None
-
-    def _back(self) -> None:
-        search = self.page.search
-        if search and search.text:
-            search.text = ""
-        elif len(self.session.pages) > 1:
-            self.session.pages.pop()
-
-    def _quit(self) -> None:
-        self.closed = True
-
-    def _save_picture(self) -> None:
+    def action_save(self) -> None:
         from tuimon.ui.drawing.svg import svg
 
-        stem = re.sub(
-            r"[^\w.-]+", "-", f"tuimon-{self.session.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}"
-        )
+        name = f"tuimon-{self.page.session.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}.svg"
+        file, width = Path(re.sub(r"[^\w.-]+", "-", name)), self.app.size.width
+        self._say("")
         try:
-            Path(f"{stem}.svg").write_text(
-                svg(self.draw(self._width, len(self._lines)), self._width), "utf-8"
-            )
+            file.write_text(svg([*self.body.lines, *self.footer.lines], width), "utf-8")
         except OSError as error:
-            self.session.message = f"cannot save {stem}.svg: {error.strerror}"
+            self._say(f"cannot save {file}: {error.strerror}")
         else:
-            self.session.message = f"saved {stem}.svg"
+            self._say(f"saved {file}")
+
+    def _lay_out(self, width: int, height: int) -> None:
+        """The scrollbar takes a column, while some rows are out of sight."""
+        page, had_scrollbar = self.page, bool(self.page.scroll.hidden)
+        page.lay_out(width - had_scrollbar, height)
+        if bool(page.scroll.hidden) != had_scrollbar:
+            page.lay_out(width - (not had_scrollbar), height)
+
+    def _footer_line(self, width: int) -> Line:
+        if self.focused:
+            return filter_footer(self.page, width)
+        run = partial(self.app.call_later, self.app.run_action, default_namespace=self)
+        return footer(self.page, self.all_bindings(), run, width, back=self._has_back)
+
+    def _say(self, message: str) -> None:
+        self.page.session.message = message
+        self.redraw()
+
+    def _set_filter(self, text: str) -> None:
+        if self.page.search:
+            self.page.search.text = text
+            self._say("")
+
+    def _end_typing(self) -> None:
+        if self.focused:
+            self._filter.display = False
+            self.apply(partial(self.set_focus, None))
+
+    def _run_job(self, job: Job) -> None:
+        try:
+            self.post_message(self.JobEnded(job.work()))
+        except RefusedError as error:
+            self.post_message(self.JobEnded(None, str(error)))
+        except Exception as error:  # decoders of images and sound raise all kinds on a bad file
+            _log.exception("the page %s could not read its media", self.page.name)
+            self.post_message(self.JobEnded(None, f"cannot be read: {error}\nSee {self._fault_log}"))

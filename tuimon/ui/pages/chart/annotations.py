@@ -1,7 +1,5 @@
 """What is worth marking on a chart: the best point, alerts, restarts and the first non-finite value."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,18 +16,20 @@ from tuimon.ui.parts.notices import alert_style
 
 
 class Annotation(NamedTuple):
+    """A mark on the chart, and the words for it below."""
+
     mark: Mark
     text: str
 
 
-def events(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Annotation]:
+def annotations(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Annotation]:
     """From left to right."""
     current = [curve for curve in curves if curve.since is None]
     if not current:
         return []
     ruler = max(current, key=lambda curve: len(curve.x))
     found = [*_restarts(run, ruler), *_extremes(current), *_alerts(alerts, current, ruler)]
-    return sorted(found, key=lambda event: event.mark.x)
+    return sorted(found, key=lambda note: note.mark.x)
 
 
 def x_of_step(curve: Curve, step: float) -> float:

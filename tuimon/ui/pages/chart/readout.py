@@ -1,7 +1,5 @@
 """The lines under a chart: each curve's name, and its point at the cursor."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Sequence
@@ -24,10 +22,12 @@ def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int
     rows = [_cells(curve, cursor, width // 3) for curve in shown]
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     lines = [join((fit(cell, size) for cell, size in zip(row, widths, strict=True)), gap(2)) for row in rows]
-    rest = [
-        [Span(f"{one.letter or '━'} ", ink(one.colour, bold=True)), Span(one.label, MUTED)] for one in curves
-    ]
-    return [*lines, join(rest[len(shown) :], gap(2))][: min(most, len(curves))]
+    rest = [[_letter(curve), Span(curve.label, MUTED)] for curve in curves[len(shown) :]]
+    return [*lines, join(rest, gap(2))][: min(most, len(curves))]
+
+
+def _letter(curve: Curve) -> Span:
+    return Span(f"{curve.letter or '━'} ", ink(curve.colour, bold=True))
 
 
 def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
@@ -36,10 +36,7 @@ def _cells(curve: Curve, cursor: float | None, label_width: int) -> list[Line]:
     smoothed = float(curve.smoothing.at(series.value, np.array([row]))[0])
     spell = _exact if _looks_constant(series.value[max(row - 2, 0) : row + 3]) else humanize.number
     return [
-        [
-            Span(f"{curve.letter or '━'} ", ink(curve.colour, bold=True)),
-            Span(shorten(curve.label, label_width)),
-        ],
+        [_letter(curve), Span(shorten(curve.label, label_width))],
         [Span("step ", MUTED), Span(humanize.step(series.step[row]))],
         [Span("raw ", MUTED), Span(spell(raw), BOLD if math.isfinite(raw) else BAD)],
         [Span("smoothed ", MUTED), Span(spell(smoothed), BOLD)] if curve.smoothing != RAW else [],

@@ -1,7 +1,5 @@
 """The part of the x axis that a chart shows, and the cursor on it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,10 +9,13 @@ from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.parts.curves import extent
 
 _FEWEST_POINTS = 4
+_PANS_ACROSS = 3
 _RECENT_SHARE, _RECENT_POINTS = 0.1, 50
 
 
 class Viewport:
+    """The zoom and the cursor of a chart, in units of its x axis."""
+
     def __init__(self) -> None:
         self.curves: Sequence[Curve] = ()  # the first is the one that the cursor follows
         self.cells = 1
@@ -51,10 +52,9 @@ class Viewport:
         self.span = span
         self._set_right(around + (right - around) * span / (right - left))
 
-    def pan(self, by: float) -> None:
-        """By this share of the window."""
+    def pan(self, by: int) -> None:
         left, right = self.window
-        self._set_right(right + by * (right - left))
+        self._set_right(right + by * (right - left) / _PANS_ACROSS)
         left, right = self.window
         if self.cursor is not None and not left <= self.cursor <= right:
             self.cursor = None
@@ -68,6 +68,9 @@ class Viewport:
         self.cursor = x
         if not left <= x <= right:
             self._set_right(x + (right - left) / 2)
+
+    def go_to_end(self, by: int) -> None:
+        self.go_to(extent(self.curves)[by > 0])
 
     def point_at(self, x: float) -> None:
         """Put the cursor on the point that stands out most around here."""

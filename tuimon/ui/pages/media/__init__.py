@@ -1,0 +1,1 @@
+"""The pages for logged images, audio and text."""

@@ -3,43 +3,38 @@
 from __future__ import annotations
 
 import io
+from functools import cache, lru_cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from rich.color import Color
 from rich.style import Style
+from textual.app import App
+from textual.geometry import Region
 
 from tuimon.formats.items import RefusedError
 from tuimon.model.media import Decoded, Image, Media
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.page import INSIDE
-from tuimon.ui.pages.media.gallery import Gallery
+from tuimon.ui.pages.media.gallery import GALLERY_KEYS, Gallery
+from tuimon.ui.widgets.bindings import (
+    bindings,
+)
+from tuimon.ui.widgets.page_screen import PageScreen
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Pixels
 
 MAX_PIXELS = 64_000_000
 
-
-class Placement(NamedTuple):
-    """A picture and the cells that it covers, for terminals that can show its real pixels."""
-
-    pixels: Pixels
-    x: int
-    y: int
-    width: int
-    height: int
+_CRISP_SIZE = 800  # smaller pictures are enlarged here, in whole pixels, since the terminal would blur them
 
 
 class Images(Gallery["Pixels"]):
+    """The chosen picture, in half blocks."""
+
     name = "images"
     kind = "image"
-    placed: Placement | None = None
-    _drawn: tuple[Pixels, tuple[int, int], list[Line]] | None = None
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        self.placed = None
-        return super().draw(width, height)
 
     def prepare(self, decoded: Decoded) -> Pixels:
         assert isinstance(decoded, Image)
@@ -55,25 +50,61 @@ class Images(Gallery["Pixels"]):
         # Figures are drawn for white paper.
         return PIL.Image.alpha_composite(PIL.Image.new("RGBA", pixels.size, "white"), pixels).convert("RGB")
 
-    def show(self, media: Media, piece: Pixels, width: int, height: int) -> list[Line]:
-        if width < 1 or height < 1:
-            return []
-        scale = min(width / piece.width, 2 * height / piece.height)  # a cell is two pixels high
-        size = max(round(piece.width * scale), 1), max(round(piece.height * scale / 2), 1)
-        if not (self._drawn and self._drawn[0] is piece and self._drawn[1] == size):
-            self._drawn = piece, size, _half_blocks(piece, *size)
-        left, top = (width - size[0]) // 2, (height - size[1]) // 2
-        self.placed = Placement(piece, INSIDE[0] + left, INSIDE[1] + 1 + top, *size)
-        return [[]] * top + [[gap(left), *line] for line in self._drawn[2]]
+    def area(self, pixels: Pixels) -> Region:
+        """The cells that a picture covers, between the names and the slider. A cell is two pixels high."""
+        room = max(self.inner, 1), max(self.room - 2, 1)
+        scale = min(room[0] / pixels.width, 2 * room[1] / pixels.height)
+        width, height = max(round(pixels.width * scale), 1), max(round(pixels.height * scale / 2), 1)
+        return Region((room[0] - width) // 2, (room[1] - height) // 2, width, height)
+
+    def draw_piece(self, media: Media, piece: Pixels, height: int) -> list[Line]:
+        from PIL.Image import Resampling
+
+        area = self.area(piece)
+        how = Resampling.NEAREST if area.width >= piece.width else Resampling.BOX
+        lines = _half_blocks(piece.resize((area.width, 2 * area.height), how).tobytes(), area.width)
+        return [[]] * area.y + [[gap(area.x), *line] for line in lines]
 
 
-def _half_blocks(pixels: Pixels, width: int, height: int) -> list[Line]:
-    from PIL.Image import Resampling
+class ImagesScreen(PageScreen):
+    """Lays real pixels over the half blocks, on terminals with kitty or sixel graphics."""
 
-    small = pixels.resize(
-        (width, 2 * height), Resampling.NEAREST if width >= pixels.width else Resampling.BOX
-    )
-    data = small.tobytes()
+    PAGE = Images
+    BINDINGS = bindings("images", GALLERY_KEYS)
+    page: Images
+    _placed: tuple[Media, Region] | None = None
+
+    def redraw(self) -> None:
+        super().redraw()
+        loaded = self.page.loaded
+        before, self._placed = self._placed, (loaded[0], self.page.area(loaded[1])) if loaded else None
+        if self._placed == before:
+            return
+        self.remove_children(".picture")
+        if loaded and self._placed and (widget_class := _graphics(self.app)):
+            from PIL.Image import Resampling
+
+            pixels, area = loaded[1], self._placed[1].translate((INSIDE[0], INSIDE[1] + 1))
+            times = max(_CRISP_SIZE // max(pixels.size), 1)
+            crisp = pixels.resize((pixels.width * times, pixels.height * times), Resampling.NEAREST)
+            widget = widget_class(crisp, classes="picture")
+            widget.styles.offset, widget.styles.width, widget.styles.height = area.offset, *area.size
+            self.mount(widget)
+
+
+@cache
+def _graphics(app: App[Any]) -> Any:
+    """The widget that shows pixels on this terminal, if there is one."""
+    if app.is_headless or not find_spec("textual_image"):
+        return None
+    # Importing it asks the terminal what it can do, and Textual would take the answer for keys.
+    with app.suspend():
+        from textual_image import renderable, widget
+    return widget.Image if renderable.Image in (renderable.SixelImage, renderable.TGPImage) else None
+
+
+@lru_cache(1)
+def _half_blocks(data: bytes, width: int) -> list[Line]:
     colours = [Color.from_rgb(*data[at : at + 3]) for at in range(0, len(data), 3)]
     return [
         [Span("▀", Style.from_color(colours[at], colours[at + width])) for at in range(start, start + width)]

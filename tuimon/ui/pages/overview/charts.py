@@ -1,40 +1,84 @@
-"""Keeps the charts of the first screen, which cost far more to draw than the numbers beside them."""
+"""The charts of the first screen, which cost far more to draw than the numbers beside them."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from dataclasses import replace
 
-import time
-from collections.abc import Callable
-from typing import NamedTuple
-
+from tuimon.analysis.curves.smoothing import RAW
+from tuimon.analysis.curves.value_range import Range
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+from tuimon.report import phrases
+from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
-
-_FRESH_SECONDS = 1.0
-
-
-class _Kept(NamedTuple):
-    look: object
-    points: object
-    lines: list[Line]
+from tuimon.ui.drawing.plot import Look, plot
+from tuimon.ui.drawing.plot_area import Curve
+from tuimon.ui.drawing.sparkline import Spark, sparkline
+from tuimon.ui.pages.overview.panels import MetricEntry
+from tuimon.ui.parts import curves
+from tuimon.ui.state.session import ViewerSession
 
 
 class Charts:
-    """New points reach a chart once a second while they keep coming; any other change does at once."""
+    """Draws from the frame's charted runs, which change once a second, and keeps what it has drawn."""
 
-    def __init__(self) -> None:
-        self.behind = False  # some chart lacks the newest points
-        self._kept: dict[str, _Kept] = {}
-        self._before: dict[str, _Kept] = {}
-        self._may_lag = False
-        self._drawn_at = 0.0
+    def __init__(self, session: ViewerSession) -> None:
+        self.basis = basis(session)
+        self._prefs, self._run = replace(session.prefs), _charted(session, session.run)
+        self._compared = [pick._replace(run=_charted(session, pick.run)) for pick in session.compared]
+        self._ahead = superseded_ahead(self._run)
+        self._plots: dict[tuple[MetricEntry, int, int], list[Line]] = {}
+        logged = [*self._run.series.values(), *self._ahead.values()]
+        # One range for all metrics, so that a column is the same steps in each.
+        ranges = [_range_of(series) for series in logged if not series.own_steps] or [(0, 0)]
+        self._steps = first, last = min(low for low, _ in ranges), max(high for _, high in ranges)
+        # In a sparkline each point fills the columns that lead up to it, so the first needs some too.
+        points = max(map(len, logged), default=1)
+        self._with_first_span = first - (last - first) / max(points - 1, 1) * 0.95, last
 
-    def begin(self) -> None:
-        self._before, self._kept, self.behind = self._kept, {}, False
-        self._may_lag = time.monotonic() < self._drawn_at + _FRESH_SECONDS
+    def sparkline(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
+        series, prefs = self._run.series.get(entry.key), self._prefs
+        steps = _range_of(series) if series and series.own_steps else self._with_first_span
+        smoothing = curves.smoothing_for(series, self._run, prefs.smoothing) if series else RAW
+        colour, ahead = palette.of_metric(entry.split, entry.place), self._ahead.get(entry.key)
+        return sparkline(series, Spark(steps, width, height, smoothing, colour, prefs.log, ahead))
 
-    def get(self, key: str, look: object, points: object, draw: Callable[[], list[Line]]) -> list[Line]:
-        kept = self._before.get(key)
-        if kept is None or kept.look != look or not (kept.points == points or self._may_lag):
-            kept, self._drawn_at = _Kept(look, points, draw()), time.monotonic()
-        self._kept[key] = kept
-        self.behind |= kept.points != points
-        return kept.lines
+    def plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
+        if (entry, width, height) not in self._plots:
+            drawn, window = self._curves(entry)
+            look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=9)
+            self._plots[entry, width, height] = plot(drawn, look, (), width, height).lines
+        return self._plots[entry, width, height]
+
+    def _curves(self, entry: MetricEntry) -> tuple[list[Curve], Range]:
+        run, smoothing, drawn = self._run, self._prefs.smoothing, []
+        if self._compared:
+            drawn = curves.of_runs(self._compared, entry.key, "step", smoothing)
+            return drawn, curves.extent(drawn)
+        if series := run.series.get(entry.key):
+            chosen = curves.smoothing_for(series, run, smoothing)
+            colour = palette.of_metric(entry.split, entry.place)
+            drawn.append(Curve(series.by_step, series.by_step.step, chosen, colour))
+        if entry.key in self._ahead:
+            drawn += curves.of_earlier_attempts(run, entry.key, "step", smoothing)
+        return drawn, _range_of(series) if series and series.own_steps else self._steps
+
+
+def basis(session: ViewerSession) -> object:
+    """All that the charts depend on. A heartbeat makes a new run, but no new series."""
+    prefs, runs = session.prefs, [pick.run for pick in session.compared] or [session.run]
+    points = [(run.id, _charted(session, run).series) for run in runs]
+    return points, prefs.smoothing, prefs.log, prefs.outliers, dict(prefs.picked)
+
+
+def superseded_ahead(run: Run) -> Mapping[str, Series]:
+    """What the attempt that got furthest logged, while the newest has not caught up with it."""
+    reach = phrases.earlier_reach(run)
+    return next((attempt.series for attempt in run.attempts if reach and attempt.number == reach[0]), {})
+
+
+def _charted(session: ViewerSession, run: Run) -> Run:
+    return session.frame.charted.get(run.id, run)
+
+
+def _range_of(series: Series) -> Range:
+    return float(series.by_step.step[0]), float(series.by_step.step[-1])

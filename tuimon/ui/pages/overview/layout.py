@@ -1,7 +1,5 @@
 """Shares the screen among the panels: spare room makes charts taller, and what does not fit scrolls."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +18,8 @@ _WEIGHTS = (5, 3.5, 2.5, 2.5, 2.2, 0.9)  # a metric's claim on height, by its im
 
 
 class Arrangement(NamedTuple):
+    """How the metrics stand in every panel."""
+
     cards: bool  # the name above a braille chart, rather than beside a sparkline
     across: int
 
@@ -36,7 +36,7 @@ class Arrangement(NamedTuple):
         return [*rows, *([entry] for entry in panel.entries[len(metrics) :])]
 
 
-def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Arrangement:
+def arrange(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Arrangement:
     """Several runs can only be overlaid in cards."""
     most, room = max(width // _CARD_WIDTH, 1), height - _BORDERS * len(panels)
     metrics = [sum(not entry.members for entry in panel.entries) for panel in panels]
@@ -53,36 +53,41 @@ def choose_shape(panels: Sequence[Panel], width: int, height: int, *, comparing:
     return Arrangement(False, 1 if entries <= room else max(width // _ROW_WIDTH, 1))
 
 
-def panels_in_view(panels: Sequence[Panel], shape: Arrangement, height: int) -> int:
-    if len(panels) * ((_CARD_HEIGHT if shape.cards else 1) + _BORDERS) <= height:
+def panels_in_view(panels: Sequence[Panel], arrangement: Arrangement, height: int) -> int:
+    if len(panels) * ((_CARD_HEIGHT if arrangement.cards else 1) + _BORDERS) <= height:
         return len(panels)
-    return max(height // ((_CARD_HEIGHT if shape.cards else 2) + _BORDERS), 1)
+    return max(height // ((_CARD_HEIGHT if arrangement.cards else 2) + _BORDERS), 1)
 
 
-def rows_in_view(grids: Sequence[list[GridRow]], shape: Arrangement, height: int) -> list[int]:
-    """How many of each panel's rows. The panels take turns, and timings and epoch means wait longest."""
+def rows_in_view(grids: Sequence[list[GridRow]], arrangement: Arrangement, height: int) -> list[int]:
+    """How many of each panel's rows. The panels take turns."""
     room, counts = height - _BORDERS * len(grids), [0] * len(grids)
-    claims = [
-        (place > 0, _weight(row) < 1, (place + 1) * (2 if row[0].split == TRAIN_AVG else 1), panel, place)
+    claims = sorted(
+        (_urgency(row, place), panel)
         for panel, grid in enumerate(grids)
         for place, row in enumerate(grid[: max(room, 1)])
-    ]
-    for *_, panel, _place in sorted(claims):
+    )
+    for _, panel in claims:
         grid = grids[panel]
-        if counts[panel] and room < shape.least_height(grid[counts[panel]]):
+        if counts[panel] and room < arrangement.least_height(grid[counts[panel]]):
             continue
-        room -= shape.least_height(grid[counts[panel]])
+        room -= arrangement.least_height(grid[counts[panel]])
         counts[panel] += 1
     return counts
 
 
-def heights(rows: Sequence[GridRow], shape: Arrangement, room: int) -> list[int]:
+def heights(rows: Sequence[GridRow], arrangement: Arrangement, room: int) -> list[int]:
     """Each spare line goes to the row that is shortest for its weight."""
-    tall = [shape.least_height(row) for row in rows]
-    weights = [_weight(row) ** (0.3 if shape.cards else 1) for row in rows]
+    tall = [arrangement.least_height(row) for row in rows]
+    weights = [_weight(row) ** (0.3 if arrangement.cards else 1) for row in rows]
     for _ in range(room - sum(tall)):
         tall[max(range(len(rows)), key=lambda place: weights[place] / (tall[place] + 1))] += 1
     return tall
+
+
+def _urgency(row: GridRow, place: int) -> tuple[bool, bool, int]:
+    """Lower comes first: each panel's first row, then the rows that matter, by their place."""
+    return place > 0, _weight(row) < 1, (place + 1) * (2 if row[0].split == TRAIN_AVG else 1)
 
 
 def _weight(row: GridRow) -> float:

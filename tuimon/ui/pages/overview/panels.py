@@ -1,14 +1,12 @@
 """Which metrics stand in which panel, after the filter, the pins and the folds."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from tuimon.analysis.metrics.importance import importance
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
-from tuimon.ui.page import found
+from tuimon.ui.parts.search import found
 
 _PREFIX = re.compile(r"[^/]+/|[^._]+[._]")
 # What `track` adds to every split. They begin folded, to leave the room to the user's own metrics.
@@ -23,7 +21,7 @@ class MetricEntry(NamedTuple):
     name: str
     label: str
     group: str = ""  # its name among the folds, if it belongs to one
-    members: tuple[MetricEntry, ...] = ()
+    members: "tuple[MetricEntry, ...]" = ()
     place: int = 0  # in its split, which sets its colour
     average: bool = False  # its namesake in train_avg stands beside it
 
@@ -33,6 +31,8 @@ class MetricEntry(NamedTuple):
 
 
 class Panel(NamedTuple):
+    """A box of metrics."""
+
     split: str | None  # None for the pinned metrics
     entries: tuple[MetricEntry, ...]  # folded groups last
 
@@ -80,7 +80,9 @@ def _grouped(split: str, entries: list[MetricEntry], folds: tuple[str, ...]) -> 
     """`folds` are the groups that the user has turned from how they begin."""
     names = {entry.name for entry in entries}
     timed = names.issuperset(_TIMINGS[:2]) and not names.issubset(_TIMINGS)
-    prefixes = [_TIMING_GROUP if timed and _is_added(one.name) else _prefix(one.name) for one in entries]
+    prefixes = [
+        _TIMING_GROUP if timed and _is_added(entry.name) else _prefix(entry.name) for entry in entries
+    ]
     groups: dict[str, list[MetricEntry]] = {}
     for entry, prefix in zip(entries, prefixes, strict=True):
         groups.setdefault(prefix, []).append(entry)

@@ -1,7 +1,5 @@
 """What the table of runs can say of a run, and how each column sorts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,6 +10,7 @@ from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.configs import spell
 from tuimon.analysis.metrics.metric_names import direction
 from tuimon.model.run import Run
+from tuimon.model.state import State
 from tuimon.report import phrases
 from tuimon.text import in_natural_order
 from tuimon.ui.drawing import palette
@@ -24,11 +23,13 @@ from tuimon.ui.parts.header import bar_tones, state_badge
 from tuimon.ui.parts.notices import alert_style
 from tuimon.ui.state.session import ViewerSession
 
-_STATES = ("failed", "dead", "stalled", "disconnected", "running", "stopped", "finished", "unknown")
+_WORST_FIRST = (State.FAILED, State.DEAD, State.STALLED, State.DISCONNECTED, State.RUNNING, State.STOPPED)
 _MISSING = [Span("–", MUTED)]
 
 
 class RunColumn(NamedTuple):
+    """One thing that the table says of each run."""
+
     id: str
     title: str
     cell: Callable[[Run], Line]
@@ -37,16 +38,18 @@ class RunColumn(NamedTuple):
 
 
 class RunColumns:
+    """Makes the columns for a table of some width."""
+
     def __init__(self, session: ViewerSession, width: int) -> None:
         self._session = session
-        self._assess = session.monitor.assess
+        self._assess = session.assessment
         self._width = width
 
     def name(self) -> RunColumn:
         return RunColumn("run", "  run", self._name, lambda run: in_natural_order(run.name))
 
     def state(self) -> RunColumn:
-        return RunColumn("state", "state", self._state, lambda run: _STATES.index(self._assess(run).state))
+        return RunColumn("state", "state", self._state, self._gravity)
 
     def progress(self) -> RunColumn:
         return RunColumn(
@@ -67,8 +70,8 @@ class RunColumns:
         def cell(run: Run) -> Line:
             kinds = {alert.kind: alert for alert in self._assess(run).alerts}
             first = next(iter(kinds.values()), None)
-            more = f" +{len(kinds) - 1}" * (len(kinds) > 1)
-            return [Span(first.kind + more, alert_style(first))] if first else []
+            more = f" +{len(kinds) - 1}" if len(kinds) > 1 else ""
+            return [Span(f"{first.kind}{more}", alert_style(first))] if first else []
 
         return RunColumn("alerts", "alerts", cell, lambda run: -len(self._assess(run).alerts))
 
@@ -80,12 +83,9 @@ class RunColumns:
             return sign * value if value is not None and math.isfinite(value) else None
 
         def cell(run: Run) -> Line:
-            value = self._value(key, run)
-            return (
-                _MISSING
-                if value is None
-                else [Span(humanize.number(value), BOLD if math.isfinite(value) else BAD)]
-            )
+            if (value := self._value(key, run)) is None:
+                return _MISSING
+            return [Span(humanize.number(value), BOLD if math.isfinite(value) else BAD)]
 
         return RunColumn(f"metric {key}", shorten(key, 20), cell, order, right=True)
 
@@ -105,6 +105,9 @@ class RunColumns:
 
         return RunColumn(f"config {key}", shorten(key, 16), cell, order, right=True)
 
+    def _gravity(self, run: Run) -> int:
+        return (*_WORST_FIRST, State.FINISHED, State.UNKNOWN).index(self._assess(run).state)
+
     def _name(self, run: Run) -> Line:
         slot = self._session.prefs.picked.get(run.id)
         name = shorten(run.name, max(self._width // 4, 8))
@@ -114,7 +117,7 @@ class RunColumns:
         return [Span(f"{letter} {name}", ink(colour, bold=True))]
 
     def _state(self, run: Run) -> Line:
-        if run.loaded < 1 and not run.series:
+        if run.id not in self._session.frame.assessments or (run.loaded < 1 and not run.series):
             return [Span("○ loading", MUTED)]
         return state_badge(self._assess(run).state)
 
@@ -129,8 +132,9 @@ class RunColumns:
         series = run.series.get(key)
         if series is None:
             return None
-        best = figures.best(series) if self._session.prefs.best else None
-        return best.value if best else phrases.current(series, run)
+        if self._session.prefs.best and direction(series.name):
+            return best.value if (best := figures.best(series)) else None
+        return phrases.current(series, run)
 
     def _sparkline(self, key: str, run: Run) -> Line:
         series = run.series.get(key)

@@ -1,7 +1,5 @@
 """A chart of all the listed runs, in the room that a short table leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
