@@ -4,7 +4,6 @@ import itertools
 import os
 import signal
 import sys
-import traceback
 from functools import partial
 
 import pytest
@@ -65,12 +64,13 @@ def test_the_exception_comes_out_and_the_writer_goes_on(tmp_path, monkeypatch, c
         run = tmp_path / str(place)
         with tuimon.Writer(run) as writer:
             caught, raised = raise_through(partial(CALLS[name], writer), place, kind)
-            assert caught is raised, traceback.format_tb(raised.__traceback__)
+            assert caught is raised
             if name != "close":
                 writer.log({"loss": 2})
-                assert [loss for _, loss in points(run, "loss", folder=folders(run)[-1])] in ([1, 2], [2])
-        assert len(events(run, "start", folders(run)[-1])) == 1
-        assert ending(run, folders(run)[-1])["state"] in ("finished", "failed")
+                assert [loss for _, loss in points(run, "loss")] in ([1, 2], [2])
+        assert folders(run) == ["log-001"]
+        assert len(events(run, "start")) == 1
+        assert ending(run)["state"] in ("finished", "failed")
         assert capsys.readouterr().err == ""
         if raised is None:
             break

@@ -14,7 +14,9 @@ def pass_on(error: BaseException) -> None:
     """Raise a caught exception again if a signal handler raised it."""
     entry = error.__traceback__
     while entry and (entry := entry.tb_next):
-        if _was_given_its_caller(entry.tb_frame) or entry.tb_frame.f_code in _handler_codes():
+        frame = entry.tb_frame
+        is_ours = frame.f_globals.get("__name__", "").startswith("tuimon.")
+        if not is_ours and (_was_given_its_caller(frame) or frame.f_code in _handler_codes()):
             raise error
 
 

@@ -41,6 +41,7 @@ class LogFolder:
         self._notices = notices
         self.lock = lock
         self._fd: int | None = None
+        self._half_claimed: str | None = None
         self._files: dict[str, AppendFile] = {}
         self._media: deque[AppendFile] = deque()  # whole files that wait for room, and are closed meanwhile
         self._waiting_bytes = 0
@@ -214,6 +215,9 @@ class LogFolder:
     def _claim(self) -> int:
         """mkdir succeeds for one process only, on NFS too."""
         _make_folder(self._run_dir)
+        if self._half_claimed:  # an exception came between making it and opening it
+            with tolerate(OSError):
+                os.rmdir(self._half_claimed)
         number = max(
             (number for number, rank, _ in log_folders(self._run_dir) if rank == self._rank), default=0
         )
@@ -221,6 +225,7 @@ class LogFolder:
             number += 1
             path = os.path.join(self._run_dir, schema.log_folder_name(number, self._rank))
             with tolerate(FileExistsError):
+                self._half_claimed = path
                 os.mkdir(path)
                 break
         fresh = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -229,6 +234,7 @@ class LogFolder:
         else:  # under the same number, which the heartbeat may be using
             os.dup2(fresh, self._fd, inheritable=False)
             os.close(fresh)
+        self._half_claimed = None
         return self._fd
 
 

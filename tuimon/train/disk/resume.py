@@ -84,10 +84,9 @@ def _read_batch_counts(records: list[dict[str, Any]], results: Results) -> _Left
 
 def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
     """All ranks of one job read rank 0's, so that they decide alike."""
-    try:
+    found = []
+    with tolerate(OSError):
         found = log_folders(run_dir)
-    except OSError:
-        return []
     has_own = not rank.certain and any(number == rank.number for _, number, _ in found)
     return [_look_into(path) for _, number, path in found if number == (rank.number if has_own else 0)]
 

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tuimon.train.inputs.values import Values, is_on_gpu
-from tuimon.train.inputs.values import local_part as local_part
 from tuimon.train.notices import Notices
 from tuimon.train.signals import pass_on
 
