@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import tuimon
 from tuimon.train.meters import results
+from tuimon.train.progress import Progress
 
 values = st.floats(-1e6, 1e6) | st.sampled_from([math.nan, math.inf, 0.0, 1.0])
 batches = st.lists(
@@ -130,3 +131,15 @@ def test_a_wide_split_is_bounded_as_a_whole_and_costs_no_other_its_history(write
         writer.log({"val/loss": step})
     assert len(writer.history("layers/block0")) <= 200
     assert (writer.ranked("layers/block0")[0].value, len(writer.history("val/loss"))) == (0, 500)
+
+
+@pytest.mark.parametrize(
+    ("slow_steps", "eta"), [({2}, "1m 40s"), ({2, 50}, "1m 40s"), (range(10, 101, 10), "1h")]
+)
+def test_the_eta_leaves_out_pauses_that_do_not_recur(slow_steps, eta):
+    progress, now = Progress(200, None, None), 0
+    progress.note_first_row(1, now)
+    for step in range(2, 101):
+        now += 400 if step in slow_steps else 1
+        progress.note_row(True, step, now)
+    assert f"ETA {eta}" in progress.line("train", 100, None, now, {})

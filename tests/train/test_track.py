@@ -9,14 +9,14 @@ from tests.runs import eventually
 from tests.train.runs import events, live, points, rows
 from tuimon.train import recorder
 from tuimon.train import writer as writer_module
-from tuimon.train.passes import state
+from tuimon.train.passes import loops
 
 
 @pytest.fixture
 def spend(monkeypatch):
     """Moves the only clock that the writer times with."""
     now = [0.0]
-    for module in (state, recorder, writer_module):
+    for module in (loops, recorder, writer_module):
         monkeypatch.setattr(module, "perf_counter", lambda: now[0])
 
     def spend(seconds):

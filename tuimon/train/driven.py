@@ -1,14 +1,12 @@
 """A writer for a loop that a framework runs, and reports on through callbacks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
 from tuimon.train.endings import open_runs
 from tuimon.train.notices import Notices
-from tuimon.train.passes.state import Pass
+from tuimon.train.passes.loops import Loop
 from tuimon.train.writer import Writer
 
 
@@ -20,11 +18,11 @@ def check_options(run_dir: Any, options: Mapping[str, Any]) -> None:
 
 
 class DrivenWriter(Writer):
-    """Its passes are only bars on the screen: the framework does its own averaging."""
+    """The integrations' writer. Its passes are only progress bars: the framework does its own averaging."""
 
     def __init__(self, run_dir: Any, **options: Any) -> None:
         super().__init__(run_dir, **options)
-        self._bars: dict[bool, Pass] = {}  # by whether it trains
+        self._bars: dict[bool, Loop] = {}  # by whether it trains
         self._step_began = perf_counter()
         recorder, bars = self._recorder, self._bars  # not `self`, which must be free to be dropped
         self._output.describe = lambda: recorder.as_live(list(bars.values()))
@@ -35,7 +33,7 @@ class DrivenWriter(Writer):
         return self._output.notices
 
     def begin_pass(self, split: str, epoch: int | None, total: int | None, done: int = 0) -> None:
-        bar = Pass(split, epoch, total, done, 1, False)
+        bar = Loop(split, epoch, total, done, 1, False)
         with self._recorder.lock:
             self._bars[bar.trains] = bar
             self._output.open()

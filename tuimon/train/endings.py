@@ -98,8 +98,7 @@ class OpenRun:
         if self not in open_runs or not recorder.lock.acquire(timeout=_LOCK_SECONDS):
             return
         try:
-            self._tracker.end_all()
-            recorder.judge_left_passes(are_interrupted=state != "finished")
+            self._tracker.end_all(is_interrupted=state != "finished")
             recorder.in_flight.finish()
             recorder.timings.finish()
             self.output.close(state, error, for_good=for_good)

@@ -1,7 +1,5 @@
 """What the writer tells the user."""
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from traceback import format_exception_only

@@ -1,12 +1,19 @@
 """Where a run stands, and how far it has to go."""
 
-from __future__ import annotations
+import heapq
 
-from tuimon.text import two_units
+from tuimon.text import printable, two_units
 from tuimon.train.inputs.values import to_optional_whole
+
+# A step is a pause, such as compiling or an outage, if it is long and far slower than all but a few others.
+_MOST_PAUSES = 3
+_PAUSE_FACTOR = 10
+_SHORTEST_PAUSE_SECONDS = 5.0
 
 
 class Progress:
+    """The current step and epoch, the totals, and the pace of this attempt."""
+
     def __init__(self, total_steps: int | None, epochs: int | None, steps_per_epoch: int | None) -> None:
         self._given_total = to_optional_whole(total_steps, "total_steps", 1)
         self._given_steps_per_epoch = to_optional_whole(steps_per_epoch, "steps_per_epoch", 1)
@@ -19,6 +26,8 @@ class Progress:
         self.resume_step: int | None = None
         self.told_to_stop_at: int | None = None
         self.first_row: tuple[int, float] | None = None  # step and time, in this attempt
+        self._last_row = (0, 0.0)
+        self._slowest = [(0.0, 0, 0.0)] * (_MOST_PAUSES + 1)  # a heap of seconds a step, steps, and when
 
     @property
     def total(self) -> int | None:
@@ -47,8 +56,20 @@ class Progress:
         return None if self.epochs is None or self.epoch is None else self.epoch + 1 >= self.epochs
 
     def note_first_row(self, step: int, timestamp: float) -> None:
-        self.first_row = (step, timestamp)
+        self.first_row = self._last_row = (step, timestamp)
         self.counts_from_zero |= step == 0
+        self._slowest = [(0.0, 0, 0.0)] * len(self._slowest)
+
+    def note_row(self, trains: bool, step: int, timestamp: float) -> None:
+        """The time up to another split's row is an evaluation's, which will come again."""
+        last_step, last_time = self._last_row
+        self._last_row = step if trains else last_step, timestamp
+        if (
+            trains
+            and step > last_step
+            and (pace := (timestamp - last_time) / (step - last_step)) > self._slowest[0][0]
+        ):
+            heapq.heapreplace(self._slowest, (pace, step - last_step, timestamp))
 
     def learn_epoch_length(self, steps: int, epochs_done: int) -> None:
         if steps and not self._given_steps_per_epoch:
@@ -61,18 +82,20 @@ class Progress:
         self.counts_from_zero = counts_from_zero
         self.first_row = None
 
-    def describe(self, step: int, epoch: float | None, now: float) -> list[str]:
-        """Such as ["step 120/5000 (2%)", "epoch 0", "ETA 1h 12m"]. What is not known is left out."""
+    def line(self, split: str, step: int, epoch: float | None, now: float, values: dict[str, float]) -> str:
+        """Such as "train  step 120/5000 (2%)  epoch 0  ETA 1h 12m  loss 0.4", without what is not known."""
         total, done = self.total, step + self.counts_from_zero
-        parts = [f"step {step}/{total} ({100 * done // total}%)" if total else f"step {step}"]
+        parts = [split, f"step {step}/{total} ({100 * done // total}%)" if total else f"step {step}"]
         if epoch is not None:
             parts.append(f"epoch {epoch:g}")
+        if total and done < total and (pace := self._seconds_per_step(step, now)) is not None:
+            parts.append(f"ETA {two_units(round((total - done) * pace))}")
+        return printable("  ".join([*parts, *(f"{name} {value:.4g}" for name, value in values.items())]))
+
+    def _seconds_per_step(self, step: int, now: float) -> float | None:
         first_step, first_time = self.first_row or (step, now)
-        if total and done < total and step > first_step and now >= first_time:
-            seconds = (total - done) * (now - first_time) / (step - first_step)
-            parts.append(f"ETA {two_units(round(seconds))}")
-        return parts
-
-
-def figures(values: dict[str, float]) -> list[str]:
-    return [f"{name} {value:.4g}" for name, value in values.items()]
+        steps, seconds, usual = step - first_step, now - first_time, self._slowest[0][0]
+        for pace, paused_steps, at in list(self._slowest):
+            if 0 < usual < pace / _PAUSE_FACTOR and pace > _SHORTEST_PAUSE_SECONDS and at <= now:
+                steps, seconds = steps - paused_steps, seconds - pace * paused_steps
+        return seconds / steps if steps > 0 and seconds >= 0 else None

@@ -1,7 +1,5 @@
 """This process's place among the processes of one job."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any, NamedTuple, TypeVar
@@ -16,7 +14,7 @@ _LAUNCHERS = (
 )
 
 
-class Rank(NamedTuple):
+class JobRank(NamedTuple):
     number: int = 0
     world_size: int | None = None
     certain: bool = False
@@ -27,13 +25,13 @@ class Rank(NamedTuple):
         return self.certain and self.number > 0
 
 
-def current_rank() -> Rank:
+def current_rank() -> JobRank:
     if distributed := _process_group():
-        return Rank(distributed.get_rank(), distributed.get_world_size(), certain=True)
+        return JobRank(distributed.get_rank(), distributed.get_world_size(), certain=True)
     for rank_variable, size_variable, certain in _LAUNCHERS:
         if (number := whole_from_environment(rank_variable)) is not None:
-            return Rank(number, whole_from_environment(size_variable), certain)
-    return Rank()
+            return JobRank(number, whole_from_environment(size_variable), certain)
+    return JobRank()
 
 
 def gather(own: _T) -> list[_T]:

@@ -4,36 +4,34 @@ A call's step, epoch and time are settled at once. Its numbers may still be on a
 that needs them goes through `in_flight`.
 """
 
-from __future__ import annotations
-
-import sys
-import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from time import perf_counter, time
 from typing import Any
 
 from tuimon.schema import TRAIN
 from tuimon.train.disk.output import Output
 from tuimon.train.inputs.in_flight import InFlight, Transfer, start_transfer
-from tuimon.train.inputs.keys import locate, note_if_shard, single_layout, sort_out
-from tuimon.train.inputs.layouts import STEP_NAMES, Layout, layout_of
+from tuimon.train.inputs.keys import group_by_split, locate, note_if_shard, single_layout
+from tuimon.train.inputs.layouts import STEP_NAMES, RowLayout, layout_of
 from tuimon.train.inputs.values import Values, are_plain, to_amount, to_finite, to_whole
-from tuimon.train.meters.results import Evaluation, Results
+from tuimon.train.meters.results import Evaluation, Histories
 from tuimon.train.meters.tallies import Tallies
+from tuimon.train.passes.loops import Loop, OpenLoops
 from tuimon.train.passes.means import Part, rates
-from tuimon.train.passes.state import Pass
 from tuimon.train.passes.timings import Timings
 from tuimon.train.signals import pass_on
 
 
 class Recorder:
+    """The meters, the histories and the passes under way. All are read and changed under `lock`."""
+
     def __init__(self, output: Output, window: int) -> None:
         self.output = output
         self.progress = output.progress
         self.window = window
         self.tallies: defaultdict[str, Tallies] = defaultdict(lambda: Tallies(window))
-        self.results = Results()
+        self.results = Histories()
         self._created = perf_counter()
         self._counted_at: dict[tuple[str, str], float] = {}
         self.forget_work_in_hand()
@@ -41,36 +39,16 @@ class Recorder:
     def forget_work_in_hand(self) -> None:
         """Also for a forked child, since its parent will write all that."""
         self.lock = self.output.lock
-        self.passes: list[Pass] = []  # outermost first
+        self.passes = OpenLoops()
         self.in_flight = InFlight(self.output.notices)
         self.timings = Timings(self.output)
-        self.left_passes: list[Pass] = []  # evaluations that were left early, and are not judged yet
-        self.ended_train_pass: Pass | None = None
-        self.postponed: BaseException | None = None  # a signal handler's, from where Python would drop it
-
-    @property
-    def usual_split(self) -> str:
-        """That of this thread's innermost pass. A thread with none is taken to help the main thread."""
-        for thread in (threading.current_thread(), threading.main_thread()):
-            if one := self.innermost(thread):
-                return one.split
-        return TRAIN
-
-    def innermost(self, thread: threading.Thread) -> Pass | None:
-        for one in reversed(self.passes):
-            if one.thread is thread:
-                return one
-        return None
+        self.unwritten_train_pass: Loop | None = None  # it has ended, and its means are still on a GPU
+        # What the script's next call has to settle, since a loop was left early. Each is called once.
+        self.on_next_call: list[Callable[[], None]] = []
 
     def leads(self, split: str) -> bool:
         """Whether a step or an epoch given for this split becomes the current one."""
         return split == TRAIN or self.output.role == "eval"
-
-    def pass_of(self, split: str) -> Pass | None:
-        for one in self.passes:
-            if one.split == split:
-                return one
-        return None
 
     def log(
         self, metrics: Mapping[Any, Any], step: Any, epoch: Any, split: str | None, weight: Any, advance: bool
@@ -83,15 +61,15 @@ class Recorder:
                 f"log takes a mapping such as {{'loss': 0.5}}, not a {type(metrics).__name__}"
             ) from None
         with self.lock:
-            if self.left_passes or self.postponed:
+            if self.on_next_call:
                 self.begin_call()
-            layout = single_layout(tuple(metrics), split, self.usual_split if self.passes else TRAIN)
+            layout = single_layout(tuple(metrics), split, self.passes.default_split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
                 if layout.misleading and split is None:
                     self._explain(layout, step)
                 self._add(layout, numbers, step, epoch, advance)
                 return
-            found = sort_out(metrics, split, self.usual_split, self.output.notices)
+            found = group_by_split(metrics, split, self.passes.default_split, self.output.notices)
             step = found.axes.get("step") if step is None else step
             epoch = found.axes.get("epoch") if epoch is None else epoch
             weight = self._amount(weight, "weight")
@@ -106,8 +84,8 @@ class Recorder:
     def add_seconds(self, split: str, name: str, seconds: float) -> None:
         with self.lock:
             self.begin_call()
-            if one := self.pass_of(split):
-                self.in_flight.then(one.sums.add_seconds, (seconds,), name)
+            if loop := self.passes.of_split(split):
+                self.in_flight.then(loop.sums.add_seconds, (seconds,), name)
             else:
                 self.in_flight.then(self._write_measured, (seconds,), split, (name,), self.progress.step)
 
@@ -115,22 +93,22 @@ class Recorder:
         with self.lock:
             self.begin_call()
             for key, amount in {key: self._amount(amount, key) for key, amount in amounts.items()}.items():
-                split, name = locate(key, None, self.usual_split)
-                if one := self.pass_of(split):
-                    self.in_flight.then(one.sums.add_amounts, start_transfer((amount,)), (name,))
+                split, name = locate(key, None, self.passes.default_split)
+                if loop := self.passes.of_split(split):
+                    self.in_flight.then(loop.sums.add_amount, start_transfer((amount,)), name)
                     continue
                 since = self._counted_at.get((split, name), self._created)
                 self._counted_at[split, name] = now = perf_counter()
                 numbers = start_transfer((amount, now - since))
                 self.in_flight.then(self._write_rate, numbers, split, name, self.progress.step)
 
-    def count_step(self, one: Pass) -> None:
+    def count_step(self, loop: Loop) -> None:
         """Make a train pass's step in hand the current step."""
-        if one.given_step is not None:
-            self.progress.step = one.given_step
-        elif not one.is_counted:
+        if loop.given_step is not None:
+            self.progress.step = loop.given_step
+        elif not loop.is_counted:
             self.progress.step += 1
-        one.is_counted = True
+        loop.is_counted = True
 
     def write_parts(
         self, split: str, parts: Iterable[Part], step: int, epoch: float | None, timestamp: float
@@ -146,45 +124,28 @@ class Recorder:
             self._write(layout_of(split, all_names), values, step, epoch, timestamp)
 
     def begin_call(self) -> None:
-        """Settle what a loop that was left early has left open."""
-        if self.postponed and threading.current_thread() is threading.main_thread():
-            error, self.postponed = self.postponed, None
-            raise error
-        self.judge_left_passes()
-
-    def judge_left_passes(self, *, are_interrupted: bool | None = None) -> None:
-        """`break` and an exception close a generator alike, so the script's next call tells them apart."""
-        while self.left_passes:
-            left, error = self.left_passes.pop(), sys.exc_info()[1]
-            is_handling = error not in (None, left.older_error) and not isinstance(error, GeneratorExit)
-            is_interrupted = is_handling if are_interrupted is None else are_interrupted
-            self.in_flight.then(self._drop_result if is_interrupted else self.keep_result, (), left)
-
-    def keep_result(self, _: Values, ended: Pass) -> None:
-        if ended.result and ended.result[0].short_batches is not None:
-            self.results.batch_counts[ended.split].setdefault(ended.batches, False)
-        elif ended.result and self.results.accept_count(ended.split, ended.batches):
-            self.output.record("batches", split=ended.split, batches=ended.batches)
+        for _ in range(len(self.on_next_call)):
+            self.on_next_call.pop(0)()
 
     def catch_up(self) -> None:
         """Make the results whole, for a script that is about to read them."""
         self.begin_call()
         self.in_flight.collect(wait=True)
 
-    def as_live(self, other_passes: Iterable[Pass] = ()) -> dict[str, Any]:
+    def as_live(self, other_passes: Iterable[Loop] = ()) -> dict[str, Any]:
         with self.lock:
             passes = [*other_passes, *self.passes]
             return {
                 "step": self.progress.step,
-                "passes": [one.as_live() for one in passes],
-                "batch_timestamp": max((one.moved_at for one in passes), default=None),
+                "passes": [loop.as_live() for loop in passes],
+                "batch_timestamp": max((loop.moved_at for loop in passes), default=None),
             }
 
     def _amount(self, value: Any, name: str) -> Any:
         note_if_shard(value, name, self.output.notices)
         return to_amount(value, name)
 
-    def _explain(self, layout: Layout, step: object) -> None:
+    def _explain(self, layout: RowLayout, step: object) -> None:
         if step is None or not STEP_NAMES.issuperset(layout.misleading):
             self.output.notices.once(
                 "misleading",
@@ -192,11 +153,13 @@ class Recorder:
                 'to give a step or a split, call log(metrics, step=..., split="val")',
             )
 
-    def _add(self, layout: Layout, numbers: Values | Transfer, step: Any, epoch: Any, advance: bool) -> None:
+    def _add(
+        self, layout: RowLayout, numbers: Values | Transfer, step: Any, epoch: Any, advance: bool
+    ) -> None:
         step = step if step is None else to_whole(step, "step")
         epoch = epoch if epoch is None else to_finite(epoch, "epoch")
-        if self.passes and (one := self.pass_of(layout.split)):
-            self._add_to_pass(one, layout, numbers, step, epoch, advance)
+        if self.passes and (loop := self.passes.of_split(layout.split)):
+            self._add_to_pass(loop, layout, numbers, step, epoch, advance)
             return
         progress, trains = self.progress, layout.split == TRAIN
         if step is None:
@@ -209,7 +172,7 @@ class Recorder:
             return
         is_next = not (self.in_flight.waiting or self.timings.held)
         if trains and is_next and progress.first_row and type(numbers) is tuple:
-            # What the other branch comes to in nearly every call, at a tenth less of the cost.
+            # The usual case. It does what the other branch would, and makes `log` a tenth cheaper.
             self.output.row(layout, numbers[:-1], step, epoch, time())
             self.tallies[TRAIN].add(layout.names, numbers)
         else:
@@ -217,32 +180,32 @@ class Recorder:
 
     def _add_to_pass(
         self,
-        one: Pass,
-        layout: Layout,
+        loop: Loop,
+        layout: RowLayout,
         numbers: Values | Transfer,
         step: int | None,
         epoch: float | None,
         advance: bool,
     ) -> None:
-        one.is_under_way = True
+        loop.is_under_way = True
         if step is not None:
-            one.given_step = step
+            loop.given_step = step
         if epoch is not None:
-            one.epoch = epoch
-        if self.leads(one.split):
-            self.progress.epoch = one.epoch
-            if step is not None or (one.trains and advance and one.batch_ends_step):
-                self.count_step(one)
-        self.in_flight.then(one.sums.add_row, numbers, layout.names, one.trains)
+            loop.epoch = epoch
+        if self.leads(loop.split):
+            self.progress.epoch = loop.epoch
+            if step is not None or (loop.trains and advance and loop.batch_ends_step):
+                self.count_step(loop)
+        self.in_flight.then(loop.sums.add_row, numbers, layout.names, loop.trains)
 
     def _write_logged(
-        self, numbers: Values, layout: Layout, step: int, epoch: float | None, timestamp: float
+        self, numbers: Values, layout: RowLayout, step: int, epoch: float | None, timestamp: float
     ) -> None:
         self._write(layout, numbers[:-1], step, epoch, timestamp)
         self.tallies[layout.split].add(layout.names, numbers)
 
     def _write(
-        self, layout: Layout, values: Values, step: int, epoch: float | None, timestamp: float
+        self, layout: RowLayout, values: Values, step: int, epoch: float | None, timestamp: float
     ) -> None:
         if layout.split != TRAIN:
             self.results.add(layout.split, zip(layout.names, values, strict=True), Evaluation(epoch, step))
@@ -264,9 +227,3 @@ class Recorder:
             self.timings.add(layout, values, step)
         else:
             self._write(layout, values, step, self.progress.epoch, time())
-
-    def _drop_result(self, _: Values, left: Pass) -> None:
-        if left.result:
-            dropped, timestamp = left.result
-            self.results.drop(lambda evaluation: evaluation is dropped)
-            self.output.record("interrupted", split=left.split, step=dropped.step, timestamp=timestamp)

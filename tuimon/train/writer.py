@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any, Literal, TypeVar, get_args
 
 from tuimon import schema
@@ -15,25 +15,25 @@ from tuimon.train.disk.output import Output
 from tuimon.train.disk.resume import read_earlier
 from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
-from tuimon.train.inputs.keys import locate_metric
+from tuimon.train.inputs.keys import locate, locate_metric
 from tuimon.train.inputs.layouts import checked_split
 from tuimon.train.inputs.values import to_finite, to_optional_whole, to_whole
-from tuimon.train.media_calls import MediaCalls
-from tuimon.train.meters import checkpoints, readings
-from tuimon.train.meters.meter import Meter
+from tuimon.train.meters import checkpoints
+from tuimon.train.meters.meter import Meter, summary_of
 from tuimon.train.meters.results import History, Mode, Result
 from tuimon.train.meters.tallies import finite_mean
-from tuimon.train.passes.state import Pass
+from tuimon.train.passes.loops import Loop
 from tuimon.train.passes.tracking import Tracked, Tracker, length_of
 from tuimon.train.progress import Progress
 from tuimon.train.recorder import Recorder
-from tuimon.train.sinks.sink import RunInfo, Sink, checked_sinks
+from tuimon.train.sinks.sink import Media, MediaKind, RunInfo, Sink, checked_sinks
 
 _T = TypeVar("_T")
+_LONGEST_TEXT = 500_000
 _writers: weakref.WeakValueDictionary[bytes, Writer] = weakref.WeakValueDictionary()  # by their tokens
 
 
-class Writer(MediaCalls):
+class Writer:
     """Writes a run for `tuimon watch`, and keeps the meters and results that a script needs.
 
         with tuimon.Writer("runs/a", total_steps=10_000) as writer:
@@ -42,6 +42,7 @@ class Writer(MediaCalls):
     The total is `total_steps`, else `epochs` times the steps of an epoch, which `track` finds out.
     `resume=N` goes on after step N, and `resume=True` after the last logged step. `role="eval"` is
     for an evaluator beside the trainer. Ranks above 0 write nothing unless `all_ranks` is set.
+    Calls that log media never advance the step, and wait for a tensor that is on a GPU.
     """
 
     def __init__(
@@ -127,14 +128,14 @@ class Writer(MediaCalls):
         if total is None:
             total = self._tracker.whole_length(length_of(iterable), start, accumulate)
         return Tracked(
-            lambda: self._tracker.batches(iterable, Pass(split, epoch, total, start, accumulate, reduce)),
+            lambda: self._tracker.batches(iterable, Loop(split, epoch, total, start, accumulate, reduce)),
             None if total is None else max(total - start, 0),
         )
 
     @contextmanager
     def timer(self, name: str) -> Iterator[None]:
         """Log the seconds that the block takes. Inside a pass they add up over the step."""
-        split, name = locate_metric(name, self._recorder.usual_split)
+        split, name = locate_metric(name, self._recorder.passes.default_split)
         began = perf_counter()
         try:
             yield
@@ -145,14 +146,56 @@ class Writer(MediaCalls):
         """Log throughput: `count(frames=n)` gives `frames/s`, for the step and for the pass."""
         self._recorder.add_amounts(amounts)
 
+    def log_model(self, model: Any, *, step: int | None = None, split: str | None = None) -> None:
+        """Log a histogram, with min, max, mean and std, of each parameter and of its gradient."""
+        from tuimon.train.media.histograms import model_histograms
+
+        self._log_media("histogram", lambda: model_histograms(model), step, split)
+
+    def log_histogram(
+        self, name: str, value: Any, *, step: int | None = None, split: str | None = None
+    ) -> None:
+        """Log the distribution of a tensor, an array or a list."""
+        from tuimon.train.media.histograms import histogram
+
+        self._log_media("histogram", lambda: [(name, histogram(value, name))], step, split)
+
+    def log_image(self, name: str, value: Any, *, step: int | None = None, split: str | None = None) -> None:
+        """Log a PIL image, or an array that is HW, CHW or HWC, of floats from 0 to 1 or of uint8."""
+        from tuimon.train.media.images import image_png
+
+        self._log_media("image", lambda: [(name, image_png(value, name))], step, split)
+
+    def log_figure(self, name: str, value: Any, *, step: int | None = None, split: str | None = None) -> None:
+        """Log a matplotlib figure as an image. The figure stays open."""
+        from tuimon.train.media.images import figure_png
+
+        self._log_media("image", lambda: [(name, figure_png(value, name))], step, split)
+
+    def log_audio(
+        self, name: str, value: Any, sample_rate: int, *, step: int | None = None, split: str | None = None
+    ) -> None:
+        """Log samples, as floats from -1 to 1 or as int16. The longer of two axes is time."""
+        from tuimon.train.media.audio import audio_wav
+
+        rate = to_whole(sample_rate, "sample_rate", 1)
+        self._log_media("audio", lambda: [(name, audio_wav(value, name, rate))], step, split)
+
+    def log_text(self, name: str, value: str, *, step: int | None = None, split: str | None = None) -> None:
+        """Log text, such as a sample of a model's output."""
+        text = str(value)
+        if len(text) > _LONGEST_TEXT:
+            text = text[:_LONGEST_TEXT] + "…"
+            self._output.notices.once("text", f"{name!r} is cut at {_LONGEST_TEXT} characters")
+        self._log_media("text", lambda: [(name, text)], step, split)
+
     def meter(self, key: str) -> Meter:
         """The `median`, `mean`, `global_mean` and `last` of a metric, such as "train/loss"."""
-        readings.tally_of(self._recorder, key)
-        return Meter(lambda: readings.tally_of(self._recorder, key))
+        return Meter(self._recorder, key)
 
     def summary(self, split: str = schema.TRAIN, keys: Iterable[str] | None = None) -> str:
         """One line: step, total, percent, ETA, and the train medians or another split's latest results."""
-        return readings.summary_of(self._recorder, split, keys)
+        return summary_of(self._recorder, split, keys)
 
     def history(self, key: str) -> list[Result]:
         """The `epoch`, `step` and `value` of each evaluation or pass result, oldest first."""
@@ -176,7 +219,7 @@ class Writer(MediaCalls):
 
     def mean_of_last(self, key: str, count: int) -> float:
         """The mean of the last `count` results, as a benchmark reports its last epochs."""
-        return finite_mean(one.value for one in self.history(key)[-to_whole(count, "count", 1) :])
+        return finite_mean(result.value for result in self.history(key)[-to_whole(count, "count", 1) :])
 
     def state_dict(self) -> dict[str, Any]:
         """Step, epoch, history and meters, as plain data for a checkpoint."""
@@ -218,13 +261,27 @@ class Writer(MediaCalls):
             options |= {"role": output.role, "config": output.run.config, **progress.totals}
         return _unpickle, (self._token, output.run.run_dir, options, progress.step, progress.epoch)
 
+    def _log_media(
+        self, kind: MediaKind, encode: Callable[[], Iterable[tuple[str, Any]]], step: Any, split: str | None
+    ) -> None:
+        recorder = self._recorder
+        with recorder.lock:
+            step = recorder.progress.step if step is None else to_whole(step, "step")
+            default_split = recorder.passes.default_split
+            if recorder.output.open() is None:
+                return
+        for key, content in encode():
+            media = Media(kind, *locate(key, split, default_split), step, round(time(), 3), content)
+            with recorder.lock:
+                recorder.output.media(media)
+
     def _history(self, key: str) -> History:
         with self._recorder.lock:
             self._recorder.catch_up()
             return self._recorder.results.history(key)
 
     def _end_by(self, error: BaseException | None, state: EndState | None = None) -> None:
-        postponed, self._recorder.postponed = self._recorder.postponed, None
+        postponed, self._tracker.postponed = self._tracker.postponed, None
         found, text = self._run.outcome(postponed or error)
         self._run.end(state or found, text if state in (None, "failed") else None)
         if postponed:

@@ -19,7 +19,7 @@ _LOCK_SECONDS = 0.2
 _LAST_SYNC_SECONDS = 5.0
 
 
-class Heartbeat:
+class HeartbeatThreads:
     """The sign of life for other hosts. It waits for neither the trainer, the GPU, a sync nor a repair."""
 
     def __init__(self, folder: LogFolder, describe: Callable[[], dict[str, Any]]) -> None:

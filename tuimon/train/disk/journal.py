@@ -1,7 +1,5 @@
 """What one attempt writes, from its start record to its end record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from time import time
@@ -9,7 +7,7 @@ from typing import Any
 
 from tuimon import schema
 from tuimon.host import processes
-from tuimon.train.disk.heartbeat import Heartbeat
+from tuimon.train.disk.heartbeat import HeartbeatThreads
 from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.inputs import cuda
 from tuimon.train.sinks.sink import Media
@@ -24,7 +22,7 @@ class Journal:
         self, folder: LogFolder, facts: dict[str, Any], describe: Callable[[], dict[str, Any]]
     ) -> None:
         self.folder = folder
-        self.heartbeat = Heartbeat(folder, describe)
+        self.heartbeat = HeartbeatThreads(folder, describe)
         self.own_gpus_due = 0.0
         self._media_files = 0
         self._has_histograms = False

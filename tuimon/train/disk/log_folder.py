@@ -1,7 +1,5 @@
 """One writer's log-NNN folder. No fault of the disk gets past this class."""
 
-from __future__ import annotations
-
 import json
 import os
 import threading
@@ -35,7 +33,7 @@ class LogFolder:
     `lock` is the writer's one lock. The callers of `append`, `add_media` and `settle` hold it.
     """
 
-    def __init__(self, run_dir: str, rank: int, notices: Notices, lock: threading.RLock) -> None:
+    def __init__(self, run_dir: str, rank: int, notices: Notices, lock: "threading.RLock") -> None:
         self._run_dir = run_dir
         self._rank = rank
         self._notices = notices

@@ -1,17 +1,16 @@
 """Where a writer's rows go: its folder and its sinks, if its rank has any."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
+from tuimon.schema import TRAIN
 from tuimon.train import workers
 from tuimon.train.disk.journal import Journal
 from tuimon.train.disk.log_folder import LogFolder
 from tuimon.train.disk.resume import is_written_by, last_step
-from tuimon.train.inputs.layouts import Layout
+from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 from tuimon.train.notices import Notices, say
 from tuimon.train.ranks import current_rank
@@ -86,9 +85,12 @@ class Output:
                 f"{first_step} supersedes them (nothing is deleted; resume=True would go on instead)"
             )
 
-    def row(self, layout: Layout, values: Values, step: int, epoch: float | None, timestamp: float) -> None:
+    def row(
+        self, layout: RowLayout, values: Values, step: int, epoch: float | None, timestamp: float
+    ) -> None:
         journal = self._journal or self.open()
         self.last_row = timestamp, threading.current_thread()
+        self.progress.note_row(layout.split == TRAIN, step, timestamp)
         if journal:
             journal.folder.append(layout.file, layout.line(values, step, epoch, timestamp))
             if timestamp > journal.own_gpus_due:

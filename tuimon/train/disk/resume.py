@@ -1,7 +1,5 @@
 """Reads back what earlier writers left in a run, to go on from there."""
 
-from __future__ import annotations
-
 import json
 import math
 import os
@@ -11,9 +9,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from tuimon import schema
 from tuimon.train.disk.log_folder import log_folders
-from tuimon.train.meters.results import Evaluation, Results
-from tuimon.train.meters.state import State
-from tuimon.train.ranks import Rank
+from tuimon.train.meters.results import Evaluation, Histories, ResumePoint
+from tuimon.train.ranks import JobRank
 from tuimon.train.signals import pass_on, tolerate
 
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)
@@ -32,19 +29,19 @@ class _Folder(NamedTuple):
     partial: list[dict[str, Any]]  # its records about evaluations that were left early
 
 
-def last_step(run_dir: str, rank: Rank) -> int | None:
+def last_step(run_dir: str, rank: JobRank) -> int | None:
     attempts = [folder for folder in _folders(run_dir, rank) if folder.first_step is not None]
     return _last_row(attempts[-1].path, math.inf).get("step") if attempts else None
 
 
 def is_written_by(run_dir: str, pid: int | None) -> bool:
-    return pid is not None and any(folder.writing_pid == pid for folder in _folders(run_dir, Rank()))
+    return pid is not None and any(folder.writing_pid == pid for folder in _folders(run_dir, JobRank()))
 
 
-def read_earlier(run_dir: str, rank: Rank, role: str, step: int | None) -> State:
+def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> ResumePoint:
     """The run as it stood after `step`, or after its last step."""
     folders = _folders(run_dir, rank)
-    results = Results()
+    results = Histories()
     left_early = _read_batch_counts([record for folder in folders for record in folder.partial], results)
     attempts: list[_Folder] = []
     for folder in folders:
@@ -60,14 +57,16 @@ def read_earlier(run_dir: str, rank: Rank, role: str, step: int | None) -> State
         _drop_from(step + 1, results)
     lengths = [folder.steps_per_epoch for folder in folders if folder.steps_per_epoch]
     from_zero = bool(attempts) and attempts[0].first_step == 0
-    return State(step, _number(row.get("epoch")), from_zero, lengths[-1] if lengths else None, results, {})
+    return ResumePoint(
+        step, _number(row.get("epoch")), from_zero, lengths[-1] if lengths else None, results, {}
+    )
 
 
-def _drop_from(step: int, results: Results) -> None:
+def _drop_from(step: int, results: Histories) -> None:
     results.drop(lambda evaluation: evaluation.step >= step)
 
 
-def _read_batch_counts(records: list[dict[str, Any]], results: Results) -> _LeftEarly:
+def _read_batch_counts(records: list[dict[str, Any]], results: Histories) -> _LeftEarly:
     never_best = schema.partial_evaluations(records)
     placed = [
         ((record["split"], _number(record.get("step")), _number(record.get("timestamp"))), record)
@@ -82,7 +81,7 @@ def _read_batch_counts(records: list[dict[str, Any]], results: Results) -> _Left
     return left_early
 
 
-def _folders(run_dir: str, rank: Rank) -> list[_Folder]:
+def _folders(run_dir: str, rank: JobRank) -> list[_Folder]:
     """All ranks of one job read rank 0's, so that they decide alike."""
     found = []
     with tolerate(OSError):
@@ -125,7 +124,7 @@ def _last_row(folder: str, limit: float) -> dict[str, Any]:
     return found
 
 
-def _read_results(folder: str, left_early: _LeftEarly, results: Results) -> None:
+def _read_results(folder: str, left_early: _LeftEarly, results: Histories) -> None:
     with tolerate(OSError):
         for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, _TRAIN_FILE}):
             if name.endswith(".jsonl") and not name.startswith("."):
@@ -133,7 +132,7 @@ def _read_results(folder: str, left_early: _LeftEarly, results: Results) -> None
                     _read_split(file, schema.split_of_file(name), left_early, results)
 
 
-def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: Results) -> None:
+def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: Histories) -> None:
     for row in _rows(file):
         place = split, row["step"], _number(row.get("timestamp"))
         if place in left_early and left_early[place] is None:

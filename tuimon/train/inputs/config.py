@@ -1,7 +1,5 @@
 """A run's settings as plain JSON data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence, Set
 from enum import Enum
@@ -43,6 +41,8 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
 
 
 class _Copier:
+    """Copies settings until a budget of characters is spent."""
+
     def __init__(self) -> None:
         self._room = _ROOM
 

@@ -1,7 +1,5 @@
 """What torch knows of the GPUs in use. Never starts CUDA, and is only for the training thread."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any

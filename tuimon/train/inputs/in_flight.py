@@ -1,7 +1,5 @@
 """Brings CUDA values to the host without waiting for the GPU, and keeps what follows them in order."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections import deque

@@ -1,57 +1,57 @@
 """Sorts the keys of one `log` call into splits and names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tuimon import schema
 from tuimon.splits import IN_WRITER, split_of_key
-from tuimon.train.inputs.layouts import Layout, checked_split, layout_of
+from tuimon.train.inputs.layouts import RowLayout, checked_split, layout_of
 from tuimon.train.inputs.values import is_shard, to_number
 from tuimon.train.notices import Notices
 
 
-class Sorted(NamedTuple):
+class KeysBySplit(NamedTuple):
     rows: dict[str, dict[str, Any]]  # by split, train first; a row is empty if all its values were absent
     axes: dict[str, Any]  # `step` and `epoch`, where they were among the keys
 
 
 @lru_cache(maxsize=4096)
-def locate(key: object, split: str | None, usual_split: str) -> tuple[str, str]:
+def locate(key: object, split: str | None, default_split: str) -> tuple[str, str]:
     """The split and the name that a key stands for."""
     text = str.__str__(key) if isinstance(key, str) else str(key)
     if not text:
         raise ValueError("a key must not be empty")
     if split is None:
         named, name = split_of_key(text, IN_WRITER)
-        return named or usual_split, name
+        return named or default_split, name
     split = checked_split(split)
     return split, text.removeprefix(f"{split}/") or text
 
 
-def locate_metric(key: str, usual_split: str) -> tuple[str, str]:
-    split, name = locate(key, None, usual_split)
+def locate_metric(key: str, default_split: str) -> tuple[str, str]:
+    split, name = locate(key, None, default_split)
     if name in schema.AXIS_KEYS:
         raise ValueError(f"the key {key!r} is reserved: choose another name")
     return split, name
 
 
 @lru_cache(maxsize=256)
-def single_layout(keys: tuple[object, ...], split: str | None, usual_split: str) -> Layout | None:
+def single_layout(keys: tuple[object, ...], split: str | None, default_split: str) -> RowLayout | None:
     """The layout, where the keys are distinct metrics of one split."""
-    places = [locate(key, split, usual_split) for key in keys]
+    places = [locate(key, split, default_split) for key in keys]
     names = tuple(name for _, name in places)
     if len({split for split, _ in places}) != 1 or len(set(names) - set(schema.AXIS_KEYS)) != len(keys):
         return None
     return layout_of(places[0][0], names)
 
 
-def sort_out(metrics: Mapping[Any, Any], split: str | None, usual_split: str, notices: Notices) -> Sorted:
-    found = Sorted({}, {})
+def group_by_split(
+    metrics: Mapping[Any, Any], split: str | None, default_split: str, notices: Notices
+) -> KeysBySplit:
+    found = KeysBySplit({}, {})
     for key, value in _flatten(metrics):
-        own_split, name = locate(key, split, usual_split)
+        own_split, name = locate(key, split, default_split)
         if name == "timestamp":
             raise ValueError(f"the key {key!r} is reserved for the time of the row: choose another name")
         if name in schema.AXIS_KEYS:

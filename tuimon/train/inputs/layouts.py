@@ -1,7 +1,5 @@
 """The shape of a row. All that depends only on its keys is worked out once, which makes `log` cheap."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from functools import lru_cache
@@ -17,7 +15,9 @@ _ROWS_BETWEEN_CHOICES = 500
 STEP_NAMES = frozenset(("iter", "iteration", "iter_num", "global_step"))
 
 
-class Layout:
+class RowLayout:
+    """The file and the line template for one split and one tuple of names."""
+
     def __init__(self, split: str, names: tuple[str, ...]) -> None:
         self.split = split
         self.names = names
@@ -39,7 +39,7 @@ class Layout:
 
     def _make_templates(self, formats: Iterable[str]) -> tuple[bytes, bytes]:
         """For a row without an epoch, and for one with."""
-        fields = "".join(f",{key}:{one}" for key, one in zip(self._keys, formats, strict=True))
+        fields = "".join(f",{key}:{spec}" for key, spec in zip(self._keys, formats, strict=True))
         rest = f'"timestamp":%.3f{fields}}}\n'.encode()
         return b'{"step":%d,' + rest, b'{"step":%d,"epoch":%a,' + rest
 
@@ -63,7 +63,7 @@ class _Spelled:
         return json.dumps(schema.json_number(self._value))
 
 
-layout_of = lru_cache(maxsize=256)(Layout)
+layout_of = lru_cache(maxsize=256)(RowLayout)
 
 
 @lru_cache(maxsize=256)

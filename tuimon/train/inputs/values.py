@@ -1,7 +1,5 @@
 """Turns what a script passes for a number into a Python number."""
 
-from __future__ import annotations
-
 import math
 import sys
 from typing import Any

@@ -1,7 +1,5 @@
 """Tensors, arrays and lists as numpy arrays of real numbers."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Samples as 16-bit WAV files."""
 
-from __future__ import annotations
-
 import io
 import wave
 from typing import Any

@@ -1,7 +1,5 @@
 """Arrays and matplotlib figures as PNG files."""
 
-from __future__ import annotations
-
 import io
 from typing import Any
 

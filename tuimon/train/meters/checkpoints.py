@@ -1,14 +1,11 @@
 """A writer's state as plain data, to go into the script's checkpoint."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 from tuimon.train.inputs.values import to_optional_whole, to_whole
-from tuimon.train.meters.readings import splits_of, tallies_of
-from tuimon.train.meters.results import Evaluation, History, Results
-from tuimon.train.meters.state import State
+from tuimon.train.meters.meter import splits_of, tallies_of
+from tuimon.train.meters.results import Evaluation, Histories, History, ResumePoint
 from tuimon.train.meters.tallies import Tally
 from tuimon.train.recorder import Recorder
 from tuimon.train.signals import pass_on
@@ -33,17 +30,19 @@ def state_as_data(recorder: Recorder) -> dict[str, Any]:
         ],
         "batch_counts": {split: list(map(list, seen.items())) for split, seen in counts.items()},
         "meters": {
-            split: {name: [list(one.recent), *one.sums] for name, one in tallies_of(recorder, split).items()}
+            split: {
+                name: [list(tally.recent), *tally.sums] for name, tally in tallies_of(recorder, split).items()
+            }
             for split in splits_of(recorder)
         },
     }
 
 
-def state_from_data(data: Mapping[str, Any], window: int) -> State:
+def state_from_data(data: Mapping[str, Any], window: int) -> ResumePoint:
     try:
         if data["version"] > _VERSION:
             raise ValueError("this state comes from a newer tuimon: upgrade to load it")
-        results = Results()
+        results = Histories()
         for key, listed in data["history"].items():
             history = results.by_key[key] = History()
             for epoch, step, value in listed:
@@ -51,7 +50,7 @@ def state_from_data(data: Mapping[str, Any], window: int) -> State:
         for key, place, batches in data.get("left_early", ()):
             results.by_key[key].evaluations[place].short_batches = batches
         results.batch_counts = {split: dict(seen) for split, seen in data.get("batch_counts", {}).items()}
-        return State(
+        return ResumePoint(
             to_whole(data["step"], "step"),
             data["epoch"],
             data["counts_from_zero"],
@@ -67,7 +66,7 @@ def state_from_data(data: Mapping[str, Any], window: int) -> State:
         raise ValueError(f"load_state_dict takes what Writer.state_dict returned ({error!r})") from error
 
 
-def restore(recorder: Recorder, state: State) -> None:
+def restore(recorder: Recorder, state: ResumePoint) -> None:
     progress = recorder.progress
     if state.step is not None:
         progress.go_on_after(state.step, state.epoch, state.counts_from_zero)

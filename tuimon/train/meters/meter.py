@@ -1,17 +1,22 @@
-"""A script's view of one metric."""
+"""A script's view of the meters. A row that a pass is still gathering counts as it stands."""
 
-from __future__ import annotations
+from collections.abc import Iterable
+from functools import partial
+from time import time
 
-from collections.abc import Callable
-
+from tuimon.schema import TRAIN
+from tuimon.train.inputs.keys import locate, unknown_key
 from tuimon.train.meters.tallies import Tally, finite_mean, lower_median
+from tuimon.train.passes.means import Weighted
+from tuimon.train.recorder import Recorder
 
 
 class Meter:
-    """Always up to date. All but `last` leave out non-finite values, and are NaN if no other is left."""
+    """A view of one metric, always up to date. All but `last` leave out non-finite values, or are NaN."""
 
-    def __init__(self, read: Callable[[], Tally]) -> None:
-        self._read = read
+    def __init__(self, recorder: Recorder, key: str) -> None:
+        self._read = partial(_tally_of, recorder, key)
+        self._read()  # an unknown key raises now
 
     @property
     def last(self) -> float:
@@ -31,3 +36,53 @@ class Meter:
     def global_mean(self) -> float:
         """Over the whole run, by weight."""
         return self._read().mean
+
+
+def splits_of(recorder: Recorder) -> list[str]:
+    return list(dict.fromkeys([*recorder.tallies, *(loop.split for loop in recorder.passes)]))
+
+
+def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = None) -> dict[str, Tally]:
+    """Copies, of those among the names that have been logged."""
+    written = recorder.tallies[split].by_name() if split in recorder.tallies else {}
+    in_hand = Weighted({}, {})
+    if loop := recorder.passes.of_split(split):
+        in_hand = loop.sums.step_so_far() if loop.trains else loop.sums.pass_so_far()
+    copies = {}
+    for name in {**written, **in_hand.values} if names is None else names:
+        if name in written:
+            copies[name] = Tally(recorder.window, written[name].recent, *written[name].sums)
+        if name in in_hand.values:
+            tally = copies.setdefault(name, Tally(recorder.window))
+            tally.extend([in_hand.values[name]], in_hand.weights[name])
+    return copies
+
+
+def _tally_of(recorder: Recorder, key: str) -> Tally:
+    with recorder.lock:
+        recorder.in_flight.collect(wait=True)
+        splits = splits_of(recorder)
+        places = [(split, key[len(split) + 1 :]) for split in splits if key.startswith(f"{split}/")]
+        for split, name in [*places, (TRAIN, key)]:
+            if found := tallies_of(recorder, split, [name]):
+                return found[name]
+        known = [f"{split}/{name}" for split in splits for name in tallies_of(recorder, split)]
+    raise unknown_key(key, known, "metric")
+
+
+def summary_of(recorder: Recorder, split: str, keys: Iterable[str] | None) -> str:
+    keys = [keys] if isinstance(keys, str) else keys
+    names = None if keys is None else [locate(key, split, split)[1] for key in keys]
+    with recorder.lock:
+        recorder.in_flight.collect(wait=split != TRAIN)
+        if recorder.unwritten_train_pass:
+            recorder.in_flight.wait_a_while()
+        tallies = tallies_of(recorder, split, names)
+    # Evaluations are few, so their median would lag; and a NaN that has just come must show.
+    shown = {name: tally.recent[-1] for name, tally in tallies.items()}
+    if split == TRAIN:
+        shown |= {
+            name: lower_median(tallies[name].recent) for name, last in shown.items() if last - last == 0
+        }
+    progress = recorder.progress
+    return progress.line(split, progress.step, progress.epoch, time(), shown)

@@ -1,4 +1,4 @@
-"""The results of evaluations and passes, and which of them is best."""
+"""The results of evaluations and passes, and which of them is best, and what a resume brings back."""
 
 import math
 from array import array
@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from tuimon import schema
 from tuimon.train.inputs.keys import unknown_key
+from tuimon.train.meters.tallies import Tally
 
 Mode = Literal["min", "max"]
 
@@ -81,7 +82,7 @@ class History:
         ]
 
 
-class Results:
+class Histories:
     """The history of each `split/name`, and the counts of batches that each split's evaluations have had."""
 
     def __init__(self) -> None:
@@ -132,3 +133,14 @@ class Results:
             if spelling in self.by_key:
                 return self.by_key[spelling]
         raise unknown_key(key, list(self.by_key), "evaluation or pass result")
+
+
+class ResumePoint(NamedTuple):
+    """What a writer goes on from, whether a checkpoint held it or the run's own files."""
+
+    step: int | None  # None: nothing has been trained
+    epoch: float | None
+    counts_from_zero: bool
+    steps_per_epoch: int | None
+    results: Histories
+    tallies: dict[str, dict[str, Tally]]

@@ -1,7 +1,5 @@
 """Running sums and recent values of metrics."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -14,7 +12,7 @@ _MOST_NUMBERS_ASIDE = 4096
 
 
 class Tally:
-    """One metric. The sums leave out non-finite values, and count them."""
+    """One metric's recent values and sums. The sums leave out non-finite values, and count them."""
 
     def __init__(
         self,

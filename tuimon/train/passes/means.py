@@ -1,7 +1,5 @@
 """What was logged during a pass, summed up into one row a step and one row for the whole."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -46,6 +44,8 @@ class Share(NamedTuple):
 
 
 class Sums:
+    """What one pass has gathered: for the step in hand, and for its means."""
+
     def __init__(self) -> None:
         self._means = Tallies()
         self._amounts: Counter[str] = Counter()
@@ -61,9 +61,8 @@ class Sums:
     def add_seconds(self, seconds: Values, name: str) -> None:
         self._step_seconds[name] += seconds[0]
 
-    def add_amounts(self, amounts: Values, names: tuple[str, ...]) -> None:
-        for name, amount in zip(names, amounts, strict=True):
-            self._step_amounts[name] += amount
+    def add_amount(self, amount: Values, name: str) -> None:
+        self._step_amounts[name] += amount[0]
 
     def step_so_far(self) -> Weighted:
         row = _averaged(self._step_rows)

@@ -1,29 +1,27 @@
 """Finds the step of a train timing or rate that was taken outside any pass."""
 
-from __future__ import annotations
-
 from time import time
 
 from tuimon.train.disk.output import Output
-from tuimon.train.inputs.layouts import Layout
+from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 
 _MOST_HELD = 1000
 
 
 class Timings:
-    """A loop may time and then log, or log and then time. A name's first value shows which.
+    """The timings that wait for the next train row, and so never begin an attempt or advance the step.
 
-    What is timed first waits for the next train row, and so never begins an attempt or advances the step.
+    A loop may time and then log, or log and then time. A name's first value shows which.
     """
 
     def __init__(self, output: Output) -> None:
         self._output = output
         self._progress = output.progress
         self._comes_first: dict[tuple[str, ...], bool] = {}
-        self.held: list[tuple[Layout, Values]] = []
+        self.held: list[tuple[RowLayout, Values]] = []
 
-    def add(self, layout: Layout, values: Values, step: int) -> None:
+    def add(self, layout: RowLayout, values: Values, step: int) -> None:
         is_early = self._progress.first_row is None
         if not (self._comes_first.setdefault(layout.names, is_early) or is_early):
             self._output.row(layout, values, step, self._progress.epoch, time())

@@ -1,9 +1,10 @@
 """Follows a script through its passes, and turns their batches into steps."""
 
-from __future__ import annotations
-
 import math
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from time import time
 from typing import Any, Generic, TypeVar
 
@@ -11,8 +12,8 @@ from tuimon import schema
 from tuimon.train import ranks
 from tuimon.train.inputs import cuda
 from tuimon.train.inputs.values import Values
+from tuimon.train.passes.loops import Loop
 from tuimon.train.passes.means import PASS_TIME, Share, Sums, pass_result
-from tuimon.train.passes.state import Pass
 from tuimon.train.recorder import Recorder
 from tuimon.train.signals import tolerate
 
@@ -20,7 +21,7 @@ _T = TypeVar("_T")
 
 
 class Tracked(Generic[_T]):
-    """Each loop gets a generator of its own, so `break` ends the pass even while this object is kept."""
+    """What `track` returns. Each loop gets its own generator, which `break` closes even if this is kept."""
 
     def __init__(self, batches: Callable[[], Iterator[_T]], length: int | None) -> None:
         self._batches = batches
@@ -51,9 +52,13 @@ def length_of(iterable: Any) -> int | None:
 
 
 class Tracker:
+    """Begins and ends passes, and decides which evaluations count."""
+
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._progress = recorder.progress
+        self.postponed: BaseException | None = None  # a signal handler's, from where Python would drop it
+        self._is_interrupted: bool | None = None  # known only as the run ends
 
     def whole_length(self, length: int | None, start: int, accumulate: int) -> int | None:
         """A resumed loader's `len` may count the whole pass, or only the rest of it."""
@@ -64,101 +69,105 @@ class Tracker:
         )
         return start + length if is_rest else length
 
-    def batches(self, iterable: Iterable[_T], one: Pass) -> Iterator[_T]:
+    def batches(self, iterable: Iterable[_T], loop: Loop) -> Iterator[_T]:
         try:
-            self.begin(one)
+            self.begin(loop)
             for batch in iterable:
-                one.batch_arrived()
+                loop.batch_arrived()
                 yield batch
-                self.batch_done(one)
-            self.end(one, complete=True)
+                self.batch_done(loop)
+            self.end(loop, complete=True)
         except GeneratorExit:
             try:
-                self.end(one, complete=False)
+                self.end(loop, complete=False)
             except BaseException as error:  # Python drops what comes out of a generator that `break` closes
-                self._recorder.postponed = error
-                self.end(one, complete=False)
+                self.postponed = error
+                self._recorder.on_next_call.append(self._raise_postponed)
+                self.end(loop, complete=False)
         except BaseException:
-            self.end(one, complete=False)
+            self.end(loop, complete=False)
             raise
 
-    def begin(self, one: Pass) -> None:
+    def begin(self, loop: Loop) -> None:
         recorder = self._recorder
         with recorder.lock:
             # A pass that cannot enclose the new one was left by a loop that still holds its iterator.
             for older in recorder.passes[::-1]:
-                if older.split == one.split or (one.trains and older.thread is one.thread):
+                if older.split == loop.split or (loop.trains and older.thread is loop.thread):
                     self.end(older, complete=False)
             recorder.begin_call()
-            if one.epoch is None:
-                one.epoch = self._progress.epoch
-            elif recorder.leads(one.split):
-                self._progress.epoch = one.epoch
-            recorder.passes.append(one)
-            self._learn_length(one)
+            if loop.epoch is None:
+                loop.epoch = self._progress.epoch
+            elif recorder.leads(loop.split):
+                self._progress.epoch = loop.epoch
+            recorder.passes.append(loop)
+            self._learn_length(loop)
             recorder.output.open()
 
-    def batch_done(self, one: Pass) -> None:
+    def batch_done(self, loop: Loop) -> None:
         with self._recorder.lock:
-            if one in self._recorder.passes:
+            if loop in self._recorder.passes:
                 self._recorder.begin_call()
-                ends_step = one.batch_ends_step
-                one.batch_done()
+                ends_step = loop.batch_ends_step
+                loop.batch_done()
                 if ends_step:
-                    self._end_step(one)
+                    self._end_step(loop)
 
-    def end(self, one: Pass, *, complete: bool) -> None:
+    def end(self, loop: Loop, *, complete: bool) -> None:
         recorder = self._recorder
         with recorder.lock:
-            if one not in recorder.passes:
+            if loop not in recorder.passes:
                 return
-            one.batches = max(one.batches, one.done + one.is_under_way)
-            self._end_step(one)
-            if complete and one.total is None:
-                one.total = one.done
-                self._learn_length(one)
-            recorder.passes.remove(one)
-            seconds, gpu_peak = one.seconds, cuda.peak_reserved_gib()
-            step = self._progress.step if one.given_step is None else one.given_step
-            if one.trains:
-                recorder.ended_train_pass = one
-            if not (complete and one.reduce):
-                self._leave(one)
-                recorder.in_flight.then(self._end_alone, (seconds,), one, gpu_peak, step, complete)
-                if not (complete or one.trains):
-                    recorder.left_passes.append(one)
+            loop.batches = max(loop.batches, loop.done + loop.is_under_way)
+            self._end_step(loop)
+            if complete and loop.total is None:
+                loop.total = loop.done
+                self._learn_length(loop)
+            recorder.passes.remove(loop)
+            seconds, gpu_peak = loop.seconds, cuda.peak_reserved_gib()
+            step = self._progress.step if loop.given_step is None else loop.given_step
+            if not (complete and loop.reduce):
+                self._leave(loop)
+                if loop.trains:
+                    recorder.unwritten_train_pass = loop
+                recorder.in_flight.then(self._end_alone, (seconds,), loop, gpu_peak, step, complete)
+                if not (complete or loop.trains):
+                    recorder.on_next_call.append(partial(self._judge, loop))
                 return
             recorder.in_flight.collect(wait=True)
-            share = one.sums.share(seconds, gpu_peak)
+            share = loop.sums.share(seconds, gpu_peak)
         shares = ranks.gather(share)  # without the lock, so that other threads go on meanwhile
         with recorder.lock:
-            self._leave(one)
-            self._write_result(one, shares, step, True)
+            self._leave(loop)
+            self._write_result(loop, shares, step, complete)
 
-    def end_all(self) -> None:
-        for one in self._recorder.passes[::-1]:
-            self.end(one, complete=False)
+    def end_all(self, *, is_interrupted: bool) -> None:
+        for loop in self._recorder.passes[::-1]:
+            self.end(loop, complete=False)
+        self.postponed, self._is_interrupted = None, is_interrupted
+        self._recorder.begin_call()
+        self._is_interrupted = None
 
     def roll_back(self) -> None:
         """The open passes go on, but what they have gathered belongs to the attempt that ends."""
-        for one in self._recorder.passes:
-            self._end_step(one)
-            one.sums, one.is_void = Sums(), True
+        for loop in self._recorder.passes:
+            self._end_step(loop)
+            loop.sums, loop.is_void = Sums(), True
 
-    def _leave(self, one: Pass) -> None:
-        if outer := self._recorder.innermost(one.thread):
-            outer.nested_seconds += one.seconds + one.nested_seconds
+    def _leave(self, loop: Loop) -> None:
+        if outer := self._recorder.passes.innermost(loop.thread):
+            outer.nested_seconds += loop.seconds + loop.nested_seconds
 
-    def _end_step(self, one: Pass) -> None:
+    def _end_step(self, loop: Loop) -> None:
         recorder = self._recorder
-        if not one.is_under_way:
-            one.next_step()
+        if not loop.is_under_way:
+            loop.next_step()
             return
         step = None
-        if one.trains:
-            recorder.count_step(one)
-            step, one.given_step = self._progress.step, None
-        recorder.in_flight.then(self._write_step, one.next_step(), one.sums, step, one.epoch, time())
+        if loop.trains:
+            recorder.count_step(loop)
+            step, loop.given_step = self._progress.step, None
+        recorder.in_flight.then(self._write_step, loop.next_step(), loop.sums, step, loop.epoch, time())
 
     def _write_step(
         self, times: Values, sums: Sums, step: int | None, epoch: float | None, at: float
@@ -168,30 +177,57 @@ class Tracker:
             self._recorder.write_parts(schema.TRAIN, row, step, epoch, at)
 
     def _end_alone(
-        self, seconds: Values, one: Pass, gpu_peak: float | None, step: int, complete: bool
+        self, seconds: Values, loop: Loop, gpu_peak: float | None, step: int, complete: bool
     ) -> None:
-        self._write_result(one, [one.sums.share(seconds[0], gpu_peak)], step, complete)
+        if loop is self._recorder.unwritten_train_pass:
+            self._recorder.unwritten_train_pass = None
+        self._write_result(loop, [loop.sums.share(seconds[0], gpu_peak)], step, complete)
 
-    def _write_result(self, one: Pass, shares: list[Share], step: int, complete: bool) -> None:
+    def _write_result(self, loop: Loop, shares: list[Share], step: int, complete: bool) -> None:
         recorder, row, timestamp = self._recorder, pass_result(shares), round(time(), 3)
-        one.is_written = True
-        if one.trains or not row.values:
-            recorder.write_parts(schema.TRAIN_AVG, row.parts(), step, one.epoch, timestamp)
+        if loop.trains or not row.values:
+            recorder.write_parts(schema.TRAIN_AVG, row.parts(), step, loop.epoch, timestamp)
             return
-        is_short = not complete and recorder.results.is_short(one.split, one.batches)
+        is_short = not complete and recorder.results.is_short(loop.split, loop.batches)
         if is_short:  # before the row, so that no viewer takes that for the best meanwhile
             recorder.output.record(
-                "left_early", split=one.split, step=step, timestamp=timestamp, batches=one.batches
+                "left_early", split=loop.split, step=step, timestamp=timestamp, batches=loop.batches
             )
-        recorder.write_parts(one.split, row.parts(), step, one.epoch, timestamp)
-        one.result = recorder.results.newest[one.split], timestamp
-        one.result[0].short_batches = one.batches if is_short else None
+        recorder.write_parts(loop.split, row.parts(), step, loop.epoch, timestamp)
+        loop.result = recorder.results.newest[loop.split], timestamp
+        loop.result[0].short_batches = loop.batches if is_short else None
         if complete:
-            recorder.keep_result((), one)
+            self._settle((), loop, is_interrupted=False)
 
-    def _learn_length(self, one: Pass) -> None:
-        if one.trains and one.steps and one.steps != self._progress.steps_per_epoch:
+    def _judge(self, loop: Loop) -> None:
+        """`break` and an exception close a generator alike, so the script's next call tells them apart."""
+        error = sys.exc_info()[1]
+        is_handling = error not in (None, loop.older_error) and not isinstance(error, GeneratorExit)
+        is_interrupted = is_handling if self._is_interrupted is None else self._is_interrupted
+        self._recorder.in_flight.then(self._settle, (), loop, is_interrupted)
+
+    def _settle(self, _: Values, loop: Loop, is_interrupted: bool) -> None:
+        if loop.result is None:
+            return
+        (evaluation, timestamp), results, output = loop.result, self._recorder.results, self._recorder.output
+        if is_interrupted:
+            results.drop(lambda other: other is evaluation)
+            output.record("interrupted", split=loop.split, step=evaluation.step, timestamp=timestamp)
+        elif evaluation.short_batches is not None:
+            results.batch_counts[loop.split].setdefault(loop.batches, False)
+        elif results.accept_count(loop.split, loop.batches):
+            output.record("batches", split=loop.split, batches=loop.batches)
+
+    def _raise_postponed(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            self._recorder.on_next_call.append(self._raise_postponed)
+        elif self.postponed:
+            error, self.postponed = self.postponed, None
+            raise error
+
+    def _learn_length(self, loop: Loop) -> None:
+        if loop.trains and loop.steps and loop.steps != self._progress.steps_per_epoch:
             passes = self._recorder.results.by_key.get(f"{schema.TRAIN_AVG}/{PASS_TIME}")
             epochs_done = len(passes.evaluations) if passes else 0
-            self._progress.learn_epoch_length(one.steps, epochs_done)
+            self._progress.learn_epoch_length(loop.steps, epochs_done)
             self._recorder.output.record("total", timestamp=time(), **self._progress.totals)

@@ -1,17 +1,10 @@
 """Plain lines, which stay readable in the output file of nohup or SLURM."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from logging import Logger
 
 from tuimon import schema
-from tuimon.text import printable
-from tuimon.train.progress import figures
 from tuimon.train.sinks.sink import BuiltInSink, Row, RunInfo
-
-if TYPE_CHECKING:
-    from logging import Logger
 
 
 class Console(BuiltInSink):
@@ -32,8 +25,7 @@ class Console(BuiltInSink):
     def deliver(self, row: Row) -> None:
         if row.split != schema.TRAIN:
             self._deliver_gathered()  # so that the lines are in the order of their steps
-        where = self._progress.describe(row.step, row.epoch, row.timestamp)
-        line = printable("  ".join([row.split, *where, *figures(row.values)]))
+        line = self._progress.line(*row)
         if self._logger:
             self._logger.info("%s", line)
         else:

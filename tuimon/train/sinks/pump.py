@@ -1,7 +1,5 @@
 """Feeds one sink from a thread of its own, so that it can neither stall nor end the training."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -16,6 +14,8 @@ MOST_WAITING_BYTES = 128 * 1024 * 1024
 
 
 class Pump:
+    """A bounded queue to one sink, and the thread that empties it."""
+
     def __init__(self, sink: Sink, run: RunInfo) -> None:
         self._sink = sink
         self._built_in = sink if isinstance(sink, BuiltInSink) else None

@@ -1,7 +1,5 @@
 """What a sink is, and what it is given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Protocol
 

@@ -1,7 +1,5 @@
 """A copy of the run for Weights & Biases."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import Any

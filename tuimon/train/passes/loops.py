@@ -1,6 +1,4 @@
-"""One pass over a loader: where it stands and what its clocks say."""
-
-from __future__ import annotations
+"""The passes under way: where each stands and what its clocks say."""
 
 import math
 import sys
@@ -15,7 +13,9 @@ from tuimon.train.passes.means import Sums
 _MOST_LIVE_MEANS = 200
 
 
-class Pass:
+class Loop:
+    """One pass over a loader. Its clocks leave out the passes inside it."""
+
     def __init__(
         self, split: str, epoch: float | None, total: int | None, start: int, accumulate: int, reduce: bool
     ) -> None:
@@ -32,9 +32,8 @@ class Pass:
         self.moved_at = time()
         self.older_error = sys.exc_info()[1]  # that the script was handling already
         self.batches = 0  # once it has ended, those that count towards its means
-        self.is_written = False  # its means are no longer on a GPU
         self.result: tuple[Evaluation, float] | None = None  # of its row of means, with the row's time
-        self.nested_seconds = 0.0  # spent in passes inside this one, so on neither of its clocks
+        self.nested_seconds = 0.0
         self._began = self._step_began = self._asked = perf_counter()
         self._data_time = 0.0
         # The step in hand:
@@ -87,3 +86,25 @@ class Pass:
 
     def _now(self) -> float:
         return perf_counter() - self.nested_seconds
+
+
+class OpenLoops(list[Loop]):
+    """The passes under way in all threads, outermost first."""
+
+    @property
+    def default_split(self) -> str:
+        """That of this thread's innermost pass. A thread with none is taken to help the main thread."""
+        loop = self.innermost(threading.current_thread()) or self.innermost(threading.main_thread())
+        return loop.split if loop else schema.TRAIN
+
+    def innermost(self, thread: threading.Thread) -> Loop | None:
+        for loop in reversed(self):
+            if loop.thread is thread:
+                return loop
+        return None
+
+    def of_split(self, split: str) -> Loop | None:
+        for loop in self:
+            if loop.split == split:
+                return loop
+        return None
