@@ -150,7 +150,3 @@ class Source(Protocol):
         """Seconds until `poll` is worth calling again, unless the source wakes the loader sooner."""
 
     def close(self) -> None: ...
-
-
-def WatchGpus() -> ProbeRequest:  # until the loader sends the request itself
-    return ProbeRequest("gpus")

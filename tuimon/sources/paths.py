@@ -46,7 +46,7 @@ def open_source(
     *,
     ssh: str | None = None,
     live: bool = True,
-    file_names: Sequence[str] = ("*tfevents*", "*.py beside *.log.json", ".hydra/*.yaml"),
+    file_names: Sequence[str] = (),
 ) -> Source:
     """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting.
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Literal
+from typing import Literal
 
 from tuimon.model.problem import Problem
-from tuimon.sources.agent.follow.readers import FileReader
 from tuimon.sources.agent.protocol import AgentMessage
-from tuimon.sources.messages import Message
 
 _ProblemKind = Literal["missing", "unreadable", "limit", "refused", "disconnected"]
 _MESSAGE_BYTES = 200
@@ -41,20 +39,3 @@ class Outbox:
     def take(self) -> list[AgentMessage]:
         messages, self._messages, self.size = self._messages, [], 0
         return messages
-
-
-class HeldMessage:
-    """A message that is held back until some files are read up to the size they have at their next look."""
-
-    def __init__(self, message: Message, names: Iterable[str]) -> None:
-        self.message = message
-        self.owed: dict[str, int | None] = dict.fromkeys(names)
-
-    def note(self, name: str, reader: FileReader | None) -> None:
-        """No reader means that there is nothing to wait for."""
-        if name in self.owed:
-            size = self.owed[name]
-            if reader:
-                size = self.owed[name] = reader.size if size is None else min(size, reader.size)
-            if reader is None or reader.has_read(size or 0):
-                del self.owed[name]

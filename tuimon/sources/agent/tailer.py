@@ -12,7 +12,7 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import age, fetch
 from tuimon.sources.agent.follow.follower import Follower
 from tuimon.sources.agent.follow.readers import FileReader
-from tuimon.sources.agent.outbox import HeldMessage, Outbox
+from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.prober import Prober
 from tuimon.sources.agent.protocol import AgentMessage, AgentRequest, Proceed, Resume, Started
 from tuimon.sources.agent.schedule import Backlog, Schedule
@@ -25,6 +25,23 @@ _HEARTBEAT_SECONDS = 0.5
 _URGENT_FILES = 32
 _FILES_OF_A_RUN = 32  # a folder with more holds many runs
 _FIRST_LOOK, _SMALL, _HISTORY = range(3)
+
+
+class HeldMessage:
+    """A message that is held back until some files are read up to the size they have at their next look."""
+
+    def __init__(self, message: m.Message, names: list[str]) -> None:
+        self.message = message
+        self.owed: dict[str, int | None] = dict.fromkeys(names)
+
+    def note(self, name: str, reader: FileReader | None) -> None:
+        """No reader means that there is nothing to wait for."""
+        if name in self.owed:
+            size = self.owed[name]
+            if reader:
+                size = self.owed[name] = reader.size if size is None else min(size, reader.size)
+            if reader is None or reader.has_read(size or 0):
+                del self.owed[name]
 
 
 class Tailer:
