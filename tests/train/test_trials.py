@@ -137,3 +137,17 @@ def test_a_frameworks_run_is_finished_only_if_it_is_closed(run, last_line, state
     """
     run_script(run, code)
     assert ending(run)["state"] == state
+
+
+def test_a_pool_task_may_make_any_number_of_writers(run):
+    code = """
+        import multiprocessing
+        def task(count):
+            sys.setrecursionlimit(80)
+            for number in range(count):
+                tuimon.Writer(f"{RUN}/{number}").close()
+            return count
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply(task, [80]))
+    """
+    assert run_script(run, code, TUIMON_GPUS="0").stdout == "80\n"

@@ -45,9 +45,9 @@ class OpenRun:
         self._recorder, self._tracker, self._progress = recorder, tracker, recorder.progress
         self._thread = threading.current_thread()
         loop = workers.task_loop()
-        self._is_task = loop is not None
+        self._is_task = self.ends_with_task = loop is not None
         if loop:
-            workers.call_after_task(loop, lambda error: self.end_unclosed(error, is_trial=True))
+            workers.call_after_task(loop, open_runs.end_task)
         self.output.on_open = lambda: open_runs.begin(self)
         open_runs.add(self)
 
@@ -154,6 +154,12 @@ class _OpenRuns:
         for older in self:
             if older.writer() is None and run.writer() is not None and (run.trains or not older.trains):
                 older.end_unclosed(None, is_trial=True)
+
+    def end_task(self, error: BaseException | None) -> None:
+        for run in self:
+            if run.ends_with_task:
+                run.ends_with_task = False  # a writer that the worker keeps begins one more attempt only
+                run.end_unclosed(error, is_trial=True)
 
     def arm(self) -> None:
         """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""

@@ -44,14 +44,13 @@ def call_after_task(loop: FrameType, action: Callable[[BaseException | None], No
     A `with Pool()` block kills its workers once it has their results, and Pool offers no hook before that.
     """
     pipe = getattr(loop.f_locals.get("outqueue"), "_writer", None)
-    if pipe is None:
+    if pipe is None or "send_bytes" in vars(pipe):  # an earlier call in this task stands
         return
-    send = pipe.send_bytes
 
     def send_afterwards(*data: Any) -> None:
-        pipe.send_bytes = send
+        del pipe.send_bytes
         succeeded, value = loop.f_locals.get("result", (True, None))
         action(None if succeeded else getattr(value, "exc", value))
-        send(*data)
+        pipe.send_bytes(*data)
 
     pipe.send_bytes = send_afterwards
