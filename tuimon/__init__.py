@@ -13,7 +13,7 @@ _exits.note_exit_calls()
 
 _HOMES = {
     "Console": "sinks.console",
-    "Meter": "meters.meter",
+    "Meter": "recording.meter",
     "Result": "meters.results",
     "Row": "sinks.sink",
     "Sink": "sinks.sink",
@@ -23,8 +23,8 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from tuimon.train.meters.meter import Meter
     from tuimon.train.meters.results import Result
+    from tuimon.train.recording.meter import Meter
     from tuimon.train.sinks.console import Console
     from tuimon.train.sinks.sink import Row, Sink
     from tuimon.train.sinks.tensorboard import TensorBoard

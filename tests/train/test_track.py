@@ -7,9 +7,9 @@ import pytest
 import tuimon
 from tests.runs import eventually
 from tests.train.runs import events, live, points, rows
-from tuimon.train import recorder
 from tuimon.train import writer as writer_module
 from tuimon.train.passes import loops
+from tuimon.train.recording import recorder
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tuimon.integrations._metrics import log_named
 from tuimon.integrations._options import WriterOptions
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
-from tuimon.train.passes.tracking import length_of
+from tuimon.train.inputs.values import length_of
 from tuimon.train.signals import tolerate
 from tuimon.train.writer import Writer
 

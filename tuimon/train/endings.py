@@ -4,7 +4,6 @@ A script's only writer ends as the script does. A *trial* is one of several runs
 process, run in threads, or are a pool's tasks. It is judged by how far it came.
 """
 
-import atexit
 import gc
 import math
 import os
@@ -18,8 +17,8 @@ from typing import Literal
 
 from tuimon.train import exits, workers
 from tuimon.train.notices import error_text
-from tuimon.train.passes.tracking import Tracker
-from tuimon.train.recorder import Recorder
+from tuimon.train.recording.recorder import Recorder
+from tuimon.train.recording.tracking import Tracker
 
 EndState = Literal["finished", "stopped", "failed"]
 Outcome = tuple[EndState, str | None]
@@ -126,6 +125,7 @@ class _OpenRuns:
         self._main_frame: FrameType | None = None
         self._armed_in: tuple[int, int | None] | None = None
         self._older_hook, threading.excepthook = threading.excepthook, self._thread_raised
+        exits.handlers.append(self._end_all)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
 
@@ -137,7 +137,10 @@ class _OpenRuns:
 
     def add(self, run: OpenRun) -> None:
         self._runs[run] = None
-        self.arm()
+        exits.arm()
+        if self._armed_in != (process := (os.getpid(), workers.parent_pid())):
+            self._armed_in, self._main_frame = process, exits.main_frame()
+            workers.call_at_exit(self._end_all)
 
     def remove(self, run: OpenRun) -> None:
         self._runs.pop(run, None)
@@ -160,14 +163,6 @@ class _OpenRuns:
             if run.ends_with_task:
                 run.ends_with_task = False  # a writer that the worker keeps begins one more attempt only
                 run.end_unclosed(error, is_trial=True)
-
-    def arm(self) -> None:
-        """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
-        atexit.unregister(self._end_all)
-        atexit.register(self._end_all)
-        if self._armed_in != (process := (os.getpid(), workers.parent_pid())):
-            self._armed_in, self._main_frame = process, exits.main_frame()
-            workers.call_at_exit(self._end_all)
 
     def _forked(self) -> None:
         self._first_ended, self._last_began = math.inf, -math.inf

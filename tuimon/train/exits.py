@@ -1,5 +1,6 @@
 """Finds out how the script ended, which Python shows no exit handler. Signals stay the script's own."""
 
+import atexit
 import builtins
 import os
 import sys
@@ -10,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 _last_call: dict[int, tuple[int, Any]] = {}  # an `_ExitCall`'s id and status, by process: forks inherit this
+handlers: list[Callable[[], None]] = []
 
 
 class UnseenExit(BaseException):
@@ -20,6 +22,13 @@ def note_exit_calls() -> None:
     for module, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
         if real := getattr(module, name, None):
             setattr(module, name, _NotingExit(real))
+
+
+def arm() -> None:
+    """Run `handlers` at exit before all others so far, such as those of a library that a sink needs."""
+    for handler in handlers:
+        atexit.unregister(handler)
+        atexit.register(handler)
 
 
 def cause_of_exit(frame: FrameType | None, older_error: object) -> BaseException | None:

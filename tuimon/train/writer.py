@@ -17,15 +17,15 @@ from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.keys import locate, locate_metric
 from tuimon.train.inputs.layouts import checked_split
-from tuimon.train.inputs.values import to_finite, to_optional_whole, to_whole
-from tuimon.train.meters import checkpoints
-from tuimon.train.meters.meter import Meter, summary_of
+from tuimon.train.inputs.values import length_of, to_finite, to_optional_whole, to_whole
 from tuimon.train.meters.results import History, Mode, Result
 from tuimon.train.meters.tallies import finite_mean
 from tuimon.train.passes.loops import Loop
-from tuimon.train.passes.tracking import Tracked, Tracker, length_of
 from tuimon.train.progress import Progress
-from tuimon.train.recorder import Recorder
+from tuimon.train.recording import checkpoints
+from tuimon.train.recording.meter import Meter, summary_of
+from tuimon.train.recording.recorder import Recorder
+from tuimon.train.recording.tracking import Tracked, Tracker
 from tuimon.train.sinks.sink import Media, MediaKind, RunInfo, Sink, checked_sinks
 
 _T = TypeVar("_T")

@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any
 
-from tuimon.train.signals import pass_on
+from tuimon.train.signals import pass_on, tolerate
 
 Values = tuple[float, ...]
 
@@ -92,3 +92,10 @@ def to_amount(value: Any, name: str) -> Any:
     if number is None or not (is_on_gpu(number) or 0 <= number < math.inf):
         raise ValueError(f"{name} must be a finite number that is not negative, not {value!r}")
     return number
+
+
+def length_of(iterable: Any) -> int | None:
+    # A DataLoader has `__len__` even where its data set has none.
+    with tolerate(TypeError, NotImplementedError, OverflowError):
+        return len(iterable)
+    return None

@@ -1,1 +1,1 @@
-"""What the writer remembers for the script: meters, results and the state for checkpoints."""
+"""What the writer remembers for the script: recent values, sums and the results of evaluations."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from tuimon.train import endings
+from tuimon.train import exits
 from tuimon.train.notices import import_extra
 from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo
 
@@ -28,7 +28,7 @@ class Wandb(BuiltInSink):
         self._run = wandb.run or wandb.init(**(defaults | self._init))
         config: Any = self._run.config
         config.setdefaults(run.config)
-        endings.open_runs.arm()
+        exits.arm()
 
     def deliver(self, row: Row) -> None:
         self._log(row.split, row.step, row.values, {} if row.epoch is None else {"epoch": row.epoch})

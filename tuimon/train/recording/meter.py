@@ -8,7 +8,7 @@ from tuimon.schema import TRAIN
 from tuimon.train.inputs.keys import locate, unknown_key
 from tuimon.train.meters.tallies import Tally, finite_mean, lower_median
 from tuimon.train.passes.means import Weighted
-from tuimon.train.recorder import Recorder
+from tuimon.train.recording.recorder import Recorder
 
 
 class Meter:

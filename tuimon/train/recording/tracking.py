@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from time import time
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from tuimon import schema
 from tuimon.train import ranks
@@ -14,8 +14,7 @@ from tuimon.train.inputs import cuda
 from tuimon.train.inputs.values import Values
 from tuimon.train.passes.loops import Loop
 from tuimon.train.passes.means import PASS_TIME, Share, Sums, pass_result
-from tuimon.train.recorder import Recorder
-from tuimon.train.signals import tolerate
+from tuimon.train.recording.recorder import Recorder
 
 _T = TypeVar("_T")
 
@@ -42,13 +41,6 @@ class Tracked(Generic[_T]):
 
     def __bool__(self) -> bool:
         return self._length != 0
-
-
-def length_of(iterable: Any) -> int | None:
-    # A DataLoader has `__len__` even where its data set has none.
-    with tolerate(TypeError, NotImplementedError, OverflowError):
-        return len(iterable)
-    return None
 
 
 class Tracker:

@@ -1,0 +1,1 @@
+"""The recorder, which every call of the writer goes through, and what drives and reads it."""
