@@ -9,7 +9,8 @@ ROOT = Path(__file__).parent.parent
 SCRIPT = """
 import importlib.util, pathlib, tuimon
 assert not importlib.util.find_spec("torch") and not importlib.util.find_spec("PIL")
-assert pathlib.Path(tuimon.__file__).with_name("py.typed").exists()
+package = pathlib.Path(tuimon.__file__).parent
+assert (package / "py.typed").exists() and (package / "ui" / "tuimon.tcss").exists()
 tuimon.Writer("a", total_steps=1).log({"loss": 0.25})
 """
 
