@@ -140,7 +140,8 @@ class Writer:
         try:
             yield
         finally:
-            self._recorder.add_seconds(split, name, perf_counter() - began)
+            if sys.exc_info()[0] is not GeneratorExit:  # a block that was abandoned, and is collected later
+                self._recorder.add_seconds(split, name, perf_counter() - began)
 
     def count(self, **amounts: Any) -> None:
         """Log throughput: `count(frames=n)` gives `frames/s`, for the step and for the pass."""
