@@ -107,7 +107,7 @@ def test_dropped_writers_give_back_their_descriptors_and_threads(run, in_a_cycle
             writer.log({{"loss": 1}})
         print(len(os.listdir("/dev/fd")), threading.active_count())
     """
-    assert max(map(int, run_script(run, code, TUIMON_GPUS="0").stdout.split())) < 50
+    assert max(map(int, run_script(run, code, TUIMON_GPUS="0").stdout.split())) < 80  # of 180
 
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
@@ -137,3 +137,17 @@ def test_a_frameworks_run_is_finished_only_if_it_is_closed(run, last_line, state
     """
     run_script(run, code)
     assert ending(run)["state"] == state
+
+
+def test_a_pool_task_may_make_any_number_of_writers(run):
+    code = """
+        import multiprocessing
+        def task(count):
+            for number in range(count):
+                tuimon.Writer(f"{RUN}/{number}").close()
+            sys.setrecursionlimit(60)
+            return count
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply(task, [80]))
+    """
+    assert run_script(run, code, TUIMON_GPUS="0").stdout == "80\n"

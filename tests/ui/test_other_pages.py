@@ -7,8 +7,8 @@ import pytest
 
 from tests.runs import START, learning, write_attempt
 from tuimon.train.sinks.event_file import EventFile
-from tuimon.ui import view
-from tuimon.ui.pages import images
+from tuimon.ui.pages.media import images
+from tuimon.ui.state import preferences
 
 
 def test_layers_put_the_gradient_that_went_first_on_top(under_way):
@@ -73,7 +73,7 @@ def test_a_bad_image_gets_a_message(path, said, show, tmp_path):
     run = write_attempt(tmp_path / "a", learning([1]), records=[record])
     (run / "log-001/media").mkdir()
     (run / "log-001/media/junk.png").write_bytes(b"no picture")
-    assert said in show(run, (200, 24)).press("i")
+    assert said in show(run, (200, 24), may_fail=True).press("i")
 
 
 def test_an_image_past_the_limit_is_refused(under_way, monkeypatch):
@@ -109,9 +109,9 @@ def test_the_view_is_remembered_by_path_outside_the_run(show, plain_run, tmp_pat
     before = set(plain_run.rglob("*"))
     screen = show(plain_run)
     screen.press("p", "s", "l")
-    view.remember([str(plain_run)], screen.scene.view)
-    assert view.recall(["a/"]) == screen.scene.view != view.View()
-    assert view.recall([str(tmp_path)]) == view.View()
+    preferences.remember([str(plain_run)], screen.session.prefs)
+    assert preferences.recall(["a/"]) == screen.session.prefs != preferences.Preferences()
+    assert preferences.recall([str(tmp_path)]) == preferences.Preferences()
     assert set(plain_run.rglob("*")) == before
 
 

@@ -31,6 +31,7 @@ class Found(NamedTuple):
     name: str
     size: int
     data: bytes  # the first HEAD_BYTES
+    age: float = 0.0  # as in `Chunk`
 
 
 class Gone(NamedTuple):
@@ -149,7 +150,3 @@ class Source(Protocol):
         """Seconds until `poll` is worth calling again, unless the source wakes the loader sooner."""
 
     def close(self) -> None: ...
-
-
-def WatchGpus() -> ProbeRequest:  # until the loader sends the request itself
-    return ProbeRequest("gpus")

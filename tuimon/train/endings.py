@@ -4,7 +4,6 @@ A script's only writer ends as the script does. A *trial* is one of several runs
 process, run in threads, or are a pool's tasks. It is judged by how far it came.
 """
 
-import atexit
 import gc
 import math
 import os
@@ -18,8 +17,8 @@ from typing import Literal
 
 from tuimon.train import exits, workers
 from tuimon.train.notices import error_text
-from tuimon.train.passes.tracking import Tracker
-from tuimon.train.recorder import Recorder
+from tuimon.train.recording.recorder import Recorder
+from tuimon.train.recording.tracking import Tracker
 
 EndState = Literal["finished", "stopped", "failed"]
 Outcome = tuple[EndState, str | None]
@@ -45,9 +44,9 @@ class OpenRun:
         self._recorder, self._tracker, self._progress = recorder, tracker, recorder.progress
         self._thread = threading.current_thread()
         loop = workers.task_loop()
-        self._is_task = loop is not None
+        self._is_task = self.ends_with_task = loop is not None
         if loop:
-            workers.call_after_task(loop, lambda error: self.end_unclosed(error, is_trial=True))
+            workers.call_after_task(loop, open_runs.end_task)
         self.output.on_open = lambda: open_runs.begin(self)
         open_runs.add(self)
 
@@ -98,8 +97,7 @@ class OpenRun:
         if self not in open_runs or not recorder.lock.acquire(timeout=_LOCK_SECONDS):
             return
         try:
-            self._tracker.end_all()
-            recorder.judge_left_passes(are_interrupted=state != "finished")
+            self._tracker.end_all(is_interrupted=state != "finished")
             recorder.in_flight.finish()
             recorder.timings.finish()
             self.output.close(state, error, for_good=for_good)
@@ -127,6 +125,7 @@ class _OpenRuns:
         self._main_frame: FrameType | None = None
         self._armed_in: tuple[int, int | None] | None = None
         self._older_hook, threading.excepthook = threading.excepthook, self._thread_raised
+        exits.handlers.append(self._end_all)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
 
@@ -138,7 +137,10 @@ class _OpenRuns:
 
     def add(self, run: OpenRun) -> None:
         self._runs[run] = None
-        self.arm()
+        exits.arm()
+        if self._armed_in != (process := (os.getpid(), workers.parent_pid())):
+            self._armed_in, self._main_frame = process, exits.main_frame()
+            workers.call_at_exit(self._end_all)
 
     def remove(self, run: OpenRun) -> None:
         self._runs.pop(run, None)
@@ -156,13 +158,11 @@ class _OpenRuns:
             if older.writer() is None and run.writer() is not None and (run.trains or not older.trains):
                 older.end_unclosed(None, is_trial=True)
 
-    def arm(self) -> None:
-        """Exit handlers run last to first, so call this again after a library that a sink needs adds one."""
-        atexit.unregister(self._end_all)
-        atexit.register(self._end_all)
-        if self._armed_in != (process := (os.getpid(), workers.parent_pid())):
-            self._armed_in, self._main_frame = process, exits.main_frame()
-            workers.call_at_exit(self._end_all)
+    def end_task(self, error: BaseException | None) -> None:
+        for run in self:
+            if run.ends_with_task:
+                run.ends_with_task = False  # a writer that the worker keeps begins one more attempt only
+                run.end_unclosed(error, is_trial=True)
 
     def _forked(self) -> None:
         self._first_ended, self._last_began = math.inf, -math.inf

@@ -1,7 +1,5 @@
 """Brings CUDA values to the host without waiting for the GPU, and keeps what follows them in order."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections import deque
@@ -9,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tuimon.train.inputs.values import Values, is_on_gpu
-from tuimon.train.inputs.values import local_part as local_part
 from tuimon.train.notices import Notices
 from tuimon.train.signals import pass_on
 

@@ -1,0 +1,76 @@
+"""The user's choices, remembered for each set of paths in the user's own state folder."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from platformdirs import user_state_path
+
+from tuimon.analysis.curves.axes import XAxis
+from tuimon.analysis.curves.smoothing import Smoothing
+from tuimon.sources.paths import split_remote
+
+
+@dataclass
+class Preferences:
+    """How the user has chosen to see the runs."""
+
+    smoothing: Smoothing = field(default_factory=Smoothing)
+    log: bool = False
+    axis: XAxis = "step"
+    outliers: bool = False
+    alone: bool = False  # a chart without the metric's other splits
+    filter: str = ""
+    pins: list[str] = field(default_factory=list)  # metric keys
+    folds: list[str] = field(default_factory=list)  # "split/prefix"
+    picked: dict[str, int] = field(default_factory=dict)  # each run's colour, by its id
+    columns: list[str] | None = None  # the metrics in the table of runs; None leaves the choice to us
+    best: bool = False
+    sort: str = "run"
+    reverse: bool = False
+
+    def next_smoothing(self) -> None:
+        self.smoothing = self.smoothing.next_kind()
+
+    def smooth_more(self, by: int) -> None:
+        self.smoothing = self.smoothing.stronger(by)
+
+    def toggle_log(self) -> None:
+        self.log = not self.log
+
+    def toggle_pick(self, run_id: str) -> None:
+        if self.picked.pop(run_id, None) is None:
+            self.picked[run_id] = self.free_slot()
+
+    def free_slot(self) -> int:
+        return min(set(range(len(self.picked) + 1)) - set(self.picked.values()))
+
+
+def toggle(chosen: list[str], item: str) -> None:
+    if item in chosen:
+        chosen.remove(item)
+    else:
+        chosen.append(item)
+
+
+def recall(paths: list[str]) -> Preferences:
+    try:
+        return msgspec.json.decode(_file(paths).read_bytes(), type=Preferences)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return Preferences()
+
+
+def remember(paths: list[str], prefs: Preferences) -> None:
+    # A home folder that is full or read-only is no reason to stop watching.
+    with suppress(OSError, ValueError):
+        file = _file(paths)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(msgspec.json.encode(prefs))
+
+
+def _file(paths: list[str]) -> Path:
+    names = sorted(path.rstrip("/") if split_remote(path) else os.path.realpath(path) for path in paths)
+    return user_state_path("tuimon") / "views" / f"{sha256(ascii(names).encode()).hexdigest()[:24]}.json"

@@ -1,0 +1,215 @@
+"""The Textual screen that every page has."""
+
+import logging
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.screen import Screen
+
+from tuimon.formats.items import RefusedError
+from tuimon.ui.drawing.line import Line, block
+from tuimon.ui.drawing.shapes import placeholder
+from tuimon.ui.page import Job, Page
+from tuimon.ui.registry import PAGES
+from tuimon.ui.widgets.bindings import bindings, key
+from tuimon.ui.widgets.canvas import Canvas
+from tuimon.ui.widgets.filter_input import FilterInput
+from tuimon.ui.widgets.footer import filter_footer, footer
+
+_log = logging.getLogger(__name__)
+
+
+class PageScreen(Screen[None], inherit_bindings=False):
+    """Shows a page's state and passes input to it. A subclass names its `PAGE` and adds its `BINDINGS`.
+
+    A fault in a page is logged and shown, and never ends the watch over a week's run.
+    """
+
+    PAGE: ClassVar[Callable[..., Page]]
+    AUTO_FOCUS = ""
+    BINDINGS = bindings(
+        "everywhere",
+        key("ctrl+p", "app.command_palette()", "find an action, metric or run"),
+        key("/", "filter()", "filter the list"),
+        key("r", "app.open('runs')", "runs"),
+        *(key(spec.key, f"app.open({name!r})", spec.help) for name, spec in PAGES.items() if spec.key),
+        key("S", "save()", "save the screen as SVG"),
+        key("ctrl+c,super+c", "copy()", "copy selected text, or quit"),
+        key("escape,backspace", "back()", "back", shown="esc"),
+        key("?", "help()", "these keys", "help"),
+        key("q", "app.quit()", "quit", "quit"),
+    )
+
+    @dataclass
+    class JobEnded(Message):
+        loaded: Any
+        why_not: str = ""
+
+    def __init__(self, page: Page, fault_log: Path, *, has_back: bool) -> None:
+        super().__init__()
+        self.page = page
+        self.body, self.footer = Canvas("body"), Canvas("footer")
+        self._filter = FilterInput(self._set_filter, self._end_typing)
+        self._fault_log, self._has_back = fault_log, has_back
+        self._job_key: object = None
+        self._job_running = False
+        self._drawn_size: Size | None = None
+
+    @classmethod
+    def all_bindings(cls) -> list[BindingType]:
+        return [*cls.BINDINGS, *PageScreen.BINDINGS]
+
+    def compose(self) -> ComposeResult:
+        yield from (self.body, self.footer, self._filter)
+
+    def apply(self, change: Callable[[], object]) -> None:
+        """Answer the user: change the state, and draw the page that is then on top."""
+        session = self.page.session
+        session.message = ""
+        try:
+            change()
+        except Exception as error:
+            _log.exception("an action failed on the page %s", self.page.name)
+            session.message = f"failed: see {self._fault_log} ({error!r})"
+        if self.is_current:
+            self.redraw()
+
+    def redraw(self) -> None:
+        page, self._drawn_size = self.page, self.app.size
+        width, height = self._drawn_size
+        try:
+            self._lay_out(width, height - 1)
+            lines = block(page.draw(), page.width, page.height)
+            self.body.show(lines, page.scroll.shown.start, page.scroll.hidden)
+            self.footer.show([self._footer_line(width)])
+        except Exception as error:
+            _log.exception("the page %s could not be drawn", page.name)
+            apology = (
+                f"tuimon could not draw this: {error!r}\nThe traceback is in {self._fault_log}\n"
+                "Your run is not affected. esc goes back, q quits."
+            )
+            self.body.show(placeholder(apology, width, height - 1))
+        wanted = page.job.key if page.job else None
+        if wanted != self._job_key and not self._job_running:
+            self._job_key, self._job_running = wanted, page.job is not None
+            if page.job:
+                self.run_worker(partial(self._run_job, page.job), "job", description=page.name, thread=True)
+
+    def on_screen_suspend(self) -> None:
+        self._drawn_size = None
+
+    @on(events.Resize)
+    @on(events.ScreenResume)
+    def _redraw_if_outdated(self) -> None:
+        if self._drawn_size != self.app.size:
+            self.redraw()
+
+    def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
+        self._end_typing()
+        self.apply(message.action or partial(self.page.click, message.x))
+
+    def on_canvas_wheeled(self, message: Canvas.Wheeled) -> None:
+        self.apply(partial(self.page.wheel, message.by, message.x))
+
+    def on_canvas_scrolled(self, message: Canvas.Scrolled) -> None:
+        self.page.scroll.scroll_to(message.top)
+        self.apply(partial(self.page.move, 0))
+
+    def on_text_selected(self) -> None:
+        if self.selections:
+            self._say("ctrl+c copies the selection")
+
+    def on_page_screen_job_ended(self, message: JobEnded) -> None:
+        self.page.loaded, self.page.why_not_loaded, self._job_running = message.loaded, message.why_not, False
+        self.redraw()
+
+    def action_page(self, method: str, *arguments: int) -> None:
+        """Call a method of the page's state."""
+        self.clear_selection()
+        self.apply(lambda: attrgetter(method)(self.page)(*arguments))
+
+    def action_filter(self) -> None:
+        if search := self.page.search:
+            self._filter.value, self._filter.cursor_position = search.text, len(search.text)
+            self._filter.display = True
+            self.apply(partial(self.set_focus, self._filter))
+
+    def action_back(self) -> None:
+        if self.selections:
+            self.apply(self.clear_selection)
+        elif self.focused or (self.page.search and self.page.search.text):
+            self._end_typing()
+            self._set_filter("")
+        elif self._has_back:
+            self.apply(self.app.pop_screen)
+
+    def action_help(self) -> None:
+        self.apply(partial(self.page.session.open_page, "keys", bindings=self.BINDINGS))
+
+    def action_copy(self) -> None:
+        if text := self.get_selected_text():
+            self.app.copy_to_clipboard(text)
+            self.clear_selection()
+            self._say(f"copied {len(text):,} characters")
+        else:
+            self.app.exit()
+
+    def action_save(self) -> None:
+        from tuimon.ui.drawing.svg import svg
+
+        name = f"tuimon-{self.page.session.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}.svg"
+        file, width = Path(re.sub(r"[^\w.-]+", "-", name)), self.app.size.width
+        self._say("")
+        try:
+            file.write_text(svg([*self.body.lines, *self.footer.lines], width), "utf-8")
+        except OSError as error:
+            self._say(f"cannot save {file}: {error.strerror}")
+        else:
+            self._say(f"saved {file}")
+
+    def _lay_out(self, width: int, height: int) -> None:
+        """The scrollbar takes a column, while some rows are out of sight."""
+        page, had_scrollbar = self.page, bool(self.page.scroll.hidden)
+        page.lay_out(width - had_scrollbar, height)
+        if bool(page.scroll.hidden) != had_scrollbar:
+            page.lay_out(width - (not had_scrollbar), height)
+
+    def _footer_line(self, width: int) -> Line:
+        if self.focused:
+            return filter_footer(self.page, width)
+        run = partial(self.app.call_later, self.app.run_action, default_namespace=self)
+        return footer(self.page, self.all_bindings(), run, width, back=self._has_back)
+
+    def _say(self, message: str) -> None:
+        self.page.session.message = message
+        self.redraw()
+
+    def _set_filter(self, text: str) -> None:
+        if self.page.search:
+            self.page.search.text = text
+            self._say("")
+
+    def _end_typing(self) -> None:
+        if self.focused:
+            self._filter.display = False
+            self.apply(partial(self.set_focus, None))
+
+    def _run_job(self, job: Job) -> None:
+        try:
+            self.post_message(self.JobEnded(job.work()))
+        except RefusedError as error:
+            self.post_message(self.JobEnded(None, str(error)))
+        except Exception as error:  # decoders of images and sound raise all kinds on a bad file
+            _log.exception("the page %s could not read its media", self.page.name)
+            self.post_message(self.JobEnded(None, f"cannot be read: {error}\nSee {self._fault_log}"))
