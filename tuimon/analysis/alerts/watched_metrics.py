@@ -40,10 +40,14 @@ class WatchedMetrics:
 def watched_metrics(run: Run) -> WatchedMetrics:
     losses: dict[str, list[str]] = {}
     norms, rates = [], []
+    names = [series.name for series in run.series.values()]
+    has_codebook = any(map(metric_names.tells_of_a_codebook, names))
     for key, series in run.series.items():
         if repeats_train(run, series.split, series.name):
             continue
-        if metric_names.is_loss(series.name):
+        if metric_names.is_perplexity(series.name) and (has_codebook or f"{series.split}/loss" in run.series):
+            continue  # it is no loss, or says nothing that the loss does not
+        if metric_names.is_loss(series.name) and series.direction != "max":
             losses.setdefault(series.split, []).append(key)
         elif metric_names.is_gradient_norm(series.name):
             norms.append(key)
@@ -55,7 +59,6 @@ def watched_metrics(run: Run) -> WatchedMetrics:
         main_losses += main or (keys if len(keys) == 1 else [])
     ranked = sorted((key for keys in losses.values() for key in keys), key=lambda key: key not in main_losses)
     trained = {*losses.get(TRAIN, ()), *losses.get(TRAIN_AVG, ())}
-    names = [series.name for series in run.series.values()]
     return WatchedMetrics(
         [key for key in ranked if key in trained][:_MAX_LOSSES],
         [key for key in ranked if key not in trained][:_MAX_LOSSES],

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.analysis.metrics.figures import direction_of, is_sparse
 from tuimon.analysis.metrics.importance import importance
-from tuimon.analysis.metrics.metric_names import direction
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -31,7 +30,7 @@ def is_result(series: Series, run: Run) -> bool:
 
 def epoch_results(run: Run) -> EpochResults:
     metrics = [series.by_step for series in run.shown.values() if is_result(series, run)]
-    metrics.sort(key=lambda it: (not direction(it.name), it.split.startswith(TRAIN), importance(it.name)))
+    metrics.sort(key=lambda it: (not direction_of(it), it.split.startswith(TRAIN), importance(it.name)))
     return EpochResults(np.unique(np.concatenate([[], *(series.step for series in metrics)])), metrics)
 
 

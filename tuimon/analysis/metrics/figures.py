@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.metrics.metric_names import direction
+from tuimon.analysis.metrics.metric_names import direction, is_perplexity
 from tuimon.analysis.quantiles import finite_median
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
-from tuimon.model.series import BLOCK, Series
+from tuimon.model.series import BLOCK, Direction, Series
 from tuimon.schema import TRAIN, WINDOW
 
 _DENSE_POINTS, _DENSE_SPACING = 5 * WINDOW, 4  # another split is as dense as train only with both
@@ -33,9 +33,18 @@ def highest(series: Series) -> Point | None:
     return _extreme(series, series.blocks.high, -1)
 
 
+def direction_of(series: Series) -> Direction | None:
+    """Which end is better: as the user or the log has said, or else as the name tells."""
+    if series.direction:
+        return series.direction
+    if is_perplexity(series.name) and series.value[-1] > series.value[0]:
+        return None  # it may be a codebook's, which should rise
+    return direction(series.name)
+
+
 def best(series: Series) -> Point | None:
     """The best point, if the metric's name tells which way is better. Never an evaluation cut short."""
-    better = direction(series.name)
+    better = direction_of(series)
     if better is None:
         return None
     return (lowest if better == "min" else highest)(without_partial(series))

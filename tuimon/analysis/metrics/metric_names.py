@@ -2,9 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
 
-Direction = Literal["min", "max"]
+from tuimon.model.series import Direction
 
 _CACHED_NAMES = 32_768
 
@@ -13,17 +12,42 @@ def _vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_LOSSES = _vocabulary("loss losses nll xent crossentropy ce bce mse rmse mae msle perplexity ppl bpc bpb")
-_LOWER = _LOSSES | _vocabulary("error errors err wer cer ter der eer mape smape fid kid lpips epe ece regret")
+_PERPLEXITIES = _vocabulary("perplexity ppl")
+_LOSSES = _PERPLEXITIES | _vocabulary("loss losses nll xent crossentropy ce bce mse rmse mae msle bpc bpb")
+_LOWER = _LOSSES | _vocabulary(
+    "error errors err wer cer ter der eer mape smape fid kid lpips epe ece regret brier fpr fnr"
+)
 _HIGHER = _vocabulary(
     "acc accuracy top precision prec recall f fscore auc auroc auprc ap aps apm apl map ar iou miou dice "
     "mdice macc aacc pq bleu sacrebleu rouge rougel rougelsum meteor cider chrf psnr ssim snr sdr sisdr pesq "
     "stoi reward rewards rew return returns score success ndcg mrr mcc pearson spearman spearmanr fitness"
 )
-# With one of these, the metric is about a loss or a score without being one: loss_scale, reward_std.
+# These are scores only in this form: `top1` and `f1`, but not `top_p` or `f0`. A bare `score` is one,
+# but `anomaly_score` and `davies_bouldin_score` are not.
+_SCORE_FORMS = {
+    "top": re.compile(r"top[-_ ]?\d", re.IGNORECASE),
+    "f": re.compile(r"f[-_ ]?([12]|0[._]?5|score|measure|beta)", re.IGNORECASE),
+    "score": re.compile(
+        r"(^|/)((mean|avg|average|max|best|total|episode|game|val|eval|test|train|r2|inception|clip|bert)"
+        r"[-_ ]?)*score([-_ /](mean|avg|max|best))?$",
+        re.IGNORECASE,
+    ),
+}
+# After a loss or a score, these make the metric one about it: loss_scale, reward_std, acc_gap.
 _ABOUT = _vocabulary(
-    "scale scaler weight weights coef coeff coefficient lambda std var variance count num nonfinite "
-    "time runtime seconds lr len length threshold rejected"
+    "scale scaler weight weights coef coeff coefficient lambda std stddev stdev stderr var variance count "
+    "num nonfinite time runtime seconds lr len length threshold rejected tokens steps "
+    "gap delta change drop decrease increase reduction improvement ratio"
+)
+# Anywhere in a name, these may turn its meaning round: neg_log_loss, false_accept_score.
+_NEGATIONS = _vocabulary("neg negative minus inv inverse")
+_NO_SCORE = _vocabulary(
+    "false attack gap delta diff drop forgetting penalty entropy kl distance dist std num "
+    "grad feature attention"
+)
+# A codebook's perplexity counts the codes in use, and rises in good health.
+_CODEBOOKS = _vocabulary(
+    "codebook codebooks code codes vq fsq quantizer commit commitment usage pct prob recon router expert"
 )
 _GRADIENTS = _vocabulary("grad grads gradient gradients")
 _WHOLE = _vocabulary(
@@ -50,14 +74,26 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(plain))
 
 
-def _subject(words: tuple[str, ...]) -> int | None:
+@lru_cache(_CACHED_NAMES)
+def _subject(name: str) -> str | None:
     """The word that says what is measured. A loss wins (`loss_iou`), then an error (`top1_error`)."""
+    name = re.split(r"@|[_ ]at[_ ]", name)[0]  # fpr_at_95_recall is no recall
+    words = words_of(name)
     for fits in (_names_a_loss, _LOWER.__contains__, _HIGHER.__contains__):
         for place in reversed(range(len(words))):
-            if fits(words[place]):
-                # `loss_weight` is no loss, but `weight_loss` and `length_loss` are.
-                return place if _ABOUT.isdisjoint(words[place + 1 :]) else None
+            form = _SCORE_FORMS.get(words[place])
+            if fits(words[place]) and (form is None or form.search(name)):
+                return None if _is_qualified(words, place) else words[place]
     return None
+
+
+def _is_qualified(words: tuple[str, ...], place: int) -> bool:
+    """Whether the other words change the subject. `loss_weight` is no loss, but `weight_loss` is."""
+    if not _ABOUT.isdisjoint(words[place + 1 :]) or not _NEGATIONS.isdisjoint(words[:place]):
+        return True
+    if words[place] in _PERPLEXITIES:
+        return not _CODEBOOKS.isdisjoint(words)
+    return words[place] in _HIGHER and not _NO_SCORE.isdisjoint(words)
 
 
 def _names_a_loss(word: str) -> bool:
@@ -66,19 +102,27 @@ def _names_a_loss(word: str) -> bool:
 
 @lru_cache(_CACHED_NAMES)
 def direction(name: str) -> Direction | None:
-    """Whether lower or higher is better, or None where the name does not tell."""
-    words = words_of(name)
-    place = _subject(words)
-    if place is None:
-        return None
-    return "max" if words[place] in _HIGHER else "min"
+    """Whether lower or higher is better, or None where the name does not tell. See `figures.direction_of`."""
+    subject = _subject(name)
+    return None if subject is None else "max" if subject in _HIGHER else "min"
 
 
-@lru_cache(_CACHED_NAMES)
 def is_loss(name: str) -> bool:
-    words = words_of(name)
-    place = _subject(words)
-    return place is not None and (_names_a_loss(words[place]) or words[place] in _LOSSES)
+    subject = _subject(name)
+    return subject is not None and (_names_a_loss(subject) or subject in _LOSSES)
+
+
+def is_perplexity(name: str) -> bool:
+    return _subject(name) in _PERPLEXITIES
+
+
+def tells_of_a_codebook(name: str) -> bool:
+    return not _CODEBOOKS.isdisjoint(words_of(name))
+
+
+def is_total_loss(name: str) -> bool:
+    """The sum of some parts, such as `loss/g/total`. A model may have several."""
+    return is_loss(name) and "total" in words_of(name)
 
 
 @lru_cache(_CACHED_NAMES)

@@ -8,6 +8,7 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.alerts.placeholders import are_placeholders
 from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, repeats_train
 from tuimon.analysis.metrics import figures, metric_names
 from tuimon.model.run import Run
@@ -76,10 +77,10 @@ class _NonFiniteScanner:
 
 
 def _examine(run: Run, watched: WatchedMetrics, series: Series) -> _Finding | None:
-    if repeats_train(run, series.split, series.name):
+    if repeats_train(run, series.split, series.name) or are_placeholders(run, watched, series):
         return None
     bad = _bad_rows(series)
-    if series.key in watched.main_losses:
+    if series.key in watched.main_losses or _is_a_lost_total(run, watched, series):
         start = None if series.split != TRAIN and _is_placeholder(series, bad) else bad[0]
     elif run.preview:
         start = None  # samples cannot tell a gap from a lasting fault
@@ -97,6 +98,16 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> _Finding | No
     outcome = ", finite again" if math.isfinite(series.value[-1]) else " so far"
     counted = f"{count:,} non-finite {'value' if count == 1 else 'values'}"
     return _Finding(step, f"{what} at {place(run, step)} ({counted}{outcome})")
+
+
+def _is_a_lost_total(run: Run, watched: WatchedMetrics, series: Series) -> bool:
+    """A total that was never finite, or a part where none of the parts ever was."""
+    if not metric_names.is_loss(series.name) or figures.finite_end(series):
+        return False
+    parts = [run.series[key] for key in watched.train_losses if series.key in watched.train_losses]
+    return metric_names.is_total_loss(series.name) or (
+        bool(parts) and not any(map(figures.finite_end, parts))
+    )
 
 
 def _bad_rows(series: Series) -> list[int]:

@@ -8,14 +8,16 @@ from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, rate_was_raised
-from tuimon.analysis.metrics.figures import without_partial
+from tuimon.analysis.metrics import figures
+from tuimon.analysis.metrics.figures import direction_of, without_partial
 from tuimon.analysis.quantiles import lower_median, lower_quantile
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 
 _MIN_WORSE = 3  # evaluations since the best
-_MIN_RISE, _MIN_FALL = 0.03, 0.02  # of the validation loss and of the train loss, as shares
+_MIN_RISE, _MIN_FALL = 0.05, 0.02  # of the validation loss and of the train loss, as shares
+_MIN_UNDONE = 0.03  # the share of its fall, past the first quarter of the way, that the rise must undo
 _SAMPLES = 512
 # Levels are medians over one part in so many of the stretch since the best.
 _BEST_PARTS, _RECENT_PARTS, _TRAIN_PARTS = 5, 3, 4
@@ -31,6 +33,7 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
     is_part = series.key not in watched.main_losses and set(watched.main_losses) & set(watched.other_losses)
     if not watched.is_held_out(series) or is_part or watched.moving_target or series.own_steps:
         return None
+    is_one_of_several = series.key not in watched.main_losses
     series = without_partial(series).by_step
     rows = np.arange(len(series) - 1, -1, -(len(series) // _SAMPLES + 1))[::-1]
     rows = rows[np.isfinite(series.value[rows])]
@@ -45,13 +48,15 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
         return None
     if rate_was_raised(run, watched, since, until) and values[-1] < values[-_MIN_WORSE]:
         return None  # on its way back from a warm restart
+    if is_one_of_several and _is_outweighed(run, watched, series.split, (since + until) / 2):
+        return None
     rise = f"from {humanize.number(series.value[best])} to {humanize.number(values[-1])}"
     message = f"{series.key} rose {rise} since {place(run, since)} while train loss fell"
     return Alert(AlertKind.OVERFIT, series.key, int(since), message, f"overfit:{series.key}")
 
 
 def _has_worsened(values: Floats) -> bool:
-    best = int(values.argmin())
+    best = int(values.argmin()) if len(values) else 0
     worse = len(values) - 1 - best
     if worse < _MIN_WORSE:
         return False
@@ -65,7 +70,23 @@ def _has_worsened(values: Floats) -> bool:
     sigmas = _SIGMAS + _SHORT_PAST_SIGMAS / len(bends)
     margin = noise * math.sqrt(1 / len(around) + 1 / len(recent)) * sigmas
     rise = lower_median(recent) - level
-    return bool(rise > max(margin, _MIN_RISE * abs(level)) and values[-_MIN_WORSE:].min() > level)
+    least = max(margin, _MIN_RISE * abs(level), _MIN_UNDONE * (values[best // 4] - level))
+    return bool(rise > least and values[-_MIN_WORSE:].min() > level)
+
+
+def _is_outweighed(run: Run, watched: WatchedMetrics, split: str, lately: float) -> bool:
+    """Whether the rise of one part of a loss is made up for: by its other parts, or by a score's new best."""
+    parts = [without_partial(run.series[key]).by_step for key in watched.other_losses]
+    parts = [part for part in parts if part.split == split]
+    if len({len(part) for part in parts}) == 1 and not _has_worsened(
+        _samples(np.sum([part.value for part in parts], axis=0))
+    ):
+        return True
+    scores = (
+        series for series in run.series.values() if series.split == split and direction_of(series) == "max"
+    )
+    bests = [best.step >= lately for best in map(figures.best, scores) if best]
+    return 2 * sum(bests) >= len(bests) > 0
 
 
 def _fell(train: Series, since: float, until: float) -> bool:
