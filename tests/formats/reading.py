@@ -9,7 +9,7 @@ from tuimon.model.ending import Ending
 from tuimon.model.media import Pointer
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.loader import load
-from tuimon.store.tables.log_file import overlay
+from tuimon.store.tables.contents import overlay
 
 
 @dataclass

@@ -7,7 +7,7 @@ from tuimon.formats.registry import detect
 from tuimon.model.run import Run
 from tuimon.sources.messages import Chunk, Root
 from tuimon.store.assembly.builder import RunBuilder
-from tuimon.store.grouping import group_runs
+from tuimon.store.grouping.files import group_runs
 from tuimon.store.tables.log_file import LogFile
 
 
@@ -25,7 +25,7 @@ def run_without(tmp_path):
                 file.take_chunk(Chunk(str(path), 0, 0, data))
         [found] = group_runs([Root(str(tmp_path), "a", False)], dict.fromkeys(files, "tuimon"))
         reasons = {name: "Permission denied" for name in files if name.endswith(unreadable)}
-        return RunBuilder(found).build(Run("a", "a"), files, {}, reasons)[0]
+        return RunBuilder(found, {}).build(Run("a", "a"), files, lambda *_: None, reasons)[0]
 
     return build
 

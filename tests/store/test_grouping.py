@@ -4,7 +4,7 @@ import pytest
 
 from tests.formats.reading import lines, load_one, write
 from tuimon.sources.messages import Root
-from tuimon.store.grouping import group_runs
+from tuimon.store.grouping.files import group_runs
 from tuimon.store.loader import load
 
 EVENTS = "events.out.tfevents"

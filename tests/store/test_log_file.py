@@ -6,6 +6,7 @@ from tuimon.formats.parsing.lines import WholeParser
 from tuimon.model.run import Run
 from tuimon.sources.messages import CHUNK_BYTES, Chunk
 from tuimon.store.assembly.foreign import ForeignAssembler
+from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.log_file import LogFile
 
 
@@ -24,7 +25,8 @@ def test_each_section_of_a_file_is_a_run():
     items = [first, point(1, 5), second, Facts(total_steps=9), point(1, 7), first, point(2, 4)]
     file = LogFile("/a/runs.db", Format("csv", "whole", lambda: WholeParser(lambda _: items)), 1)
     file.take_chunk(Chunk(file.name, 0, 0, b"x"))
-    runs = ForeignAssembler().build(Run("a", "a", "id", "csv"), [file], [])
+    built = ForeignAssembler().build(Run("a", "a", "id"), RunFiles("/a", "csv", (file.name,)), [file], {})
+    runs = [run for run, _ in built]
     assert [(run.name, run.total_steps, run.series["train/loss"].value.tolist()) for run in runs] == [
         ("a/adam", None, [5, 4]),
         ("a/sgd", 9, [7]),

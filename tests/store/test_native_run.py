@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.runs import START, append, rows, write_attempt
 from tuimon.formats.items import Batch
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader, load
+from tuimon.store.options import Options
 from tuimon.store.tables import table
 
 

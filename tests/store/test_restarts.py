@@ -8,7 +8,7 @@ from tuimon.formats.registry import detect
 from tuimon.sources.agent.follow.preview import sketch
 from tuimon.sources.messages import HEAD_BYTES
 from tuimon.store.assembly.restarts import split_attempts
-from tuimon.store.tables.log_file import Parsing
+from tuimon.store.tables.contents import Parsing
 
 
 def rows(*stretches, key="loss"):

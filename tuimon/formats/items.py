@@ -51,10 +51,14 @@ class Facts:
     is_job: bool | None = None  # the text is surely a job's output, and so a run even with no points
     dropped_rows: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
+    deleted: bool | None = None  # the user has deleted the run in its tracker
+    tells_end: bool | None = None  # the tool records its own end, so reaching the total is none
+    clock_lacks_zone: bool | None = None  # so its dates may be hours off
     # The rest come from format 1's start record.
     process: Mapping[str, Any] | None = None  # as `tuimon.host.processes.identity` gives it
     role: str | None = None
     resume_step: int | None = None
+    stdout: str | None = None  # the file that the script prints to
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,13 @@ class Skipped:
 
     count: int
     reason: str  # for the first of them: "line 12 is not JSON"
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know of a file, though it cost no line."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,19 @@ class Retraction:
     """Withdraws all that the parser has given. It has learnt better, and gives it again."""
 
 
-Item = Batch | Facts | Ending | Pointer | OutputText | Skipped | Heartbeat | RunRecord | Section | Retraction
+Item = (
+    Batch
+    | Facts
+    | Ending
+    | Pointer
+    | OutputText
+    | Skipped
+    | Notice
+    | Heartbeat
+    | RunRecord
+    | Section
+    | Retraction
+)
 
 
 CONFIG = "config"  # the name of the format of a file of settings

@@ -43,7 +43,9 @@ def why_not(name: str, data: bytes) -> str:
     """Why a file is not read as a log."""
     found = _examine(name, data, None, None)
     if isinstance(found, Format):
-        found = "it holds settings" if found.name == CONFIG else "it lacks the key given as --step-key"
+        is_text = found.name != CONFIG and tools()[found.name].precedence == Precedence.CONSOLE
+        lack = "no line of it recurs with a step and a number" if is_text else "it lacks the --step-key"
+        found = "it holds settings" if found.name == CONFIG else lack
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 
 
@@ -54,7 +56,7 @@ def _examine(name: str, data: bytes, step_key: str | None, pattern: str | None) 
     if is_media(head.path):
         return "it is part of a run's media"
     is_source = head.path.suffix in (".yaml", ".yml", ".py")
-    candidates = [] if is_source else list(tools().values())
+    candidates = [tool for tool in tools().values() if not is_source or tool.precedence == Precedence.STORE]
     chosen = [tool for tool in candidates if pattern and tool.precedence == Precedence.CONSOLE]
     if found := _first_to_recognise(head, [tool for tool in candidates if not tool.fallback] + chosen):
         return found

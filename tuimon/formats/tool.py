@@ -61,6 +61,7 @@ class Layout:
     # If a run has many files: from their sorted names, those to read, oldest first.
     select: Callable[[list[str]], list[str]] | None = None
     cumulative: bool = False  # each file holds the whole history and the total, so only one is read
+    file_a_metric: bool = False  # the files of a run grow side by side, and each may add to its config
     self_contained: bool = False  # no other file adds to the run, not even a config
 
 
@@ -68,7 +69,7 @@ class Layout:
 class Tool:
     """All that tuimon knows of one tool's logs."""
 
-    name: str  # the `format` in `status --json`
+    name: str
     precedence: Precedence
     # A log in JSON lines or CSV is recognised by the marks of its dialect.
     dialect: Dialect = field(default_factory=Dialect)
@@ -79,6 +80,7 @@ class Tool:
     fallback: bool = False  # it is asked only once JSON lines, CSV and configs have declined
     file_names: tuple[str, ...] = ()  # globs for those that the search would pass over
     layout: Layout = Layout()
+    family: str = ""  # the `format` in `status --json`, where that is not its name
     totals: Callable[[Mapping[str, Any]], Facts] | None = None  # from its config, by its own rules
 
     @property

@@ -29,7 +29,7 @@ class Attempt:
     superseded_from: float = math.inf  # the step at which a later attempt took over
     config: Mapping[str, Any] = field(default_factory=dict)  # where each start records its own
     ending: Ending | None = None
-    file_starts: tuple[int, ...] = ()  # the rows with which a further file goes on
+    outages: tuple[tuple[float, float], ...] = ()  # when each ended, and its seconds
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,13 @@ class Vitals:
     connected: bool = True  # false while the ssh link is down, when the rest is as last seen
     end_reason: str = ""
     traceback: str = ""
-    holder: int | None = None  # the pid that stands for the run because it held a log open for writing
+    holder: int | None = None  # the pid that stands for a run whose log has none, such as the log's writer
     flush_seconds: float = 0  # how late the tool may write a row
+
+    @property
+    def ending(self) -> Ending | None:
+        state = self.end_state
+        return Ending(state, self.end_reason, self.error, self.traceback) if state else None
 
     def ended(self, ending: Ending | None) -> "Vitals":
         """The same signs, with this end if there is one."""
@@ -97,12 +102,13 @@ class Run:
     step: int | None = None  # train steps done
     total_steps: int | None = None
     remaining_seconds: float | None = None  # the trainer's own estimate, as of its newest row
-    total_seconds: float | None = None  # of a run that trains for a time
     sparse: bool = False  # rows appear only at checkpoints
+    tells_end: bool = False  # its tool records the end, so reaching the total is none
     epoch: float | None = None  # as logged
     epochs: int | None = None
     steps_are_epochs: bool = False
     relative_clock: bool = False  # times are seconds since the start, not Unix time
+    timed_on_arrival: bool = False  # the log has no clock, so only rows that came while we watched have times
     config: Mapping[str, Any] = field(default_factory=dict)
     vitals: Vitals = Vitals()
     passes: tuple[Pass, ...] = ()

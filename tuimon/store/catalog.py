@@ -1,16 +1,16 @@
-"""The runs behind one PATH: answers its source's messages, and rebuilds the runs whose files changed."""
+"""The files behind one PATH: answers its source's messages, and follows the files that its runs need."""
 
 import itertools
 import logging
 import os
 import posixpath
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from tuimon.formats.items import Format, RefusedError, RereadError
+from tuimon.formats.items import CONFIG, Format, RefusedError, RereadError
 from tuimon.formats.registry import LOOKED_FOR, detect, why_not
 from tuimon.formats.tools.native import read_gpus
 from tuimon.model.hardware import GpuHistory, add_reading
@@ -18,28 +18,25 @@ from tuimon.model.problem import Problem
 from tuimon.model.run import Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
-from tuimon.store.assembly.builder import RunBuilder
-from tuimon.store.grouping import group_runs
+from tuimon.store.grouping.files import FileSummary, group_runs
+from tuimon.store.grouping.folders import is_within
+from tuimon.store.host_answers import HostAnswers
+from tuimon.store.options import Options
 from tuimon.store.run_names import RunNames
+from tuimon.store.run_set import RunSet
 from tuimon.store.tables.log_file import LogFile
 
 _REGROUP_SHARE = 0.1  # of the time, at most
 
 
-@dataclass(frozen=True)
-class Options:
-    """How the user asked for the paths to be read."""
-
-    step_key: str | None = None
-    total_steps: int | None = None
-    ssh: str | None = None
-    metrics: tuple[str, ...] = ()  # globs; none means all
-    live: bool = False  # keep watching, rather than take one look
-    preview: bool = False
+class _FoundFile(NamedTuple):
+    format: Format
+    size: int
+    written_at: float
 
 
 class Catalog:
-    """The files and runs that one source has told of."""
+    """The files that one source has told of, and the runs that they make."""
 
     def __init__(self, source: m.Source, options: Options) -> None:
         self.source = source
@@ -49,17 +46,16 @@ class Catalog:
         self.filling = False  # the last slice of work was history behind a preview
         self._options = options
         self._names = RunNames(source.host)
-        self._found: dict[str, tuple[Format, int]] = {}
+        self._answers = HostAnswers(self._ask)
+        self._runs = RunSet(self._names, self._answers, options)
+        self._found: dict[str, _FoundFile] = {}
         self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
-        self._groups: dict[str, RunBuilder] = {}
-        self._groups_of: dict[str, list[RunBuilder]] = {}
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._no_logs: dict[str, str] = {}  # why a file that the user named is none
-        self._alive: dict[str, bool | None] = {}
-        self._fetches: dict[int, Future[bytes]] = {}
+        self._named_heads: dict[str, bytes] = {}  # to say why a file that the user named gives no run
+        self._awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
         self._asked = False  # for more, since that ticket went out
@@ -89,20 +85,28 @@ class Catalog:
         return bool(messages)
 
     def runs(self) -> list[Run]:
-        self._follow_what_is_needed()
-        for key, group in self._groups.items():
-            if group.stale:
-                group.stale = False
-                group.runs = self._build(key, group)
+        questions = self._answers.count
+        self._build()
+        if self._answers.count > questions:  # a local host answers at once, in time for the first screen
+            self.pump()
+            self._build()
         self.changed = False
-        return [run for group in self._groups.values() for run in group.runs]
+        return self._runs.runs
 
     def problems(self) -> list[Problem]:
         problems = list(self._problems.values())
-        if self.scanned and not self._groups and all(problem.kind == "limit" for problem in problems):
-            why = next(iter(self._no_logs.values()), f"no training logs here; looked for {LOOKED_FOR}")
+        if self.scanned and not self._runs.runs and all(problem.kind == "limit" for problem in problems):
+            whys = (why_not(name, head) for name, head in self._named_heads.items())
+            why = next(whys, f"no training logs here; looked for {LOOKED_FOR}")
             problems.append(Problem("", "missing", f"{self.source.path}: {why}"))
         return problems
+
+    def explain(self) -> Iterator[str]:
+        """How each log was read, under its name."""
+        for name, file in sorted(self._files.items()):
+            if file.format.name != CONFIG and (lines := file.parsing.explain()):
+                yield f"{self._names.path(name)}: read as {file.format.name}"
+                yield from (f"  {line}" for line in lines)
 
     def reads(self, path: Path) -> bool:
         local = self._found if self.source.host is None and path.exists() else ()
@@ -112,21 +116,31 @@ class Catalog:
         self.source.send(m.ProbeRequest("gpus"))
 
     def prefer(self, ids: Iterable[str]) -> None:
-        groups = [group for id in ids if (group := self._group_of_run(id))]
-        self.source.send(m.Prefer([name for group in groups for name in group.files.logs]))
+        builders = filter(None, map(self._runs.builder_of, ids))
+        self.source.send(m.Prefer([name for _, builder in builders for name in builder.files.logs]))
 
     def choose_rank(self, id: str, rank: int) -> None:
-        if group := self._group_of_run(id):
-            group.rank = rank
-            self._touch([group])
+        if found := self._runs.builder_of(id):
+            found[1].rank = rank
+            self._touch([found[0]])
 
     def fetch(self, id: str, name: str, ranges: list[tuple[int, int]], answer: Future[bytes]) -> bool:
-        """False if the run is not one of ours."""
-        group = self._group_of_run(id)
-        if group:
-            self._fetches[ticket := next(self._tickets)] = answer
-            self.source.send(m.Fetch(ticket, name, group.files.folder, ranges))
-        return group is not None
+        """Read bytes of a file inside a run. False if the run is not one of ours."""
+        if found := self._runs.builder_of(id):
+            files = found[1].files
+            # A run that was resumed in a new folder has media there too.
+            folders = (files.folder, *map(posixpath.dirname, files.logs))
+            inside = next((folder for folder in folders if is_within(name, folder)), files.folder)
+            self._awaited[str(ticket := next(self._tickets))] = answer
+            self.source.send(m.Fetch(ticket, name, inside, ranges))
+        return found is not None
+
+    def ask(self, id: str, probe: str, question: Any, answer: Future[Any]) -> bool:
+        """Put one question to a probe on a run's host. False if the run is not one of ours."""
+        if found := self._runs.builder_of(id):
+            self._awaited[ticket := str(next(self._tickets))] = answer
+            self.source.send(m.ProbeRequest(probe, ticket, question))
+        return found is not None
 
     def _take(self, message: m.Message) -> None:
         match message:
@@ -144,27 +158,28 @@ class Catalog:
             case m.ProbeAnswer():
                 self._note_answer(message)
             case m.Fetched():
-                self._answer(message)
+                self._settle(str(message.ticket), message.data, message.error)
             case m.Synced():
                 self._note_synced(message.ticket)
 
     def _look_at(self, found: m.Found) -> None:
         try:
-            format = detect(found.name, found.data, self._options.step_key)
+            format = detect(found.name, found.data, self._options.step_key, self._options.pattern)
         except Exception as error:
             self._refuse(found.name, error)
             return
         if format:
-            self._found[found.name] = format, found.size
+            self._found[found.name] = _FoundFile(format, found.size, time.time() - found.age)
             self._regroup = True
-        elif found.name in self._names.roots:
-            self._no_logs[found.name] = why_not(found.name, found.data)
+        if found.name in self._names.roots:
+            self._named_heads[found.name] = found.data
             self.changed = True
 
     def _forget(self, name: str) -> None:
-        self._touch(self._groups_of.get(name, ()))
-        for known in (self._found, self._files, self._alive):
+        self._touch_file(name)
+        for known in (self._found, self._files, self._named_heads):
             known.pop(name, None)
+        self._answers.forget(name)
         self._refused.discard(name)
         self._problems.pop((name, "refused"), None)
         self._regroup = True
@@ -173,6 +188,7 @@ class Catalog:
         file = self._files.get(message.name)
         if file is None:
             return
+        outline = file.outline
         try:
             if isinstance(message, m.Preview):
                 file.take_preview(message)
@@ -184,9 +200,8 @@ class Catalog:
         except Exception as error:
             self._unfollow(file.name)
             self._refuse(file.name, error)
-        else:
-            self._watch_process(file)
-        self._touch(self._groups_of.get(file.name, ()))
+        self._regroup |= file.outline != outline
+        self._touch_file(file.name)
 
     def _refuse(self, name: str, error: Exception) -> None:
         """Whatever goes wrong with one file must not take the other runs down."""
@@ -197,24 +212,21 @@ class Catalog:
             why = f"could not be read ({error!r})"
         self._note(Problem(name, "refused", f"{self._names.path(name)}: {why}"))
 
-    def _watch_process(self, file: LogFile) -> None:
-        facts = file.contents.facts
-        if facts.process and not file.contents.ending and file.name not in self._alive:
-            self._alive[file.name] = None
-            self._ask(m.ProbeRequest("process", file.name, dict(facts.process)))
-
     def _note_answer(self, answer: m.ProbeAnswer) -> None:
-        if answer.probe == "gpus" and answer.value:
+        if answer.key in self._awaited:
+            self._settle(answer.key, answer.value, answer.error)
+        elif answer.probe == "gpus" and answer.value:
             self.gpus = add_reading(self.gpus, answer.value["host"], read_gpus(answer.value["gpus"]))
             self.changed = True
-        elif answer.probe == "process" and answer.key in self._alive:
-            self._alive[answer.key] = answer.value
-            self._touch(self._groups_of.get(answer.key, ()))
+        elif askers := self._answers.take(answer):
+            self._touch(askers)
 
     def _note_synced(self, ticket: int) -> None:
         self._follow_what_is_needed()
         if ticket != self._sync_ticket:
             return
+        if not self._asked:
+            self._build()  # which may have questions for the host
         if self._asked:
             self.sync()
             return
@@ -227,46 +239,42 @@ class Catalog:
             self._problems[problem.name, problem.kind] = problem
         else:
             self._problems.pop((problem.name, problem.kind), None)
-        self._touch(self._groups_of.get(problem.name, ()) if problem.name else self._groups.values())
+        self._touch(self._runs.ids_of_file.get(problem.name, ()) if problem.name else self._runs.builders)
 
-    def _answer(self, fetched: m.Fetched) -> None:
-        answer = self._fetches.pop(fetched.ticket, None)
+    def _settle(self, ticket: str, value: Any, error: str) -> None:
+        answer = self._awaited.pop(ticket, None)
         if answer is None or answer.cancelled():
             return
-        if fetched.error:
-            answer.set_exception(RefusedError(fetched.error))
+        if error:
+            answer.set_exception(RefusedError(error))
         else:
-            answer.set_result(fetched.data)
+            answer.set_result(value)
+
+    def _build(self) -> None:
+        self._follow_what_is_needed()
+        self._runs.build(self._files, self._problems)
 
     def _follow_what_is_needed(self) -> None:
         if not self._regroup:
             return
         # Without its start record, nothing says how a writer's other files are to be read.
         formats = {
-            name: format.name
-            for name, (format, _) in self._found.items()
+            name: found.format.name
+            for name, found in self._found.items()
             if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
         }
-        groups = {}
-        for files in group_runs(list(self._names.roots.values()), formats):
-            key = f"{self.source.host or ''}:{posixpath.join(files.folder, files.label)}"
-            group = self._groups.get(key)
-            if group is None or group.files.format != files.format:
-                group = RunBuilder(files)
-            group.stale |= group.files != files
-            group.files, groups[key] = files, group
-        self._groups, self._groups_of, self.changed = groups, {}, True
-        for group in groups.values():
-            for name in (*group.files.configs, *group.files.logs):
-                self._groups_of.setdefault(name, []).append(group)
-        for name in self._files.keys() - self._groups_of.keys():
+        known = {name: FileSummary(found.written_at) for name, found in self._found.items()}
+        known.update(
+            (name, FileSummary(known[name].written_at, *file.summary())) for name, file in self._files.items()
+        )
+        self._runs.regroup(group_runs(list(self._names.roots.values()), formats, known))
+        for name in self._files.keys() - self._runs.ids_of_file.keys():
             self._unfollow(name)
-        for name in self._groups_of:
-            if name not in self._files:
-                format, size = self._found[name]
-                self._files[name] = LogFile(name, format, size)
-                self._ask(m.Follow(name, format.framing, self._options.preview))
-        self._regroup = False
+        for name in [name for name in self._runs.ids_of_file if name not in self._files]:
+            format, size, _ = self._found[name]
+            self._files[name] = LogFile(name, format, size)
+            self._ask(m.Follow(name, format.framing, self._options.preview))
+        self._regroup, self.changed = False, True
 
     def _unfollow(self, name: str) -> None:
         del self._files[name]
@@ -277,27 +285,9 @@ class Catalog:
         self.source.send(request)
         self._asked = True
 
-    def _touch(self, groups: Iterable[RunBuilder]) -> None:
+    def _touch(self, ids: Iterable[str]) -> None:
         self.changed = True
-        for group in groups:
-            group.stale = True
+        self._runs.touch(ids)
 
-    def _group_of_run(self, id: str) -> RunBuilder | None:
-        return self._groups.get(id) or self._groups.get(id.rpartition("#")[0])
-
-    def _build(self, key: str, group: RunBuilder) -> list[Run]:
-        files, options = group.files, self._options
-        names = self._names.run_name(files), self._names.path(files.folder)
-        blank = Run(*names, key, files.format, ssh_host=self.source.host, globs=options.metrics)
-        unreadable = {
-            name: problem.text for name in files.logs if (problem := self._problems.get((name, "unreadable")))
-        }
-        connected = ("", "disconnected") not in self._problems
-        return [
-            replace(
-                run,
-                total_steps=options.total_steps or run.total_steps,
-                vitals=replace(run.vitals, connected=connected),
-            )
-            for run in group.build(blank, self._files, self._alive, unreadable)
-        ]
+    def _touch_file(self, name: str) -> None:
+        self._touch(self._runs.ids_of_file.get(name, ()))

@@ -17,7 +17,8 @@ from tuimon.formats.registry import file_names
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
-from tuimon.store.catalog import Catalog, Options
+from tuimon.store.catalog import Catalog
+from tuimon.store.options import Options
 
 _SHORTEST_REST = 0.05
 

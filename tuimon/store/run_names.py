@@ -3,7 +3,7 @@
 import posixpath
 
 from tuimon.sources.messages import Root
-from tuimon.store.grouping import RunFiles
+from tuimon.store.grouping.files import RunFiles
 
 
 class RunNames:
@@ -11,18 +11,19 @@ class RunNames:
 
     def __init__(self, host: str | None) -> None:
         self.roots: dict[str, Root] = {}
-        self._host = host
+        self.host = host
 
     def path(self, name: str) -> str:
         if root := self._root_of(name):
             name = posixpath.normpath(posixpath.join(root.shown, posixpath.relpath(name, root.name)))
-        return f"{self._host}:{name}" if self._host else name
+        return f"{self.host}:{name}" if self.host else name
 
     def run_name(self, files: RunFiles) -> str:
         root, name = self._root_of(files.folder), posixpath.basename(files.folder)
         if root and len(files.folder) > len(root.name):
             name = posixpath.relpath(files.folder, root.name)
-        return posixpath.join(name, files.label) if files.label else name or "/"
+        name = posixpath.join(name, files.label) if files.label else name or "/"
+        return name.encode(errors="surrogateescape").decode(errors="backslashreplace")  # it need not be UTF-8
 
     def _root_of(self, name: str) -> Root | None:
         if name in self.roots:

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tuimon.analysis.eta.elapsed import elapsed_at
 from tuimon.analysis.memo import Memo
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -40,11 +41,10 @@ def _rising(column: Floats | None) -> Floats | None:
 
 
 def _seconds_in(series: Series, run: Run) -> Floats | None:
-    time = _rising(series.time)
-    if time is None:
+    if series.time is None or not (known := np.isfinite(series.time)).any():
         return None
-    starts = [start.time[0] for start in run.attempts if start.time is not None and len(start.time)]
-    return time - float(np.nanmin([time[0], *starts]))
+    filled = series.time[np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))]
+    return _rising(elapsed_at(series, filled, run))
 
 
 def _epochs_done(series: Series, run: Run) -> Floats | None:

@@ -15,7 +15,7 @@ from tuimon.analysis.quantiles import lower_median
 from tuimon.model.run import Attempt, Run
 
 _SURE_WITHIN = 0.1
-_EARLIER_ATTEMPTS, _RECENT_EVALUATIONS, _END_ROWS = 3, 256, 64
+_EARLIER_ATTEMPTS, _RECENT_EVALUATIONS = 3, 256
 # The speed may yet change: by a share at first, which shrinks once 1/2500 of the steps left has been seen.
 _MAX_DRIFT, _DRIFT_HORIZON = 0.5, 2500
 _MAX_OVERRUN = 3  # times the pace, for one-off pauses and a warm-up that may stay
@@ -133,14 +133,3 @@ def _warm_up_factor(pace: Pace, before: Pace) -> float:
     factor = lower_median(old.seconds[first:last] / old.steps[first:last]) / usual
     is_warming = factor > _WARM_UP_FACTOR and pace.seconds > usual * math.sqrt(factor)
     return min(factor, pace.seconds / usual) if is_warming else 1.0
-
-
-def elapsed(run: Run) -> float | None:
-    """Training time over the attempts, without the gaps between them."""
-    total = 0.0
-    for attempt in run.attempts:
-        if attempt.time is not None:
-            ends = np.concatenate([attempt.time[:_END_ROWS], attempt.time[-_END_ROWS:]])
-            ends = ends[np.isfinite(ends)]
-            total += max(float(ends[-1] - ends[0]), 0) if len(ends) else 0
-    return total if 0 < total < math.inf else None

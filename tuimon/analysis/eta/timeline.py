@@ -50,10 +50,12 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
     """An attempt's bins, or None where its rows do not show both steps and time passing."""
     if attempt.time is None or len(attempt.step) < 2:
         return None
+    # Rows that are timed on arrival may follow many that are not.
+    first = int(np.isfinite(attempt.time).argmax()) if np.isnan(attempt.time[0]) else 0
     last = len(attempt.step) - 1
     # A power of two, so that the bins stay put as the run grows.
-    stride = 1 if preview else 1 << (last // _MAX_BINS).bit_length()
-    rows = np.append(np.arange(0, last, stride), last)
+    stride = 1 if preview else 1 << ((last - first) // _MAX_BINS).bit_length()
+    rows = np.append(np.arange(first, last, stride), last)
     rows = rows[np.isfinite(attempt.time[rows])]
     rows = rows[_changes(np.maximum.accumulate(attempt.step[rows]))]
     time = attempt.time[rows]

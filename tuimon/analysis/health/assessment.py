@@ -6,7 +6,8 @@ import numpy as np
 
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.engine import AlertEngine
-from tuimon.analysis.eta.forecast import Eta, Forecaster, elapsed
+from tuimon.analysis.eta.elapsed import elapsed
+from tuimon.analysis.eta.forecast import Eta, Forecaster
 from tuimon.analysis.health.liveness import StateTracker
 from tuimon.analysis.health.silence import is_silent
 from tuimon.model.run import Run
@@ -28,6 +29,11 @@ class Assessment:
     elapsed: float | None  # training time over the attempts, without the gaps between them
     eta: Eta | None
     alerts: tuple[Alert, ...]  # most serious first
+    has_exited: bool = False  # its process is gone, even if its state is not known
+
+    @property
+    def is_over(self) -> bool:
+        return self.state.has_ended or self.has_exited
 
 
 class Assessor:
@@ -48,4 +54,5 @@ class Assessor:
                     eta = self._forecaster.eta(run, pace, waited=now - run.vitals.last_step_at)
             alerts = self._engine.alerts(run, state, pace, now)
             rate = 1 / pace.seconds if pace else None
-            return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts)
+            has_exited = state is State.UNKNOWN and run.vitals.process_alive is False
+            return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts, has_exited)

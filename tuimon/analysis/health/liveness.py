@@ -62,25 +62,36 @@ def rank_state(run: Run, rank: Rank, now: float) -> State:
 
 
 def _judge(run: Run, vitals: Vitals, step: int | None, now: float) -> Verdict:
-    if vitals.end_state:
-        return Verdict(vitals.end_state, vitals.error or "")
+    # A script may catch an error that it has printed, or go on to save its model after its closing words.
+    goes_on = vitals.holder and vitals.process_alive and not is_silent(run, vitals, now)
+    if vitals.end_state and not goes_on:
+        return Verdict(vitals.end_state, ": ".join(filter(None, (vitals.end_reason, vitals.error))))
     if not vitals.connected:
         return Verdict(State.DISCONNECTED, _reason("the ssh link is down", vitals, now))
+    if vitals.process_alive is False and vitals.holder:
+        return _after_exit(run, vitals, now)
     if vitals.process_alive is False:
         return Verdict(State.DEAD, _reason("no end record; process gone", vitals, now))
     if vitals.process_alive:
         return _while_alive(run, vitals, step, now, "process alive")
     if vitals.heartbeat_seen is None:
         return _by_rows(run, vitals, now)
-    still = now - vitals.heartbeat_seen
+    return _by_heartbeat(run, vitals, step, now, vitals.heartbeat_seen)
+
+
+def _by_heartbeat(run: Run, vitals: Vitals, step: int | None, now: float, seen: float) -> Verdict:
+    """For a run on another host, timed by our own clock alone."""
+    still = now - seen
     if vitals.heartbeat_moved:
         if still <= _STILL_AFTER_MOVING:
             return _while_alive(run, vitals, step, now, "heartbeat goes on")
     elif still <= (_STILL_AND_OLD if (vitals.heartbeat_age or 0) > _OLD_HEARTBEAT else _STILL_FROM_THE_START):
         return Verdict(State.UNKNOWN, "listening for a heartbeat", settled=False)
     active = vitals.last_activity_at or 0
-    if active > vitals.heartbeat_seen + _STILL_AND_OLD and now - active <= _STILL_AFTER_MOVING:
+    if active > seen + _STILL_AND_OLD and now - active <= _STILL_AFTER_MOVING:
         return Verdict(State.RUNNING, "rows keep coming")  # a full disk can stop the heartbeat alone
+    if vitals.holder:  # the heartbeat was that of `tuimon run`, which the job outlives
+        return _by_rows(run, vitals, now)
     reason = _reason("no end record; heartbeat stopped", vitals, now)
     if vitals.write_error:  # what stopped its rows may have stopped its heartbeat too
         return Verdict(State.UNKNOWN, reason)
@@ -92,7 +103,7 @@ def _while_alive(run: Run, vitals: Vitals, step: int | None, now: float, sign: s
     tail_is_read = run.loaded == 1 or run.preview
     if not (tail_is_read and is_silent(run, vitals, now)):
         return Verdict(State.RUNNING, sign)
-    if not run.total_steps or (step or 0) < run.total_steps:
+    if not run.total_steps or (step or 0) < run.total_steps or run.tells_end:
         state = State.STALLED
     elif split := _evaluation(run):
         state, sign = State.UNKNOWN, f"reached its total, but its {split} pass stands still; {sign}"
@@ -101,16 +112,31 @@ def _while_alive(run: Run, vitals: Vitals, step: int | None, now: float, sign: s
     return Verdict(state, _reason(sign, vitals, now), provisional=State.RUNNING)
 
 
+def _after_exit(run: Run, vitals: Vitals, now: float) -> Verdict:
+    """The process that wrote another tool's log has gone, and nothing says how."""
+    if _logged_last_row(run):
+        return Verdict(State.FINISHED, "reached its last step; its process has exited")
+    if run.total_steps or run.tells_end:
+        return Verdict(State.DEAD, _reason("no sign of an end; its process has exited", vitals, now))
+    return Verdict(State.UNKNOWN, _reason("its process has exited; no total or sign of an end", vitals, now))
+
+
 def _by_rows(run: Run, vitals: Vitals, now: float) -> Verdict:
     """With neither pid nor heartbeat, silence may be a death, a pause or an early stop."""
-    left = run.total_steps - run.step if run.total_steps and run.step is not None else None
-    if left == 0:
+    if _logged_last_row(run) and run.step == run.total_steps:
         return Verdict(State.FINISHED, "reached its last step")
     if vitals.last_activity_at is not None and not is_silent(run, vitals, now):
         return Verdict(State.RUNNING, "the log was written lately")
-    if left is not None and left < _steps_in_row(run):
+    if _logged_last_row(run):
         return Verdict(State.FINISHED, "logged its last row")
     return Verdict(State.UNKNOWN, _reason("no end record, pid or heartbeat", vitals, now))
+
+
+def _logged_last_row(run: Run) -> bool:
+    """Whether no further row is due before the total."""
+    if run.tells_end or not run.total_steps or run.step is None:
+        return False
+    return run.total_steps - run.step < (1 if run.sparse else _steps_in_row(run))
 
 
 def _evaluation(run: Run) -> str | None:

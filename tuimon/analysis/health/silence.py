@@ -10,6 +10,7 @@ from tuimon.model.run import Attempt, Run, Vitals
 _MIN_PATIENCE = 60.0
 _STARTING_PATIENCE = 600.0  # compiling, or a log that has yet to show how often it is written
 _STARTING_ROWS = 3
+_UNTIMED_EPOCH = 3000.0
 _USUAL_FACTOR = 3  # times the longest gap, if that recurs
 _ONE_OFF_FACTOR, _ONE_OFF_LIMIT = 2, 1800.0
 
@@ -18,7 +19,7 @@ _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 
 
 def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE) -> bool:
-    silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at
+    silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at - vitals.flush_seconds
     return silence > least and silence > patience(run, least)
 
 
@@ -28,6 +29,8 @@ def patience(run: Run, least: float = _MIN_PATIENCE) -> float:
     newest = run.attempts[-1] if run.attempts else None
     starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < _STARTING_ROWS
     limits = [_STARTING_PATIENCE if starting else least]
+    if run.vitals.holder and not gaps:  # a stall is an alarm, and nothing says how often this log is written
+        limits.append(_UNTIMED_EPOCH if run.steps_are_epochs else _STARTING_PATIENCE)
     if gaps:
         seconds, before, after = gaps[0]
         evaluated = evaluation_steps(run)

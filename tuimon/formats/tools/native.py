@@ -22,6 +22,7 @@ from tuimon.model.media import Pointer
 from tuimon.model.run import Pass
 from tuimon.model.state import State
 
+_KEPT_EVENTS = (*schema.PARTIAL_EVENTS, "output")
 _END_STATES = (State.FINISHED, State.STOPPED, State.FAILED)
 _GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "power", "power_limit")
 
@@ -33,7 +34,7 @@ def _recognise(head: Head) -> Format | None:
     if path.name == schema.RUN_FILE:
         return Format(TOOL.name, "lines", RecordParser)
     if path.name == schema.LIVE_FILE:
-        return Format(TOOL.name, "whole", partial(WholeParser, _read_heartbeat))
+        return Format(TOOL.name, "whole", partial(WholeParser, read_heartbeat))
     if path.suffix == ".jsonl":
         split = values.without_surrogates(schema.split_of_file(path.name))
         return Format(TOOL.name, "lines", partial(SplitParser, split))
@@ -83,7 +84,7 @@ class RecordParser(LineParser):
         items: list[Item] = []
         for line, record in read_objects(block, first_line, self.faults):
             event = values.text(record.get("event"))
-            if event in schema.PARTIAL_EVENTS:
+            if event in _KEPT_EVENTS:
                 items.append(RunRecord(record))
             if event == "end":
                 items += _end(record)
@@ -118,6 +119,7 @@ def _start(record: Fields) -> Facts:
         config=values.settings(record.get("config")),
         process={key: value for key, value in process.items() if value is not None} or None,
         role=values.text(record.get("role")),
+        stdout=values.text(record.get("stdout")),
         resume_step=values.whole(record.get("resume_step")),
     )
 
@@ -166,7 +168,7 @@ _RECORDS: dict[str | None, Callable[[Fields], Item | None]] = {
 }
 
 
-def _read_heartbeat(data: bytes) -> list[Item]:
+def read_heartbeat(data: bytes) -> list[Item]:
     live = try_object(data)
     if live is None:
         return []  # the next version comes within a second, and no row is lost with this one

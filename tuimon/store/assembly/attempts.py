@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tuimon.formats.items import Batch
+from tuimon.model.arrays import Mask
+from tuimon.model.ending import Ending
 from tuimon.model.run import Attempt
 from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
@@ -20,8 +22,14 @@ class AttemptRows:
     """What one start of the training logged."""
 
     slices: list[TableSlice]
-    guests: list[TableSlice] = field(default_factory=list)  # added by evaluators; never superseded
+    guests: list[TableSlice] = field(default_factory=list)  # added by evaluators
     config: Mapping[str, Any] = field(default_factory=dict)
+    ending: Ending | None = None
+    pacer: PointTable | None = None  # of files that grow side by side, the one that tells the progress
+
+    @property
+    def parts(self) -> list[TableSlice]:
+        return self.slices + self.guests
 
 
 class Joined(NamedTuple):
@@ -38,6 +46,7 @@ class Joined(NamedTuple):
 class _Piece(NamedTuple):
     part: TableSlice
     below: float = math.inf  # only steps below this count
+    since: float | None = None  # and the rows of an evaluator that were logged from this instant on
 
 
 class AttemptJoiner:
@@ -48,25 +57,37 @@ class AttemptJoiner:
         self._last: tuple[object, Joined] | None = None
 
     def join(self, starts: Sequence[AttemptRows]) -> Joined:
-        state = [[(part, part.table.series()) for part in start.slices + start.guests] for start in starts]
+        state = [
+            (start.ending, [(part, part.table.series(), len(part.table.clock or ())) for part in start.parts])
+            for start in starts
+        ]
         if self._last is None or self._last[0] != state:
             self._last = state, self._join(starts)
         return self._last[1]
 
     def _join(self, starts: Sequence[AttemptRows]) -> Joined:
-        clocks = [_clock(start.slices) for start in starts]
+        clocks = list(map(clock_rows, starts))
         firsts = [math.inf if clock is None else float(clock.step[0]) for clock in clocks]
         cuts = [min(firsts[index + 1 :], default=math.inf) for index in range(len(starts))]
         kept: list[_Piece] = []
-        for start, cut in zip(starts, cuts, strict=True):
-            kept += [_Piece(part, cut) for part in start.slices] + [_Piece(part) for part in start.guests]
+        for start, cut, later in zip(starts, cuts, [*clocks[1:], None], strict=False):
+            # An evaluator that lives on after a restart judges the new attempt's checkpoints.
+            since = float(later.time[0]) if later and later.time is not None else None
+            kept += [_Piece(part, cut) for part in start.slices]
+            kept += [_Piece(part) if since is None else _Piece(part, cut, since) for part in start.guests]
         series = self._series(0, kept)
+        # Where the trainer and an evaluator log one metric, its latest value is that of the latest step.
+        evaluated = {split for start in starts for part in start.guests for split in part.table.clocks}
+        shared = evaluated & {
+            split for start in starts for part in start.slices for split in part.table.clocks
+        }
+        series.update({key: line.by_step for key, line in series.items() if line.split in shared})
         attempts = []
         for number, (start, clock, cut) in enumerate(zip(starts, clocks, cuts, strict=True), 1):
-            whole = [_Piece(part) for part in start.slices + start.guests]
+            whole = [_Piece(part) for part in start.parts]
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
-            attempts.append(Attempt(number, step, time, logged, cut, start.config))
+            attempts.append(Attempt(number, step, time, logged, cut, start.config, start.ending))
         full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])
@@ -121,7 +142,9 @@ class _Join:
                     continue
                 self._taken.update(((index, name), len(track.axis)) for name in track.values)
                 rows = _within(select(track.batch(), slice(taken, None)), piece.part)
-                if piece.below < math.inf and not track.own_steps:
+                if piece.since is not None:
+                    rows = select(rows, _outlives_restart(rows, piece.below, piece.since))
+                elif piece.below < math.inf and not track.own_steps:
                     end = int(np.searchsorted(rows.step, piece.below))
                     rows = select(rows, rows.step < piece.below if track.axis.falls else slice(end))
                 if len(rows.step):
@@ -130,6 +153,13 @@ class _Join:
                     self._newest = index
                     self._table.append(rows)
         return True
+
+
+def _outlives_restart(rows: Batch, cut: float, restarted_at: float) -> Mask:
+    """An evaluator's rows that are not of a discarded model. A validation at step 0 is a baseline."""
+    is_baseline = (rows.step == 0) & (rows.split != TEST)
+    kept: Mask = (rows.step < cut) | is_baseline | (rows.time is None or rows.time >= restarted_at)
+    return kept
 
 
 def _split_order(split: str) -> tuple[int, list[float | str], str]:
@@ -143,8 +173,9 @@ def _within(rows: Batch, part: TableSlice) -> Batch:
     return select(rows, slice(*np.searchsorted(rows.position, [part.start, part.stop])))
 
 
-def _clock(slices: Sequence[TableSlice]) -> Batch | None:
+def clock_rows(start: AttemptRows) -> Batch | None:
     """The rows that tell how far one attempt has come."""
+    slices = [part for part in start.slices if start.pacer in (None, part.table)]
     splits = {split for part in slices for split in part.table.clocks}
     for split in sorted(splits, key=_split_order):
         parts = [_within(rows_of(clock), part) for part in slices if (clock := part.table.clocks.get(split))]

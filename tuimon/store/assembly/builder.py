@@ -1,55 +1,86 @@
-"""Builds a run again when its files have changed."""
+"""Builds the runs of one group of files."""
 
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
-from tuimon.formats.tools import native
+from tuimon.formats.items import Facts
+from tuimon.formats.tool import Precedence
 from tuimon.model.run import Run
+from tuimon.model.series import Direction, Series
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.foreign import ForeignAssembler
+from tuimon.store.assembly.job import with_job
 from tuimon.store.assembly.native import NativeAssembler
-from tuimon.store.grouping import RunFiles
+from tuimon.store.grouping.files import RunFiles
+from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
+from tuimon.text import matches
 
 
 class RunBuilder:
     """One run's files, its assembler, and the runs that were last built from them."""
 
-    def __init__(self, files: RunFiles) -> None:
+    def __init__(self, files: RunFiles, directions: Mapping[str, Direction]) -> None:
         self.files = files
         self.rank: int | None = None  # the one that the user chose
-        self.runs: list[Run] = []  # two or more after a double launch
-        self.stale = True
-        self._assembler = NativeAssembler() if files.format == native.TOOL.name else ForeignAssembler()
+        self.runs: list[Run] = []  # several after a double launch, or from a file of many
+        self._directions = directions
+        self._directed: WeakKeyDictionary[Series, Series] = WeakKeyDictionary()
+        self._assembler = (
+            NativeAssembler() if files.tool.precedence == Precedence.NATIVE else ForeignAssembler()
+        )
 
     def build(
-        self,
-        blank: Run,
-        read: Mapping[str, LogFile],
-        alive: Mapping[str, bool | None],
-        unreadable: Mapping[str, str],
+        self, blank: Run, read: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]
     ) -> list[Run]:
         """`unreadable` gives the reason for each file that is."""
         blank = replace(blank, warnings=tuple(unreadable.values()))
         logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
         # With no way to see an end record, a heartbeat that has stopped proves nothing.
         unsure = {name.removesuffix(RUN_FILE) + LIVE_FILE for name in unreadable if name.endswith(RUN_FILE)}
-        logs = [log for log in logs if log.name not in unsure]
         try:
-            if isinstance(self._assembler, NativeAssembler):
-                runs = self._assembler.build(blank, logs, alive, self.rank)
-            else:
-                runs = self._assembler.build(blank, logs, [read[name] for name in self.files.configs])
+            runs = self._assemble(blank, [log for log in logs if log.name not in unsure], read, ask)
         except Exception as error:  # one bad run must not take the others down
             logging.getLogger(__name__).exception("could not build the run in %s", blank.path)
             return [replace(blank, warnings=(f"could not be read ({error!r})",))]
         # Progress that could not be read is not 0%.
         return [
-            replace(run, step=None, total_steps=None) if unreadable and TRAIN not in _splits(run) else run
+            replace(run, step=None, total_steps=None) if unreadable and not _trains(run) else run
             for run in runs
         ]
 
+    def _assemble(self, blank: Run, logs: list[LogFile], read: Mapping[str, LogFile], ask: Ask) -> list[Run]:
+        files = self.files
+        if isinstance(self._assembler, NativeAssembler):
+            built = [(run, Facts()) for run in self._assembler.build(blank, logs, ask, self.rank)]
+        else:
+            built = self._assembler.build(blank, files, logs, read)
+        is_text = files.tool.precedence == Precedence.CONSOLE
+        runs = []
+        for place, (run, facts) in enumerate(built, 1):
+            is_sure = not is_text or run.series or facts.is_job or files.command
+            # Of runs that one job printed in turn, only the last can still be under way.
+            if (is_sure or files.is_named) and (place == len(built) or not is_text):
+                run = with_job(run, files, read, ask)
+            if is_sure or (files.is_named and (run.vitals.end_state or run.vitals.holder)):
+                runs.append(self._with_directions(run, {**(facts.directions or {}), **self._directions}))
+        return runs
 
-def _splits(run: Run) -> set[str]:
-    return {series.split for series in run.series.values()}
+    def _with_directions(self, run: Run, directions: Mapping[str, Direction]) -> Run:
+        """The last glob that matches wins. An unchanged metric keeps its object, as the analysis expects."""
+
+        def directed(series: Series) -> Series:
+            said = [way for glob, way in directions.items() if matches(series.split, series.name, (glob,))]
+            if said and (series not in self._directed or self._directed[series].direction != said[-1]):
+                self._directed[series] = replace(series, direction=said[-1])
+            return self._directed[series] if said else series
+
+        if not directions:
+            return run
+        return replace(run, series={key: directed(series) for key, series in run.series.items()})
+
+
+def _trains(run: Run) -> bool:
+    return any(series.split == TRAIN for series in run.series.values())

@@ -12,6 +12,8 @@ from tuimon.store.assembly.attempts import Joined
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import MAX_METRICS, PointTable
 
+_ZONES_APART = 26 * 3600
+
 
 def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> Run:
     read, left = sum(file.read for file in files), sum(file.left for file in files)
@@ -20,6 +22,9 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
         + (f" (and {file.contents.skipped - 1:,} more skipped)" if file.contents.skipped > 1 else "; skipped")
         for file in files
         if file.contents.skipped
+    ]
+    warnings += [
+        f"{posixpath.basename(file.name)}: {text}" for file in files for text in file.contents.notices
     ]
     if joined.full:
         warnings.append(f"more than {MAX_METRICS:,} metrics: the rest are left out")
@@ -56,13 +61,20 @@ def last_row_time(table: PointTable) -> float | None:
     return max((time for time in times if math.isfinite(time)), default=None)
 
 
-def last_written(file: LogFile, *, relative_clock: bool = False) -> float | None:
-    """When a file's newest row was written, on the viewer's clock, where no heartbeat helps."""
-    if file.written_at is None or not file.contents.table.tracks:
+def last_written(file: LogFile, *, skew: float = 0) -> float | None:
+    """When a file's newest row was written, on the viewer's clock, where no heartbeat helps.
+
+    A copy of an old log has a new date but old rows. Rows at most `skew` older only have another clock.
+    """
+    contents = file.contents
+    if file.written_at is None or not contents.table.tracks:
         return None
-    stamped = None if relative_clock or file.grew else last_row_time(file.contents.table)
-    # A copy of an old log has a new date but old rows.
-    return file.written_at if stamped is None else min(file.written_at, stamped)
+    if contents.arrivals:
+        return contents.arrivals[-1][1]
+    is_rewritten = file.grew and file.format.framing == "whole"
+    stamped = None if contents.facts.relative_clock or is_rewritten else last_row_time(contents.table)
+    skew = max(skew, _ZONES_APART) if contents.facts.clock_lacks_zone else skew
+    return stamped if stamped is not None and stamped < file.written_at - skew else file.written_at
 
 
 def _total_steps(facts: Facts) -> int | None:

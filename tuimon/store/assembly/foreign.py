@@ -2,18 +2,30 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tuimon.formats.registry import tools
+import numpy as np
+
+from tuimon.formats.items import Facts
+from tuimon.formats.tool import Precedence, Tool
+from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
 from tuimon.model.ending import Ending
+from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
+from tuimon.store.assembly import clocks
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
-from tuimon.store.assembly.common import fill, last_written
+from tuimon.store.assembly.common import fill, last_row_time, last_written
 from tuimon.store.assembly.restarts import split_attempts
-from tuimon.store.tables.log_file import LogFile, overlay
+from tuimon.store.grouping.files import RunFiles
+from tuimon.store.tables.contents import overlay
+from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.table import TableSlice
+
+_CLOCK_SKEW = 300  # seconds between a node's clock and its file server's
+_OVERSHOOT, _OVERSHOOT_ROWS = 1.05, 2  # a run that has passed its total by more has a wrong one
 
 
 class ForeignAssembler:
@@ -22,36 +34,158 @@ class ForeignAssembler:
     def __init__(self) -> None:
         self._joiners: defaultdict[str, AttemptJoiner] = defaultdict(AttemptJoiner)  # by section
 
-    def build(self, blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> list[Run]:
-        """One run, or one for each section of the files that hold many."""
-        if tools()[blank.format].layout.cumulative:
-            logs = sorted(logs, key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)[-1:]
+    def build(
+        self, blank: Run, files: RunFiles, logs: Sequence[LogFile], read: Mapping[str, LogFile]
+    ) -> list[tuple[Run, Facts]]:
+        """One run, or one for each section of the files that hold many; each with what its files say."""
+        if files.tool.layout.cumulative and logs:
+            logs = [_current(logs)]
         names = {key: contents.name for log in logs for key, contents in log.parsing.sections.items() if key}
-        runs = []
+        sections = {key: [log.section(key) for log in logs if key in log.parsing.sections] for key in names}
         if not names or any(log.contents.table.tracks for log in logs):
-            runs.append(_run(blank, logs, configs, self._joiners[""]))
-        for key, name in names.items():
-            named = replace(blank, name=posixpath.join(blank.name, name), id=f"{blank.id}#{key}")
-            sections = [log.section(key) for log in logs if key in log.parsing.sections]
-            runs.append(_run(named, sections, configs, self._joiners[key]))
-        return runs
+            sections = {"": list(logs), **sections}
+        built = []
+        for key, section in sections.items():
+            facts = _facts(files, section, [read[name] for name in files.configs])
+            name = posixpath.join(blank.name, names[key]) if key else blank.name
+            named = replace(blank, name=facts.name or name, id=f"{blank.id}#{key}" if key else blank.id)
+            if not facts.deleted:
+                built.append((self._run(named, key, facts, files, section, read), facts))
+        return built
+
+    def _run(
+        self,
+        blank: Run,
+        key: str,
+        facts: Facts,
+        files: RunFiles,
+        logs: Sequence[LogFile],
+        read: Mapping[str, LogFile],
+    ) -> Run:
+        starts = _attempts(logs, side_by_side=files.side_by_side)
+        run = fill(blank, self._joiners[key].join(starts), facts, logs)
+        if _has_passed_its_total(run):
+            run = replace(run, total_steps=None, epochs=None)
+        if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
+            line_times = [read[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
+            run = clocks.timed_by_lines(run, starts, line_times)
+        elif files.clocks:
+            run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
+        if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
+            run = clocks.timed_on_arrival(run, starts, logs[0])
+        timelines = (clock.time for log in logs[1:] if (clock := log.contents.table.clock))
+        file_starts = [float(time[0]) for time in timelines if time is not None]
+        return replace(
+            run,
+            attempts=tuple(clocks.with_outages(attempt, file_starts) for attempt in run.attempts),
+            vitals=_vitals(logs, facts, files.tool).ended(_ending(run, logs, files)),
+            remaining_seconds=_remaining_seconds(logs, facts),
+            sparse=any(log.contents.facts.sparse for log in logs),
+            tells_end=bool(facts.tells_end),
+            outputs=tuple(filter(None, (_output(log, files.tool) for log in logs))),
+        )
 
 
-def _run(blank: Run, logs: Sequence[LogFile], configs: Sequence[LogFile], joiner: AttemptJoiner) -> Run:
-    facts = overlay(file.contents.facts for file in (*configs, *_in_run_units(logs)))
-    attempts = split_attempts([file.contents.table for file in logs])
-    joined = joiner.join([AttemptRows(slices) for slices in attempts])
-    written = [last_written(file, relative_clock=bool(facts.relative_clock)) for file in logs]
-    newest = max((instant for instant in written if instant is not None), default=None)
-    # Only the newest file can say that the run is over.
-    end = logs[-1].contents.facts if logs else facts
-    ending = logs[-1].contents.ending if logs else None
-    ending = ending or Ending(State.FINISHED if end.remaining_seconds == 0 else None)
-    vitals = Vitals(last_step_at=newest, last_activity_at=newest).ended(ending)
-    return fill(replace(blank, vitals=vitals, remaining_seconds=end.remaining_seconds), joined, facts, logs)
+def _current(logs: Sequence[LogFile]) -> LogFile:
+    """Of files that each hold a whole history: the newest, or the furthest that goes on from it."""
+    newest = max(logs, key=lambda log: (bool(log.contents.table.tracks), log.written_at or 0))
+    same = [log for log in logs if _opening(log) == _opening(newest)]
+    return max(reversed(same), key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)
+
+
+def _opening(log: LogFile) -> list[bytes]:
+    """Its first values, which tell one training from another."""
+    tracks = [track for track in log.contents.table.tracks if track.split == TRAIN]
+    return sorted(column.view()[:1].tobytes() for track in tracks[:1] for column in track.values.values())
+
+
+def _facts(files: RunFiles, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> Facts:
+    beside = (replace(file.contents.facts, relative_clock=None, directions=None) for file in configs)
+    own = [file.contents.facts for file in _in_run_units(logs)]
+    facts = overlay([*beside, *own])
+    if files.side_by_side:
+        facts = replace(
+            facts,
+            config={
+                **(facts.config or {}),
+                **{key: value for each in own for key, value in (each.config or {}).items()},
+            },
+        )
+    return overlay([facts, files.tool.totals(facts.config)]) if files.tool.totals and facts.config else facts
 
 
 def _in_run_units(logs: Sequence[LogFile]) -> Sequence[LogFile]:
     """A `val.csv` that counts epochs has no say in the total of a `train.csv` that counts steps."""
     by_steps = [file for file in logs if not file.contents.facts.steps_are_epochs]
     return by_steps if any(TRAIN in file.contents.table.clocks for file in by_steps) else logs
+
+
+def _attempts(logs: Sequence[LogFile], *, side_by_side: bool) -> list[AttemptRows]:
+    tables = [log.contents.table for log in logs]
+    paced = [table for table in tables if table.clock and side_by_side]
+    pacer = max(paced, key=lambda table: (TRAIN in table.clocks, len(table.clock or ())), default=None)
+    return [
+        AttemptRows(slices, ending=_ending_within(slices, logs), pacer=pacer)
+        for slices in split_attempts(tables, pacer)
+    ]
+
+
+def _ending_within(slices: Sequence[TableSlice], logs: Sequence[LogFile]) -> Ending | None:
+    endings = [
+        ending
+        for log in logs
+        for position, ending in log.contents.endings
+        for part in slices
+        if ending.state and part.table is log.contents.table and part.start <= position < part.stop
+    ]
+    return endings[-1] if endings else None
+
+
+def _has_passed_its_total(run: Run) -> bool:
+    steps = run.attempts[-1].step[-3:] if run.attempts else np.empty(0)
+    stride = float(np.diff(steps).max()) if len(steps) > 1 else 0
+    return bool(run.total_steps and (run.step or 0) > _OVERSHOOT * run.total_steps + _OVERSHOOT_ROWS * stride)
+
+
+def _vitals(logs: Sequence[LogFile], facts: Facts, tool: Tool) -> Vitals:
+    # A store is written for its other runs and its own records too, so there only the rows' dates count.
+    skew = 0 if tool.precedence == Precedence.STORE else _CLOCK_SKEW
+    rows = list(filter(None, (last_written(log, skew=skew) for log in logs)))
+    is_text = tool.precedence == Precedence.CONSOLE
+    lines = [log.written_at for log in logs if log.written_at and is_text and (log.grew or not rows)]
+    return Vitals(
+        last_step_at=max(rows, default=None),
+        last_activity_at=max([*rows, *lines], default=None),
+        flush_seconds=facts.flush_seconds or 0,
+    )
+
+
+def _ending(run: Run, logs: Sequence[LogFile], files: RunFiles) -> Ending | None:
+    """Only the newest file can say that the run is over, or its twin, as `job.err` is that of `job.out`."""
+    if not logs:
+        return None
+    stem = posixpath.splitext(logs[-1].name)[0]
+    twins = [log for log in logs if files.side_by_side or posixpath.splitext(log.name)[0] == stem]
+    if endings := [log.contents.ending for log in twins if log.contents.ending]:
+        return max(endings, key=lambda ending: ending.state is not State.FINISHED)
+    # An estimate for each epoch reaches 0 too.
+    steps = run.attempts[-1].step[-2:] if run.attempts else np.empty(0)
+    is_short = run.total_steps and run.total_steps - (run.step or 0) > (np.ptp(steps) if len(steps) else 0)
+    return Ending(State.FINISHED) if logs[-1].contents.facts.remaining_seconds == 0 and not is_short else None
+
+
+def _remaining_seconds(logs: Sequence[LogFile], facts: Facts) -> float | None:
+    if not logs:
+        return None
+    if facts.total_seconds and facts.relative_clock and (spent := last_row_time(logs[-1].contents.table)):
+        return max(facts.total_seconds - spent, 0)
+    return logs[-1].contents.facts.remaining_seconds
+
+
+def _output(log: LogFile, tool: Tool) -> Output | None:
+    if log.contents.printed:
+        return Output(log.name, text=log.contents.printed)
+    if tool.precedence != Precedence.CONSOLE:
+        return None
+    clock = None if log.previewed else log.contents.table.clock
+    return Output(log.name, step=clock.step, offset=clock.position) if clock else Output(log.name)

@@ -15,7 +15,9 @@ from tuimon.schema import parse_log_folder, partial_evaluations
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill
 from tuimon.store.assembly.writer_folder import WriterFolder
-from tuimon.store.tables.log_file import LogFile, overlay
+from tuimon.store.host_answers import Ask
+from tuimon.store.tables.contents import overlay
+from tuimon.store.tables.log_file import LogFile
 
 
 class NativeAssembler:
@@ -25,19 +27,23 @@ class NativeAssembler:
         self._folders: dict[str, WriterFolder] = {}
         self._joiners: defaultdict[tuple[int, int], AttemptJoiner] = defaultdict(AttemptJoiner)
 
-    def build(
-        self, blank: Run, logs: Sequence[LogFile], alive: Mapping[str, bool | None], rank: int | None
-    ) -> list[Run]:
+    def build(self, blank: Run, logs: Sequence[LogFile], ask: Ask, rank: int | None) -> list[Run]:
         """One run, or one for each of the jobs that wrote to the folder at once."""
         by_rank: dict[int, list[WriterFolder]] = {}
         for folder in self._sort_into_folders(logs):
             by_rank.setdefault(folder.rank, []).append(folder)
         if not by_rank:
             return []
-        launches = {number: self._launches(blank, folders, alive) for number, folders in by_rank.items()}
+        launches = {number: self._launches(blank, folders, ask) for number, folders in by_rank.items()}
         ranks = tuple(_as_rank(runs[0]) for runs in launches.values()) if len(launches) > 1 else ()
         drawn = launches[rank if rank in launches and rank is not None else min(launches)]
-        return [replace(run, ranks=ranks) for run in drawn]
+        # Under pipeline parallelism only the last rank has the loss.
+        others = {key: series for other in reversed(ranks) for key, series in other.series.items()}
+        borrowed = {
+            key: series for key, series in others.items() if key not in drawn[0].series and rank is None
+        }
+        first = replace(drawn[0], series={**drawn[0].series, **borrowed}) if borrowed else drawn[0]
+        return [replace(run, ranks=ranks) for run in (first, *drawn[1:])]
 
     def _sort_into_folders(self, logs: Sequence[LogFile]) -> list[WriterFolder]:
         files: dict[str, dict[str, LogFile]] = {}
@@ -54,16 +60,14 @@ class NativeAssembler:
             folder.notice_heartbeat()
         return sorted(self._folders.values(), key=lambda folder: (folder.rank, folder.number))
 
-    def _launches(
-        self, blank: Run, folders: list[WriterFolder], alive: Mapping[str, bool | None]
-    ) -> list[Run]:
+    def _launches(self, blank: Run, folders: list[WriterFolder], ask: Ask) -> list[Run]:
         chains = _part_double_launches(folders)
         if len(chains) > 1:
             warning = f"{len(chains)} jobs wrote to this folder at the same time; each is shown as a run"
             blank = replace(blank, warnings=(*blank.warnings, warning))
         runs = []
         for index, chain in enumerate(chains):
-            run = _run(blank, chain, self._joiners[chain[0].rank, index], alive)
+            run = _run(blank, chain, self._joiners[chain[0].rank, index], ask)
             first = posixpath.basename(chain[0].path)
             runs.append(replace(run, name=f"{run.name} ({first})", id=f"{run.id}#{first}") if index else run)
         return runs
@@ -82,27 +86,34 @@ def _part_double_launches(folders: list[WriterFolder]) -> list[list[WriterFolder
     return chains
 
 
-def _run(
-    blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, alive: Mapping[str, bool | None]
-) -> Run:
+def _run(blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, ask: Ask) -> Run:
     starts = [AttemptRows([])]
     for folder in folders:
         if not folder.is_attempt:
             starts[-1].guests += folder.slices()
         elif starts[-1].slices:
-            starts.append(AttemptRows(folder.slices(), config=folder.facts.config or {}))
+            starts.append(
+                AttemptRows(folder.slices(), config=folder.facts.config or {}, ending=folder.ending)
+            )
         else:
             starts[-1].slices, starts[-1].config = folder.slices(), folder.facts.config or {}
+            starts[-1].ending = folder.ending
     trainers = [folder for folder in folders if folder.trains]
-    leader = _leader(trainers, alive) if trainers else None
+    leader = _leader(trainers, ask) if trainers else None
     if leader:
         blank = replace(
             blank,
             host=leader.host,
-            vitals=leader.vitals(alive.get(leader.run_file)),
+            vitals=leader.vitals(ask),
             gpus=() if leader.ending else leader.gpus,
         )
-    blank = replace(blank, rank=folders[0].rank, dropped_rows=sum(folder.dropped_rows for folder in folders))
+    outputs = {output.file: output for folder in trainers if (output := folder.output())}
+    blank = replace(
+        blank,
+        outputs=tuple(outputs.values()),
+        rank=folders[0].rank,
+        dropped_rows=sum(folder.dropped_rows for folder in folders),
+    )
     facts = overlay(_lasting_facts(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
     joined = joiner.join(starts)
@@ -137,12 +148,12 @@ def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:
     return replace(run, media=tuple(kept))
 
 
-def _leader(trainers: list[WriterFolder], alive: Mapping[str, bool | None]) -> WriterFolder:
+def _leader(trainers: list[WriterFolder], ask: Ask) -> WriterFolder:
     """The folder that sets the state: the newest, unless it came and went while an attempt trains on."""
     newest = trainers[-1]
     attempt = next((folder for folder in reversed(trainers) if folder.is_attempt), newest)
-    over = newest.ending or alive.get(newest.run_file) is False
-    return attempt if over and not attempt.ending and alive.get(attempt.run_file) else newest
+    over = newest.ending or newest.is_alive(ask) is False
+    return attempt if over and attempt.is_alive(ask) else newest
 
 
 def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:

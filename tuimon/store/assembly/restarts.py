@@ -37,10 +37,11 @@ class _Stretch:
     ended: float
 
 
-def split_attempts(tables: Sequence[PointTable]) -> list[list[TableSlice]]:
-    """The attempts in a run's files, oldest first."""
+def split_attempts(tables: Sequence[PointTable], pacer: PointTable | None = None) -> list[list[TableSlice]]:
+    """The attempts in a run's files, oldest first. With a `pacer`, the others grow beside that one."""
     clocked = [table for table in tables if table.clock]
     leaders = [table for table in clocked if TRAIN in table.clocks or TRAIN_AVG in table.clocks] or clocked
+    leaders = [pacer] if pacer else leaders
     attempts: list[_Stretch] = []
     for table in leaders:
         for index, stretch in enumerate(_stretches(table)):

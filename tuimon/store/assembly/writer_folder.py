@@ -6,14 +6,21 @@ import math
 import posixpath
 from dataclasses import replace
 
+import numpy as np
+
 from tuimon.formats.items import Facts, Heartbeat
+from tuimon.formats.parsing import values
 from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory, add_reading
+from tuimon.model.output import Output
 from tuimon.model.run import Pass, Vitals
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.common import last_row_time, last_written
+from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice
+
+_DATE_SLACK, _CLOCK_SKEW = 2, 300  # seconds
 
 
 class WriterFolder:
@@ -75,10 +82,17 @@ class WriterFolder:
     def slices(self) -> list[TableSlice]:
         return [TableSlice(file.contents.table) for file in self.files.values() if file.contents.table.tracks]
 
-    def overlaps(self, other: WriterFolder) -> bool:
-        """Whether both wrote train rows at the same time."""
-        (first, last), (other_first, other_last) = self._period(), other._period()
-        return first < other_last and other_first < last
+    def overlaps(self, earlier: WriterFolder) -> bool:
+        """Whether both wrote train rows at the same time, by their clocks and by the dates of their files."""
+        (first, last), (earlier_first, earlier_last) = self._period(), earlier._period()
+        if not (first < earlier_last and earlier_first < last):
+            return False
+        # Two nodes' clocks may differ, but one file server dates both files.
+        ours, theirs = (file and file.written_at for file in (self._train_file(), earlier._train_file()))
+        if ours and theirs and theirs < ours - (last - first) - _DATE_SLACK:
+            return False
+        is_resumed_elsewhere = self.host != earlier.host and self.facts.resume_step
+        return not (is_resumed_elsewhere and earlier_last - first < _CLOCK_SKEW)
 
     def notice_heartbeat(self) -> None:
         live = self.files.get(LIVE_FILE)
@@ -88,7 +102,24 @@ class WriterFolder:
         self.gpus = add_reading(self.gpus, self.host or "", heartbeat.gpus)
         self._heartbeat = heartbeat
 
-    def vitals(self, process_alive: bool | None) -> Vitals:
+    def is_alive(self, ask: Ask) -> bool | None:
+        """None once it has ended, or where its host cannot be asked."""
+        process = None if self.ending else self.facts.process
+        alive: bool | None = ask("process", self.run_file, dict(process)) if process else None
+        return alive
+
+    def output(self) -> Output | None:
+        """The file that its script printed to, with the places that it noted in it."""
+        if not self.facts.stdout:
+            return None
+        records = [
+            record for record in self.files[RUN_FILE].contents.records if record.get("event") == "output"
+        ]
+        marks = [[values.bounded(record.get(key)) for key in ("step", "offset")] for record in records]
+        step, offset = np.array([mark for mark in marks if None not in mark], np.float64).reshape(-1, 2).T
+        return Output(self.facts.stdout, self.run_file, step=step, offset=offset)
+
+    def vitals(self, ask: Ask) -> Vitals:
         live = self.files.get(LIVE_FILE)
         beats = live is not None and live.written_at is not None
         train = self._train_file()
@@ -96,7 +127,7 @@ class WriterFolder:
         activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
         write_error = self._heartbeat.write_error if self._heartbeat else None
         return Vitals(
-            process_alive=process_alive,
+            process_alive=self.is_alive(ask),
             write_error=write_error,
             heartbeat_seen=live.seen_at if live and beats else None,
             heartbeat_moved=bool(live and live.grew),

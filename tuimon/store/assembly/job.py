@@ -1,0 +1,126 @@
+"""The job around a run: its process, its output, and an end that the run's own log does not tell."""
+
+import posixpath
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tuimon.formats.tool import Precedence
+from tuimon.formats.tools.command import OUTPUT_FILE
+from tuimon.model.ending import Ending
+from tuimon.model.output import Output
+from tuimon.model.run import Run, Vitals
+from tuimon.model.state import State
+from tuimon.store.assembly.writer_folder import WriterFolder
+from tuimon.store.grouping.files import RunFiles
+from tuimon.store.host_answers import Ask
+from tuimon.store.tables.log_file import LogFile
+
+_LONGEST_HANG = 14 * 86_400  # seconds; nobody is asked about a log that is older
+_BUFFERED_SECONDS = 240  # another tool may hold its rows back: TensorBoard does for two minutes
+_NEWEST_FILES = 3
+# An output tells of a run's end if it was last written within these seconds of the run's log.
+_OUTPUT_BEFORE, _OUTPUT_AFTER, _SCHEDULER_AFTER = 60, 3600, 7 * 86_400
+
+
+def with_job(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Run:
+    """The run with what its command, its host and its output say of it."""
+    is_native = files.tool.precedence == Precedence.NATIVE
+    outputs = {name: Output(name) for name in files.outputs} | {output.file: output for output in run.outputs}
+    run = replace(run, outputs=tuple(outputs.values()))
+    if files.command:
+        run = _with_command(run, [read[name] for name in files.command], ask, is_native=is_native)
+    elif not is_native:
+        run = replace(run, vitals=_with_holder(run, files, read, ask))
+    vitals = run.vitals
+    is_explained = vitals.end_state and (
+        vitals.end_state is not State.FAILED or vitals.error or not files.command
+    )
+    if is_explained or vitals.process_alive or not files.logs:
+        return run
+    printed = _printed_ending(run, files, ask)
+    return replace(run, vitals=vitals.ended(_combined(printed, vitals.ending)))
+
+
+def _with_holder(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Vitals:
+    """A process that holds a log open for writing is the run's process."""
+    vitals, is_text = run.vitals, files.tool.precedence == Precedence.CONSOLE
+    logs = [read[name] for name in files.logs[-_NEWEST_FILES:]]
+    written = max((log.written_at or 0 for log in logs), default=0)
+    # Printed text may show an error that the script has caught. A file of many runs has one writer for all.
+    is_shared = not is_text and any(len(log.parsing.sections) > 1 for log in logs)
+    if (vitals.end_state and not is_text) or is_shared or time.time() - written > _LONGEST_HANG:
+        return vitals
+    answers = [answer for log in logs if (answer := ask("holder", log.name, log.name))]
+    if not answers:
+        return vitals
+    holder = max(answers, key=lambda answer: answer["alive"])
+    flush_seconds = max(vitals.flush_seconds, _BUFFERED_SECONDS)
+    return replace(vitals, holder=holder["pid"], process_alive=holder["alive"], flush_seconds=flush_seconds)
+
+
+def _with_command(run: Run, records: Sequence[LogFile], ask: Ask, *, is_native: bool) -> Run:
+    """Under `tuimon run`, the newest start's process is the run's, and its exit status the run's end."""
+    path = max(posixpath.dirname(file.name) for file in records)
+    folder = WriterFolder(path, 0, 0)
+    folder.files = {
+        posixpath.basename(file.name): file for file in records if file.name.startswith(f"{path}/")
+    }
+    output = posixpath.join(posixpath.dirname(path), OUTPUT_FILE)
+    others = [other for other in run.outputs if other.file != output]
+    own = next((other for other in run.outputs if other.file == output), Output(output))
+    run, vitals = replace(run, outputs=(*others, own), host=run.host or folder.host), run.vitals
+    if is_native:
+        return run if vitals.end_state else replace(run, vitals=vitals.ended(folder.ending))
+    folder.notice_heartbeat()
+    job = folder.vitals(ask)
+    signs = replace(
+        vitals,
+        end_state=None,
+        error=None,
+        holder=(folder.facts.process or {}).get("pid"),
+        process_alive=job.process_alive,
+        heartbeat_seen=job.heartbeat_seen,
+        heartbeat_moved=job.heartbeat_moved,
+        heartbeat_age=job.heartbeat_age,
+        flush_seconds=vitals.flush_seconds or (0 if run.format == "console" else _BUFFERED_SECONDS),
+    )
+    if folder.ending:
+        return replace(run, vitals=signs.ended(_combined(vitals.ending, folder.ending)))
+    # The log's own end counts only once the job is gone, since it may be that of an earlier start.
+    return replace(run, vitals=signs.ended(vitals.ending) if job.process_alive is False else signs)
+
+
+def _combined(printed: Ending | None, recorded: Ending | None) -> Ending | None:
+    """The text knows the cause, and the exit status knows the rest. A wrapper may hide a crash from it."""
+    if not (printed and recorded):
+        return printed or recorded
+    if printed.state is State.FINISHED:
+        return recorded
+    reason = printed.reason or (recorded.reason if recorded.state is not State.FINISHED else "")
+    return replace(printed, reason=reason)
+
+
+def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
+    """The trouble at the end of an output that gives no points, unless it is that of another job."""
+    names = [output.file for output in run.outputs if output.file not in files.logs and output.text is None]
+    stem, suffix = posixpath.splitext(files.logs[-1])
+    if suffix == ".out" and f"{stem}.err" not in files.logs:
+        names.append(f"{stem}.err")
+    if run.total_steps and (run.step or 0) >= run.total_steps and not files.command:
+        return None
+    for name in reversed(names[-_NEWEST_FILES:]):
+        if tail := ask("tail", name, {"output": name, "log": _busiest(files.logs)}):
+            from tuimon.formats.console.endings import ending_of
+
+            ending = ending_of(tail["text"].encode(errors="replace"))
+            if ending and ending.state not in (None, State.FINISHED):
+                latest = _OUTPUT_AFTER if ending.error else _SCHEDULER_AFTER
+                if -_OUTPUT_BEFORE <= tail["after"] <= latest:
+                    return ending
+    return None
+
+
+def _busiest(logs: Sequence[str]) -> str:
+    """The log that was written last: a writer's heartbeat, or else the newest."""
+    return next((name for name in reversed(logs) if name.endswith("live.json")), logs[-1])

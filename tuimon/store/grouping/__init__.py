@@ -1,0 +1,1 @@
+"""Which files make one run, and which runs are the same one in two logs."""
