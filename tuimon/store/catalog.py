@@ -135,11 +135,13 @@ class Catalog:
             self.source.send(m.Fetch(ticket, name, inside, ranges))
         return found is not None
 
-    def ask(self, id: str, probe: str, question: Any, answer: Future[Any]) -> bool:
+    def ask(self, id: str, probe: str, question: dict[str, Any], answer: Future[Any]) -> bool:
         """Put one question to a probe on a run's host. False if the run is not one of ours."""
         if found := self._runs.builder_of(id):
             self._awaited[ticket := str(next(self._tickets))] = answer
-            self.source.send(m.ProbeRequest(probe, ticket, question))
+            roots = self._names.roots.values()
+            watched = [posixpath.dirname(root.name) if root.is_file else root.name for root in roots]
+            self.source.send(m.ProbeRequest(probe, ticket, {**question, "watched": watched}))
         return found is not None
 
     def _take(self, message: m.Message) -> None:

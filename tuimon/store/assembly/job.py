@@ -103,20 +103,22 @@ def _combined(printed: Ending | None, recorded: Ending | None) -> Ending | None:
 
 def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
     """The trouble at the end of an output that gives no points, unless it is that of another job."""
-    names = [output.file for output in run.outputs if output.file not in files.logs and output.text is None]
+    outputs = [output for output in run.outputs if output.file not in files.logs and output.text is None]
     stem, suffix = posixpath.splitext(files.logs[-1])
     if suffix == ".out" and f"{stem}.err" not in files.logs:
-        names.append(f"{stem}.err")
+        outputs.append(Output(f"{stem}.err"))
     if run.total_steps and (run.step or 0) >= run.total_steps and not files.command:
         return None
-    for name in reversed(names[-_NEWEST_FILES:]):
-        if tail := ask("tail", name, {"output": name, "log": _busiest(files.logs)}):
+    for output in reversed(outputs[-_NEWEST_FILES:]):
+        question = {"output": output.file, "log": _busiest(files.logs), "named_by": output.named_by}
+        # Several runs may name one output.
+        if tail := ask("tail", f"{output.file} of {files.logs[0]}", question):
             from tuimon.formats.console.endings import ending_of
 
             ending = ending_of(tail["text"].encode(errors="replace"))
             if ending and ending.state not in (None, State.FINISHED):
                 latest = _OUTPUT_AFTER if ending.error else _SCHEDULER_AFTER
-                if -_OUTPUT_BEFORE <= tail["after"] <= latest:
+                if -_OUTPUT_BEFORE < tail["after"] <= latest:
                     return ending
     return None
 
