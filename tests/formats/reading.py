@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from tuimon.formats.items import Batch, Facts, RereadError, Skipped
+from tuimon.formats.items import Batch, Facts, Notice, RereadError, Retraction, Skipped
 from tuimon.formats.registry import detect
 from tuimon.model.ending import Ending
 from tuimon.model.media import Pointer
@@ -23,6 +23,7 @@ class Read:
     pointers: list = field(default_factory=list)
     skipped: int = 0
     reason: str = field(default="", compare=False)
+    notices: list = field(default_factory=list, compare=False)
     own_steps: set = field(default_factory=set)
 
     def __getitem__(self, key):
@@ -30,7 +31,11 @@ class Read:
 
     def take(self, items):
         for item in items:
-            if isinstance(item, Batch):
+            if isinstance(item, Retraction):
+                vars(self).update(vars(Read(self.format)))
+            elif isinstance(item, Notice):
+                self.notices.append(item.text)
+            elif isinstance(item, Batch):
                 self._take_batch(item)
             elif isinstance(item, Facts):
                 self.facts = overlay([self.facts, item])

@@ -9,7 +9,7 @@ from tuimon.formats.registry import detect
 # The total of steps and the number of epochs in each.
 CONFIGS = {
     "args.yaml": ("epochs: 100\nlr0: 1e-2\n", (None, 100)),
-    "timm/args.yaml": ("epochs: 150\ncooldown_epochs: 10\n", (None, 160)),
+    "ppo/args.yaml": ("max_steps: 200\ntotal_timesteps: 50000\n", (50000, None)),
     "config.yaml": ("SOLVER:\n  MAX_ITER: 90000\n", (90000, None)),
     "files/config.yaml": ("wandb_version: 1\nepochs:\n  desc: null\n  value: 7\n", (None, 7)),
     "hparams.yaml": ("opt: !!python/object:a.B {max_iter: 20}\nmax_epochs: 3\n", (None, 3)),

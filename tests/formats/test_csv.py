@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tests.formats.reading import read
 from tuimon.formats.csv.bulk import read_plain
 from tuimon.formats.items import RefusedError
+from tuimon.formats.registry import why_not
 
 CLEAN = "epoch,loss,val_loss\n1,1250.5,0.25\n2,0.5,\n3,0.125,0.75\n"
 SAVED = {
@@ -106,3 +107,49 @@ def test_an_accountants_negative_is_reported_and_not_guessed_at(cell):
     found = read("log.csv", f"step,loss,reward\n1,0.5,{cell}\n")
     assert (list(found.points), found.skipped) == (["train/loss"], 1)
     assert "for reward, which is no number" in found.reason
+
+
+def test_rows_that_gain_a_column_under_the_old_header_are_read_by_their_leading_cells():
+    found = read("log.csv", f"{CLEAN}4,0.25,0.5,0.9\n5,0.125,0.5,0.9\n")
+    assert (found["val/loss"][-2:], found.skipped) == ([(4, 0.5), (5, 0.5)], 0)
+    assert found.notices == [
+        "rows from line 5 on have 4 cells and the header has 3; they are read up to val_loss, "
+        "as if those were in place"
+    ]
+
+
+def test_where_columns_were_put_in_between_only_the_counter_and_the_losses_are_read():
+    found = read("log.csv", "epoch,loss,f1,lr\n1,2.5,0.5,0.001\n2,1.5,7.5,0.6,0.001\n3,0.5,7.5,0.7,0.001\n")
+    assert {key: len(points) for key, points in found.points.items()} == {
+        "train/loss": 3,
+        "train/f1": 1,
+        "train/lr": 1,
+    }
+
+
+def test_rows_that_leave_out_their_last_cells_are_read():
+    found = read("log.csv", "step,loss,val_loss\n1,2.5\n2,1.5\n3,0.5,0.75\n4,0.25\n")
+    assert (len(found["train/loss"]), found["val/loss"]) == (4, [(3, 0.75)])
+
+
+@pytest.mark.parametrize(
+    "rows", ["4,0.25,2.5,3\n", "4,0,25,0,5\n4,0,25,0,5\n"], ids=["torn", "decimal commas"]
+)
+def test_wide_rows_that_are_no_new_form_are_skipped(rows):
+    found = read("log.csv", f"{CLEAN}{rows}5,2,3\n")
+    assert ([step for step, _ in found["train/loss"]], found.skipped) == ([1, 2, 3, 5], rows.count("\n"))
+
+
+def test_a_log_with_no_header_has_its_columns_named_by_place():
+    found = read("loss_log.csv", "100,2.5,0.25\n200,1.5,0.5\n")
+    assert (found["train/column 2"], found["train/column 3"][-1]) == ([(100, 2.5), (200, 1.5)], (200, 0.5))
+    assert "no header" in found.notices[0]
+
+
+def test_a_header_may_be_a_comment_as_numpy_writes_it():
+    assert read("a.csv", "# step,loss\n1.0e+00,2.5\n2.0e+00,1.5\n")["train/loss"] == [(1, 2.5), (2, 1.5)]
+
+
+@pytest.mark.parametrize(("name", "text"), [("train.csv", b"1,2.5\n2,1.5\n"), ("log.csv", b"0.5,2\n0.1,1\n")])
+def test_other_numbers_with_no_header_are_refused_for_that(name, text):
+    assert "have no header" in why_not(f"/runs/{name}", text)

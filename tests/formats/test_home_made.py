@@ -135,3 +135,45 @@ def test_a_date_that_may_be_read_two_ways_is_named_and_costs_no_point():
 def test_settings_under_a_line_of_text_are_still_settings():
     found = read("log.jsonl", "# seed 1\n\n" + lines({"max_steps": 9, "seed": 1}, {"step": 1, "loss": 2}))
     assert (list(found.points), found.facts.total_steps, found.skipped) == (["train/loss"], 9, 1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "key", "number"),
+    [
+        ("93.5%", "x", 0.935),
+        ("12.3s", "x", 12.3),
+        ("250 ms", "x", 0.25),
+        ("1h 2m 3s", "x", 3723),
+        ("2.5GB", "x (GB)", 2.5),
+        ("120 tok/s", "x (tok/s)", 120),
+        ("tensor(0.5)", "x", 0.5),
+    ],
+)
+def test_a_number_may_be_dressed_for_printing(cell, key, number):
+    logs = {"log.csv": f"step,loss,x\n1,0.5,{cell}\n", "log.jsonl": lines({"step": 1, "loss": 1, "x": cell})}
+    assert [read(name, text)[f"train/{key}"] for name, text in logs.items()] == [[(1, number)]] * 2
+
+
+@pytest.mark.parametrize("cell", ["7B", "125m", "3d", "1st"])
+def test_a_label_that_begins_with_a_number_is_no_metric(cell):
+    assert list(read("log.jsonl", lines({"step": 1, "loss": 1, "model": cell})).points) == ["train/loss"]
+
+
+@pytest.mark.parametrize("lengths", [(2, 3, 3), (3, 40, 40)])
+def test_a_list_whose_length_changes_is_not_charted(lengths):
+    rows = "".join(f'{step},"{[1] * length}","[1, 2]"\n' for step, length in enumerate(lengths))
+    assert list(read("log.csv", f"step,rewards,acc\n{rows}").points) == ["train/acc/0", "train/acc/1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "is_log"),
+    [
+        ("checkpoints.jsonl", {"size": 5}, False),
+        ("checkpoints.jsonl", {"val_loss": 1}, False),
+        ("saved.jsonl", {"size": 5}, False),
+        ("log.jsonl", {"val_loss": 1}, True),
+    ],
+)
+def test_a_list_of_checkpoints_is_no_log(name, more, is_log):
+    rows = lines(*({"step": step, "path": f"weights/{step}.pt", **more} for step in (5, 10, 15)))
+    assert bool(detect(f"/runs/{name}", rows.encode())) == is_log

@@ -19,10 +19,10 @@ _FILE = re.compile(
     r"(config|configs|cfg|args|arguments|hparams|params|hyperparams|hyperparameters|opts?|options|settings)"
 )
 _TOTAL_STEPS = (
-    *("total_steps", "max_steps", "max_iter", "max_iters", "total_iters", "total_iter", "max_train_steps"),
-    *("num_train_steps", "num_training_steps", "train_steps", "training_steps", "total_timesteps"),
-    *("n_timesteps", "max_updates", "max_update", "num_iters", "num_iterations", "iterations"),
-    "max_step",
+    *("total_timesteps", "max_train_steps", "total_steps", "max_steps", "max_iter", "max_iters"),
+    *("total_iters", "total_iter", "num_train_steps", "num_training_steps", "train_steps", "training_steps"),
+    *("n_timesteps", "max_updates", "max_update", "num_iters", "num_iterations", "iterations", "max_step"),
+    *("train_iters", "max_iterations"),
 )
 _EPOCHS = ("max_epochs", "max_epoch", "epochs", "num_epochs", "n_epochs", "num_train_epochs", "total_epochs")
 _STEPS_PER_EPOCH = ("steps_per_epoch", "iters_per_epoch", "num_iters_per_epoch")
@@ -73,7 +73,6 @@ def facts_of(found: Fields | None) -> Facts:
         next((counts[key] for key in keys if key in counts), None)
         for keys in (_TOTAL_STEPS, _EPOCHS, _STEPS_PER_EPOCH)
     )
-    epochs = epochs and epochs + counts.get("cooldown_epochs", 0)  # timm trains on for these
     return Facts(total_steps=total, epochs=epochs, steps_per_epoch=steps_per_epoch, config=settings or None)
 
 

@@ -18,7 +18,7 @@ def load(data: bytes) -> Fields | None:
         found = None if _too_deep(data) else values.settings(yaml.load(data, _Loader))
     except (yaml.YAMLError, ValueError):
         return None
-    return None if found is None else values.mapping(_typed(found))
+    return None if found is None else values.mapping(typed(found))
 
 
 def _too_deep(data: bytes) -> bool:
@@ -31,12 +31,12 @@ def _too_deep(data: bytes) -> bool:
     return False
 
 
-def _typed(value: Any) -> Any:
+def typed(value: Any) -> Any:
     """The base loader gives only strings."""
     if isinstance(value, dict):
-        return {key: _typed(inner) for key, inner in value.items()}
+        return {key: typed(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_typed(inner) for inner in value]
+        return [typed(inner) for inner in value]
     number = values.number(value)
     if number is None:
         return _WORDS.get(value.lower(), value)

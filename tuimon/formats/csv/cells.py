@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH
+from tuimon.formats.parsing.quantities import quantity
 
 _EMPTY = {"", "na", "n/a", "#n/a", "none", "null", "-", "--"}
-_TENSOR = re.compile(r"(?:tensor|tf\.Tensor|np\.float\d+|array)\(([^,()]+)(?:,.*)?\)")
 _LIST = re.compile(r"\[.*\]|\([^,]*,( .*)?\)")  # (2.5) is no list: it may mean -2.5
 _SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
 # By the mark that sets off the thousands.
@@ -18,6 +18,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
 }
 _FRACTION = re.compile(r"[-+]?[\d.,]*?([.,])\d+([eE][-+]?\d+)?%?")
+_LEADING_DIGITS = re.compile(r"[-+−]?[\d.,\s']*\d")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -64,26 +65,24 @@ def is_ambiguous(cell: str) -> bool:
 
 
 def is_odd_number(cell: str) -> bool:
-    """Such as (2.5) or 2.5-, which is reported and not guessed at."""
-    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", cell))
+    """Such as (2.5), 2.5- or 2.5±0.1, which is reported and not guessed at."""
+    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-|-?[\d.,]+ ?(±|\+/?-) ?[\d.,]+%?", cell))
 
 
 def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:
-    """A number, a short list of them, text, or None for an empty cell."""
+    """A number, a list of them, text, or None for an empty cell. A number that keeps its unit is text."""
     cell = cell.strip().strip('"')
     if cell.lower() in _EMPTY:
         return None
     if _LIST.fullmatch(cell):
         items = cell[1:-1].replace(",", " ").split()
-        return list(map(values.number, items)) if len(items) <= MAX_LIST_LENGTH else None
-    if match := _TENSOR.fullmatch(cell):
-        found = values.number(match[1])
-    elif cell.endswith("%"):
-        # Through the exponent, so that 12.3% is the very float that 0.123 is.
-        found = values.number(_plain(cell[:-1].strip(), mark) + "e-2")
-    else:
-        found = values.number(_plain(cell, mark))
-    return cell if found is None else found
+        return list(map(values.number, items[: MAX_LIST_LENGTH + 1]))  # enough to show that it is too long
+    if (number := values.number(_plain(cell, mark))) is not None:
+        return number
+    digits = _LEADING_DIGITS.match(cell)
+    plain = _plain(digits[0], mark) + cell[digits.end() :] if digits else cell
+    found = quantity(plain)
+    return cell if found is None else plain if found.unit else found.number
 
 
 def _plain(cell: str, mark: str) -> str:

@@ -3,35 +3,48 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 from tuimon.formats.csv.cells import all_names, decimal_mark, header_names, split_line
-from tuimon.formats.csv.parser import COUNTERS, CsvParser, CsvReader, CsvShape
-from tuimon.formats.dialects.naming import canonical
+from tuimon.formats.csv.parser import CsvParser, CsvReader, CsvShape
+from tuimon.formats.dialects.dialect import COUNTERS
+from tuimon.formats.dialects.naming import canonical, words
 from tuimon.formats.dialects.sniff import names_a_metric, why_not_a_log
+from tuimon.formats.dialects.young_log import recognise_as_it_grows
 from tuimon.formats.items import Format
+from tuimon.formats.parsing import values
+from tuimon.formats.parsing.limits import HEAD_LINES
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.tool import Head, Tool
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
-_HEAD_LINES = 100
+_LOG_WORDS = {"log", "logs", "metrics", "history", "progress", "curve", "curves", "stats", "losses"}
+_MOST_UNNAMED_COLUMNS = 32
 
 
 def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
+    return recognise_as_it_grows(head, partial(_recognise, tool_of))
+
+
+def _recognise(tool_of: Callable[[list[str], str], Tool], head: Head) -> Format | str | None:
     lines = head.text.decode(errors="replace").split("\n")
     if head.is_cut and len(lines) < 3:  # so many columns that no whole row is in sight
         if not (header := _lone_header(lines[0])):
             return None
         tool, wide = tool_of(header, head.path.parent.name), CsvShape(_delimiter(lines[0]), 1)
         return Format(tool.name, "lines", partial(CsvParser, head.plan(tool.dialect), wide))
-    lines = lines[: min(_HEAD_LINES, len(lines) - head.is_cut)]
-    shape = _find_header(lines)
+    lines = lines[: min(HEAD_LINES, len(lines) - head.is_cut)]
+    shape = _find_header(lines) or _without_header(lines, head.path.stem)
+    if isinstance(shape, str):
+        return shape
     if shape is None:
         has_only_header = not "".join(lines[1:]).strip() and _lone_header(lines[0])
         return "it has a header and no rows yet" if has_only_header else None
-    body = (split_line(line, shape.delimiter) or [] for line in lines[shape.header_line :])
+    body = (
+        split_line(line, shape.delimiter) or [] for line in lines[shape.header_line - bool(shape.names) :]
+    )
     shape = replace(shape, decimal_mark=decimal_mark(chain.from_iterable(body)))
     reader = CsvReader(replace(shape, decimal_mark=shape.decimal_mark or "."), Faults())
     rows = next(reader.read("\n".join(lines).encode(), 1), None)
@@ -40,7 +53,8 @@ def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format |
     tool = tool_of(reader.header, head.path.parent.name)
     shape = replace(shape, numeric=frozenset(key for group in rows.groups for key in group.columns))
     parser = partial(CsvParser, replace(head.plan(tool.dialect), head=rows), shape)
-    return why_not_a_log(tool.dialect, rows, head.step_key) or Format(tool.name, "lines", parser)
+    why_not = why_not_a_log(tool.dialect, rows, head.step_key, head.path.stem)
+    return why_not or Format(tool.name, "lines", parser)
 
 
 def _delimiter(line: str) -> str:
@@ -77,3 +91,24 @@ def _find_header(lines: list[str]) -> CsvShape | None:
                 (not _names_a_log(header_names(names)), number + gap, gap, CsvShape(delimiter, number))
             )
     return min(found)[-1] if found else None
+
+
+def _without_header(lines: list[str], stem: str) -> CsvShape | str | None:
+    """For rows of bare numbers: names from a comment above them, as NumPy writes it, or from their places."""
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
+    if len(numbered) < 2:
+        return None
+    first, delimiter = numbered[0][0], _delimiter(numbered[0][1])
+    table = [line.rstrip(f" {delimiter}").split(delimiter) for _, line in numbered]
+    width = len(table[0])
+    if width < 2 or not all(values.number(cell) is not None for cell in table[0] + table[1]):
+        return None
+    names = header_names(lines[first - 2].lstrip("#").split(delimiter)) if first > 1 else []
+    if len(names) == width and all_names(names):
+        return CsvShape(delimiter, first, names=tuple(names))
+    steps = [step for cells in table if (step := values.whole(cells[0])) is not None]
+    counts = len(steps) >= len(table) - 1 and sum(b < a for a, b in pairwise(steps)) <= len(table) / 5
+    is_named_a_log = names_a_metric([stem]) or not _LOG_WORDS.isdisjoint(words(stem))
+    if counts and len(steps) > 1 and is_named_a_log and width <= _MOST_UNNAMED_COLUMNS:
+        return CsvShape(delimiter, first, names=("step", *(f"column {n}" for n in range(2, width + 1))))
+    return "its rows of numbers have no header (add one, such as step,loss)"

@@ -16,16 +16,17 @@ from tuimon.formats.csv.cells import (
     read_cell,
     split_line,
 )
-from tuimon.formats.dialects.dialect import Dialect, Plan
+from tuimon.formats.csv.widths import RowWidths
+from tuimon.formats.dialects.dialect import COUNTERS, Plan
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Item, RefusedError
 from tuimon.formats.parsing.lines import Faults, LineParser
+from tuimon.formats.parsing.quantities import quantity
 from tuimon.formats.parsing.rows import Rows
 from tuimon.model.arrays import Ints
 
 _MOST_LINES_A_ROW = 100
-COUNTERS = frozenset((*Dialect.step, *Dialect.spare_step, *Dialect.epoch))
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,31 @@ class CsvShape:
     header_line: int  # what is above it is a title
     decimal_mark: str | None = None
     numeric: frozenset[str] = frozenset()  # the columns that have numbers in the first rows
+    names: tuple[str, ...] = ()  # of the columns, where `header_line` is the first row and no header
 
 
 class CsvReader:
     """Lines to rows. A header may come again, and may have grown."""
 
     def __init__(self, shape: CsvShape, faults: Faults) -> None:
-        self.header: list[str] = []
         self.open_lines: list[str] = []  # of a row whose quote has not closed yet
         self._opened_at = 0
         self._shape = shape
         self._faults = faults
         self._mark = shape.decimal_mark
         self._numeric: set[str] = set(shape.numeric)
+        self.widths = self._widths_under(list(shape.names))
+
+    @property
+    def header(self) -> list[str]:
+        return self.widths.header
+
+    def _widths_under(self, header: list[str]) -> RowWidths:
+        return RowWidths(header, self._faults, is_comma_separated=self._shape.delimiter == ",")
 
     def read(self, block: bytes, first_line: int) -> Iterator[Rows]:
-        is_plain = self.header and not self.open_lines and (self._shape.delimiter, self._mark) == (",", ".")
-        if is_plain and (rows := read_plain(block, first_line, self.header)):
+        is_plain = not self.open_lines and (self._shape.delimiter, self._mark) == (",", ".")
+        if is_plain and self.widths.is_settled and (rows := read_plain(block, first_line, self.header)):
             self._numeric.update(rows.keys)
             yield rows
         else:
@@ -65,14 +74,12 @@ class CsvReader:
             if not self.header or self._is_header(cells):
                 if table:
                     yield self._rows(table, lines)
-                self.header, lines, table = header_names(cells), [], []
-            elif self.fits(cells):
-                lines.append(number)
-                table.append(cells)
-            else:
-                self._faults.add(
-                    f"line {number} has {len(cells)} cells and the header has {len(self.header)}"
-                )
+                self.widths.give_up()
+                self.widths, lines, table = self._widths_under(header_names(cells)), [], []
+                continue
+            for line, row in self.widths.fit(number, cells):
+                lines.append(line)
+                table.append(row)
         if table:
             yield self._rows(table, lines)
 
@@ -81,7 +88,7 @@ class CsvReader:
         delimiter = self._shape.delimiter
         for number, line in enumerate(text.split("\n"), first_line):
             cells = split_line(line, delimiter)
-            if self.open_lines and (cells is None or not self.fits(cells) or all_names(cells)):
+            if self.open_lines and (cells is None or not self.widths.fits(cells) or all_names(cells)):
                 yield from self._go_on(line, closes=cells is None)
                 continue
             self._give_up_quote()
@@ -105,10 +112,6 @@ class CsvReader:
         if self.open_lines:
             self._faults.add(f"line {self._opened_at} has a quote that is not closed", len(self.open_lines))
             self.open_lines = []
-
-    def fits(self, cells: list[str]) -> bool:
-        width = len(self.header)
-        return len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip())
 
     def _is_header(self, cells: list[str]) -> bool:
         if cells[0][-1:].isdigit() and cells[0][:1].isdigit():  # the usual row, told quickly
@@ -156,7 +159,8 @@ class CsvReader:
 
     def _wants_number(self, key: str, text: str) -> bool:
         """A bad counter is reported later, with its row."""
-        return (key in self._numeric or is_odd_number(text)) and canonical(key) not in COUNTERS
+        is_odd = (key in self._numeric or is_odd_number(text)) and quantity(text) is None
+        return is_odd and canonical(key) not in COUNTERS
 
 
 class CsvParser(LineParser):
@@ -166,8 +170,10 @@ class CsvParser(LineParser):
         super().__init__()
         self._shape = shape
         self._reader = CsvReader(shape, self.faults)
-        self._interpreter = Interpreter(plan, self.faults)
+        self.interpreter = Interpreter(plan, self.faults)
         self._has_ended = False
+        if shape.names[1:2] == ("column 2",):
+            self.faults.remark("it has no header, so its first column is taken for the step")
 
     @property
     def unfinished(self) -> bool:
@@ -176,14 +182,16 @@ class CsvParser(LineParser):
     def finish(self) -> list[Item]:
         items = super().finish()
         self._has_ended = True
-        return items
+        self._reader.widths.give_up()
+        return items + self.faults.take()
+
+    def explain(self) -> list[str]:
+        return self.interpreter.explain()
 
     def is_whole(self, line: bytes) -> bool:
         """A file that has grown since it first ended is being written, and may stop in mid-number."""
         cells = split_line(line.decode(errors="replace"), self._shape.delimiter)
-        return bool(not self._has_ended and cells and self._reader.header and self._reader.fits(cells))
+        return bool(not self._has_ended and cells and self._reader.header and self._reader.widths.fits(cells))
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
-        return [
-            item for rows in self._reader.read(block, first_line) for item in self._interpreter.read(rows)
-        ]
+        return [item for rows in self._reader.read(block, first_line) for item in self.interpreter.read(rows)]

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
@@ -11,28 +11,33 @@ import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.parsing.limits import EARLIEST_DATE, MAX_TIME
+from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.rows import Rows, fill_forward
 from tuimon.model.arrays import Floats, Mask
 
 ClockKind = Literal["date", "elapsed", "step_time"]
+RESTART_SHARE = 0.75  # an elapsed time that falls below this share of the last one has started again
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
-_ROWS_TO_TELL = 8
-_EARLY_ROWS = 100
-_IN_SECONDS = re.compile(r"[_(\[]+(s|secs?|seconds)[)\]]?$")
-_EPOCH_TIME = ("epoch_time", "epoch_seconds", "epoch_duration")
+_AS_IN_FILE_NAMES = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)[_T -](\d\d)-?(\d\d)-?(\d\d)")
+_ZONE = re.compile(r":\d\d([.,]\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)\s*$")
 
 
 def date(text: str) -> float:
     """Without a zone, it is taken for the viewer's local time."""
-    text = text.strip().replace("/", "-")  # 2024/05/01
+    text = text.strip().replace("/", "-").replace(" UTC", "Z")  # 2024/05/01
+    if ":" not in text and (match := _AS_IN_FILE_NAMES.fullmatch(text)):
+        text = match.expand(r"\1-\2-\3 \4:\5:\6")
     if sys.version_info < (3, 11):  # its fromisoformat takes no "Z", and only three or six decimals
         text = _FRACTION.sub(lambda match: "." + match[1][:6].ljust(6, "0"), text.replace("Z", "+00:00"))
     try:
         return datetime.fromisoformat(text).timestamp() if ":" in text else math.nan
     except (ValueError, OverflowError, OSError):
         return math.nan
+
+
+def lacks_zone(text: str) -> bool:
+    return not _ZONE.search(text)
 
 
 def duration(text: str) -> float:
@@ -59,61 +64,49 @@ def seconds(rows: Rows, key: str, parse: Callable[[str], float] = duration) -> F
 
 
 class Clock:
-    """The key that tells a log's time, and the sum so far if it holds each step's own duration."""
+    """The key that tells a log's time, and what has been added up so far if it does not hold dates."""
 
-    def __init__(self, key: str, kind: ClockKind) -> None:
+    def __init__(self, key: str, kind: ClockKind, unit: float = 1, *, lacks_zone: bool = False) -> None:
         self.key = key
         self.kind = kind
-        self._step = math.nan
-        self._elapsed = 0.0
+        self.unit = unit  # in seconds
+        self.lacks_zone = lacks_zone
+        self._step = math.nan  # of the newest timed train row
+        self._logged = math.nan  # that row's elapsed time, as logged
+        self._carried = 0.0  # the seconds to add: of the steps so far, or of the earlier starts
 
     def times(self, rows: Rows, step: Floats, trained: Mask) -> Floats:
-        if self.kind != "step_time":
-            return seconds(rows, self.key, date if self.kind == "date" else duration)
-        pace = seconds(rows, self.key)
-        timed = trained & (pace >= 0)
+        if self.kind == "date":
+            return seconds(rows, self.key, date)
+        logged = seconds(rows, self.key) * self.unit
+        add_up = self._over_starts if self.kind == "elapsed" else self._over_steps
+        return add_up(logged, step, trained & (logged >= 0)).clip(-MAX_TIME, MAX_TIME)
+
+    def _over_steps(self, pace: Floats, step: Floats, timed: Mask) -> Floats:
+        advance = np.nan_to_num(np.diff(step[timed], prepend=self._step)).clip(0)
+        self._step = step[timed][-1] if timed.any() else self._step
+        return self._carry(advance * pace[timed], timed)
+
+    def _over_starts(self, elapsed: Floats, step: Floats, timed: Mask) -> Floats:
+        """An elapsed time that starts again while the step goes on. A step that falls begins an attempt."""
+        if not timed.any():
+            return elapsed + self._carried
+        advance = np.diff(step[timed], prepend=self._step)
+        firsts = timed.copy()
+        firsts[timed] = advance != 0  # a later row of the same step may have timed something else
+        logged = np.append(self._logged, elapsed[firsts])
+        starts_again = (logged[1:] < RESTART_SHARE * logged[:-1]) & (advance[advance != 0] > 0)
+        self._step, self._logged = step[timed][-1], logged[-1]
+        if not starts_again.any():
+            return elapsed + self._carried
+        return elapsed + self._carry(np.where(starts_again, logged[:-1], 0), firsts)
+
+    def _carry(self, added: Floats, rows: Mask) -> Floats:
+        """The running sum of what these rows add, for every row."""
+        sums = np.cumsum(np.append(self._carried, added)).clip(max=MAX_TIME)
         column = np.full(len(rows), np.nan)
-        before = self._elapsed
-        if timed.any():
-            advance = np.nan_to_num(np.diff(step[timed], prepend=self._step)).clip(0)
-            column[timed] = np.cumsum(np.append(before, advance * pace[timed]))[1:].clip(max=MAX_TIME)
-            self._step, self._elapsed = step[timed][-1], column[timed][-1]
-        return fill_forward(column, before)
-
-
-class ClockSearch:
-    """Looks for the best clock. A `time` may be since the start or of one row, and only several rows tell."""
-
-    def __init__(self, dialect: Dialect) -> None:
-        self.undecided = False  # more rows may settle it
-        self._dialect = dialect
-        self._early: dict[str, dict[int, float]] = {}  # by key and line
-
-    def look(self, rows: Rows, keys: Mapping[str, str], *, steps_are_epochs: bool) -> Clock | None:
-        """`keys` gives each key by its canonical spelling."""
-        dialect, self.undecided = self._dialect, False
-        keys = {**{_IN_SECONDS.sub("", name): key for name, key in keys.items()}, **keys}
-        stamps = [name for name in dialect.time if name in keys]
-        for name in stamps:
-            if (seconds(rows, keys[name], date) >= EARLIEST_DATE).any():
-                return Clock(keys[name], "date")
-        for name in [name for name in dialect.elapsed if name in keys] + stamps:
-            times = self._early_times(rows, keys[name])
-            if steps_are_epochs and _stays_level(times):
-                return Clock(keys[name], "step_time")
-            is_young, is_vague = len(times) < _ROWS_TO_TELL, name == "time" and name in stamps
-            in_doubt = is_vague or (is_young and steps_are_epochs and name.startswith("elapsed"))
-            if len(times) and (not in_doubt or _rises_steadily(times)):
-                return Clock(keys[name], "elapsed")
-            self.undecided |= is_young and len(times) > 0
-        step_times = _EPOCH_TIME if steps_are_epochs else dialect.step_time
-        return next((Clock(keys[key], "step_time") for key in step_times if key in keys), None)
-
-    def _early_times(self, rows: Rows, key: str) -> Floats:
-        times, early = seconds(rows, key), self._early.setdefault(key, {})
-        known = np.flatnonzero(~np.isnan(times))[:_EARLY_ROWS]
-        early.update(zip(rows.lines[known].tolist(), times[known].tolist(), strict=True))
-        return np.array(list(early.values()))
+        column[rows], self._carried = sums[1:], sums[-1]
+        return fill_forward(column, sums[0])
 
 
 def unread_date(dialect: Dialect, rows: Rows) -> str | None:
@@ -122,12 +115,3 @@ def unread_date(dialect: Dialect, rows: Rows) -> str | None:
         if canonical(key) in dialect.time and ":" in texts[0] and math.isnan(duration(texts[0])):
             return f"line {rows.lines[at[0]]} has {texts[0][:40]!r} for {key}, which is no ISO 8601 date"
     return None
-
-
-def _stays_level(times: Floats) -> bool:
-    """As the times of single epochs do, where the time since the start would climb."""
-    return len(times) >= 2 and bool((np.diff(times) <= 0).mean() > 1 / 4 and times.mean() < 1.5 * times[0])
-
-
-def _rises_steadily(times: Floats) -> bool:
-    return len(times) >= 3 and bool((np.diff(times) >= 0).all()) and times[-1] >= 2 * times[0] + 1e-9

@@ -61,7 +61,10 @@ class Dialect:
         *("elapsed", "elapsed_time", "time_elapsed"),
         *("_runtime", "total_time", "time_total", "wall", "wallclock", "wall_clock", "wallclock_time"),
     )
-    step_time: Keys = ("step_time", "iter_time", "batch_time", "sec_per_step", "seconds_per_step")
+    step_time: Keys = (
+        *("step_time", "iter_time", "batch_time", "sec_per_step", "seconds_per_step", "sec_per_iter"),
+        *("time_per_step", "time_per_iter", "iteration_time", "step_duration", "dt"),
+    )
     total_steps: Keys = ("total_steps", "max_steps", "max_iter", "max_iters", "total_iters")
     epochs: Keys = ("total_epochs", "max_epochs", "num_epochs")
     steps_per_epoch: Keys = ("steps_per_epoch", "iters_per_epoch")
@@ -108,6 +111,9 @@ class Dialect:
     @cached_property
     def _rules(self) -> list[tuple[re.Pattern[str], KeyRule]]:
         return [(re.compile(rule.pattern, re.IGNORECASE), rule) for rule in self.rules]
+
+
+COUNTERS = frozenset((*Dialect.step, *Dialect.spare_step, *Dialect.epoch))
 
 
 @dataclass(frozen=True)

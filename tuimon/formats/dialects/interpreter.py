@@ -7,7 +7,9 @@ import numpy as np
 
 from tuimon.formats.dialects.clock import seconds, unread_date
 from tuimon.formats.dialects.dialect import Keys, Plan
-from tuimon.formats.dialects.roles import KeyRoles
+from tuimon.formats.dialects.explanation import explanation
+from tuimon.formats.dialects.naming import canonical
+from tuimon.formats.dialects.roles import SO_FAR, KeyRoles
 from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
 from tuimon.formats.items import Batch, Facts, Item
@@ -27,30 +29,39 @@ class Interpreter:
         self._roles = KeyRoles(self._dialect, plan.step_key)
         self._axis = StepAxis(self._dialect)
         self.sorter = SplitSorter(self._dialect, plan.split)
-        self._head = plan.head
+        if plan.head is not None:
+            self._roles.learn(plan.head)
         self._counted = 0
-        self._has_read = False
+        self._has_read = self._has_axes = False
         self._epoch = math.nan
         self._facts = Facts()
+        self._total_was_ahead = bool(plan.dialect.marks)  # a known tool's total needs no proof
+        self._has_counted_down = bool(plan.dialect.marks)
+
+    @property
+    def choices(self) -> object:
+        """Equal for two interpreters that have taken the same keys for the same things."""
+        roles = self._roles
+        return roles.step, roles.clock and (roles.clock.key, roles.clock.kind), frozenset(roles.hidden)
+
+    def explain(self) -> list[str]:
+        return explanation(self._roles, self._axis, self.sorter, has_axes=self._has_axes)
 
     def read(self, rows: Rows) -> list[Item]:
         if not len(rows):
             return []
         roles = self._roles
-        if self._head is not None:
-            roles.learn(self._head)
-            self._head = None
         roles.learn(rows)
         if not self._has_read and not roles.clock and (why := unread_date(self._dialect, rows)):
             self._faults.add(why)
-        self._has_read = True
+        self._has_read, self._has_axes = True, rows.step is not None
         count, bad = self._count(rows)
         logged_epoch = rows.numbers(roles.epoch) if roles.epoch else None
         epoch = self._carry_epoch(logged_epoch, len(rows))
         if roles.steps_are_epochs:
             logged_epoch = None
         summaries = None if logged_epoch is None else np.isnan(count) & ~np.isnan(logged_epoch)
-        facts = self._stated_facts(rows)
+        facts = self._stated_facts(rows, count)
         placed = self.sorter.place(rows, roles.hidden, roles.key(self._dialect.split), summaries, bad)
         if facts.total_steps:
             placed += _bare_steps(placed, count)
@@ -92,35 +103,50 @@ class Interpreter:
         self._epoch = float(epoch[-1])
         return epoch
 
-    def _stated_facts(self, rows: Rows) -> Facts:
-        def newest(candidates: Keys) -> float | None:
+    def _stated_facts(self, rows: Rows, count: Floats) -> Facts:
+        def column(candidates: Keys) -> Floats:
             key = self._roles.key(candidates)
-            column = np.empty(0) if key is None else seconds(rows, key)
-            known = column[~np.isnan(column)]
-            return float(known[-1]) if len(known) else None
+            return np.empty(0) if key is None else seconds(rows, key)
 
         dialect = self._roles.dialect
-        if length := values.whole(newest(dialect.steps_per_epoch), 1):
+        if length := values.whole(_newest(column(dialect.steps_per_epoch)), 1):
             self._axis.state_epoch_length(length)
-        remaining = newest(dialect.remaining)
+        # A `total_steps` that has only ever kept up with the step counts the steps so far.
+        totals, remaining = column(dialect.total_steps), column(dialect.remaining)
+        if len(totals) and not self._total_was_ahead:
+            is_vague = canonical(self._roles.key(dialect.total_steps) or "") == SO_FAR
+            self._total_was_ahead = not is_vague or bool((totals > np.nan_to_num(count)).any())
+        total = values.whole(_newest(totals), 1) if self._total_was_ahead else None
+        self._axis.stated_total = total or self._axis.stated_total
+        # No time is left in the last row, but also in the first ones, before there is an estimate.
+        self._has_counted_down |= bool((remaining > 0).any())
+        left = _newest(remaining) if self._has_counted_down else None
         return Facts(
-            total_steps=values.whole(newest(dialect.total_steps), 1),
-            epochs=values.whole(newest(dialect.epochs), 1),
-            remaining_seconds=None if remaining is None else max(remaining, 0.0),
+            total_steps=total,
+            epochs=values.whole(_newest(column(dialect.epochs)), 1),
+            remaining_seconds=None if left is None else max(left, 0.0),
         )
 
     def _news(self, stated: Facts) -> list[Facts]:
-        roles = self._roles
+        roles, axis = self._roles, self._axis
+        if stated.epochs:
+            axis.note_epochs(stated.epochs)
         facts = replace(
             stated,
-            total_steps=0 if roles.steps_are_epochs else stated.total_steps,
-            steps_per_epoch=self._axis.epoch_length,
+            total_steps=stated.total_steps if roles.counts_steps and not axis.total_is_of_epoch else 0,
+            steps_per_epoch=axis.epoch_length,
             steps_are_epochs=roles.steps_are_epochs or None,
-            counts_from_zero=self._axis.counts_from_zero,
+            counts_from_zero=axis.counts_from_zero,
             relative_clock=roles.clock.kind != "date" if roles.clock else None,
+            clock_lacks_zone=roles.clock.lacks_zone if roles.clock else None,
         )
         known, self._facts = self._facts, facts
         return [] if facts == known else [facts]
+
+
+def _newest(column: Floats) -> float | None:
+    known = column[~np.isnan(column)]
+    return float(known[-1]) if len(known) else None
 
 
 def _batch(placed: SplitColumns, step: Floats, *axes: Floats | None) -> Batch:

@@ -1,18 +1,23 @@
 """Which of a log's keys are its step, epoch, clock and other bookkeeping. The rest are metrics."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.dialects.clock import Clock, ClockSearch
+from tuimon.formats.dialects.clock import Clock
+from tuimon.formats.dialects.clock_search import ClockSearch
 from tuimon.formats.dialects.dialect import Dialect, Keys
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import RefusedError
+from tuimon.formats.parsing.limits import MAX_LIST_LENGTH
 from tuimon.formats.parsing.rows import Rows
 
 _OUT_OF = re.compile(r"\s*([0-9]{1,15}) ?/ ?([0-9]{1,15})\s*")
-_SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and not those planned
+SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and not those planned
+_ROUNDS = ("episode", "round", "generation")  # each is many steps long, so no total of steps applies
+_FAR_MORE = 4  # times as many rows, with which a lesser counter or the epoch takes the place of a step key
 
 
 class KeyRoles:
@@ -28,6 +33,7 @@ class KeyRoles:
         self._keys: dict[str, str] = {}  # by canonical spelling
         self._settled = False
         self._search = ClockSearch(dialect)
+        self._list_lengths: defaultdict[str, set[int]] = defaultdict(set)
 
     @property
     def epoch(self) -> str | None:
@@ -37,6 +43,16 @@ class KeyRoles:
     def steps_are_epochs(self) -> bool:
         return self.step is not None and self.step == self.epoch
 
+    @property
+    def counts_steps(self) -> bool:
+        """Whether a total of steps, in the log or in its config, is in the unit of its step."""
+        return not self.steps_are_epochs and canonical(self.step or "") not in _ROUNDS
+
+    @property
+    def raw_lists(self) -> list[str]:
+        """The keys of lists whose length changes. Those hold samples, and their places are no metrics."""
+        return [key for key, lengths in self._list_lengths.items() if len(lengths) > 1]
+
     def key(self, candidates: Keys) -> str | None:
         return next((self._keys[key] for key in candidates if key in self._keys), None)
 
@@ -44,18 +60,27 @@ class KeyRoles:
         """Look at rows that may have new keys, also in their cells. The first rows settle the step."""
         self._spread(rows)
         self._part_counters(rows)
+        raw_lists = self.raw_lists
+        for key, lengths in rows.list_lengths.items():
+            self._list_lengths[key] |= lengths
         new = [key for key in rows.keys if key not in self._seen]
-        if not new and (self.clock or not self._search.undecided):
+        if not new and raw_lists == self.raw_lists and (self.clock or not self._search.undecided):
             return
         self._seen.update(new)
         for key in new:
             self._keys.setdefault(canonical(key), key)
         if not self._settled and rows.step is None:
-            self._demote_growing_total(rows)
+            self._demote_unsteady_totals(rows)
             self.step, self._settled = self._choose_step(rows), True
-        dialect = self.dialect
+            if not self.counts_steps and not self.steps_are_epochs:
+                self.dialect = replace(self.dialect, total_steps=())
         if self.clock is None and rows.time is None:
-            self.clock = self._search.look(rows, self._keys, steps_are_epochs=self.steps_are_epochs)
+            step = rows.numbers(self.step) if self.step else rows.step
+            self.clock = self._search.look(rows, self._keys, step, steps_are_epochs=self.steps_are_epochs)
+        self.hidden = self._bookkeeping()
+
+    def _bookkeeping(self) -> set[str]:
+        dialect = self.dialect
         totals = (*dialect.total_steps, *dialect.epochs, *dialect.steps_per_epoch, *dialect.remaining)
         stamps = tuple(key for key in dialect.time if key != "time")
         bookkeeping = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
@@ -64,9 +89,8 @@ class KeyRoles:
             self.epoch,
             self.clock.key if self.clock and self.clock.kind != "step_time" else None,
         ]
-        self.hidden = {self._keys[key] for key in bookkeeping if key in self._keys} | {
-            key for key in in_use if key
-        }
+        places = [f"{key}/{place}" for key in self.raw_lists for place in range(MAX_LIST_LENGTH)]
+        return {key for key in (*map(self._keys.get, bookkeeping), *in_use, *places) if key}
 
     def _spread(self, rows: Rows) -> None:
         names = [key for key in rows.texts if canonical(key) in self.dialect.name_keys]
@@ -79,17 +103,24 @@ class KeyRoles:
         dialect = self.dialect
         for counters, totals in ((dialect.epoch, dialect.epochs), (dialect.step, dialect.total_steps)):
             for key in [key for key in rows.texts if canonical(key) in counters]:
-                rows.part(key, _OUT_OF, totals[0])
+                rows.part(key, _OUT_OF, totals[0] if totals else f"{key}_total")
 
-    def _demote_growing_total(self, rows: Rows) -> None:
-        """A total that grows from row to row is a counter."""
-        column = rows.numbers(self._keys[_SO_FAR]) if _SO_FAR in self._keys else None
-        changes = np.empty(0) if column is None else np.diff(column[~np.isnan(column)])
-        if 2 * (changes > 0).sum() > max(len(changes), 2):
-            totals = tuple(key for key in self.dialect.total_steps if key != _SO_FAR)
-            self.dialect = replace(
-                self.dialect, total_steps=totals, spare_step=(*self.dialect.spare_step, _SO_FAR)
+    def _demote_unsteady_totals(self, rows: Rows) -> None:
+        """A column that is named like a total and keeps changing is a metric, or a counter if it grows."""
+        dialect = self.dialect
+        for name in self._keys.keys() & {*dialect.total_steps, *dialect.epochs}:
+            column = rows.numbers(self._keys[name])
+            changes = np.empty(0) if column is None else np.diff(column[~np.isnan(column)])
+            if np.count_nonzero(changes) <= max(len(changes) / 8, 1):  # a resume may bring a new total
+                continue
+            grows = name == SO_FAR and (changes > 0).sum() > 4 * (changes < 0).sum()
+            dialect = replace(
+                dialect,
+                total_steps=tuple(key for key in dialect.total_steps if key != name),
+                epochs=tuple(key for key in dialect.epochs if key != name),
+                spare_step=(*dialect.spare_step, name) if grows else dialect.spare_step,
             )
+        self.dialect = dialect
 
     def _choose_step(self, rows: Rows) -> str | None:
         dialect = self.dialect
@@ -109,9 +140,20 @@ class KeyRoles:
             return self.key(dialect.step) or dialect.step[0]
         # Beside an epoch, `steps` and its like more often say how many the epoch had.
         spare = [key for key in dialect.spare_step if not (self.epoch and _may_be_amount(key))]
-        candidates = (self._keys.get(key) for key in (*dialect.step, *spare, *dialect.epoch))
-        return next((key for key in candidates if key and rows.numbers(key) is not None), None)
+        step, most = None, 0
+        for names in (dialect.step, tuple(spare), dialect.epoch):
+            key, count = self._in_most_rows(rows, names)
+            if count and count >= _FAR_MORE * most:
+                step, most = key, count
+        return step
+
+    def _in_most_rows(self, rows: Rows, names: Keys) -> tuple[str | None, int]:
+        """The first of these keys that is not far rarer than another, and how many rows have it."""
+        keys = [self._keys[name] for name in names if name in self._keys]
+        counts = {key: int(rows.has(key).sum()) for key in keys if rows.numbers(key) is not None}
+        most = max(counts.values(), default=0)
+        return next(((key, count) for key, count in counts.items() if 2 * count > most), (None, 0))
 
 
 def _may_be_amount(key: str) -> bool:
-    return key.endswith("s") and key not in ("num_updates", _SO_FAR)
+    return key.endswith("s") and key not in ("num_updates", SO_FAR)

@@ -17,6 +17,8 @@ _EXAMPLE_KEY = re.compile(
     r"(sample_|image_|user_|item_|example_)?(id|idx|index)|labels?|targets?|pred(iction)?s?|text|prompt"
     r"|completion|response|question|answer|inputs?|outputs?|instruction|image|file(_?name)?|path|y_(true|pred)"
 )
+_SAVED_FILE_KEY = re.compile(r"(.+_)?(path|dir|file|filename|uri|checkpoint|ckpt)")
+_CHECKPOINT_WORDS = {"checkpoint", "checkpoints", "ckpt", "ckpts", "snapshots", "saves"}
 _EXPORT_KEYS = {"run", "split", "metric", "step", "value"}
 
 
@@ -24,8 +26,8 @@ def names_a_metric(keys: list[str]) -> bool:
     return any(_SURE_METRIC.fullmatch(word) for key in keys for word in words(key))
 
 
-def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None) -> str | None:
-    """Why these first rows of a file are no log, or None if they are one."""
+def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None, stem: str = "") -> str | None:
+    """Why these first rows of a file are no log, or None if they are one. `stem` is from its name."""
     known = set(map(canonical, rows.keys))
     if known >= _EXPORT_KEYS:
         return "it was made by `tuimon export` (point at the run itself)"
@@ -37,6 +39,8 @@ def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None) -> str | N
     if dialect.marks or (step_key is not None and canonical(step_key) in known):
         return None
     sure = names_a_metric(metrics)
+    if _lists_checkpoints(rows, stem, has_sure_metric=sure):
+        return "it is a list of checkpoints"
     of_examples = any(map(_EXAMPLE_KEY.fullmatch, known))
     has_text = any(
         key not in roles.hidden and not (key == roles.key(dialect.split) and any(map(split_of_word, cells)))
@@ -58,3 +62,15 @@ def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None) -> str | N
         if rises and (not has_text or (changes > 0).sum() >= len(changes) / 2)
         else f"its {roles.step} does not rise"
     )
+
+
+def _lists_checkpoints(rows: Rows, stem: str, *, has_sure_metric: bool) -> bool:
+    """Such a list may have each checkpoint's loss, and a log may name a checkpoint in each row."""
+    is_named_so = not _CHECKPOINT_WORDS.isdisjoint(words(stem))
+    names_files = any(
+        len(set(cells)) == len(rows) and (is_named_so or _SAVED_FILE_KEY.fullmatch(canonical(key)))
+        for key, (_, cells) in rows.texts.items()
+        if canonical(key) not in Dialect.time
+    )
+    has_metric = has_sure_metric or any(_METRIC.fullmatch(word) for key in rows.keys for word in words(key))
+    return (is_named_so and names_files) or ((is_named_so or names_files) and not has_metric)

@@ -39,7 +39,7 @@ class SplitSorter:
         self.own_keys: set[str] = set()  # seen to count their steps in another unit
         self._dialect = dialect
         self._row_splits = [split, TRAIN_AVG if split == TRAIN else split]
-        self._places: dict[tuple[str, str], Destination] = {}
+        self.destinations: dict[tuple[str, str], Destination] = {}  # by the row's split and the key
         self._taken: set[tuple[str, str]] = set()
 
     def place(
@@ -54,7 +54,7 @@ class SplitSorter:
             for key, column in group.columns.items():
                 if key in hidden:
                     continue
-                split, name, own_steps, absent = self._places[row_split, key]
+                split, name, own_steps, absent = self.destinations[row_split, key]
                 if absent is not None and absent in column:
                     placed.append(
                         SplitColumns(
@@ -111,7 +111,7 @@ class SplitSorter:
             (int(group.rows[0]), key, row_split)
             for row_split, group in parts
             for key in group.columns
-            if (row_split, key) not in self._places and key not in hidden
+            if (row_split, key) not in self.destinations and key not in hidden
         ]
         for _, key, row_split in sorted(new):
             split, name, rule = self._dialect.meaning(key)
@@ -122,6 +122,6 @@ class SplitSorter:
             while (split, name) in self._taken:
                 name += "′"
             self._taken.add((split, name))
-            self._places[row_split, key] = Destination(
+            self.destinations[row_split, key] = Destination(
                 split, name, rule.own_steps or key in self.own_keys, rule.absent
             )

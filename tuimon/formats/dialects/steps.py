@@ -19,7 +19,9 @@ class StepAxis:
         self.epoch_length: int | None = None
         self._first_epoch = dialect.first_epoch
         # Whether the log's counter starts again each epoch. The first new epoch settles it.
-        self._resets = None if dialect.step_may_reset else False
+        self.resets = None if dialect.step_may_reset else False
+        self.total_is_of_epoch = False  # as in "epoch 2, step 100/469"
+        self.stated_total: int | None = None
         self._length_is_stated = False
         self._epochs_are_lone = True
         self._length_by_ends: int | None = None  # as the epochs that have ended suggest
@@ -27,24 +29,34 @@ class StepAxis:
         self._offsets: dict[float, float] = {}  # the steps before each epoch, where the counter resets
         self._last_epoch = self._last_count = math.nan  # of the newest train row, as logged
         self._latest = 0.0
+        self._opens_without_count = False  # such rows stand at 0, which does not make it a log from 0
 
     def state_epoch_length(self, length: int) -> None:
         self.epoch_length, self._length_is_stated = length, True
+
+    def note_epochs(self, epochs: int) -> None:
+        """A total that the first of several epochs has nearly reached is the length of an epoch."""
+        total = self.stated_total
+        if total and self.resets is None and epochs > 1 and self._last_count > 0.75 * total:
+            self.total_is_of_epoch = True
+            self.state_epoch_length(total)
 
     def place(self, count: Floats, epoch: Floats | None, trained: Mask) -> Floats:
         """Steps for a block of rows. One with no count of its own stands at the latest train step."""
         missing = np.isnan(count)
         paced = trained & ~missing
+        if not self._opening and trained.any():
+            self._opens_without_count |= bool(missing[trained.argmax()])
         if len(self._opening) < 2:
             self._note_opening(count[paced])
         step = count
         if epoch is not None and (dated := paced & ~np.isnan(epoch)).any():
             step = self._follow_epochs(count, epoch, dated)
-        if self._resets or missing.any():
+        if self.resets or missing.any():
             latest = fill_forward(np.where(paced, step, np.nan), self._latest)
             step = (
                 np.fmax(step, np.where(paced, np.nan, latest))
-                if self._resets
+                if self.resets
                 else np.where(missing, latest, step)
             )
         if paced.any():
@@ -60,6 +72,8 @@ class StepAxis:
             first, second = self._opening
             if second == 2 * first + 1:
                 self.counts_from_zero = True
+            elif self._opens_without_count and first:
+                self.counts_from_zero = False
 
     @property
     def _from_zero(self) -> bool:
@@ -72,12 +86,12 @@ class StepAxis:
         counts_before = np.append(self._last_count, counts[:-1])
         epochs_before = np.append(self._last_epoch, epochs[:-1])
         rises = np.flatnonzero(epochs > epochs_before)
-        if self._resets is None and len(rises):
+        if self.resets is None and len(rises):
             now, before = counts[rises[0]], counts_before[rises[0]]
-            self._resets = bool(now < before or now == before == self._opening[0])
-            if self._resets:
+            self.resets = bool(now < before or now == before == self._opening[0])
+            if self.resets:
                 self._lengthen(before)
-        if self._resets is False:
+        if self.resets is False:
             self._estimate_length(counts, epoch[dated], counts_before[rises], epochs_before[rises])
             self._measure_lone_epochs(counts - counts_before, epoch[dated] - epochs_before)
         else:
@@ -103,7 +117,10 @@ class StepAxis:
 
     def _lengthen(self, last_count: float) -> None:
         """Where the log does not say how long an epoch is, it ends at its last logged step."""
-        if not self._length_is_stated:
+        if self.stated_total and self.stated_total / 2 < last_count <= self.stated_total:
+            self.total_is_of_epoch = True
+            self.state_epoch_length(self.stated_total)
+        elif not self._length_is_stated:
             self.epoch_length = max(self.epoch_length or 1, int(last_count) + self._from_zero)
 
     def _estimate_length(self, counts: Floats, epochs: Floats, end_counts: Floats, ended: Floats) -> None:

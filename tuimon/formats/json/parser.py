@@ -11,14 +11,15 @@ from tuimon.formats.dialects.dialect import Plan, Rewrite
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
+from tuimon.formats.dialects.young_log import recognise_as_it_grows
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.json_objects import read_objects, try_object
+from tuimon.formats.parsing.limits import HEAD_LINES
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.formats.tool import Head, Tool
 
-_HEAD_LINES = 100
 _NOT_OBJECTS = "its lines are not JSON objects in UTF-8"
 _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
 
@@ -29,10 +30,13 @@ class JsonLogParser(LineParser):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self._plan = plan
-        self._interpreter = Interpreter(plan, self.faults)
+        self.interpreter = Interpreter(plan, self.faults)
         self._reader = BulkReader(self.faults)
         self._rewrite = plan.dialect.rewrite() if plan.dialect.rewrite else None
         self._at_start = True
+
+    def explain(self) -> list[str]:
+        return self.interpreter.explain()
 
     def is_whole(self, line: bytes) -> bool:
         return try_object(line.removeprefix(self._plan.dialect.line_prefix)) is not None
@@ -42,7 +46,7 @@ class JsonLogParser(LineParser):
         if self._rewrite:
             block = (b"\n" + block).replace(b"\n" + self._plan.dialect.line_prefix, b"\n")[1:]
             rows = _rewritten(read_objects(block, first_line, self.faults), self._rewrite, facts)
-            return [*facts, *self._interpreter.read(rows)]
+            return [*facts, *self.interpreter.read(rows)]
         while self._at_start and block:
             line, _, rest = block.partition(b"\n")
             row = try_object(line)
@@ -50,13 +54,13 @@ class JsonLogParser(LineParser):
                 facts.append(
                     settings.facts_of(row.get("config") if isinstance(row.get("config"), dict) else row)
                 )
-            elif row is None and first_line < _HEAD_LINES and b"{" not in line:  # the settings may yet come
+            elif row is None and first_line < HEAD_LINES and b"{" not in line:  # the settings may yet come
                 self.faults.add(f"line {first_line} is not JSON", int(bool(line.strip())))
             else:
                 self._at_start = False
                 break
             block, first_line, count = rest, first_line + 1, count - 1
-        return [*facts, *self._interpreter.read(self._reader.read(block, first_line, count))]
+        return [*facts, *self.interpreter.read(self._reader.read(block, first_line, count))]
 
 
 def _rewritten(objects: Iterable[tuple[int, Fields]], rewrite: Rewrite, facts: list[Facts]) -> Rows:
@@ -83,7 +87,11 @@ def _is_settings(row: Fields, plan: Plan) -> bool:
 
 def recognise(head: Head, tool_of: Callable[[list[str]], Tool]) -> Format | str | None:
     """How to read the file, or why it is no log, or None if it is not JSON at all."""
-    lines = [line for line in head.text.split(b"\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
+    return recognise_as_it_grows(head, partial(_recognise, tool_of))
+
+
+def _recognise(tool_of: Callable[[list[str]], Tool], head: Head) -> Format | str | None:
+    lines = [line for line in head.text.split(b"\n", HEAD_LINES)[:HEAD_LINES] if line.strip()]
     objects = [row for line in lines if line.lstrip().startswith(b"{") and (row := try_object(line))]
     within_first_line = head.is_cut and not objects and len(lines) == 1
     if within_first_line and (row := _start_of_object(head.text)):
@@ -98,14 +106,14 @@ def recognise(head: Head, tool_of: Callable[[list[str]], Tool]) -> Format | str 
         is_open_ended = tool.dialect.marks and (within_first_line or head.text.endswith(b"\n"))
         if head.path.suffix == ".json" and len(lines) == 1 and not is_open_ended:
             return "it is a single JSON object"
-        checked = _checked(plan, objects, within_first_line=within_first_line)
+        checked = _checked(plan, objects, head.path.stem, within_first_line=within_first_line)
         if isinstance(checked, str):
             return checked
         plan = checked
     return Format(tool.name, "lines", partial(JsonLogParser, plan))
 
 
-def _checked(plan: Plan, objects: list[Fields], *, within_first_line: bool) -> Plan | str:
+def _checked(plan: Plan, objects: list[Fields], stem: str, *, within_first_line: bool) -> Plan | str:
     """The plan with the log's first rows, or why those are no log's."""
     if within_first_line:  # the step may be among the keys that are out of sight
         rows = rows_from_dicts(objects, [0])
@@ -115,7 +123,7 @@ def _checked(plan: Plan, objects: list[Fields], *, within_first_line: bool) -> P
     if not objects:
         return NO_STEP
     rows = rows_from_dicts(objects, range(len(objects)))
-    return why_not_a_log(plan.dialect, rows, plan.step_key) or replace(plan, head=rows)
+    return why_not_a_log(plan.dialect, rows, plan.step_key, stem) or replace(plan, head=rows)
 
 
 def _start_of_object(head: bytes) -> Fields | None:

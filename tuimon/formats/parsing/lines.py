@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tuimon.formats.items import Item, RereadError, Skipped
+from tuimon.formats.items import Item, Notice, RereadError, Skipped
 from tuimon.formats.parsing.limits import MAX_LINE_BYTES
 
 
@@ -17,6 +17,11 @@ class Faults:
     def __init__(self) -> None:
         self._count = 0
         self._reason = ""
+        self._remarks: list[Item] = []
+
+    def remark(self, text: str) -> None:
+        """Something that the user should know, although it cost no line."""
+        self._remarks.append(Notice(text))
 
     def add(self, reason: str, count: int = 1) -> None:
         self._reason = self._reason if self._count else reason
@@ -24,7 +29,8 @@ class Faults:
 
     def take(self) -> list[Item]:
         count, self._count = self._count, 0
-        return [Skipped(count, self._reason)] if count else []
+        remarks, self._remarks = self._remarks, []
+        return [*remarks, Skipped(count, self._reason)] if count else remarks
 
 
 def with_plain_line_ends(data: bytes) -> bytes:

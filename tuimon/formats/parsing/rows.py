@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH, MAX_STEP
+from tuimon.formats.parsing.quantities import quantity
 from tuimon.model.arrays import Floats, Ints, Mask
 
 Fields = dict[str, Any]
@@ -43,6 +44,7 @@ class Rows:
     step: Floats | None = None  # these two where the file's format has a place for them
     time: Floats | None = None
     texts: dict[str, tuple[Ints, list[str]]] = field(default_factory=dict)  # cells that are not numbers
+    list_lengths: dict[str, set[int]] = field(default_factory=dict)  # of the keys that hold lists
     _groups: dict[bytes, ColumnGroup] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -90,11 +92,20 @@ class Rows:
             with suppress(OverflowError):
                 self.add(rows, {key: np.array(cells, np.float64)})
                 return
+        if list in types:
+            lengths = (min(len(cell), MAX_LIST_LENGTH + 1) for cell in cells if isinstance(cell, list))
+            self.list_lengths[key] = set(lengths) - {0}
         if dict in types or list in types:
             self.add_dicts(f"{key}/", rows, list(map(_inner_cells, cells)))
             cells = [None if isinstance(cell, (dict, list)) else cell for cell in cells]
         meaning = {cell: values.number(cell) for cell in set(cells)}
-        numbers = list(map(meaning.__getitem__, cells))
+        dressed = {cell: quantity(cell) for cell, found in meaning.items() if found is None and cell}
+        for unit in sorted({found.unit for found in dressed.values() if found and found.unit}):
+            of_unit = {cell: found.number for cell, found in dressed.items() if found and found.unit == unit}
+            self.add_cells(f"{key} ({unit})", rows, list(map(of_unit.get, cells)))
+            cells = [None if cell in of_unit else cell for cell in cells]
+        meaning |= {cell: found.number for cell, found in dressed.items() if found and not found.unit}
+        numbers = list(map(meaning.get, cells))
         is_number = np.array([found is not None for found in numbers], np.bool_)
         if is_number.any():
             self.add(rows[is_number], {key: np.array(numbers, np.float64)[is_number]})

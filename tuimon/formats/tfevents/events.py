@@ -22,6 +22,7 @@ _KIND_OF_PLUGIN: dict[str, SummaryKind] = {
     "text": "text",
     "histograms": "histogram",
 }
+_NUMBER, _STRING, _BOOL = 2, 3, 4  # the fields of a google.protobuf.Value
 _BFLOAT16, _HALF = 14, 19
 # For each type of tensor: how its packed content is laid out, and the field that otherwise lists its values.
 _TYPES = {1: ("<f4", 5), 2: ("<f8", 6), 3: ("<i4", 7), 9: ("<i8", 10), 10: ("u1", 11), 4: ("u1", 7)}
@@ -39,6 +40,7 @@ class Event(NamedTuple):
     time: float
     step: float
     values: list[SummaryValue]
+    hparams: dict[str, object]
 
 
 class EventDecoder:
@@ -49,17 +51,21 @@ class EventDecoder:
 
     def decode(self, payload: ProtoField, expected: SummaryKind | None = None) -> Event:
         """`expected` is the kind of a tensor that names no plugin."""
-        time, step, values = math.nan, 0, []
+        time, step, values, hparams = math.nan, 0, [], {}
         for number, field in payload.fields():
             if number == 1:
                 time = field.real
             elif number == 2:
                 step = field.integer
             elif number == 5:
-                values += [value for entry in field.every(1) if (value := self._value(entry, expected))]
+                for entry in field.every(1):
+                    if value := self._value(entry, expected):
+                        values.append(value)
+                    else:
+                        hparams |= _hparams(entry)
         if abs(step) > MAX_STEP:
             raise WireError
-        return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values)
+        return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values, hparams)
 
     def _value(self, entry: ProtoField, expected: SummaryKind | None) -> SummaryValue | None:
         fields = dict(entry.fields())
@@ -75,6 +81,24 @@ class EventDecoder:
         plugin = named[0] if named else first_plugin
         found = _KIND_OF_PLUGIN.get(plugin) if plugin else expected or "scalar"
         return SummaryValue(tag, found, fields[_TENSOR], True) if found else None
+
+
+def _hparams(entry: ProtoField) -> dict[str, object]:
+    """What the hparams plugin notes at a session's start."""
+    if [tag.text for tag in entry.every(1)] != ["_hparams_/session_start_info"]:
+        return {}
+    pairs = [entry]
+    for number in (9, 1, 2, 3, 1):  # metadata, plugin_data, content, session_start_info, hparams
+        pairs = [inner for outer in pairs for inner in outer.every(number)]
+    found: dict[str, object] = {}
+    for pair in pairs:
+        name = "".join(key.text for key in pair.every(1))
+        for kind, setting in (field for value in pair.every(2) for field in value.fields()):
+            if kind == _NUMBER:
+                found[name] = int(setting.real) if setting.real.is_integer() else setting.real
+            elif kind in (_STRING, _BOOL):
+                found[name] = setting.text if kind == _STRING else bool(setting.integer)
+    return found
 
 
 @dataclass(frozen=True)

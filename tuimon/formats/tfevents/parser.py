@@ -1,19 +1,17 @@
 """Event files to batches and pointers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
 
-from tuimon.formats.config import settings
+from tuimon.formats.config import settings, text_source
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.dialects.interpreter import Interpreter
-from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Item
-from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Rows, places_by_id
+from tuimon.formats.parsing.rows import Fields, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
 from tuimon.formats.tfevents.events import Event, EventDecoder, SummaryValue, scalar_of, strings_of
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
@@ -21,20 +19,20 @@ from tuimon.formats.tfevents.units import StepUnits
 from tuimon.formats.tfevents.wire import ProtoField, WireError
 from tuimon.model.arrays import Ints
 from tuimon.model.media import Pointer
-from tuimon.schema import TRAIN_AVG
 from tuimon.splits import split_of_key
 
 _TEXT_SUFFIX = "/text_summary"
-_SETTINGS_TAGS = ("args", "config")  # Transformers, for one, logs its arguments as JSON text
-_CLOSING_TAG = re.compile(r"train/train_(?P<name>runtime|loss|\w+_per_second)")
+_SETTINGS_TAG = re.compile(r"(?i)args|arguments|config(uration)?|cfg|(h|hyper[-_ ]?)?param(eter)?s|options")
 _FIRST_PLAIN_RECORDS = 32
+
+KeyOfTag = Callable[[str, Collection[str]], str]  # from a tag and all the tags so far
 
 
 class EventParser:
     """A growing event file."""
 
-    def __init__(self, plan: Plan, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, plan: Plan, key_of_tag: KeyOfTag, keys_ahead: set[str]) -> None:
+        self._key_of_tag = key_of_tag
         self._plan = plan
         self._faults = Faults()
         self._cutter = RecordCutter(self._faults)
@@ -43,11 +41,15 @@ class EventParser:
         self._interpreter = Interpreter(self._plan, self._faults)
         self._ids: dict[str, int] = {}
         self._keys: list[str] = []  # by id
-        self._units = StepUnits(self._plan.dialect, self._interpreter.sorter.own_keys)
+        self._units = StepUnits(self._plan.dialect, self._interpreter.sorter.own_keys, keys_ahead)
+        self._settings: Fields = {}
 
     @property
     def unfinished(self) -> bool:
         return self._cutter.unfinished
+
+    def explain(self) -> list[str]:
+        return self._interpreter.explain()
 
     def finish(self) -> list[Item]:
         return []
@@ -108,6 +110,7 @@ class EventParser:
         scalars = [(value.tag, scalar_of(value)) for value in event.values if value.kind == "scalar"]
         for value in event.values:
             items += self._media(event, value, payload, offset)
+        items += self._add_settings(event.hparams)
         points = []
         for tag, scalar in scalars:
             if scalar is not None:
@@ -120,21 +123,8 @@ class EventParser:
     def _id_of(self, tag: str) -> int:
         if tag not in self._ids:
             self._ids[tag] = len(self._keys)
-            self._keys.append(self._key_of(tag))
+            self._keys.append(self._key_of_tag(tag, self._ids))
         return self._ids[tag]
-
-    def _key_of(self, tag: str) -> str:
-        # Transformers closes with figures of the whole run, the first of which is its runtime.
-        closing = _CLOSING_TAG.fullmatch(tag)
-        if closing and "train/train_runtime" in self._ids:
-            return f"{TRAIN_AVG}/{closing['name']}"
-        # PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val".
-        line = self._folder.removeprefix(tag.replace("/", "_") + "_")
-        if line == self._folder:
-            return tag
-        if (split := split_of_word(line)) and not split_of_key(tag)[0]:
-            return f"{split}/{tag}"
-        return f"{tag}/{line}" if split_of_key(f"{tag}/{line}")[0] else tag
 
     def _media(self, event: Event, value: SummaryValue, payload: ProtoField, offset: int) -> list[Item]:
         if value.kind == "scalar":
@@ -145,10 +135,12 @@ class EventParser:
         pointer = Pointer(
             value.kind, split or self._plan.split, name, event.step, time, None, start, size, tag=value.tag
         )
-        if (
-            value.kind == "text"
-            and name in _SETTINGS_TAGS
-            and (found := try_object(b"".join(strings_of(value))))
-        ):
-            return [pointer, settings.facts_of(found)]
+        if value.kind == "text" and _SETTINGS_TAG.fullmatch(name):
+            return [pointer, *self._add_settings(text_source.load(b"".join(strings_of(value))))]
         return [pointer]
+
+    def _add_settings(self, found: Fields | None) -> list[Item]:
+        if not found:
+            return []
+        self._settings |= found
+        return [settings.facts_of(self._settings)]

@@ -1,19 +1,31 @@
-"""Tells the tags that count the run's steps from those that count something else, such as epochs."""
+"""Tells the tags that count the run's steps from those that count epochs, samples or seconds."""
 
 import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.items import Facts
-from tuimon.model.arrays import Floats, Ints
+from tuimon.formats.items import Facts, RereadError
+from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.schema import TRAIN
 
 _NEARBY = 256  # points, among which to look for the step that the run is at
+_YOUNG = 64  # points, within which a tag may yet turn out to count a smaller unit and so run ahead
+_RECENT = 8192  # points, against which it is held
+_AHEAD = 1.05
 
 
 class StepUnits:
-    """Which of one file's tags set the pace of the run, and the step that they have reached."""
+    """Which of one file's tags set the pace of the run, and the step that they have reached.
 
-    def __init__(self, dialect: Dialect, own_keys: set[str]) -> None:
+    A tag that runs ahead shows it only once others have followed. If its points have gone out by then,
+    it is noted in `keys_ahead` and the file is read again.
+    """
+
+    def __init__(self, dialect: Dialect, own_keys: set[str], keys_ahead: set[str]) -> None:
+        self._keys_ahead = keys_ahead
+        self._counts = np.empty(0, np.intp)  # of each tag's points
+        self._may_lead = np.empty(0, np.bool_)  # by tag: it may be the one that the others are held against
+        self._recent: tuple[Ints, Floats] = np.empty(0, np.intp), np.empty(0)
         self._dialect = dialect
         self._own_keys = own_keys
         self._sets_pace = np.empty(0, np.bool_)  # by tag: its steps are the run's
@@ -22,13 +34,20 @@ class StepUnits:
     def judge(
         self, keys: list[str], tags: Ints, steps: Floats, by_tag: list[tuple[int, Ints]]
     ) -> list[Facts]:
-        """Add to `own_keys` each new tag whose first steps are far behind the others'."""
+        """Add to `own_keys` each new tag whose first steps are far behind or ahead of the others'."""
         facts = []
         known = len(self._sets_pace)
         if len(keys) > known:
             self._sets_pace = np.append(self._sets_pace, [self._may_set_pace(key) for key in keys[known:]])
+            self._may_lead = np.append(self._may_lead, [self._is_trained(key) for key in keys[known:]])
+            self._counts = np.append(self._counts, np.zeros(len(keys) - known, np.intp))
+        self._note_tags_ahead(keys, tags, steps, known)
+        for tag, _ in by_tag:
+            if keys[tag] in self._keys_ahead:
+                self._own_keys.add(keys[tag])
+                self._sets_pace[tag] = False
         for tag, at in by_tag:  # they are numbered in the order in which they first came
-            if tag < known:
+            if tag < known or keys[tag] in self._keys_ahead:
                 continue
             lead = self._newest_pace(tags[: at[0]], steps[: at[0]])
             if _far_behind(steps[at[0]], lead) or self._falls_behind(tags, steps, at):
@@ -38,6 +57,23 @@ class StepUnits:
                 facts.append(Facts(total_steps=0, steps_are_epochs=True, counts_from_zero=True))
         self._lead = self._newest_pace(tags, steps)
         return facts
+
+    def _note_tags_ahead(self, keys: list[str], tags: Ints, steps: Floats, known: int) -> None:
+        counts = np.bincount(tags, minlength=len(keys))
+        is_young = (counts > 0) & (self._counts < _YOUNG) & self._sets_pace
+        self._counts += counts
+        if not is_young.any():
+            tags, steps = tags[-_RECENT:], steps[-_RECENT:]
+        tags, steps = np.append(self._recent[0], tags), np.append(self._recent[1], steps)
+        self._recent = tags[-_RECENT:], steps[-_RECENT:]
+        if is_young.any():
+            ahead = [tag for tag in _tags_ahead(tags, steps, self._may_lead) if is_young[tag]]
+            self._keys_ahead.update(keys[tag] for tag in ahead)
+            if any(tag < known for tag in ahead):
+                raise RereadError
+
+    def _is_trained(self, key: str) -> bool:
+        return self._may_set_pace(key) and self._dialect.meaning(key)[0] in (None, TRAIN)
 
     def _may_set_pace(self, key: str) -> bool:
         return not self._dialect.meaning(key)[2].own_steps and canonical(key) not in self._dialect.hidden
@@ -55,6 +91,25 @@ class StepUnits:
             return False
         sides = slice(max(at[1] - _NEARBY, 0), at[1]), slice(at[1], at[1] + _NEARBY)
         return all(_far_behind(steps[at[1]], self._paced(tags, steps, side).max(initial=0)) for side in sides)
+
+
+def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> list[int]:
+    """The tags with a step that the usual tag has not come near, although it was logged before and after."""
+    counts = np.bincount(tags, minlength=len(may_lead)) * may_lead
+    if counts.max(initial=0) < 2:
+        return []
+    # The usual tag is one of the frequent ones, in the unit that most of their points count.
+    top_steps = np.zeros(len(counts))
+    np.maximum.at(top_steps, tags, steps)
+    frequent = np.flatnonzero(2 * counts >= counts.max())
+    frequent = frequent[top_steps[frequent].argsort(kind="stable")]
+    points = counts[frequent].cumsum()
+    usual = frequent[points.searchsorted(points[-1] / 2)]
+    at = np.flatnonzero(tags == usual)
+    ceiling = _AHEAD * top_steps[usual] + np.diff(steps[at]).max(initial=0) + 2
+    between = slice(at[0], at[-1])
+    ahead: list[int] = np.unique(tags[between][steps[between] > ceiling]).tolist()
+    return ahead
 
 
 def _far_behind(step: float, other: float | None) -> bool:

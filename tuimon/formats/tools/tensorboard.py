@@ -1,7 +1,7 @@
 """TensorBoard's event files, as PyTorch, tensorboardX and Keras write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -11,8 +11,9 @@ from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
 from tuimon.formats.dialects.naming import split_of_folder, split_of_word, words
 from tuimon.formats.items import Format
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label, numbers_in
-from tuimon.formats.tools import lightning
+from tuimon.formats.tools import lightning, transformers
 from tuimon.schema import TRAIN, VAL
+from tuimon.splits import split_of_key
 
 _DIALECT = Dialect(
     step=("global_step", "iter", "iteration"),  # an event has its own step, so these are only hidden
@@ -24,6 +25,7 @@ _DIALECT = Dialect(
     hidden=("hp_metric",),
     rules=(
         *lightning.RULES,
+        KeyRule(r".+ vs (samples|tokens)", own_steps=True),  # Megatron's twins of its other tags
         KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL),  # YOLO's
         EVALUATION,
     ),
@@ -46,9 +48,20 @@ def _recognise(head: Head) -> Format | None:
 
     split = split_of_folder(head.path.parent, has_test_folder=True)
     dialect = replace(_DIALECT, rules=(*_KERAS_RULES, *_DIALECT.rules)) if split else _DIALECT
-    return Format(
-        TOOL.name, "records", partial(EventParser, Plan(dialect, split or TRAIN), head.path.parent.name)
-    )
+    key_of_tag = partial(_key_of_tag, head.path.parent.name)
+    # The set outlives a parser, so that the next one knows what made it read the file again.
+    parser = partial(EventParser, Plan(dialect, split or TRAIN), key_of_tag, set())
+    return Format(TOOL.name, "records", parser)
+
+
+def _key_of_tag(folder: str, tag: str, tags: Collection[str]) -> str:
+    """PyTorch's add_scalars("Loss", {"val": x}) writes the tag "Loss" into the folder "Loss_val"."""
+    line = folder.removeprefix(tag.replace("/", "_") + "_")
+    if line == folder:
+        return transformers.key_of_tag(tag, tags)
+    if (split := split_of_word(line)) and not split_of_key(tag)[0]:
+        return f"{split}/{tag}"
+    return f"{tag}/{line}" if split_of_key(f"{tag}/{line}")[0] else tag
 
 
 def _side_files(names: Sequence[str]) -> dict[str, str]:
