@@ -60,6 +60,11 @@ def test_short_and_averaged_spellings_name_their_splits():
     assert sorted(found.points) == ["train/avg_val", "train/loss", "val/loss"]
 
 
+def test_two_letters_name_a_split_only_for_a_loss_or_an_accuracy():
+    found = read("log.jsonl", lines({"epoch": 1, "loss_tr": 1, "va_acc": 2, "bleu_te": 3}))
+    assert sorted(found.points) == ["train/bleu_te", "train/loss", "val/acc"]
+
+
 def test_a_total_that_grows_with_each_row_is_a_counter(tmp_path):
     rows = [{"total_steps": 200 * n, "reward": n} for n in range(1, 5)]
     run = load_one(write(tmp_path, {"log.jsonl": lines(*rows)}))

@@ -69,11 +69,11 @@ def test_a_cooldown_adds_nothing_outside_timm(tmp_path):
     assert load_one(write(tmp_path, files)).total_steps == 100
 
 
-@pytest.mark.parametrize(("hours", "totals"), [("null", (100, None)), ("0.5", (None, 1800))])
+@pytest.mark.parametrize(("hours", "totals"), [("null", (100, None)), ("0.5", (None, 1740))])
 def test_ultralytics_time_takes_the_place_of_its_epochs(hours, totals, tmp_path):
     files = {"results.csv": "epoch,time,lr/pg0\n1,60,0.1\n", "args.yaml": f"epochs: 100\ntime: {hours}\n"}
     run = load_one(write(tmp_path, files))
-    assert (run.total_steps, run.total_seconds) == totals
+    assert (run.total_steps, run.remaining_seconds) == totals
 
 
 SETTINGS = {"seed": 3, "env": "Pong", "total_timesteps": 50000}

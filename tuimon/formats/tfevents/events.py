@@ -51,7 +51,8 @@ class EventDecoder:
 
     def decode(self, payload: ProtoField, expected: SummaryKind | None = None) -> Event:
         """`expected` is the kind of a tensor that names no plugin."""
-        time, step, values, hparams = math.nan, 0, [], {}
+        time, step, values = math.nan, 0, []
+        hparams: dict[str, object] = {}
         for number, field in payload.fields():
             if number == 1:
                 time = field.real
