@@ -55,3 +55,9 @@ def test_a_second_row_of_one_step_does_not_start_the_clock_again():
 def test_a_date_with_no_zone_is_marked_so(cell, lacks_zone):
     facts = read("log.jsonl", lines({"step": 1, "loss": 1, "timestamp": cell})).facts
     assert (facts.relative_clock, facts.clock_lacks_zone) == (False, lacks_zone)
+
+
+def test_dates_that_a_spreadsheet_has_turned_into_days_are_named_and_are_no_clock():
+    found = read("log.csv", "step,loss,timestamp\n1,2,45979.1324\n2,1,45979.1331\n")
+    assert (found.facts.relative_clock, len(found["train/loss"])) == (None, 2)
+    assert "spreadsheet's number of days for timestamp" in found.reason

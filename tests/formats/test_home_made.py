@@ -182,3 +182,19 @@ def test_a_list_whose_length_changes_is_not_charted(lengths):
 def test_a_list_of_checkpoints_is_no_log(name, more, is_log):
     rows = lines(*({"step": step, "path": f"weights/{step}.pt", **more} for step in (5, 10, 15)))
     assert bool(detect(f"/runs/{name}", rows.encode())) == is_log
+
+
+def test_answers_that_read_as_numbers_are_no_metrics():
+    row = {"step": 1, "completions": ["15", "7.5"], "rewards": [1, "NaN"]}
+    assert list(read("log.jsonl", lines(row)).points) == ["train/rewards/0", "train/rewards/1"]
+
+
+@pytest.mark.parametrize("steps", [(4413, 4414, 4402, 4413), (4407.5, 4413, 4414, 4415)])
+def test_a_table_of_results_is_no_log_for_having_a_number_of_steps(steps):
+    rows = "".join(f"{asset},{count},0.5\n" for asset, count in zip("ABCD", steps, strict=True))
+    assert detect("/runs/results.csv", f"asset,steps,avg_reward\n{rows}".encode()) is None
+
+
+def test_an_elapsed_time_that_is_no_clock_is_charted():
+    rows = "".join(f"{500 * row},1,{took}\n" for row, took in enumerate([0.42, 0.06, 0.05, 0.06, 0.05]))
+    assert len(read("log.csv", f"step,loss,elapsed_time\n{rows}")["train/elapsed_time"]) == 5

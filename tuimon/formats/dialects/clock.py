@@ -17,6 +17,7 @@ from tuimon.model.arrays import Floats, Mask
 
 ClockKind = Literal["date", "elapsed", "step_time"]
 RESTART_SHARE = 0.75  # an elapsed time that falls below this share of the last one has started again
+_RECENT_DAYS = 40_000, 55_000  # 2009 to 2050
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 _AS_IN_FILE_NAMES = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)[_T -](\d\d)-?(\d\d)-?(\d\d)")
@@ -109,9 +110,20 @@ class Clock:
         return fill_forward(column, sums[0])
 
 
+def are_day_numbers(times: Floats) -> bool:
+    """Whether these look like dates that a spreadsheet has turned into days since 1900."""
+    times = times[~np.isnan(times)]
+    return bool(
+        len(times) and _RECENT_DAYS[0] < times[0] < _RECENT_DAYS[1] and np.ptp(times) < len(times) / 4
+    )
+
+
 def unread_date(dialect: Dialect, rows: Rows) -> str | None:
     """Why a log with dates has no clock. In 01/05/2024, nothing tells the day from the month."""
     for key, (at, texts) in rows.texts.items():
         if canonical(key) in dialect.time and ":" in texts[0] and math.isnan(duration(texts[0])):
             return f"line {rows.lines[at[0]]} has {texts[0][:40]!r} for {key}, which is no ISO 8601 date"
+    for key in rows.keys:
+        if canonical(key) in dialect.time and are_day_numbers(seconds(rows, key)):
+            return f"line {rows.lines[0]} has a spreadsheet's number of days for {key}, and no ISO 8601 date"
     return None

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats.dialects.clock import RESTART_SHARE, Clock, ClockKind, date, lacks_zone, seconds
+from tuimon.formats.dialects.clock import (
+    RESTART_SHARE,
+    Clock,
+    ClockKind,
+    are_day_numbers,
+    date,
+    lacks_zone,
+    seconds,
+)
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.parsing.limits import EARLIEST_DATE
 from tuimon.formats.parsing.rows import Rows
@@ -40,6 +48,7 @@ class ClockSearch:
 
     def __init__(self, dialect: Dialect) -> None:
         self.undecided = False  # more rows may settle it
+        self.durations: set[str] = set()  # the keys whose times stay level, and so are worth a chart
         self._dialect = dialect
         self._early: dict[str, dict[int, float]] = {}  # by key and line
 
@@ -60,7 +69,10 @@ class ClockSearch:
             key, unit = known[name]
             times = self._early_times(rows, key)
             kind: ClockKind | None = None
+            if name in stamps and are_day_numbers(times):
+                continue
             if _stays_level(times, steps_are_epochs=steps_are_epochs):
+                self.durations.add(key)
                 # Between steps that lie apart, it may be the time of one step or of them all.
                 is_of_one_step = steps_are_epochs or _has_every_step(step)
                 kind = "step_time" if is_of_one_step and name not in _RISING else None

@@ -84,6 +84,9 @@ class KeyRoles:
         totals = (*dialect.total_steps, *dialect.epochs, *dialect.steps_per_epoch, *dialect.remaining)
         stamps = tuple(key for key in dialect.time if key != "time")
         bookkeeping = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
+        bookkeeping = tuple(
+            name for name in bookkeeping if self._keys.get(name) not in self._search.durations
+        )
         in_use = [
             self.step,
             self.epoch,
@@ -138,8 +141,7 @@ class KeyRoles:
             return key
         if dialect.rewrite or len(dialect.step) == 1:
             return self.key(dialect.step) or dialect.step[0]
-        # Beside an epoch, `steps` and its like more often say how many the epoch had.
-        spare = [key for key in dialect.spare_step if not (self.epoch and _may_be_amount(key))]
+        spare = [name for name in dialect.spare_step if not self._is_amount(rows, name)]
         step, most = None, 0
         for names in (dialect.step, tuple(spare), dialect.epoch):
             key, count = self._in_most_rows(rows, names)
@@ -147,13 +149,19 @@ class KeyRoles:
                 step, most = key, count
         return step
 
+    def _is_amount(self, rows: Rows, name: str) -> bool:
+        """Beside an epoch, or where it does not count up, `steps` and its like say how many a row had."""
+        column = rows.numbers(self._keys[name]) if name in self._keys else None
+        if column is None or not name.endswith("s") or name in ("num_updates", SO_FAR):
+            return False
+        counts = column[~np.isnan(column)]
+        changes = np.diff(counts)
+        counts_up = (counts == counts.round()).all() and 4 * (changes < 0).sum() <= (changes > 0).sum()
+        return bool(self.epoch) or not counts_up
+
     def _in_most_rows(self, rows: Rows, names: Keys) -> tuple[str | None, int]:
         """The first of these keys that is not far rarer than another, and how many rows have it."""
         keys = [self._keys[name] for name in names if name in self._keys]
         counts = {key: int(rows.has(key).sum()) for key in keys if rows.numbers(key) is not None}
         most = max(counts.values(), default=0)
         return next(((key, count) for key, count in counts.items() if 2 * count > most), (None, 0))
-
-
-def _may_be_amount(key: str) -> bool:
-    return key.endswith("s") and key not in ("num_updates", SO_FAR)

@@ -48,7 +48,7 @@ def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None, stem: str 
     )
     steps = rows.numbers(roles.step) if roles.step else None
     if steps is None:
-        is_curve = sure and len(rows) > 1 and not (of_examples or has_text)
+        is_curve = sure and len(rows) > 1 and not (of_examples or has_text or "summary" in words(stem))
         return None if is_curve else NO_STEP
     changes = np.diff(steps[~np.isnan(steps)])
     stands_still = len(changes) >= 20 and not changes.any()

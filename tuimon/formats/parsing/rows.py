@@ -16,6 +16,7 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH, MAX_STEP
 from tuimon.formats.parsing.quantities import quantity
 from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.schema import NONFINITE_SPELLINGS
 
 Fields = dict[str, Any]
 _NUMBER_TYPES = frozenset({float, int, bool})
@@ -181,8 +182,13 @@ def _inner_cells(cell: object) -> dict[Any, Any]:
         # wandb marks media and tables so. Their sizes and counts are no metrics.
         return {} if "_type" in cell else cell
     if isinstance(cell, list) and len(cell) <= MAX_LIST_LENGTH:
-        return {place: item for place, item in enumerate(cell) if values.number(item) is not None}
+        return {place: item for place, item in enumerate(cell) if _is_listed_number(item)}
     return {}
+
+
+def _is_listed_number(item: object) -> bool:
+    """Strings in a list are texts, such as a model's answers, even where they read as numbers."""
+    return type(item) in _NUMBER_TYPES or item in NONFINITE_SPELLINGS
 
 
 def places_by_id(ids: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:

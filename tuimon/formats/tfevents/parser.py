@@ -31,7 +31,10 @@ KeyOfTag = Callable[[str, Collection[str]], str]  # from a tag and all the tags 
 class EventParser:
     """A growing event file."""
 
-    def __init__(self, plan: Plan, key_of_tag: KeyOfTag, keys_ahead: set[str]) -> None:
+    def __init__(
+        self, plan: Plan, key_of_tag: KeyOfTag, keys_ahead: set[str], *, reads_hparams: bool
+    ) -> None:
+        self._reads_hparams = reads_hparams
         self._key_of_tag = key_of_tag
         self._plan = plan
         self._faults = Faults()
@@ -110,7 +113,7 @@ class EventParser:
         scalars = [(value.tag, scalar_of(value)) for value in event.values if value.kind == "scalar"]
         for value in event.values:
             items += self._media(event, value, payload, offset)
-        items += self._add_settings(event.hparams)
+        items += self._add_settings(event.hparams) if self._reads_hparams else []
         points = []
         for tag, scalar in scalars:
             if scalar is not None:

@@ -49,8 +49,11 @@ def _recognise(head: Head) -> Format | None:
     split = split_of_folder(head.path.parent, has_test_folder=True)
     dialect = replace(_DIALECT, rules=(*_KERAS_RULES, *_DIALECT.rules)) if split else _DIALECT
     key_of_tag = partial(_key_of_tag, head.path.parent.name)
+    has_yaml = head.path.parent.name.startswith("version_")  # Lightning's, which has the settings unflattened
     # The set outlives a parser, so that the next one knows what made it read the file again.
-    parser = partial(EventParser, Plan(dialect, split or TRAIN), key_of_tag, set())
+    parser = partial(
+        EventParser, Plan(dialect, split or TRAIN), key_of_tag, set(), reads_hparams=not has_yaml
+    )
     return Format(TOOL.name, "records", parser)
 
 
