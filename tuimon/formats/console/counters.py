@@ -1,0 +1,157 @@
+"""Finds a line's progress bar, epoch and step."""
+
+import re
+from typing import NamedTuple
+
+from tuimon.formats.console import amounts
+from tuimon.formats.console.amounts import DURATION, WHOLE
+from tuimon.formats.console.prefixes import blank
+from tuimon.formats.console.shapes import (
+    BATCH,
+    BATCHES,
+    ELAPSED,
+    EPOCH,
+    FOLD,
+    REMAINING,
+    STEP,
+    TOTAL_OF,
+    Amount,
+    Key,
+    Kind,
+)
+
+GAP = "\0"  # stands where a counter stood: it ends a name, but does not part one from its value
+_SCALED = r"[0-9]+(?:\.[0-9]+)?[kM]?"
+_RATE = r"(?:[0-9.]+[kM]?|\?)[ ]?(?:\w*/s|s/\w+)"
+_DRAWN_BAR = re.compile(
+    rf"""(?:\d+%\ ?)?(?:(?<=%)\|[^|]*\||[━─╸╺]{{5,}}(?:\ +\d+%)?)\ *(?P<n>{_SCALED})/(?:(?P<total>{_SCALED})|[-?]+)
+    (?:\ +{_RATE})?(?:\ +\[?(?P<elapsed>{DURATION})(?:(?:<|\ •\ )(?:(?P<left>{DURATION})|[-:?]+))?)?(?:,?\ +{_RATE})?""",
+    re.VERBOSE,
+)
+_OPEN_BAR = re.compile(
+    rf"(?<![\w/])(?P<n>\d+)(?:[a-z]+|/\?) \[(?P<elapsed>{DURATION})(?:<[\d:?]+)?, +{_RATE}"
+)
+_LEADING_BAR = re.compile(
+    rf"""^\s*(?P<n>\d+)/(?:(?P<total>\d+)|Unknown)(?:\ \[[=>.]+\]|\ ━+|(?=\ -\ \d+s))
+    (?:\ -\ ETA:\ {DURATION}|(?:\ -)?\ \d+s(?:\ -)?(?:\ \d+\w+/\w+)?)?""",
+    re.VERBOSE,
+)
+_BAR_END = re.compile(rf"(?:<[\d:?]+|\[[\d:]+), +{_RATE}(?:[^\[\]]|\[[^\[\]]*\])*\](?=\s*\S)")
+
+_COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|\.0(?![0-9])|[kK]\b)?)(?![\w%]|\.[0-9])"
+_OUT_OF = rf"(?:\]?\s*(?:/|of|out of)\s*\[?(?P<total>{WHOLE}[kK]?)(?![\w]|\.[0-9]))?"
+_PERCENT = r"(?:\s*\(\s*[0-9.]+%\))?"
+_NOT_AFTER = "".join(
+    rf"(?<!\b{word}[ -])"
+    for word in ("per", "best", "max", "num", "total", "this", "warmup", "start", "last", "every", "next")
+)
+
+
+def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
+    """A counter under one of these words, as in "at step 5", "Iter(train) [5/90]" or "'step': 5"."""
+    return re.compile(
+        rf"""(?:\b(?:at|after|for|in|on|of)\ +|@\ ?)?(?P<open>\()?(?<![A-Za-z0-9_/]){_NOT_AFTER}
+        (?:(?P<kept>train(?:ing|er)?|valid|val|eval|test)[_/]|(?:cur|current|time)[_/])?(?:{words})
+        (?:\((?P<mode>[a-z]+)\))?["']?[\s:=\#]*(?:-(?=\d))?["'\[(]?\s*{count}{_OUT_OF}{_PERCENT}(?(open)\)?)["'\]]?""",
+        re.VERBOSE | re.IGNORECASE,
+    )
+
+
+_EPOCH = _named(
+    r"epoch|epochs(?=\W*\d+\s*/)|ep|epo|[ée]po(?:ca|que|che)|эпоха",
+    rf"(?P<n>{WHOLE}(?:\.[0-9]+)?(?:e-[0-9]+)?)(?![0-9A-Za-z%]|\.[0-9])",
+)
+# The likeliest to run on through the epochs come first.
+_NAMED_COUNTERS = (
+    (_named(r"global[_ ]?(?:steps?|iter)|num_updates|g_?step|(?:total[_ ]?)(?:num\ )?timesteps"), STEP),
+    (_named(r"step|steps(?=\W*\d+\s*/)"), STEP),
+    (_named(r"iter(?:ation)?|itr|it|iter_num|iter(?:ation)?s(?=\W*\d+\s*/)"), STEP),
+    (_named(r"(?:mini[-_ ]?)?batch(?:[_ ]?(?:idx|id|num|no))?|batches(?=\W*\d+\s*/)"), BATCH),
+)
+_FOLD = _named("fold|trial")
+_TWO_BRACKETS = re.compile(
+    r"(?<![\w\]])(?:\[\s*(?P<n>\d+)(?:\s*/\s*(?P<total>\d+))?\s*\]|(?<=[a-z]: )(?P<bare>\d+) )"
+    r"\s*(?=\[\s*\d+\s*/)"
+)
+_EPOCH_AND_BATCH = re.compile(r"^\W*?\[\s*(?P<epoch>\d+),\s*(?P<n>\d+)(?:/\s*(?P<total>\d+))?\]")
+_FRACTION = rf"(?P<n>{WHOLE})\s*/\s*(?P<total>{WHOLE})(?![\w/]|\.\d){_PERCENT}"
+_BRACKETED = re.compile(rf"[\[(]\s*{_FRACTION}\s*[\])]")
+_AFTER_COUNTER = re.compile(rf"(?:^|{GAP})[\s:|,\[(]*(?:{_FRACTION}|(?<=\[)\s*(?P<alone>\d+)\])")
+_AT_THE_END = re.compile(rf"\s{_FRACTION}\s*$")
+_LEADING = re.compile(r"^\s*(?:\[\s*(?P<n>\d+)\](?!:)|(?P<bare>\d+):\t)")
+_FIRST_VALUE = re.compile(r"\d\.\d")
+
+
+class Counters(NamedTuple):
+    """A line's counters, and what is left of it."""
+
+    kind: Kind
+    roles: dict[Key, Amount]
+    rest: str
+
+
+def end_of_bar(line: str) -> int | None:
+    """Where a bar ends, if other text was printed straight after it."""
+    match = _BAR_END.search(line)
+    return match.end() if match else None
+
+
+def read_bar(line: str) -> Counters:
+    for form, kind in ((_LEADING_BAR, Kind.MEAN_BAR), (_DRAWN_BAR, Kind.BAR), (_OPEN_BAR, Kind.BAR)):
+        if match := form.search(line):
+            roles = _count_and_total(match, BATCH)
+            for group, key in (("elapsed", ELAPSED), ("left", REMAINING)):
+                if text := match.groupdict().get(group):
+                    roles[key] = amounts.duration(text, match.start(group))
+            return Counters(kind, roles, blank(line, *match.span(), "|"))
+    return Counters(Kind.PAIRS, {}, line)
+
+
+def read_counters(bar: Counters) -> Counters:
+    """Adds the counters that stand outside the bar."""
+    roles, line = dict(bar.roles), bar.rest
+    for form, key in ((_FOLD, FOLD), (_EPOCH, EPOCH), *_NAMED_COUNTERS):
+        if match := form.search(line):
+            free = BATCH if key == STEP and STEP in roles else key
+            if free not in roles:
+                roles.update(_count_and_total(match, free))
+            line = _without(match)
+    if EPOCH not in roles and (match := _TWO_BRACKETS.search(line) or _EPOCH_AND_BATCH.match(line)):
+        if match.re is _EPOCH_AND_BATCH:
+            roles.update({EPOCH: amounts.of_group(match, "epoch"), **_count_and_total(match, BATCH)})
+        else:
+            roles.update(_count_and_total(match, EPOCH))
+        line = _without(match)
+    if not roles.keys() & {EPOCH, STEP, BATCH} and (match := _LEADING.match(line)):
+        roles.update(_count_and_total(match, STEP))
+        line = _without(match)
+    if BATCHES not in roles and (match := _unnamed_batch(line)):
+        if match["n"] or (EPOCH in roles and BATCH not in roles):
+            roles.update(_count_and_total(match, BATCH))
+        line = _without(match)
+    return Counters(bar.kind, dict(sorted(roles.items(), key=lambda role: role[1][0].at)), line)
+
+
+def _unnamed_batch(line: str) -> re.Match[str] | None:
+    """After a value, "(98/100)" more likely counts the right answers."""
+    value = _FIRST_VALUE.search(line)
+    end = value.start() if value else len(line)
+    found = _BRACKETED.search(line, 0, end) or _AFTER_COUNTER.search(line, 0, end)
+    return found or (_AT_THE_END.search(line) if re.search(r"\[[=>.]{9,}\]", line) else None)
+
+
+def _count_and_total(match: re.Match[str], key: Key) -> dict[Key, Amount]:
+    groups = match.groupdict()
+    count = next(name for name in ("n", "bare", "alone") if groups.get(name))
+    roles = {key: amounts.of_group(match, count)}
+    if groups.get("total") and key in TOTAL_OF:
+        roles[TOTAL_OF[key]] = amounts.of_group(match, "total")
+    return roles
+
+
+def _without(match: re.Match[str]) -> str:
+    """The line with a counter blanked, but for the split that "Epoch(val)" or "val_step" names."""
+    groups = match.groupdict()
+    word = groups.get("mode") or groups.get("kept") or ""
+    left = (GAP + word).ljust(len(match[0]), GAP)
+    return match.string[: match.start()] + left + match.string[match.end() :]

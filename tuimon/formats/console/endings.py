@@ -1,0 +1,222 @@
+"""How a job ended, by the text that it printed last. `finished` needs a line that says so."""
+
+import re
+from typing import NamedTuple
+
+from tuimon.formats.console.prefixes import clean
+from tuimon.model.ending import Ending
+from tuimon.model.state import State
+
+CLOSING = re.compile(
+    r"""\b(?:training|train|fine-?tuning|optimization)\ (?:(?:is|has|was|has\ been|process|successfully)\ )*
+        (?:complete[d]?|finished|done|ended|over)\b
+    | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b(?!\ (?:data|set|step|batch|sample))
+    | \bstopped:\ `max_(?:epochs|steps)=|['"]train_runtime['"]:|\bepochs\ completed\ in\b
+    | \btotal\ training\ time\b|\btraining\ time:?\ (?:\d+\ days?,\ )?\d+:\d\d:\d\d\s*$|\bafter\ training\ is\ done
+    | (?P<early>\bearly[ -]?stop(?:ping|ped)?(?:[.!]*\s*$|,\ best|\ (?:triggered|at|after\ epoch)\b)
+        |\bstopp(?:ing|ed)\ (?:training\ )?early\b)""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+# A quick test, which every sign below passes.
+_MAY_END = re.compile(
+    rb"error|traceback|\*\*\*|kill|term_|timeout|fault|memory|dumped|interrupt|return code|can't open"
+    rb"|complet|finish|done|end|over|stop|runtime|training time"
+)
+_OF_A_PART = re.compile(
+    r"(?i)\b(?:epoch|fold|round|stage|phase|task|client|trial|tokenizer|seed)\b|\b(?:not|if|when|until|will)\b|print\("
+)
+_PROGRESS = re.compile(
+    r"""(?:loss|acc|reward|ppl|auc|rmse)[\w@/'"-]{0,30}[\s:=|]{1,20}["']?(?:-?\d+\.\d|nan\b)
+    | \b(?:step|iter|iteration|epoch)\b[\s:=\[]{1,9}\d+.{0,80}?\d\.\d""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BAR_COUNT = re.compile(r"\| *(\d+/\d+) \[")
+_STRAGGLERS = 3  # lines of progress that other ranks may print after one has failed
+_TRACEBACK = "Traceback (most recent call last)"
+_RANK = re.compile(r"(?:\[(?:rank|default)\d+\]: ?|\(\w[\w.]* pid=\d+[^)]*\) |^ *\d+: |\[1,\d+\]<std\w+>:)+")
+_HARMLESS = re.compile(
+    r"Exception ignored|Logging error|Exception in thread|Error in atexit|WARN|[Ww]arning\b.*:\s*$|[Rr]etry"
+    r"|\bW\d{4} \d\d:"
+)
+_CHAINED = re.compile(r"During handling of the above|The above exception was the direct")
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::.*|(?<=[a-z])\s*)$")
+# What a rank or a launcher raises because another process has failed.
+_SECOND_HAND = re.compile(
+    r"ChildFailedError|CalledProcessError|ProcessExitedException|SignalException|DistBackendError|DistNetworkError"
+    r"|NCCL (?:error|communicator)|Connection (?:reset|closed) by peer|BrokenPipeError|EOFError|[Tt]imed out"
+)
+_OUT_OF_MEMORY = re.compile(
+    r"(?i)out of memory|OutOfMemory|\bMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|_ALLOC_FAILED"
+)
+_MOST_TRACEBACK_LINES = 400
+_LONGEST_ERROR = 500
+
+
+class _Sign(NamedTuple):
+    """A line by which the system, a launcher or a library tells of the end."""
+
+    form: re.Pattern[str]
+    state: State
+    reason: str
+
+
+def _signs(*signs: tuple[str, State, str]) -> list[_Sign]:
+    return [_Sign(re.compile(form), state, reason) for form, state, reason in signs]
+
+
+# These are the cause of whatever else is printed with them.
+_FROM_OUTSIDE = _signs(
+    (r"\*\*\* .* DUE TO TIME LIMIT|PBS: job killed: walltime|^TERM_RUNLIMIT", State.STOPPED, "time limit"),
+    (r"\*\*\* .* DUE TO PREEMPTION", State.STOPPED, "pre-empted"),
+    (r"\*\*\* .* DUE TO JOB REQUEUE", State.STOPPED, "requeued"),
+    (r"\*\*\* .* DUE TO NODE FAILURE|srun: error: Node failure", State.FAILED, "node failure"),
+    (
+        r"Detected \d+ oom[-_]kill|srun: error: .*Out Of Memory|Exceeded job memory",
+        State.FAILED,
+        "out of memory",
+    ),
+)
+_CANCELLED = _signs((r"\*\*\* (?:JOB|STEP) .* CANCELLED AT", State.STOPPED, "cancelled"))
+_FROM_INSIDE = _signs(
+    (r"Watchdog caught collective operation timeout", State.FAILED, "NCCL time-out"),
+    (r"(?:^|\] ?|line \d+: +\d+ )Killed(?:\s*$|\s\s)", State.FAILED, "killed"),
+    (r"(?:^|\d |error: )Segmentation fault|Signal 11 \(SIGSEGV\)", State.FAILED, "segmentation fault"),
+    (r"^(?:[\w.]+Error: )?CUDA out of memory\. Tried", State.FAILED, "out of memory"),
+    (
+        r"(?:Aborted|Bus error|Illegal instruction) +\(core dumped\)|^Fatal Python error",
+        State.FAILED,
+        "crashed",
+    ),
+    (r"Detected KeyboardInterrupt|^(?:\^C)*KeyboardInterrupt\s*$", State.STOPPED, "interrupted"),
+)
+_EXIT_STATUS = _signs(
+    (r"srun: error: .*Exited with exit code|exits with return code = -?[1-9]", State.FAILED, ""),
+    (r"^(?:Syntax|Indentation)Error: |python[\d.]*: can't open file|^[\w-]+\.py: error: ", State.FAILED, ""),
+)
+
+
+def ending_of(tail: bytes) -> Ending | None:
+    """The ending in the last part of a job's output. There is none if training went on after it."""
+    if not _MAY_END.search(tail.lower()):
+        return None
+    lines = tail.splitlines(keepends=True)
+    progress = _progress(lines)
+    near, last = (progress[-1], progress[0]) if progress else (0, 0)
+    return ending_after(b"".join(lines[:last]), b"".join(lines[near:last]), b"".join(lines[last:]))
+
+
+def ending_after(training: bytes, last_steps: bytes, rest: bytes) -> Ending | None:
+    """The ending in `rest`, which begins with the last step. `last_steps` is the end of `training`."""
+    if not _MAY_END.search(rest.lower()):
+        return None
+    lines = _clean_lines(rest)
+    if _failure(lines):
+        # Other ranks may print a step or two after the first has failed.
+        return _failure(_clean_lines(last_steps) + lines)
+    for line in lines:
+        said = CLOSING.search(line)
+        # What was said before, with more training after it, only ends an epoch or a fold.
+        if said and (said["early"] or not _is_of_a_part(said)) and said[0].strip().encode() not in training:
+            return Ending(State.FINISHED, "early stopping" if said["early"] else "")
+    return None
+
+
+def _clean_lines(text: bytes) -> list[str]:
+    return [clean(line.decode(errors="replace")) for line in text.splitlines()]
+
+
+def _progress(lines: list[bytes]) -> list[int]:
+    """The last few lines that show training going on, newest first. A bar drawn again is no progress."""
+    found: list[int] = []
+    newer_count = None
+    for number in reversed(range(len(lines))):
+        line = clean(lines[number][: _LONGEST_ERROR * 4].decode(errors="replace"))
+        bar = _BAR_COUNT.search(line)
+        if bar and bar[1] == newer_count:
+            found.pop()
+        elif not (bar or _PROGRESS.search(line)) or CLOSING.search(line) or "Error" in line:
+            continue
+        elif len(found) >= _STRAGGLERS:
+            break
+        newer_count = bar and bar[1]
+        found.append(number)
+    return found
+
+
+def _is_of_a_part(said: re.Match[str]) -> bool:
+    return "train_runtime" not in said[0] and bool(_OF_A_PART.search(said.string))
+
+
+def _failure(lines: list[str]) -> Ending | None:
+    raised = _tracebacks(lines)
+    first_hand = next((ending for ending in raised if not _SECOND_HAND.search(ending.error or "")), None)
+    outside = _first_sign(lines, _FROM_OUTSIDE)
+    if outside and not (
+        first_hand and outside.reason == "time limit" and first_hand.reason == "out of memory"
+    ):
+        return outside
+    # A launcher cancels the other tasks when one fails, so a cancellation is a cause only by itself.
+    inside = _first_sign(lines, _FROM_INSIDE) or _first_sign(lines, _CANCELLED)
+    return first_hand or inside or next(iter(raised), None) or _first_sign(lines, _EXIT_STATUS)
+
+
+def _first_sign(lines: list[str], signs: list[_Sign]) -> Ending | None:
+    for sign in signs:
+        if line := next(filter(sign.form.search, lines), None):
+            return Ending(sign.state, sign.reason, _RANK.sub("", line).strip()[:_LONGEST_ERROR])
+    return None
+
+
+def _tracebacks(lines: list[str]) -> list[Ending]:
+    """Those that can end a job, in the order in which they began."""
+    found: list[Ending] = []
+    taken: set[int] = set()
+    for start, line in enumerate(lines):
+        if _TRACEBACK in line and start not in taken:
+            text, error, numbers = _traceback(lines, start)
+            taken.update(numbers)
+            lead = [*lines[max(start - 1, 0) : start], line.partition(_TRACEBACK)[0]]
+            if error and not any(map(_HARMLESS.search, lead)):
+                found.append(_raised(error, text))
+    return found
+
+
+def _traceback(lines: list[str], start: int) -> tuple[str, str, list[int]]:
+    """One rank's traceback with those chained to it, its last exception, and the lines that it takes up."""
+    lead = lines[start].partition(_TRACEBACK)[0]
+    rank = next(reversed(_RANK.findall(lead)), "").rstrip()
+    text, numbers, error, length = [f"{_TRACEBACK}:"], [start], "", 0
+    in_frames = True
+    for number in range(start + 1, len(lines)):
+        if rank not in lines[number]:
+            continue
+        line = lines[number].partition(rank)[2].removeprefix(" ") if rank else lines[number]
+        if len(text) > _MOST_TRACEBACK_LINES:
+            del text[_MOST_TRACEBACK_LINES // 2]
+        if _CHAINED.search(line) or (_TRACEBACK in line and (in_frames or _leads_on(text))):
+            in_frames = True
+        elif in_frames and _is_exception(line):
+            in_frames, error, length = False, line.strip(), len(text) + 1
+        elif not in_frames and line.strip() and (_TRACEBACK in line or len(text) > length + 2):
+            break
+        text.append(line)
+        numbers.append(number)
+    return "\n".join(text[:length]), error, numbers
+
+
+def _leads_on(text: list[str]) -> bool:
+    """Whether the exception just read wraps one from a worker, whose traceback comes next."""
+    return bool(re.search(r"Caught \w+ in|terminated with the following|RayTaskError", "".join(text[-3:])))
+
+
+def _is_exception(line: str) -> bool:
+    name = line.partition(":")[0].strip().rpartition(".")[2]
+    is_class = re.search(r"Error|Exception|Interrupt|Exit|^[A-Z][a-z]+[A-Z]|^error$|^Empty$|^timeout$", name)
+    return bool(_EXCEPTION.match(line) and is_class)
+
+
+def _raised(error: str, traceback: str) -> Ending:
+    error = error[:_LONGEST_ERROR]
+    if error.startswith("KeyboardInterrupt") or error.endswith("got signal: 2"):
+        return Ending(State.STOPPED, "interrupted", error, traceback)
+    return Ending(State.FAILED, "out of memory" if _OUT_OF_MEMORY.search(error) else "", error, traceback)

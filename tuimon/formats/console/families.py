@@ -1,0 +1,167 @@
+"""Gathers the shapes that one print statement makes, and tells those with metrics from junk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tuimon.formats.console.blocks import read_boxes, read_tables
+from tuimon.formats.console.shapes import (
+    BATCH,
+    COUNT,
+    COUNTS,
+    EPOCH,
+    RANK,
+    STEP,
+    STEPS,
+    Key,
+    Kind,
+    Lines,
+    changes,
+    merge,
+    share,
+)
+from tuimon.formats.console.vocabulary import names_loss, names_measure, names_time
+from tuimon.schema import TEST, TRAIN, VAL
+
+COUNTERS = (STEP, BATCH, EPOCH)
+_FEWEST_TO_RECUR = 3
+_FEWEST_UNKNOWN = 5  # lines, where no name is a known loss or score
+_MOSTLY = 0.8
+_PROBE_ROWS = 2000
+
+
+def gather(found: Sequence[Lines]) -> list[Lines]:
+    """Families, by first appearance. Optional values and trailing remarks make no new family."""
+    plain = [lines for lines in found if lines.shape.kind in (Kind.PAIRS, Kind.BAR, Kind.MEAN_BAR)]
+    repeated = _after_recaps(found, plain)
+    alike: dict[object, list[Lines]] = {}
+    for lines in (*plain, *read_tables(found), *read_boxes(found)):
+        kept = lines.take(~np.isin(lines.position, repeated)) if repeated else lines
+        if len(kept):
+            alike.setdefault(_identity(kept), []).append(kept)
+    families = [_with_count_as_step(_of_one_rank(merge(parts))) for parts in alike.values()]
+    return sorted(families, key=lambda family: family.position[0])
+
+
+def _after_recaps(found: Sequence[Lines], plain: Sequence[Lines]) -> list[int]:
+    """The positions of the lines in which a booster prints its best step again."""
+    recaps = [at for lines in found if lines.shape.kind == Kind.RECAP for at in lines.position.tolist()]
+    if not recaps or not plain:
+        return []
+    positions = np.sort(np.concatenate([lines.position for lines in plain]))
+    following = positions.searchsorted(recaps)
+    repeated: list[int] = positions[following[following < len(positions)]].tolist()
+    return repeated
+
+
+def _identity(lines: Lines) -> object:
+    shape = lines.shape
+    counters = tuple(key for key in (*COUNTERS, COUNT) if key in lines.columns)
+    if shape.kind != Kind.PAIRS:  # a bar is first drawn with no values
+        return shape.kind, shape.label, shape.split, EPOCH in counters
+    known = measures(lines)
+    of_training = [key for key in known if key.split in ("", TRAIN)]
+    losses = [key for key in of_training if names_loss(key.name)]
+    return shape.label, shape.split, counters, tuple((losses or of_training or known or lines.metrics)[:1])
+
+
+def measures(lines: Lines) -> list[Key]:
+    return [key for key in lines.metrics if names_measure(key.name)]
+
+
+def split_of(lines: Lines, key: Key) -> str:
+    return key.split or lines.shape.split
+
+
+def is_evaluation(lines: Lines) -> bool:
+    return all(split_of(lines, key) in (VAL, TEST) for key in measures(lines) or lines.metrics)
+
+
+def has_counter(lines: Lines) -> bool:
+    return any(key in lines.columns for key in COUNTERS)
+
+
+def _of_one_rank(lines: Lines) -> Lines:
+    """The lowest rank whose measure moves. In a pipeline, all but the last print a constant."""
+    ranks = lines.columns.get(RANK)
+    if ranks is None or not (ranks != ranks[0]).any():
+        return lines
+    ranks = np.nan_to_num(ranks, nan=-1)
+    known, counts = np.unique(ranks, return_counts=True)
+    known = known[2 * counts >= counts.max()]
+    for key in measures(lines)[:1]:
+        column = lines.columns[key]
+        moving = (rank for rank in known if changes(column[ranks == rank])[1:].any())
+        positive = (rank for rank in known if column[ranks == rank][0] > 0)
+        return lines.take(ranks == next(moving, next(positive, known[0])))
+    return lines.take(ranks == known[0])
+
+
+def _with_count_as_step(lines: Lines) -> Lines:
+    """A whole number that rises from line to line is the step, whatever the word for it."""
+    count = lines.columns.get(COUNT)
+    if count is None:
+        return lines
+    rest = lines.without(COUNT, COUNTS)
+    if STEP in lines.columns or BATCH in lines.columns or np.isnan(count).any():
+        return rest
+    moves = np.diff(count[:_PROBE_ROWS])
+    if share(moves[moves != 0] > 0) < _MOSTLY * 0.75 or share(moves != 0) < 1 / 8:
+        return rest
+    totals = {STEPS: lines.columns[COUNTS]} if COUNTS in lines.columns else {}
+    return rest.with_columns({STEP: count, **totals})
+
+
+def without_repeats(lines: Lines) -> Lines:
+    """Two logging handlers print each line twice, and so do ranks that share their figures."""
+    has_step = STEP in lines.columns or BATCH in lines.columns
+    figures = (has_step and measures(lines)) or lines.metrics
+    keys = [key for key in (*COUNTERS, *figures) if key in lines.columns]
+    new = np.zeros(len(lines), np.bool_)
+    for key in keys:
+        new |= changes(lines.columns[key])
+        if new.all():
+            return lines
+    # With no step, a value may well come twice; only a habit of it shows a second handler.
+    return lines.take(new) if has_step or share(new) <= 0.55 else lines
+
+
+def objection(lines: Lines) -> str | None:
+    """Why a family is taken to hold no metrics."""
+    known = measures(lines)
+    figures = known or [key for key in lines.metrics if not names_time(key.name)]
+    if not figures:
+        return "it has no values but times" if lines.metrics else "it has no values"
+    moving = [key for key in figures if changes(lines.columns[key][:_PROBE_ROWS])[1:].any()]
+    counts = any(changes(lines.columns[key])[1:].any() for key in COUNTERS if key in lines.columns)
+    if known:
+        is_fixed = len(lines) > 1 and not moving and not counts
+        is_whole = not has_counter(lines) and not any((lines.columns[key] % 1 > 0).any() for key in known)
+        return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
+    if STEP not in lines.columns and EPOCH not in lines.columns:
+        return "it has no step or epoch, and no name of a loss or a score"
+    if len(lines) < _FEWEST_UNKNOWN or not counts:
+        return "it has no name of a loss or a score, and does not recur as the step rises"
+    if not any((lines.columns[key][:_PROBE_ROWS] % 1 > 0).any() for key in moving):
+        return "it has no name of a loss or a score, and no fraction that changes"
+    return None
+
+
+def can_lead(lines: Lines) -> bool:
+    """Whether a family alone is proof of training. Settings and results also look like `loss: 0.5`."""
+    if has_counter(lines):
+        return True
+    return len(lines) >= _FEWEST_TO_RECUR or (len(lines) > 1 and any(map(_is_loss, lines.metrics)))
+
+
+def _is_loss(key: Key) -> bool:
+    return names_loss(key.name)
+
+
+def has_loss(lines: Lines) -> bool:
+    return any(map(_is_loss, lines.metrics))
+
+
+def as_split(lines: Lines, split: str) -> Lines:
+    return replace(lines, shape=lines.shape._replace(split=split))

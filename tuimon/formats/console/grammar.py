@@ -1,0 +1,175 @@
+"""The grammar of one printed line. It knows nothing of the lines round it."""
+
+import re
+
+from tuimon.formats.console import amounts, counters
+from tuimon.formats.console.amounts import DURATION, NUMBER, WHOLE
+from tuimon.formats.console.counters import Counters
+from tuimon.formats.console.endings import CLOSING
+from tuimon.formats.console.pairs import read_pairs
+from tuimon.formats.console.prefixes import Prefix, blank, read_prefix
+from tuimon.formats.console.shapes import (
+    BATCH,
+    COUNT,
+    EPOCH,
+    EPOCHS,
+    FOLD,
+    STEP,
+    STEPS,
+    SUMMARY_MARK,
+    Amount,
+    Key,
+    Kind,
+    Shape,
+    Statement,
+)
+from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
+from tuimon.schema import TEST, VAL
+
+LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
+
+_RULE = re.compile(r"\s*[-+=]{12,}\s*")
+_BOXED = re.compile(rf"\s*\|\s*(?P<name>[^|]*[^|\s])\s*\|\s*(?P<number>{NUMBER})?\s*\|\s*")
+_CELL = re.compile(rf"(?P<part>\d+)/(?P<whole>\d+)|(?P<number>{NUMBER})[GM%*]?|(?P<duration>{DURATION})")
+_TOKEN = re.compile(r"[^\s|│┃]+")
+_TITLE = re.compile(r"[^\s|│┃]+(?: [^\s|│┃]+)*")
+_FEWEST_COLUMNS = 3
+_RECAP = re.compile(r"(?i)best iteration(?: is)?:\s*$")
+_SETTINGS = re.compile(r"""[=:] ?(?:True|False|None|true|false|null|'[^'\d][^']*'[,)}]|"[^"\d][^"]*"[,)}])""")
+_MOST_SETTINGS = 3  # values that are no numbers, in a line of metrics
+_CODE = re.compile(
+    r"""^\s*(?:File "|(?:def|if|for|return|assert|export|self)\b[ .(])|print\(|\w+Warning: |^\s*\++ """
+)
+_REMARK = re.compile(
+    r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"
+)
+_SETTING = rf"""(?<![\w-])(?:--)?(?:%s)["']?(?:\s*[:=]\s*|\ \.{{2,}}\ |\ +)["']?(?P<n>{WHOLE})(?:\.0)?(?![\w/]|\.\d)"""
+_STATED_TOTALS = [
+    (key, re.compile(form, re.IGNORECASE))
+    for key, form in (
+        (
+            STEPS,
+            _SETTING
+            % (
+                r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
+                r"|train(?:ing)?[_.-](?:iters|steps)|n_iters?|(?:total )?number of (?:training )?(?:iterations|steps)"
+            ),
+        ),
+        (
+            STEPS,
+            rf"(?:train\w* for|(?=[\d,]+ total)) ?(?<![\d,])(?P<n>{WHOLE}) (?:total )?(?:steps|iterations)",
+        ),
+        (
+            EPOCHS,
+            _SETTING
+            % r"(?:(?:max|total|num|n|scheduled|number of)[_ -]?)?(?:train[_-])?epochs|(?:max|num|n)_epoch",
+        ),
+        (EPOCHS, r"train\w* for (?P<n>\d+) epochs"),
+    )
+]
+_MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
+_FIRST_VALUE = re.compile(r"[\w/]*[\s:=]+-?\d")
+_LABEL_WORDS = 8
+_LEVELS = frozenset({"info", "debug"})
+
+
+def read_line(line: str) -> list[Statement]:
+    """What a clean line says. It may say several things, as when a message follows a bar with no line end."""
+    if len(line) > LONGEST_LINE:
+        return _stated_totals(line)
+    if end := counters.end_of_bar(line):
+        return _read_part(line[:end]) + _read_part(blank(line, 0, end))
+    return _read_part(line)
+
+
+def _read_part(line: str) -> list[Statement]:
+    prefix = read_prefix(line)
+    if _RULE.fullmatch(line) or _RULE.fullmatch(prefix.message):
+        return [Statement(Shape(Kind.RULE))]
+    if boxed := _BOXED.fullmatch(line):
+        return [_boxed(boxed)]
+    if _RECAP.search(line):
+        return [Statement(Shape(Kind.RECAP))]
+    if _CODE.search(prefix.message) or len(_SETTINGS.findall(line)) > _MOST_SETTINGS:
+        return _stated_totals(line)
+    bar = counters.read_bar(prefix.message)
+    found = _table_line(bar, prefix) or _pairs(counters.read_counters(bar), prefix)
+    if CLOSING.search(line):
+        return [*found, Statement(Shape(Kind.CLOSING))]
+    return found if any(_has_measure(part.shape) for part in found) else found + _stated_totals(line)
+
+
+def _has_measure(shape: Shape) -> bool:
+    return any(key.is_metric and names_measure(key.name) for key in shape.keys)
+
+
+def _statement(kind: Kind, values: dict[Key, Amount], label: str = "", split: str = "") -> Statement:
+    return Statement(Shape(kind, tuple(values), label, split), tuple(values.values()))
+
+
+def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
+    pairs = read_pairs(found.rest)
+    heading = found.rest if pairs.heading is None else pairs.heading
+    if _REMARK.search(found.rest[: pairs.names[0][1]] if pairs.names else heading):
+        return []
+    values = {**prefix.roles, **pairs.values, **found.roles}
+    shape = Shape(found.kind, tuple(values), _label(prefix, heading), split_in(heading))
+    is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
+    if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
+        return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
+    return [Statement(Shape(Kind.EVALUATING))] if shape.split in (VAL, TEST) else []
+
+
+def _label(prefix: Prefix, heading: str) -> str:
+    """The last words before the first value. A star marks the summary of an evaluation."""
+    opening = _FIRST_VALUE.split(heading, maxsplit=1)[0]
+    words = [word for word in dict.fromkeys(words_of(f"{prefix.logger} {opening}")) if word not in _LEVELS]
+    return " ".join([*words[-_LABEL_WORDS:], *re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)])
+
+
+def _boxed(match: re.Match[str]) -> Statement:
+    if match["number"] is None:
+        return Statement(Shape(Kind.GROUP, label=match["name"]))
+    values = {Key(match["name"]): amounts.of_group(match, "number")}
+    return _statement(Kind.BOXED, values)._replace(names=(match.span("name"),))
+
+
+def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
+    """A header or a row of cells, either of which may be a bar's description."""
+    text = bar.rest.partition("||")[0].rstrip(": ") if bar.roles else bar.rest
+    tokens = list(_TOKEN.finditer(text))
+    if len(tokens) < _FEWEST_COLUMNS:
+        return []
+    cells = [_CELL.fullmatch(text, *token.span()) for token in tokens]
+    if all(cells[1:]):
+        values = {**prefix.roles, **bar.roles}
+        for place, cell in enumerate(cells):
+            values.update(_cell_values(place, cell) if cell else {})
+        return [_statement(Kind.CELLS, values, "" if cells[0] else tokens[0][0])]
+    titles = _TITLE.findall(text)
+    titles = titles if len(titles) >= _FEWEST_COLUMNS else [token[0] for token in tokens]
+    is_prose = re.search(r"[:=,] |=|\d\.\d+\s", re.sub(r"@\S+", "", text)) or not FILLERS.isdisjoint(titles)
+    if any(cells) or is_prose or not any(map(names_measure, titles)):
+        return []
+    return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))]
+
+
+def _cell_values(place: int, cell: re.Match[str]) -> dict[Key, Amount]:
+    """A cell is named for its place until a header names it. In "3/50", the 50 goes by `is_mean`."""
+    key = Key(str(place))
+    if cell["part"]:
+        return {
+            key: amounts.of_group(cell, "part"),
+            key._replace(is_mean=True): amounts.of_group(cell, "whole"),
+        }
+    return {
+        key: amounts.of_group(cell, "number") if cell["number"] else amounts.duration(cell[0], cell.start())
+    }
+
+
+def _stated_totals(line: str) -> list[Statement]:
+    values: dict[Key, Amount] = {}
+    for key, form in _STATED_TOTALS if _MAY_STATE_TOTAL.search(line) else ():
+        if match := form.search(line):
+            values.setdefault(key, amounts.of_group(match, "n"))
+    return [_statement(Kind.SETTING, values)] if values else []

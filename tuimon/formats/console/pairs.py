@@ -1,0 +1,164 @@
+"""Finds the names and values in a line, once its prefix and counters are out of the way."""
+
+import re
+from dataclasses import dataclass, field
+
+from tuimon.formats.console import amounts, vocabulary
+from tuimon.formats.console.amounts import DURATION, NUMBER, WHOLE
+from tuimon.formats.console.counters import GAP
+from tuimon.formats.console.shapes import COUNT, COUNTS, REMAINING, Amount, Key
+from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
+from tuimon.formats.dialects.naming import canonical
+from tuimon.schema import TRAIN, VAL
+
+_VALUE = re.compile(
+    rf"""(?<![\w.@/+-])(?:
+      (?P<duration>{DURATION})(?![\w.])
+    | (?P<part>{WHOLE})(?:\.0)?\ ?/\ ?(?P<whole>{WHOLE})(?![\w/]|\.\d)(?:\ *\(\ *(?P<percent>{NUMBER})\ ?%\))?
+    | (?P<number>{NUMBER})(?:\ ?%|[kKMGT]i?[Bb]?\b|[a-z]*/[a-z]+)?(?![\w@]|\.\d|-[A-Za-z]|\)[:=])
+    )(?:\ *\(\ *(?P<mean>{NUMBER})[%s]?\ *\)|\ *(?:±|\+/?-)\ *{NUMBER})?""",
+    re.VERBOSE,
+)
+_SEPARATOR = re.compile(
+    rf"""["']?(?:[\s{GAP}]*(?P<sign>[:=：]+|-+>|\bis\b:?|\bwas\b)\s*|\ +(?:-\ )?|\t|(?=[\[(]))
+    (?:["'\[(]|(?:tensor|array|np\.float\d+|tf\.Tensor)\(\[*)?\ *$""",
+    re.VERBOSE,
+)
+_LONGEST_SEPARATOR = 60
+_BEFORE_NAME = re.compile(
+    rf""".*(?:[|,;，\t\[\]{{}}:=："*>!{GAP}]|\s-+\s|\s\s|\.\s|\.\.|--|(?<!\w)')""", re.DOTALL
+)
+_QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
+_NUMBERED = frozenset({"top", "class", "task", "layer", "level", "stage", "head", "@"})
+_RECORD = frozenset({"best", "max", "maximum", "highest", "lowest", "min", "minimum", "previous", "prev"})
+_BOOKKEEPING = frozenset({"v_num", "update", "pid", "seed", "total_flos", "percent", "progress", "line"})
+_MOST_WORDS = 5
+
+
+@dataclass
+class Pairs:
+    """The values of one line by their keys, as far as it has been read."""
+
+    values: dict[Key, Amount] = field(default_factory=dict)
+    names: list[tuple[int, int]] = field(default_factory=list)
+    heading: str | None = None  # the text before the first metric's name
+    _split: str = ""  # that the words so far have named
+    _subject: str = "metric"  # for "loss: train 0.5, val 0.6"
+    _group: str = ""  # "tot" in "tot[loss=0.5]"
+
+    def add(self, before: str, name: str, value: re.Match[str], *, has_sign: bool) -> None:
+        self._split = split_in(before) or self._split
+        self._group = next(reversed(re.findall(r"(\w+)['\": ]*[\[{]", before)), self._group)
+        if vocabulary.names_time_left(name) and (value["duration"] or "." not in value[0]):
+            self.values.setdefault(REMAINING, _amount(value, name))
+        elif self._is_count(name, value):
+            self.values[COUNT] = amounts.of_group(value, "part" if value["part"] else "number")
+            if value["whole"]:
+                self.values[COUNTS] = amounts.of_group(value, "whole")
+        elif (not value["part"] or value["percent"]) and (has_sign or _is_plain_pair(name, value)):
+            self._add_metric(before, name, value)
+
+    def _is_count(self, name: str, value: re.Match[str]) -> bool:
+        is_whole = value["part"] or (value["number"] and re.fullmatch(WHOLE, value[0]))
+        if (
+            not is_whole
+            or COUNT in self.values
+            or names_measure(name)
+            or vocabulary.names_time(name)
+            or "lr" in words_of(name)
+        ):
+            return False
+        return self.heading is None or canonical(name) in vocabulary.DIALECT.spare_step
+
+    def _add_metric(self, before: str, printed: str, value: re.Match[str]) -> None:
+        if self.heading is None:
+            self.heading = value.string[: value.start()].rpartition(printed)[0]
+        split, name = vocabulary.split_and_name(_shortened(printed))
+        split = split or (split_in(printed) if " " in printed else "")
+        if split and " " in printed:  # "val loss 0.5, acc 0.9", but not "val_loss=0.5, acc=0.9"
+            self._split = split
+        if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
+            self._subject = subjects[-1]
+        name = name or self._subject
+        words = words_of(name)
+        is_record = "best" in words or (names_measure(name) and not _RECORD.isdisjoint(words[:1]))
+        if is_record or canonical(printed) in _BOOKKEEPING:
+            return
+        key = Key(name, split or (self._split if names_measure(name) else ""))
+        if key in self.values and self._group:
+            key = key._replace(name=f"{self._group}/{name}")
+        if key not in self.values:
+            self.values[key] = _amount(value, name)
+            start = value.string.rfind(printed, 0, value.start())
+            self.names.append((start, start + len(printed)))
+            if value["mean"]:
+                self.values[key._replace(is_mean=True)] = amounts.of_group(value, "mean")
+
+
+def read_pairs(line: str) -> Pairs:
+    pairs, start = Pairs(), 0
+    if match := _QUALIFIED.search(line):  # "(AP) @[ IoU=0.50 | area=all ] = 0.4"
+        name = " ".join([match["name"], *re.sub(r"\s", "", match["terms"]).split("|")])
+        return Pairs({Key(name, VAL): amounts.of_group(match, "number")}, [match.span("terms")], "")
+    for value in _VALUE.finditer(line):
+        gap = line[start : value.start()]
+        separator = _SEPARATOR.search(gap, max(len(gap) - _LONGEST_SEPARATOR, 0))
+        before, name = _part_name(gap[: separator.start()]) if separator else (gap, "")
+        last_word = name.rpartition(" ")[2].lower()
+        if separator and not separator["sign"] and last_word in FILLERS | _NUMBERED:
+            if "." not in value[0]:
+                continue  # the number is part of a name: "top 5 accuracy", "on the 10000 test images"
+        elif separator and name:
+            pairs.add(before, name, value, has_sign=bool(separator["sign"]))
+        start = value.end()
+    pairs.values = _with_v_for_validation(pairs.values)
+    return pairs
+
+
+def _part_name(text: str) -> tuple[str, str]:
+    """What comes before the name at the end of a text, and that name."""
+    match = _BEFORE_NAME.match(text)
+    name = text[match.end() if match else 0 :]
+    if name.count("(") > name.count(")"):
+        name = name.rpartition("(")[2]
+    name = re.sub(r"^[\W_]+", "", name).rstrip()
+    return text[: len(text.rstrip()) - len(name)], name if words_of(name) else ""
+
+
+def _shortened(name: str) -> str:
+    """Of a sentence, its measure, or else its last words."""
+    words = name.split()
+    if len(words) <= _MOST_WORDS and words[0].lower() not in FILLERS:
+        return name
+    return next((word for word in words if names_measure(word)), " ".join(words[-_MOST_WORDS:]))
+
+
+def _is_plain_pair(name: str, value: re.Match[str]) -> bool:
+    """With only a space between them, a whole number after any word is as likely prose."""
+    words = name.split()
+    if len(words) > _MOST_WORDS or not FILLERS.isdisjoint(words[1:]):
+        return names_measure(words[-1])
+    return names_measure(name) or len(words) == 1 or not value[0].isdigit()
+
+
+def _amount(value: re.Match[str], name: str) -> Amount:
+    if text := value["duration"]:
+        if ":" in text or not names_measure(name):
+            return amounts.duration(text, value.start())
+        return tuple(term._replace(weight=1.0) for term in amounts.duration(text, value.start())[-1:])
+    return amounts.of_group(value, next(group for group in ("percent", "part", "number") if value[group]))
+
+
+def _with_v_for_validation(values: dict[Key, Amount]) -> dict[Key, Amount]:
+    """`v_loss` beside `loss` or `t_loss`. Beside a policy's loss it is the value function's."""
+    names = {key.name for key in values}
+    if any(word in ("pi", "pg", "policy", "actor", "entropy") for name in names for word in words_of(name)):
+        return values
+    renamed = {}
+    for name in names:
+        rest = name[1:].lstrip("_")
+        if name[0] == "v" and rest and (twins := names & {rest, f"t{name[1:]}"}):
+            renamed.update({name: Key(rest, VAL), twins.pop(): Key(rest, TRAIN)})
+    if len(renamed) > 2:  # then it is a habit
+        renamed.update({name: Key(name[2:], VAL) for name in names if name.startswith("v_")})
+    return {key if key.is_mean else renamed.get(key.name, key): amount for key, amount in values.items()}

@@ -1,0 +1,207 @@
+"""The parser of printed output.
+
+What a line means hangs on the lines after it. So all lines so far are read afresh whenever more have come,
+which makes the result the same wherever the input was cut. Only what is new is given to the store.
+"""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tuimon.formats.console.curves import PrintedRun, Reading, read_curves
+from tuimon.formats.console.endings import ending_after, ending_of
+from tuimon.formats.console.pattern import PatternScanner
+from tuimon.formats.console.scanner import Scanner
+from tuimon.formats.console.vocabulary import names_measure
+from tuimon.formats.items import Batch, Facts, Item, Retraction, Section
+from tuimon.model.arrays import Floats
+from tuimon.model.ending import Ending
+from tuimon.model.state import State
+
+_BLOCK_BYTES = 512 * 1024  # its arrays fit the processor's cache
+_LONGEST_LINE_BYTES = 1 << 20
+_TAIL_BYTES = 2 << 20  # in which the ending is looked for
+_SMALL_BYTES = 64 * 1024  # a piece this small is a live file's
+_GROWTH = 8  # while a big file loads, it is read afresh each time that it has grown by this factor
+_PATIENCE_BYTES = 8 << 20  # text with no points so far in, and no sign of a job, is not scanned further
+_MOST_EXPLAINED = 40
+_FEWEST_POINTS = 3
+_JOB = re.compile(
+    rb"slurmstepd|srun: |torch[./]distributed|ProcessGroupNCCL|CUDA out of memory|Running training"
+    rb"|site-packages/(?:torch|tensorflow|keras|jax|transformers|(?:pytorch_)?lightning)/[^\n]*\", line"
+)
+_JOB_WITHIN = 1 << 20
+
+
+@dataclass
+class _Told:
+    """What the store has been told of one run."""
+
+    facts: Facts = field(default_factory=Facts)
+    batches: dict[tuple[str, ...], Batch] = field(default_factory=dict)  # by split and names
+    ending: Ending | None = None
+
+
+class ConsoleParser:
+    """A growing file of printed output: its lines by shape, its last bytes, and what has been told of it."""
+
+    def __init__(self, pattern: str | None = None, *, is_job: bool = False) -> None:
+        self._scanner = Scanner() if pattern is None else PatternScanner(pattern)
+        self._is_job = is_job
+        self._size = self._size_when_read = 0
+        self._open_line = b""
+        self._is_too_long = False  # the line under way is being passed over
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+        self._reading = Reading()
+        self._told: list[_Told] = []
+        self._has_given_up = False
+
+    @property
+    def unfinished(self) -> bool:
+        return False  # a bar's line is never finished, and that is no fault
+
+    def feed(self, data: bytes) -> list[Item]:
+        self._keep_tail(data)
+        items: list[Item] = []
+        for start in range(0, len(data), _BLOCK_BYTES):
+            piece = data[start : start + _BLOCK_BYTES]
+            if self._size < _PATIENCE_BYTES <= self._size + len(piece):
+                self._has_given_up = not (self._is_job or self._read_curves().runs)
+            if not self._has_given_up:
+                self._scan(piece)
+            self._size += len(piece)
+        if len(data) < _SMALL_BYTES or self._size >= _GROWTH * self._size_when_read:
+            items += self.finish()
+        return items
+
+    def finish(self) -> list[Item]:
+        if self._size == self._size_when_read:
+            return []
+        self._size_when_read = self._size
+        self._reading = self._read_curves()
+        tail = b"".join(self._tail)[-_TAIL_BYTES:]
+        runs = self._reading.runs
+        now = [_Told(run.facts, _by_names(run.batches), Ending(State.FINISHED)) for run in runs]
+        if runs:
+            now[-1].ending = self._ending(runs[-1], tail)
+        else:
+            # With no step taken, nothing shows that training has finished.
+            ending = ending_of(tail[-_JOB_WITHIN:])
+            is_job = self._is_job or (ending is not None and bool(_JOB.search(tail)))
+            has_failed = ending is not None and ending.state != State.FINISHED
+            now = [_Told(Facts(is_job=is_job or None), {}, ending if has_failed else None)]
+        told, self._told = self._told, now
+        return _news(told, now)
+
+    def explain(self) -> list[str]:
+        notes = sorted(self._reading.notes, key=lambda note: (note[1].startswith("not read"), -len(note[0])))
+        said = list(dict.fromkeys((lines.example, how) for lines, how in notes))
+        counts = {
+            key: sum(len(lines) for lines, how in notes if (lines.example, how) == key)
+            for key in said[:_MOST_EXPLAINED]
+        }
+        text = [
+            line
+            for (example, how), count in counts.items()
+            for line in (f"{count:,} like: {example}", f"  {how}")
+        ]
+        if len(said) > _MOST_EXPLAINED:
+            text.append(f"and {len(said) - _MOST_EXPLAINED:,} rarer shapes")
+        if self._has_given_up:
+            text.append(f"no metrics in the first {_PATIENCE_BYTES >> 20} MiB, so the rest was not searched")
+        return text or ["no line has a name with a value beside a step, an epoch, a loss or a score"]
+
+    def _keep_tail(self, data: bytes) -> None:
+        self._tail.append(data[-_TAIL_BYTES:])
+        self._tail_size += len(self._tail[-1])
+        while self._tail_size - len(self._tail[0]) >= _TAIL_BYTES:
+            self._tail_size -= len(self._tail.popleft())
+
+    def _scan(self, piece: bytes) -> None:
+        end = max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1
+        if end:
+            start = len(re.split(rb"[\r\n]", piece, maxsplit=1)[0]) if self._is_too_long else 0
+            self._scanner.scan(self._open_line + piece[start:end], self._size + start - len(self._open_line))
+            self._open_line, self._is_too_long = b"", False
+        if not self._is_too_long:
+            self._open_line += piece[end:]
+        if len(self._open_line) > _LONGEST_LINE_BYTES:
+            self._open_line, self._is_too_long = b"", True
+
+    def _read_curves(self) -> Reading:
+        if self._has_given_up:
+            return self._reading
+        found = self._scanner.lines(self._open_line, self._size - len(self._open_line))
+        with np.errstate(all="ignore"):  # a printed number may be anything
+            return read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
+
+    def _ending(self, run: PrintedRun, tail: bytes) -> Ending | None:
+        offset = self._size - len(tail)
+        began, near, last = (
+            max(int(position) - offset, 0)
+            for position in (run.stage.first_position, run.last_positions[0], run.last_positions[-1])
+        )
+        return ending_after(tail[began:last], tail[near:last], tail[last:])
+
+
+def _by_names(batches: list[Batch]) -> dict[tuple[str, ...], Batch]:
+    return {(batch.split, *batch.values): batch for batch in batches}
+
+
+def _news(told: list[_Told], now: list[_Told]) -> list[Item]:
+    """The items that bring the store from what it was told to what is known now."""
+    items: list[Item] = []
+    is_named_alike = (len(told) > 1) == (len(now) > 1) and len(told) <= len(now)
+    if told and not (is_named_alike and all(map(_only_adds, told, now))):
+        items, told = [Retraction()], []
+    for number, run in enumerate(now):
+        old = told[number] if number < len(told) else _Told()
+        news: list[Item] = [run.facts] if run.facts != old.facts else []
+        for names, batch in run.batches.items():
+            done = len(old.batches[names].step) if names in old.batches else 0
+            news += [_rest(batch, done)] if len(batch.step) > done else []
+        news += [run.ending or Ending(None)] if run.ending != old.ending else []
+        items += [Section(str(number + 1), str(number + 1)), *news] if news and len(now) > 1 else news
+    return items
+
+
+def _only_adds(old: _Told, new: _Told) -> bool:
+    """A fact or a point cannot be taken back by itself."""
+    if any(vars(new.facts)[name] is None for name, value in vars(old.facts).items() if value is not None):
+        return False
+    return all(
+        names in new.batches and _begins_with(new.batches[names], batch)
+        for names, batch in old.batches.items()
+    )
+
+
+def _columns(batch: Batch) -> list[Floats | None]:
+    return [batch.step, batch.time, batch.epoch, batch.position, *batch.values.values()]
+
+
+def _begins_with(batch: Batch, start: Batch) -> bool:
+    return all(
+        whole is part
+        if whole is None or part is None
+        else np.array_equal(whole[: len(part)], part, equal_nan=True)
+        for whole, part in zip(_columns(batch), _columns(start), strict=True)
+    )
+
+
+def _rest(batch: Batch, done: int) -> Batch:
+    time, epoch, position = (
+        None if c is None else c[done:] for c in (batch.time, batch.epoch, batch.position)
+    )
+    values = {name: column[done:] for name, column in batch.values.items()}
+    return replace(batch, step=batch.step[done:], values=values, time=time, epoch=epoch, position=position)
+
+
+def shows_training(head: bytes) -> bool:
+    """Whether the start of a file, whose name tells nothing, has a curve of a loss or a score."""
+    batches = (item for item in ConsoleParser().feed(head) if isinstance(item, Batch))
+    return any(
+        len(batch.step) >= _FEWEST_POINTS and any(map(names_measure, batch.values)) for batch in batches
+    )

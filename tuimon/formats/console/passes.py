@@ -1,0 +1,179 @@
+"""Lines that follow a pass through the data: which draws of a bar are points, and what a pass's result is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tuimon.formats.console.families import as_split, is_evaluation, measures, split_of
+from tuimon.formats.console.shapes import (
+    BATCH,
+    BATCHES,
+    ELAPSED,
+    EPOCH,
+    REMAINING,
+    STEP,
+    TOTAL_OF,
+    Key,
+    Kind,
+    Lines,
+    changes,
+    last_of_each,
+    share,
+)
+from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.schema import TEST, TRAIN_AVG, VAL
+
+_SETTLING = 0.25  # a running mean moves by less than this at a pass's end, against its start
+_FEWEST_TO_SETTLE = 8
+
+
+def pass_starts(lines: Lines, counter: Key = BATCH) -> Mask:
+    count = lines.columns[counter]
+    starts = np.append(True, count[1:] < count[:-1])
+    for key in (EPOCH, TOTAL_OF[counter]):
+        if key in lines.columns:
+            starts |= changes(np.floor(lines.columns[key]))
+    return starts
+
+
+def has_values(lines: Lines) -> Mask:
+    present = np.zeros(len(lines), np.bool_)
+    for key in measures(lines) or lines.metrics:
+        present |= ~np.isnan(lines.columns[key])
+    return present
+
+
+def part_evaluation(lines: Lines) -> list[Lines]:
+    """One statement may print both passes of an epoch. The one that is shorter and comes second evaluates."""
+    counter = next((key for key in (BATCH, STEP) if TOTAL_OF[key] in lines.columns), None)
+    if counter is None or lines.shape.split:
+        return [lines]
+    total = lines.columns[TOTAL_OF[counter]]
+    if not (total < total[0]).any():
+        return [lines]
+    starts = pass_starts(lines, counter)
+    is_short = total[starts] < total[0]
+    if EPOCH in lines.columns:
+        is_second = is_short & ~changes(lines.columns[EPOCH][starts])
+    else:
+        is_second = is_short & ~np.roll(is_short, 1)
+        is_second &= is_second.sum() == is_short.sum()
+    second = is_second[starts.cumsum() - 1]
+    if not second.any():
+        return [lines]
+    split = VAL if is_second.sum() > 1 or len(is_second) == 2 else TEST
+    return [lines.take(~second), as_split(lines.take(second), split)]
+
+
+def steps_of_bar(bar: Lines) -> Lines:
+    """One draw for each step. A bar is drawn when its count moves, and again when its values are set."""
+    valued = has_values(bar)
+    starts = pass_starts(bar)
+    moved = starts | changes(bar.columns[BATCH])
+    fresh = np.zeros(len(bar), np.bool_)
+    for key in bar.metrics:
+        if not _lingers(bar, key):
+            fresh |= changes(bar.columns[key])
+    fresh &= valued
+    visit = moved.cumsum() - 1  # the draws at one count
+    is_last = last_of_each(moved)
+    count = bar.columns[BATCH]
+    # A second draw at a count, with the same values, is a step whose values round to the same.
+    ends_pass = last_of_each(starts) | (count == bar.columns.get(BATCHES, np.nan))
+    steady = is_last & ~moved & valued & ~ends_pass & (np.bincount(visit, fresh) == 0)[visit]
+    kept = fresh | steady if share(~moved[fresh]) > 1 / 2 else fresh
+    # A quick loop sets values several times between two moves of the count.
+    nth = kept.cumsum() - (kept.cumsum() - kept)[moved][visit] - 1
+    room = np.append(np.diff(count[moved]), np.inf)[visit]
+    in_visit = np.bincount(visit, kept)[visit]
+    surplus = np.where(room > 0, in_visit - room, 0).clip(0)
+    kept &= nth >= surplus
+    count = np.fmin(count + nth - surplus, bar.columns.get(BATCHES, np.nan))
+    return (
+        bar.with_columns({BATCH: count})
+        .without(*(key for key in bar.metrics if _lingers(bar, key)))
+        .take(kept)
+    )
+
+
+def _lingers(bar: Lines, key: Key) -> bool:
+    """A bar of training goes on showing the results of the last evaluation or epoch."""
+    return split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch")
+
+
+def lingering_results(bar: Lines) -> list[Lines]:
+    """Those results, each once, as families with no counter."""
+    results = []
+    keys = [key for key in bar.metrics if _lingers(bar, key)]
+    for group in (
+        [key for key in keys if key.split in (VAL, TEST)],
+        [k for k in keys if k.split not in (VAL, TEST)],
+    ):
+        if not group:
+            continue
+        columns = {
+            Key(k.name.removesuffix("_epoch"), k.split if k.split in (VAL, TEST) else TRAIN_AVG): bar.columns[
+                k
+            ]
+            for k in group
+        }
+        shown = Lines(bar.shape._replace(kind=Kind.PAIRS), bar.example, bar.position, columns)
+        shown = shown.take(has_values(shown))
+        results.append(
+            shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
+        )
+    return results
+
+
+def epochs_of_bar(bar: Lines, *, ended_only: bool) -> Lines:
+    """The last draw of each pass, for a bar whose values are the means of the pass so far."""
+    bar = bar.take(has_values(bar))
+    ends = last_of_each(pass_starts(bar))
+    if ended_only and BATCHES in bar.columns:
+        whole = ends & ~(bar.columns[BATCH] < bar.columns[BATCHES])
+        ends = whole if whole.any() else ends
+    return bar.take(ends).without(BATCH, BATCHES, ELAPSED, REMAINING)
+
+
+def batch_counter(lines: Lines, training: Ints) -> Key | None:
+    """The counter by which a family follows evaluations batch by batch. `training` is where the rest are."""
+    if not is_evaluation(lines):
+        return None
+    if lines.shape.kind != Kind.PAIRS:
+        return BATCH
+    in_a_row = np.diff(training.searchsorted(lines.position)) == 0
+    for key in (BATCH, STEP):
+        if key in lines.columns:
+            count = lines.columns[key]
+            has_total = TOTAL_OF[key] in lines.columns
+            goes_on = share(in_a_row & (np.diff(count) > 0)) > 1 / 3
+            is_pass = len(training) > 0 and goes_on or (np.diff(count) < 0).sum() > 1 and goes_on
+            if is_pass or (has_total and key == BATCH and count.max() <= 1):
+                return key
+    return None
+
+
+def pass_results(lines: Lines, counter: Key) -> Lines:
+    """The mean on the last batch's line. A value of one batch is no result."""
+    lines = lines.take(has_values(lines))
+    starts = pass_starts(lines, counter)
+    ends = last_of_each(starts)
+    columns = {key: column for key, column in lines.columns.items() if key.name.startswith("@")}
+    for key in measures(lines):
+        mean = lines.columns.get(key._replace(is_mean=True))
+        if mean is not None or lines.shape.kind == Kind.MEAN_BAR or _settles(lines.columns[key], starts):
+            columns[key] = lines.columns[key] if mean is None else mean
+    if TOTAL_OF[counter] in lines.columns:
+        ends &= lines.columns[counter] + 1 >= lines.columns[TOTAL_OF[counter]]
+    results = replace(lines, columns=columns).take(ends)
+    return results.without(counter, TOTAL_OF[counter], ELAPSED, REMAINING)
+
+
+def _settles(values: Floats, starts: Mask) -> bool:
+    """Whether the first pass looks like a running mean."""
+    first = values[: np.append(np.flatnonzero(starts), len(starts))[1]]
+    moves = np.abs(np.diff(first[changes(first)]))
+    if len(moves) < _FEWEST_TO_SETTLE:
+        return False
+    quarter = len(moves) // 4
+    return bool(moves[-quarter:].mean() < _SETTLING * moves[:quarter].mean())

@@ -1,0 +1,208 @@
+"""Puts the lines that lead a log on one step axis, with the help of the epochs and bars printed round them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tuimon.formats.console.families import is_evaluation, measures
+from tuimon.formats.console.shapes import (
+    BATCH,
+    BATCHES,
+    ELAPSED,
+    EPOCH,
+    EPOCHS,
+    REMAINING,
+    STEP,
+    TOTAL_OF,
+    Key,
+    Kind,
+    Lines,
+    changes,
+    last_of_each,
+    share,
+)
+from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.schema import TEST, VAL
+
+_AGREEMENT = 0.7
+_MOST_SOURCES = 12  # of the families that might lend a counter, the largest so many are tried
+_PROBE_ROWS = 2000
+
+
+@dataclass
+class Axis:
+    """Where each row of a leading family stands."""
+
+    lines: Lines
+    step: Floats
+    counter: Key | None  # None: the rows are counted
+    epoch_length: Floats | None = None  # where the counter starts again each epoch
+    epoch_start: Floats | None = None  # and the steps before each row's epoch
+    draws: Lines | None = None  # the bar that lent its count, and goes on between the rows
+
+    @property
+    def by_epoch(self) -> bool:
+        return self.counter == EPOCH
+
+
+def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
+    """A family with no epoch of its own takes that of the lines which change as its passes do."""
+    if EPOCH in lines.columns:
+        return lines
+    counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
+    falls = None if counter is None else np.diff(lines.columns[counter]) < 0
+    best, best_fit = None, (0.0, False, False)
+    for source in _largest([other for other in others if EPOCH in other.columns and other is not lines]):
+        comes_first = source.position[0] < lines.position[0]
+        rows = source.latest(lines.position) + (not comes_first)
+        epoch = np.append(source.columns[EPOCH], source.columns[EPOCH][-1] + 1)[rows]
+        turns = np.diff(np.floor(epoch)) != 0
+        if falls is not None and falls.any():
+            agreement = min(share(falls[turns]), 2 * share(turns[falls]))
+        else:
+            agreement = 1.0 if turns.any() or comes_first else 0.0
+        fit = (round(agreement, 1), bool(comes_first), EPOCHS in source.columns)
+        if agreement >= _AGREEMENT and fit > best_fit:
+            totals = {EPOCHS: source.columns[EPOCHS].take(rows, mode="clip")} if fit[2] else {}
+            best, best_fit = {EPOCH: epoch, **totals}, fit
+    return lines.with_columns(best) if best else lines
+
+
+def _largest(families: list[Lines]) -> list[Lines]:
+    return sorted(families, key=len, reverse=True)[:_MOST_SOURCES]
+
+
+def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
+    draws = None
+    if _own_counter(lines) is None and not _has_an_epoch_a_row(with_epochs(lines, others)):
+        lines, draws = _with_lent_counter(lines, others)
+    lines = with_epochs(lines, others)
+    counter = _own_counter(lines)
+    if counter is None:
+        epoch = lines.columns.get(EPOCH)
+        if epoch is not None and (_has_an_epoch_a_row(lines) or share(changes(epoch)) > _AGREEMENT):
+            return Axis(lines, epoch, EPOCH)
+        return Axis(lines, np.arange(1.0, len(lines) + 1), None)
+    if EPOCH not in lines.columns:
+        lines = _with_counted_epochs(lines, counter)
+    if _starts_again(lines, counter):
+        return _unrolled(lines, counter)
+    return Axis(lines, lines.columns[counter], counter, draws=draws)
+
+
+def _has_an_epoch_a_row(lines: Lines) -> bool:
+    epoch = lines.columns.get(EPOCH)
+    return epoch is not None and not (epoch % 1).any() and share(changes(epoch)) > _AGREEMENT
+
+
+def _own_counter(lines: Lines) -> Key | None:
+    """Of two, the one that falls less often. One that stands still as the epochs go by is their length."""
+    usable = []
+    for key in (STEP, BATCH):
+        count = lines.columns.get(key)
+        if count is not None and not np.isnan(count).any():
+            moves = np.diff(count[:_PROBE_ROWS])
+            if not len(moves) or moves.any():
+                usable.append((int(np.count_nonzero(moves < 0)), key == BATCH, key))
+    return min(usable)[2] if usable else None
+
+
+def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Lines | None]:
+    """Each row takes the count of the latest bar or line, from the family whose count moves with the rows."""
+    best, best_fit = None, (0.0, False)
+    lenders = [other for other in others if other.shape.split not in (VAL, TEST)]
+    for source in _largest([other for other in lenders if _own_counter(other) and other is not lines]):
+        counter = _own_counter(source)
+        assert counter
+        if measures(source) and is_evaluation(source):
+            continue
+        source = _main_bar(source, lines.position) if BATCHES in source.columns else source
+        rows = source.latest(lines.position)
+        if not len(source) or share(rows < 0) > 1 - _AGREEMENT:
+            continue
+        moves = np.diff(source.columns[counter][rows.clip(0)])
+        fit = (round(share(moves > 0), 1) if len(moves) else 1.0, TOTAL_OF[counter] in source.columns)
+        if fit[0] >= 1 / 2 and fit > best_fit:
+            best, best_fit = (source, rows.clip(0), counter), fit
+    if best is None:
+        return lines, None
+    source, rows, counter = best
+    lent = [
+        key
+        for key in (counter, TOTAL_OF[counter], EPOCH, EPOCHS, ELAPSED, REMAINING)
+        if key in source.columns
+    ]
+    columns = {key: source.columns[key][rows] for key in lent if key not in lines.columns}
+    return lines.with_columns(columns), source if source.shape.kind == Kind.BAR else None
+
+
+def _main_bar(bars: Lines, positions: Ints) -> Lines:
+    """Bars with no description are one family. Those for loading and evaluating have other totals."""
+    rows = bars.latest(positions)
+    totals, counts = np.unique(bars.columns[BATCHES][rows[rows >= 0]], return_counts=True)
+    usual = totals[(counts >= counts.max(initial=0) / 4)]
+    return bars.take(np.isin(bars.columns[BATCHES], usual))
+
+
+def _with_counted_epochs(lines: Lines, counter: Key) -> Lines:
+    """Where nothing names the epoch, a counter that keeps falling from the same height goes round epochs."""
+    count = lines.columns[counter]
+    falls = np.append(False, count[1:] < count[:-1])
+    heights = count[np.roll(falls, -1)]
+    if not len(heights) or (counter == STEP and (len(heights) < 2 or not _keeps_improving(lines, falls))):
+        return lines
+    if share(heights >= 0.8 * count.max()) < _AGREEMENT or (
+        counter == BATCH and _begins_afresh(lines, falls)
+    ):
+        return lines
+    return lines.with_columns({EPOCH: falls.cumsum() + 1.0})
+
+
+def _keeps_improving(lines: Lines, falls: Mask) -> bool:
+    return bool(measures(lines)) and not _begins_afresh(lines, falls)
+
+
+def _begins_afresh(lines: Lines, falls: Mask) -> bool:
+    """Whether the measure goes back to where it began when the counter falls, as a new model's does."""
+    for key in measures(lines)[:1]:
+        values = lines.columns[key]
+        at = np.flatnonzero(falls)
+        from_start, from_end = np.abs(values[at] - values[0]), np.abs(values[at] - values[at - 1])
+        return share(2 * from_start < from_end) > 1 / 2
+    return False
+
+
+def _starts_again(lines: Lines, counter: Key) -> bool:
+    epoch = lines.columns.get(EPOCH)
+    if epoch is None or np.isnan(epoch).any():
+        return False
+    count = lines.columns[counter]
+    rises = np.flatnonzero(np.diff(np.floor(epoch)) > 0)
+    if len(rises):
+        return share(count[rises + 1] <= count[rises]) > 1 / 2
+    # In the first epoch it is a guess. An epoch that is a fraction, or follows the step, is only a remark.
+    keys = lines.shape.keys
+    follows = EPOCH in keys and counter in keys and keys.index(EPOCH) > keys.index(counter)
+    return TOTAL_OF[counter] in lines.columns and not (follows or (epoch % 1).any())
+
+
+def _unrolled(lines: Lines, counter: Key) -> Axis:
+    """Counts on through the epochs, each as long as it says, or else as the longest."""
+    count, epoch = lines.columns[counter], np.floor(lines.columns[EPOCH])
+    starts = changes(epoch)
+    longest = count.max() + (count.min() == 0)
+    stated = lines.columns.get(TOTAL_OF[counter], np.full(len(lines), np.nan))[last_of_each(starts)]
+    reached = np.maximum.reduceat(count, np.flatnonzero(starts))
+    lengths = np.where(np.isnan(stated), longest, np.maximum(stated, reached))
+    epochs = epoch[starts]
+    offsets = [max(epochs[0] - min(epochs.min(), 1), 0) * lengths[0]]
+    seen = {epochs[0]: offsets[0]}
+    for (before, now), length in zip(pairwise(epochs.tolist()), lengths.tolist(), strict=False):
+        ahead = max(offsets[-1] + (now - before) * length, 0)
+        offsets.append(ahead if now > before else seen.get(now, ahead))
+        seen[now] = offsets[-1]
+    stretch = starts.cumsum() - 1
+    start = np.array(offsets)[stretch]
+    return Axis(lines, start + count, counter, lengths[stretch], start)
