@@ -11,8 +11,8 @@ _SURELY_OUTPUT = re.compile(r".*\.(log|out|err|stdout|stderr|[oe]\d+)(\.\d+|\.tx
 _PERHAPS_OUTPUT = re.compile(r"(?<![a-z])(logs?|out(put)?|console|nohup|slurm|stdout)(?![a-z])")
 _OF_A_SCHEDULER = re.compile(r"slurm-\d[\d_]*\.(out|err)")
 _OF_OTHER_PROGRAMS = re.compile(r"debug(-\w+)?(\.\w+)?\.log|core-debug.*|pip-.*|npm-debug.*")
-_OTHER_PROGRAMS_HEAD = re.compile(rb"This is \w*TeX|\A(?:Collecting|Requirement already satisfied)")
-_NOT_OUTPUT = (".md", ".rst", ".tex", ".sh", ".html", ".ipynb", ".csv", ".tsv", ".toml", ".cfg", ".ini")
+_OF_TEX = re.compile(rb"This is \w*TeX")
+_NOT_OUTPUT = re.compile(r"\.(md|rst|tex|sh|html|ipynb|jsonl?|ndjson|csv|tsv|toml|cfg|ini)")
 _MAY_HOLD_A_POINT = re.compile(
     rb"(?i)(?:loss|acc|epoch|step|iter|reward)\w*\W{1,9}\d|^\W*\w+\W{1,3}\d+\W.*\d\.\d", re.MULTILINE
 )
@@ -34,13 +34,12 @@ def _recognise(head: Head) -> Format | None:
 
 
 def _is_output(head: Head, name: str) -> bool:
-    if _OF_OTHER_PROGRAMS.fullmatch(name) or head.path.suffix in _NOT_OUTPUT or head.text.startswith(b"#!"):
+    if _OF_OTHER_PROGRAMS.fullmatch(name) or _NOT_OUTPUT.fullmatch(head.path.suffix) or head.text.startswith(b"#!"):
         return False
     if _SURELY_OUTPUT.fullmatch(name):
-        return not head.text.startswith(b"This is ") or not _OTHER_PROGRAMS_HEAD.match(head.text)
-    if head.path.suffix not in (".json", ".jsonl") and head.text.strip():
-        if _PERHAPS_OUTPUT.search(name) or (head.is_cut and head.path.parent.name in ("log", "logs")):
-            return True
+        return not _OF_TEX.match(head.text)
+    if head.is_cut and (_PERHAPS_OUTPUT.search(name) or head.path.parent.name in ("log", "logs")):
+        return True
     return bool(_MAY_HOLD_A_POINT.search(head.text)) and _shows_points(head)
 
 
