@@ -102,9 +102,7 @@ def speed():
         return time.process_time() - start
 
     plain, reader = (min(cpu_seconds(work) for _ in range(3)) for work in (loop, ours))
-    print(
-        f"{LINES:,} printed lines: {reader:.2f} s, {reader / plain:.2f}x a loop with one regex ({plain:.2f} s)"
-    )
+    print(f"{LINES:,} lines: {reader:.2f} s, {reader / plain:.2f}x a loop with one regex ({plain:.2f} s)")
 
 
 if __name__ == "__main__":

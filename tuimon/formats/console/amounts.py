@@ -6,7 +6,8 @@ import re
 from tuimon.formats.console.shapes import PRINTED_NAN, Amount, Term
 
 WHOLE = r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
-NUMBER = rf"[-+]?(?:(?:{WHOLE}(?:\.[0-9]+|\.(?=[\s,)\]eE]))?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|inf(?:inity)?)\b)"
+_MANTISSA = rf"(?:{WHOLE}(?:\.[0-9]+|\.(?=[\s,)\]eE]))?|\.[0-9]+)"
+NUMBER = rf"[-+]?(?:{_MANTISSA}(?:[eE][-+]?[0-9]+)?|(?i:nan|inf(?:inity)?)\b)"
 _SECONDS = {
     **dict.fromkeys(("days", "day", "d"), 86400.0),
     **dict.fromkeys(("hours", "hour", "hrs", "hr", "h"), 3600.0),
@@ -17,7 +18,7 @@ _SECONDS = {
 }
 _DECIMAL = r"[0-9]+(?:\.[0-9]+)?"
 _SPAN = rf"{_DECIMAL}[ ]?(?:{'|'.join(sorted(_SECONDS, key=len, reverse=True))})(?![A-Za-z_])"
-_DIAL = rf"(?:[0-9]+[ ]days?,[ ])?[0-9]+(?::[0-9]+){{1,3}}(?:\.[0-9]+)?"
+_DIAL = r"(?:[0-9]+[ ]days?,[ ])?[0-9]+(?::[0-9]+){1,3}(?:\.[0-9]+)?"
 DURATION = rf"(?:{_DIAL}|{_SPAN}(?:[ :]?{_SPAN})*)"
 _PART = re.compile(rf"({_DECIMAL}) ?([a-z]*)")
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}

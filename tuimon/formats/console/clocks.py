@@ -60,11 +60,8 @@ def _climbs(seconds: Floats) -> bool:
     """The time so far may start again with each epoch or run, but a duration falls as often as it rises."""
     known = seconds[~np.isnan(seconds)]
     moves = np.diff(known)
-    return (
-        len(known) >= _FEWEST_TO_TELL
-        and share(moves < 0) < 1 / 5
-        and known.max() > 1.5 * known[0]
-        or (len(known) >= 4 * _FEWEST_TO_TELL and bool((moves > 0).all()))
+    return (len(known) >= _FEWEST_TO_TELL and share(moves < 0) < 1 / 5 and known.max() > 1.5 * known[0]) or (
+        len(known) >= 4 * _FEWEST_TO_TELL and bool((moves > 0).all())
     )
 
 

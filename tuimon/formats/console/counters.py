@@ -24,8 +24,10 @@ GAP = "\0"  # stands where a counter stood: it ends a name, but does not part on
 _SCALED = r"[0-9]+(?:\.[0-9]+)?[kM]?"
 _RATE = r"(?:[0-9.]+[kM]?|\?)[ ]?(?:\w*/s|s/\w+)"
 _DRAWN_BAR = re.compile(
-    rf"""(?:\d+%\ ?)?(?:(?<=%)\|[^|]*\||[━─╸╺]{{5,}}(?:\ +\d+%)?)\ *(?P<n>{_SCALED})/(?:(?P<total>{_SCALED})|[-?]+)
-    (?:\ +{_RATE})?(?:\ +\[?(?P<elapsed>{DURATION})(?:(?:<|\ •\ )(?:(?P<left>{DURATION})|[-:?]+))?)?(?:,?\ +{_RATE})?""",
+    rf"""(?:\d+%\ ?)?(?:(?<=%)\|[^|]*\||[━─╸╺]{{5,}}(?:\ +\d+%)?)
+    \ *(?P<n>{_SCALED})/(?:(?P<total>{_SCALED})|[-?]+)
+    (?:\ +{_RATE})?(?:\ +\[?(?P<elapsed>{DURATION})(?:(?:<|\ •\ )(?:(?P<left>{DURATION})|[-:?]+))?)?
+    (?:,?\ +{_RATE})?""",
     re.VERBOSE,
 )
 _OPEN_BAR = re.compile(

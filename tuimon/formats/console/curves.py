@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
     evaluating += [
         family for family in everything if family.shape.split in (VAL, TEST) and BATCH in family.columns
     ]
-    openings = [0, *(_opening(*pair, followers) for pair in zip(stages, stages[1:], strict=False)), np.inf]
+    openings = [0, *(_opening(*pair, followers) for pair in pairwise(stages)), np.inf]
     for stage, start, stop in zip(stages, openings, openings[1:], strict=False):
         own = [family.take((start <= family.position) & (family.position < stop)) for family in followers]
         builder = _RunBuilder(stage, facts_of(stage, found), reading.notes)
@@ -260,9 +261,9 @@ class _RunBuilder:
             stamped = clocks.stamps(family)
             time = stamped.seconds if stamped and not stamped.is_relative else time
         epoch = lead.columns[EPOCH][near] if EPOCH in lead.columns else None
-        is_stepwise = (
-            how == "at its own step" and not self._axis.by_epoch or len(family) > 0.9 * len(lead) > 1
-        )
+        is_stepwise = (how == "at its own step" and not self._axis.by_epoch) or len(family) > 0.9 * len(
+            lead
+        ) > 1
         sums_up = any(split_of(family, key) in (VAL, TEST) for key in family.metrics) or (
             self._axis.by_epoch
             or not is_stepwise

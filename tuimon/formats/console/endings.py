@@ -10,9 +10,11 @@ from tuimon.model.state import State
 CLOSING = re.compile(
     r"""\b(?:training|train|fine-?tuning|optimization)\ (?:(?:is|has|was|has\ been|process|successfully)\ )*
         (?:complete[d]?|finished|done|ended|over)\b
-    | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b(?!\ (?:data|set|step|batch|sample))
+    | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b
+        (?!\ (?:data|set|step|batch|sample))
     | \bstopped:\ `max_(?:epochs|steps)=|['"]train_runtime['"]:|\bepochs\ completed\ in\b
-    | \btotal\ training\ time\b|\btraining\ time:?\ (?:\d+\ days?,\ )?\d+:\d\d:\d\d\s*$|\bafter\ training\ is\ done
+    | \btotal\ training\ time\b|\btraining\ time:?\ (?:\d+\ days?,\ )?\d+:\d\d:\d\d\s*$
+    | \bafter\ training\ is\ done
     | (?P<early>\bearly[ -]?stop(?:ping|ped)?(?:[.!]*\s*$|,\ best|\ (?:triggered|at|after\ epoch)\b)
         |\bstopp(?:ing|ed)\ (?:training\ )?early\b)""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,

@@ -43,27 +43,21 @@ _CODE = re.compile(
 _REMARK = re.compile(
     r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"
 )
-_SETTING = rf"""(?<![\w-])(?:--)?(?:%s)["']?(?:\s*[:=]\s*|\ \.{{2,}}\ |\ +)["']?(?P<n>{WHOLE})(?:\.0)?(?![\w/]|\.\d)"""
+_STEPS_SETTING = (
+    r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
+    r"|train(?:ing)?[_.-](?:iters|steps)|n_iters?|number of (?:training )?(?:iterations|steps)"
+)
+_EPOCHS_SETTING = (
+    r"(?:(?:max|total|num|n|scheduled|number of)[_ -]?)?(?:train[_-])?epochs|(?:max|num|n)_epoch"
+)
+_SET_TO = rf"""["']?(?:\s*[:=]\s*| \.{{2,}} | +)["']?(?P<n>{WHOLE})(?:\.0)?(?![\w/]|\.\d)"""
 _STATED_TOTALS = [
     (key, re.compile(form, re.IGNORECASE))
     for key, form in (
-        (
-            STEPS,
-            _SETTING
-            % (
-                r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
-                r"|train(?:ing)?[_.-](?:iters|steps)|n_iters?|(?:total )?number of (?:training )?(?:iterations|steps)"
-            ),
-        ),
-        (
-            STEPS,
-            rf"(?:train\w* for|(?=[\d,]+ total)) ?(?<![\d,])(?P<n>{WHOLE}) (?:total )?(?:steps|iterations)",
-        ),
-        (
-            EPOCHS,
-            _SETTING
-            % r"(?:(?:max|total|num|n|scheduled|number of)[_ -]?)?(?:train[_-])?epochs|(?:max|num|n)_epoch",
-        ),
+        (STEPS, rf"(?<![\w-])(?:--)?(?:{_STEPS_SETTING}){_SET_TO}"),
+        (STEPS, rf"train\w* for (?P<n>{WHOLE}) (?:steps|iterations)"),
+        (STEPS, rf"(?<![\d,])(?P<n>{WHOLE}) total (?:steps|iterations)"),
+        (EPOCHS, rf"(?<![\w-])(?:--)?(?:{_EPOCHS_SETTING}){_SET_TO}"),
         (EPOCHS, r"train\w* for (?P<n>\d+) epochs"),
     )
 ]

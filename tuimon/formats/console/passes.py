@@ -147,7 +147,7 @@ def batch_counter(lines: Lines, training: Ints) -> Key | None:
             count = lines.columns[key]
             has_total = TOTAL_OF[key] in lines.columns
             goes_on = share(in_a_row & (np.diff(count) > 0)) > 1 / 3
-            is_pass = len(training) > 0 and goes_on or (np.diff(count) < 0).sum() > 1 and goes_on
+            is_pass = (len(training) > 0 and goes_on) or ((np.diff(count) < 0).sum() > 1 and goes_on)
             if is_pass or (has_total and key == BATCH and count.max() <= 1):
                 return key
     return None

@@ -13,7 +13,8 @@ _MONTH = "|".join(_MONTHS)
 _STAMP = re.compile(
     rf"""(?<![\w:.])(?:
       (?:(?P<a>\d{{1,4}})[-/.])?(?P<b>\d\d?)[-/.](?P<c>\d{{1,4}})(?:T|[ _,-]+|\]\s?\[)
-    | (?:[A-Z][a-z]{{2}},?\ )?(?:(?P<day>\d\d?)[ -])?(?P<month>{_MONTH})[a-z]*[ -]+(?P<next>\d+),?\ (?:\d{{4}}\ )?
+    | (?:[A-Z][a-z]{{2}},?\ )?(?:(?P<day>\d\d?)[ -])?(?P<month>{_MONTH})[a-z]*
+        [ -]+(?P<next>\d+),?\ (?:\d{{4}}\ )?
     | [IWEF]?(?P<packed>\d{{3,8}})[ _-]
     )?(?P<time>\d\d:\d\d:\d\d)(?:[.,:](?P<fraction>\d+))?(?:\ ?(?P<half>[AP]M))?(?:Z|\ ?[-+]\d\d:?\d\d)?""",
     re.VERBOSE | re.ASCII,
@@ -22,7 +23,8 @@ _STAMP_WITHIN = 60  # characters from the line's start
 _AFTER_A_NAME = re.compile(r"(?i)(?:[a-z][:=]|eta|time|elapsed|[<\d]) *$")
 _RANK = re.compile(
     r"(?i)\[(?:rank|default|gpu|worker|proc(?:ess)?)[ :_=]*(\d+)(?:/\d+)?\]:?|^ *(\d+): (?=\D)"
-    r"|(?<=\] )\((\d+)/\d+\)(?= [A-Z])|\b(?:local_|global_)?rank[ :=]*(\d+)\b(?![.@]|:? *\d)|^\[1,(\d+)\]<std\w+>:"
+    r"|(?<=\] )\((\d+)/\d+\)(?= [A-Z])|\b(?:local_|global_)?rank[ :=]*(\d+)\b(?![.@]|:? *\d)"
+    r"|^\[1,(\d+)\]<std\w+>:"
 )
 _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING|WARN|ERROR|CRITICAL|NOTICE|LOGS|SUCCESS)\b(?::[\w.]+:(?! ))?")
 _LEVEL_WITHIN = 120

@@ -1,4 +1,4 @@
-"""Puts the lines that lead a log on one step axis, with the help of the epochs and bars printed round them."""
+"""Puts the lines that lead a log on one step axis, with the help of the epochs and bars round them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -34,7 +34,7 @@ def _recognise(head: Head) -> Format | None:
 
 
 def _is_output(head: Head, name: str) -> bool:
-    if _OF_OTHER_PROGRAMS.fullmatch(name) or _NOT_OUTPUT.fullmatch(head.path.suffix) or head.text.startswith(b"#!"):
+    if _OF_OTHER_PROGRAMS.fullmatch(name) or _NOT_OUTPUT.fullmatch(head.path.suffix):
         return False
     if _SURELY_OUTPUT.fullmatch(name):
         return not _OF_TEX.match(head.text)
