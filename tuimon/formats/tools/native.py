@@ -107,6 +107,20 @@ def _start(record: Fields) -> Facts:
         raise RefusedError(
             f"it is in format {version:g} and this tuimon reads up to format {schema.FORMAT}: upgrade tuimon"
         )
+    process = _process(record)
+    if process and (recorder := _process(values.mapping(record.get("recorder")))):
+        process["recorder"] = recorder  # `tuimon run`, which writes the end record once the job has gone
+    return Facts(
+        **_totals(record),
+        config=values.settings(record.get("config")),
+        process=process or None,
+        role=values.text(record.get("role")),
+        stdout=values.text(record.get("stdout")),
+        resume_step=values.whole(record.get("resume_step")),
+    )
+
+
+def _process(record: Fields) -> Fields:
     pid = values.whole(record.get("pid"), 1)
     process = {
         "host": values.text(record.get("host")),
@@ -114,14 +128,7 @@ def _start(record: Fields) -> Facts:
         "pid_start": _token(record.get("pid_start")),
         "pid_namespace": _token(record.get("pid_namespace")),
     }
-    return Facts(
-        **_totals(record),
-        config=values.settings(record.get("config")),
-        process={key: value for key, value in process.items() if value is not None} or None,
-        role=values.text(record.get("role")),
-        stdout=values.text(record.get("stdout")),
-        resume_step=values.whole(record.get("resume_step")),
-    )
+    return {key: value for key, value in process.items() if value is not None}
 
 
 def _token(value: object) -> object:
