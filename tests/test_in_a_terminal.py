@@ -121,3 +121,82 @@ def test_the_demo_really_learns():
     last = tuimon("demo", "--seconds", 0).stdout.splitlines()[-1]
     assert "finished" in last
     assert float(re.search(r"val/accuracy (\S+)", last)[1]) > 0.9
+
+
+def with_fault(patch):
+    """The command, after a line of Python that breaks something in it."""
+    return sys.executable, "-c", f"import sys; {patch}; from tuimon.__main__ import main; sys.exit(main())"
+
+
+def fault_log():
+    return Path(os.environ["XDG_STATE_HOME"], "tuimon/faults.log")
+
+
+def test_a_dead_reader_ends_the_viewer_and_names_its_traceback(terminal, tmp_path):
+    write_attempt(tmp_path / "a", learning(range(1, 200)))
+    broken = with_fault("from tuimon.store.loader import Loader; Loader.pump = lambda self: 1 / 0")
+    terminal.start(*broken, "watch", "a", size=(300, 24))
+    text = terminal.wait_for("the reader has stopped", "terminal sane", "exit 1")
+    assert str(fault_log()) in text
+    assert "ZeroDivisionError" in fault_log().read_text()
+
+
+def test_a_fault_that_recurs_is_logged_once_and_never_printed_over_the_screen(terminal, tmp_path):
+    write_attempt(tmp_path / "a", learning(range(1, 200)))
+    broken = with_fault("from tuimon.ui.pages.config import Config; Config.draw = lambda self: 1 / 0")
+    terminal.start(*broken, "watch", "a", size=(300, 24))
+    terminal.wait_for("▌loss")
+    terminal.press("c", "Down", "Down")
+    assert "Traceback" not in terminal.wait_for("could not draw this", str(fault_log()))
+    terminal.press("q")
+    terminal.wait_for("exit 0")
+    assert fault_log().read_text().count("Traceback") == 1
+
+
+def test_status_names_the_traceback_of_a_fault_that_the_store_contains(tmp_path):
+    run = write_attempt(tmp_path / "a", learning(range(1, 9)))
+    broken = with_fault("from tuimon.store.tables.log_file import LogFile; LogFile.take_chunk = None")
+    done = subprocess.run([*broken, "status", run], capture_output=True, text=True)
+    assert str(fault_log()) in done.stderr
+    assert "TypeError" in fault_log().read_text()
+
+
+def test_windows_is_told_to_use_wsl():
+    broken = with_fault("import tuimon; sys.platform = 'win32'")
+    done = subprocess.run([*broken, "watch"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert re.fullmatch(r"tuimon: .*WSL\n", done.stderr)
+
+
+def test_a_terminal_without_utf8_gets_one_line(terminal):
+    terminal.start("env", "PYTHONIOENCODING=latin-1", TUIMON, "watch")
+    assert terminal.wait_for("exit 2").startswith("tuimon: the screen needs UTF-8")
+
+
+def test_the_screen_is_drawn_with_standard_error_redirected(terminal, tmp_path):
+    write_attempt(tmp_path / "a", learning(range(1, 200)))
+    terminal.start("sh", "-c", 'exec "$0" watch a 2> errors', TUIMON)
+    terminal.wait_for("▌loss")
+    assert not (tmp_path / "errors").read_bytes()
+
+
+def test_the_viewer_exits_when_its_terminal_is_gone_and_no_signal_says_so(tmp_path):
+    run, (ours, theirs) = write_attempt(tmp_path / "a", learning(range(1, 200))), os.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    viewer = subprocess.Popen(
+        [TUIMON, "watch", run],
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        env=environment,
+        start_new_session=True,
+    )
+    try:
+        os.close(theirs)
+        seen = b""
+        while b"loss" not in seen:
+            seen += os.read(ours, 1 << 16)
+        os.close(ours)
+        assert viewer.wait(60) != 0
+    finally:
+        viewer.kill()

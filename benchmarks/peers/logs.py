@@ -43,7 +43,7 @@ class Logs:
                     {"event": "end", "state": "finished"},
                 ]
                 (path / f"run{number}/log-001/run.jsonl").write_text(
-                    "".join(json.dumps(one) + "\n" for one in records)
+                    "".join(json.dumps(record) + "\n" for record in records)
                 )
 
         return self._made(f"sweep-{runs}", write)

@@ -45,7 +45,7 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
 
 def _scale(records: Sequence[Histogram]) -> tuple[float, float]:
     """Most of the values of most of the records, so that a blow-up does not flatten the time before."""
-    lows = robust_range(np.array([max(one.min, one.mean - 3.5 * one.std) for one in records]), 1)
-    highs = robust_range(np.array([min(one.max, one.mean + 3.5 * one.std) for one in records]), 1)
+    lows = robust_range(np.array([max(record.min, record.mean - 3.5 * record.std) for record in records]), 1)
+    highs = robust_range(np.array([min(record.max, record.mean + 3.5 * record.std) for record in records]), 1)
     low, high = max(lows[0], -1e300) if lows else 0, min(highs[1], 1e300) if highs else 0
     return (low, high) if high > low else (low - (abs(low) or 1), low + (abs(low) or 1))
