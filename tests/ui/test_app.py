@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 from textual import events
+from textual.widgets import Static
 
 from tests.runs import learning, write_attempt
 from tuimon.model.hardware import Gpu, GpuHistory
 from tuimon.ui.app import screen_class
 from tuimon.ui.pages.config import Config
+from tuimon.ui.pages.media import images
 from tuimon.ui.registry import PAGES
 
 
@@ -164,3 +166,12 @@ def test_an_evaluation_that_was_cut_short_is_never_the_best(show, tmp_path):
     assert "best val/loss 2 " in screen.press("enter")
     assert "partial 0.5000" in screen.press("e")
     assert "2 ★" in screen.text
+
+
+def test_real_pixels_lie_exactly_over_the_half_blocks(under_way, monkeypatch):
+    monkeypatch.setattr(images, "_graphics", lambda app: lambda pixels, classes: Static(classes=classes))
+    screen = under_way()
+    text = screen.press("i")
+    rows, corner = [line for line in text.splitlines() if "▀" in line], screen.find("▀")
+    assert "▀" not in shown(screen)
+    assert screen.screen.query_one(".picture").region == (*corner, rows[0].count("▀"), len(rows))

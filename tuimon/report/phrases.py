@@ -12,7 +12,6 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.model.state import State
 
-ENDED = tuple(state for state in State if state.has_ended)  # old name
 _GOING_ON = (State.RUNNING, State.STALLED, State.DISCONNECTED)
 _DAY = 86_400
 

@@ -78,13 +78,10 @@ class TuimonApp(App[None]):
         self.on_tuimon_app_frame_ready()
 
     def on_unmount(self) -> None:
-        self._worker.stop()
+        self._worker.stop()  # which releases the pages' jobs, for which Textual waits
 
     def on_tuimon_app_frame_ready(self) -> None:
         session, worker, began = self.session, self._worker, time.thread_time()
-        if worker.failed:
-            self.exit(return_code=1)
-            return
         session.frame = worker.frame
         session.focus = session.run.id
         if not (self._touched or (self.pages and self.pages[0].page.name == first_page(session))):
@@ -96,8 +93,10 @@ class TuimonApp(App[None]):
             self._hook.fire(news := worker.news.popleft())
             if not news.old:
                 self.bell()
-        self._tell_what_is_in_view()
+        self._follow_the_page()
         self.call_after_refresh(lambda: worker.drawn(time.thread_time() - began))
+        if worker.failed:
+            self.exit(return_code=1)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, _USER_INPUT) and not event.is_forwarded:
@@ -107,7 +106,7 @@ class TuimonApp(App[None]):
                 # At once, like every other key: through its queue, a fast `enter` would overtake the text.
                 self.focused.replace(event.character or "", *self.focused.selection)
                 return
-            self.call_later(self._tell_what_is_in_view)
+            self.call_later(self._follow_the_page)
         await super().on_event(event)
 
     def watch_title(self, title: str) -> None:
@@ -127,9 +126,9 @@ class TuimonApp(App[None]):
             self.push_screen(screen_class(name)(page, self._fault_log, has_back=kept > 0))
         self.pages[-1].redraw()
 
-    def _tell_what_is_in_view(self) -> None:
+    def _follow_the_page(self) -> None:
+        """Tell the worker and the terminal's title which runs are on show."""
         session, page = self.session, self.pages[-1].page
         self._worker.prefer([run.id for run in page.runs_in_view()])
-        runs = [run for run in session.runs if run.id in session.frame.assessments]
-        titled = runs if page.name == "runs" else [session.run]
+        titled = session.runs if page.name == "runs" else [session.run]
         self.title = phrases.title([(run, session.assessment(run)) for run in titled])

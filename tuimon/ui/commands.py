@@ -10,7 +10,7 @@ from textual.content import Content
 
 from tuimon.text import printable
 from tuimon.ui.drawing.palette import GREY
-from tuimon.ui.parts.search import found
+from tuimon.ui.page import found
 from tuimon.ui.widgets.page_screen import PageScreen
 
 _MOST_HITS = 200

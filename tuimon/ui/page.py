@@ -3,22 +3,47 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tuimon.model.run import Run
 from tuimon.ui.drawing.line import Line, Span, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import BOX_MARGIN, box, placeholder
 from tuimon.ui.parts.header import title_line
-from tuimon.ui.parts.search import Search
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.registry import PAGES
 from tuimon.ui.state.session import ViewerSession
 
 INSIDE = (2, 2)  # where the content of a framed page begins
-FRAME_ROWS = 3
+_FRAME_ROWS = 3
+
+_Item = TypeVar("_Item")
+
+
+@dataclass
+class Search:
+    """What has been typed, and how many items it leaves."""
+
+    text: str = ""
+    matches: int = 0
+    total: int = 0
+
+    def narrow(self, items: Collection[_Item], text_of: Callable[[_Item], str] = str) -> list[_Item]:
+        """Those that match, which are counted for the footer."""
+        kept = [item for item in items if not self.text or found(self.text, text_of(item))]
+        self.matches, self.total = len(kept), len(items)
+        return kept
+
+
+def found(search: str, text: str) -> bool:
+    """Every word must be there, in any letter case; `*` stands for anything, and `key=value` is exact."""
+    text = text.lower() + " "
+    words = [f"{word} " if "=" in word[:-1] else word for word in search.lower().split()]
+    return all(word in text or ("*" in word and fnmatchcase(text, f"*{word}*")) for word in words)
 
 
 class Job(NamedTuple):
@@ -45,7 +70,7 @@ class Page(ABC):
 
     def lay_out(self, width: int, height: int) -> None:
         self.width, self.height = width, height
-        self.inner, self.room = width - BOX_MARGIN, height - FRAME_ROWS
+        self.inner, self.room = width - BOX_MARGIN, height - _FRAME_ROWS
         self.update()
 
     @abstractmethod

@@ -63,7 +63,3 @@ def _epochs_done(series: Series, run: Run) -> Floats | None:
     ends[-1] = max(ends[-1], ends[-2] + (ends[-2] - ends[-3] if len(ends) > 2 else planned))
     done = np.append(epoch[0] - 1, epoch[lasts]) + (epoch_ordinal(run, epoch[0]) - epoch[0])
     return np.asarray(np.interp(series.step, ends, done))
-
-
-Axis = XAxis  # old name
-AXES = X_AXES  # old name

@@ -78,6 +78,3 @@ def _bridged(values: Floats, filled: Mask) -> Floats:
     ahead = points[np.minimum(np.searchsorted(points, columns), len(points) - 1)]
     in_reach = (columns >= points[0] - gap) & (columns <= points[-1] + gap)
     return np.where(in_reach, values[ahead], np.nan)
-
-
-outline = sparkline_data  # old name

@@ -56,10 +56,3 @@ def shared_range(ranges: Sequence[Range], *, robust: bool) -> Range | None:
         if (reach := 10 * (high - low)) > 0:
             lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
     return float(lows[0]), float(highs[-1])
-
-
-fenced_range = robust_range  # old name
-
-
-def joint_range(ranges: Sequence[Range], *, fenced: bool) -> Range | None:  # old name
-    return shared_range(ranges, robust=fenced)

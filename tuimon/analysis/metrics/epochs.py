@@ -47,7 +47,3 @@ def row_at(series: Series, step: float) -> int | None:
     """The last point at just this step."""
     row = int(np.searchsorted(series.step, step, side="right")) - 1
     return row if row >= 0 and series.step[row] == step else None
-
-
-Results = EpochResults  # old name
-results = epoch_results  # old name

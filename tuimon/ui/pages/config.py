@@ -7,8 +7,7 @@ from tuimon.analysis.metrics.configs import differing, flatten, spell
 from tuimon.ui.drawing.line import Line, Span, join, shorten, words
 from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, TEAL, ink
 from tuimon.ui.drawing.shapes import wrap
-from tuimon.ui.page import Page
-from tuimon.ui.parts.search import Search
+from tuimon.ui.page import Page, Search
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key

@@ -10,8 +10,7 @@ from tuimon.analysis.metrics.epochs import EpochResults, epoch_results, row_at
 from tuimon.model.series import Series
 from tuimon.ui.drawing.line import Line, Span, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
-from tuimon.ui.page import Page
-from tuimon.ui.parts.search import Search
+from tuimon.ui.page import Page, Search
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key

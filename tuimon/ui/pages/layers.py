@@ -20,8 +20,7 @@ from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, beside, block, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.sparkline import Spark, sparkline
-from tuimon.ui.page import Job, Page
-from tuimon.ui.parts.search import Search
+from tuimon.ui.page import Job, Page, Search
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession

@@ -53,6 +53,8 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     @dataclass
     class JobEnded(Message):
+        """A worker has the result of the page's job, or the reason why there is none."""
+
         loaded: Any
         why_not: str = ""
 
@@ -62,7 +64,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
         self.body, self.footer = Canvas("body"), Canvas("footer")
         self._filter = FilterInput(self._set_filter, self._end_typing)
         self._fault_log, self._has_back = fault_log, has_back
-        self._job_key: object = None
+        self._job_key: object = None  # of the last job that was begun
         self._job_running = False
         self._drawn_size: Size | None = None
 
@@ -75,13 +77,12 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def apply(self, change: Callable[[], object]) -> None:
         """Answer the user: change the state, and draw the page that is then on top."""
-        session = self.page.session
-        session.message = ""
+        self.page.session.message = ""
         try:
             change()
         except Exception as error:
             _log.exception("an action failed on the page %s", self.page.name)
-            session.message = f"failed: see {self._fault_log} ({error!r})"
+            self.page.session.message = f"failed: see {self._fault_log} ({error!r})"
         if self.is_current:
             self.redraw()
 
@@ -112,7 +113,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
     @on(events.Resize)
     @on(events.ScreenResume)
     def _redraw_if_outdated(self) -> None:
-        if self._drawn_size != self.app.size:
+        if self.is_current and self._drawn_size != self.app.size:
             self.redraw()
 
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
@@ -180,10 +181,11 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def _lay_out(self, width: int, height: int) -> None:
         """The scrollbar takes a column, while some rows are out of sight."""
-        page, had_scrollbar = self.page, bool(self.page.scroll.hidden)
-        page.lay_out(width - had_scrollbar, height)
-        if bool(page.scroll.hidden) != had_scrollbar:
-            page.lay_out(width - (not had_scrollbar), height)
+        for _ in range(2):  # again, if that has just changed
+            had_scrollbar = self.page.scroll.hidden > 0
+            self.page.lay_out(width - 1 if had_scrollbar else width, height)
+            if had_scrollbar == (self.page.scroll.hidden > 0):
+                break
 
     def _footer_line(self, width: int) -> Line:
         if self.focused:

@@ -12,8 +12,7 @@ from tuimon.store.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.shapes import placeholder
-from tuimon.ui.page import Job, Page
-from tuimon.ui.parts.search import Search
+from tuimon.ui.page import Job, Page, Search
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.session import ViewerSession

@@ -17,9 +17,7 @@ from tuimon.model.media import Decoded, Image, Media
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.page import INSIDE
 from tuimon.ui.pages.media.gallery import GALLERY_KEYS, Gallery
-from tuimon.ui.widgets.bindings import (
-    bindings,
-)
+from tuimon.ui.widgets.bindings import bindings
 from tuimon.ui.widgets.page_screen import PageScreen
 
 if TYPE_CHECKING:

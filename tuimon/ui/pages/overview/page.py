@@ -1,4 +1,4 @@
-"""Is the run fine, and when is it done? Progress above, a panel for each split, troubles below."""
+"""Is the run fine, and when is it done? Progress above, a panel for each split, notices below."""
 
 from functools import partial
 from itertools import chain
@@ -8,7 +8,7 @@ from tuimon.report import phrases
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, clickable, gap, join, words
 from tuimon.ui.drawing.palette import ink
 from tuimon.ui.drawing.shapes import box, placeholder
-from tuimon.ui.page import Page
+from tuimon.ui.page import Page, Search
 from tuimon.ui.pages.overview import layout
 from tuimon.ui.pages.overview.charts import Charts, basis, superseded_ahead
 from tuimon.ui.pages.overview.layout import GridRow
@@ -17,7 +17,6 @@ from tuimon.ui.pages.overview.panels import MetricEntry, Panel, begins_folded, p
 from tuimon.ui.parts import notices
 from tuimon.ui.parts.gpus import gpu_lines
 from tuimon.ui.parts.header import progress_lines, title_line
-from tuimon.ui.parts.search import Search
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.preferences import toggle
 from tuimon.ui.state.session import ViewerSession

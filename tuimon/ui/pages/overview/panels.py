@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tuimon.analysis.metrics.importance import importance
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
-from tuimon.ui.parts.search import found
+from tuimon.ui.page import found
 
 _PREFIX = re.compile(r"[^/]+/|[^._]+[._]")
 # What `track` adds to every split. They begin folded, to leave the room to the user's own metrics.

@@ -3,8 +3,7 @@
 from tuimon.analysis.metrics.importance import importance
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED
-from tuimon.ui.page import Page
-from tuimon.ui.parts.search import Search
+from tuimon.ui.page import Page, Search
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.preferences import toggle
 from tuimon.ui.state.session import ViewerSession

@@ -52,9 +52,10 @@ class RunColumns:
         return RunColumn("state", "state", self._state, self._gravity)
 
     def progress(self) -> RunColumn:
-        return RunColumn(
-            "progress", "progress", self._progress, lambda run: (phrases.share_done(run) or 0, run.step or 0)
-        )
+        def order(run: Run) -> tuple[float, int]:
+            return phrases.share_done(run) or 0, run.step or 0
+
+        return RunColumn("progress", "progress", self._progress, order)
 
     def eta(self) -> RunColumn:
         def seconds(run: Run) -> float | None:

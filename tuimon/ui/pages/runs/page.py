@@ -14,11 +14,10 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread, words
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
 from tuimon.ui.drawing.shapes import box
-from tuimon.ui.page import Page
+from tuimon.ui.page import Page, Search
 from tuimon.ui.pages.runs.columns import RunColumn, RunColumns
 from tuimon.ui.pages.runs.preview import preview
 from tuimon.ui.parts import notices
-from tuimon.ui.parts.search import Search
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import LOG_SCALE, MOVING, bindings, either_way, key
