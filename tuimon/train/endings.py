@@ -42,7 +42,7 @@ class OpenRun:
         self.older_uncaught = getattr(sys, "last_value", None)
         self.thread_outcome: tuple[object, Outcome] | None = None  # the last row, and its thread's exception
         self._recorder, self._tracker, self._progress = recorder, tracker, recorder.progress
-        self._thread = threading.current_thread()
+        self.creator = threading.current_thread()
         loop = workers.task_loop()
         self._is_task = self.ends_with_task = loop is not None
         if loop:
@@ -61,7 +61,7 @@ class OpenRun:
     @property
     def thread(self) -> threading.Thread:
         """The one that last wrote a row, or else made the writer."""
-        return self.output.last_row[1] if self.output.last_row else self._thread
+        return self.output.last_row[1] if self.output.last_row else self.creator
 
     def outcome(self, error: BaseException | None) -> Outcome:
         """For a block or a script that `error` ended."""
@@ -173,6 +173,8 @@ class _OpenRuns:
         for run in self:
             if run.thread is details.thread:
                 run.thread_outcome = run.output.last_row, run.outcome(details.exc_value)
+                if run.creator is details.thread and not run.output.progress.has_reached_goal:
+                    run.end_unclosed(None, is_trial=True)  # now, since the process may live on for long
         self._older_hook(details)
 
     def _end_all(self) -> None:

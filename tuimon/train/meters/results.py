@@ -3,7 +3,6 @@
 import math
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tuimon import schema
@@ -25,13 +24,14 @@ class Result(NamedTuple):
     value: float
 
 
-@dataclass(slots=True, eq=False)
 class Evaluation:
     """What the values of one row share."""
 
-    epoch: float | None
-    step: int
-    short_batches: int | None = None  # set while it is never the best, because it was left early
+    __slots__ = ("epoch", "short_batches", "step")
+
+    def __init__(self, epoch: float | None, step: int, short_batches: int | None = None) -> None:
+        self.epoch, self.step = epoch, step
+        self.short_batches = short_batches  # set while it is never the best, because it was left early
 
 
 class History:
