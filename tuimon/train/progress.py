@@ -64,12 +64,9 @@ class Progress:
         """The time up to another split's row is an evaluation's, which will come again."""
         last_step, last_time = self._last_row
         self._last_row = step if trains else last_step, timestamp
-        if (
-            trains
-            and step > last_step
-            and (pace := (timestamp - last_time) / (step - last_step)) > self._slowest[0][0]
-        ):
-            heapq.heapreplace(self._slowest, (pace, step - last_step, timestamp))
+        if trains and step > last_step:
+            pace = (timestamp - last_time) / (step - last_step)
+            heapq.heappushpop(self._slowest, (pace, step - last_step, timestamp))
 
     def learn_epoch_length(self, steps: int, epochs_done: int) -> None:
         if steps and not self._given_steps_per_epoch:

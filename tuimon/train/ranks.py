@@ -15,6 +15,8 @@ _LAUNCHERS = (
 
 
 class JobRank(NamedTuple):
+    """A rank, which is `certain` if the processes are known to train together."""
+
     number: int = 0
     world_size: int | None = None
     certain: bool = False
@@ -51,6 +53,5 @@ def whole_from_environment(variable: str) -> int | None:
 
 def _process_group() -> Any:
     distributed = sys.modules.get("torch.distributed")
-    return (
-        distributed if distributed and distributed.is_available() and distributed.is_initialized() else None
-    )
+    is_up = distributed and distributed.is_available() and distributed.is_initialized()
+    return distributed if is_up else None

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 from tuimon.schema import TRAIN
@@ -14,7 +15,7 @@ from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 from tuimon.train.notices import Notices, say
 from tuimon.train.ranks import current_rank
-from tuimon.train.sinks.pump import Pump, close_all
+from tuimon.train.sinks.pump import Pump
 from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
 
 
@@ -29,8 +30,8 @@ class Output:
         self.notices = Notices()
         # Re-entrant, because a signal handler or a dropped generator may call in at any moment.
         self.lock = threading.RLock()
-        self.describe: Callable[[], dict[str, Any]] = dict  # for live.json
-        self.on_open: Callable[[], object] = dict
+        self.describe: Callable[[], dict[str, Any]] = dict  # the fields of live.json
+        self.on_open: Callable[[], None] = lambda: None
         self.last_row: tuple[float, threading.Thread] | None = None  # when and by whom it was written
         self.all_ranks = all_ranks
         self.was_opened = False
@@ -38,9 +39,7 @@ class Output:
         self._is_closed = False
         # A copy of another process's writer, or one made as a worker imports the script again.
         self._is_inherited = workers.is_importing_script()
-        self._starting: Journal | None = (
-            None  # kept, so that a start that was cut short claims no second folder
-        )
+        self._starting: Journal | None = None  # kept for another try, if an exception cuts its start short
         self._journal: Journal | None = None
         self._ended: Journal | None = None
         self._pumps: list[Pump] = []
@@ -71,12 +70,9 @@ class Output:
         return self._journal
 
     def begin_attempt(self, first_step: int) -> None:
-        if (
-            not self.open()
-            or self.role == "eval"
-            or self.rank.follows
-            or self.progress.resume_step is not None
-        ):
+        """Say so if a fresh start supersedes rows."""
+        is_fresh_start = self.progress.resume_step is None
+        if not (self.open() and self.role == "train" and is_fresh_start) or self.rank.follows:
             return
         last = last_step(self.run.run_dir, self.rank)
         if last is not None and last >= first_step:
@@ -138,19 +134,21 @@ class Output:
 
     def wait_for_threads(self) -> None:
         pumps, self._pumps = self._pumps, []
-        close_all(pumps)
+        since = monotonic()
+        for pump in pumps:
+            pump.stop()
+        for pump in pumps:
+            pump.wait(since)
         if self._ended:
             self._ended.heartbeat.wait()
 
     def _start_journal(self) -> None:
-        facts = {
+        facts: dict[str, Any] = {
             "role": self.role,
             "rank": self.rank.number,
             "world_size": self.rank.world_size,
-            **self.progress.totals,
-            "resume_step": self.progress.resume_step,
-            "config": self.run.config,
         }
+        facts |= {**self.progress.totals, "resume_step": self.progress.resume_step, "config": self.run.config}
         folder = LogFolder(self.run.run_dir, self.rank.number, self.notices, self.lock)
         self._starting = journal = self._starting or Journal(folder, facts, self.describe)
         journal.start()

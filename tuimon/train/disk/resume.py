@@ -46,7 +46,7 @@ def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> Re
     attempts: list[_Folder] = []
     for folder in folders:
         if (first := folder.first_step) is not None:
-            _drop_from(first, results)
+            results.drop_from(first)
             attempts = [*(older for older in attempts if (older.first_step or 0) < first), folder]
         if folder.role == role:
             _read_results(folder.path, left_early, results)
@@ -54,7 +54,7 @@ def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> Re
     row = next(filter(None, (_last_row(attempt.path, limit) for attempt in reversed(attempts))), {})
     step = row.get("step") if step is None else step
     if step is not None:
-        _drop_from(step + 1, results)
+        results.drop_from(step + 1)
     lengths = [folder.steps_per_epoch for folder in folders if folder.steps_per_epoch]
     from_zero = bool(attempts) and attempts[0].first_step == 0
     return ResumePoint(
@@ -62,16 +62,9 @@ def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> Re
     )
 
 
-def _drop_from(step: int, results: Histories) -> None:
-    results.drop(lambda evaluation: evaluation.step >= step)
-
-
 def _read_batch_counts(records: list[dict[str, Any]], results: Histories) -> _LeftEarly:
     never_best = schema.partial_evaluations(records)
-    placed = [
-        ((record["split"], _number(record.get("step")), _number(record.get("timestamp"))), record)
-        for record in records
-    ]
+    placed = [(_place(record["split"], record), record) for record in records]
     left_early: _LeftEarly = {row: None for row, record in placed if record["event"] == "interrupted"}
     for row, record in placed:
         if row not in left_early and isinstance(batches := record.get("batches"), int):
@@ -134,12 +127,16 @@ def _read_results(folder: str, left_early: _LeftEarly, results: Histories) -> No
 
 def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: Histories) -> None:
     for row in _rows(file):
-        place = split, row["step"], _number(row.get("timestamp"))
+        place = _place(split, row)
         if place in left_early and left_early[place] is None:
             continue
         numbers = [(key, _number(value)) for key, value in row.items() if key not in schema.AXIS_KEYS]
         values = [(key, value) for key, value in numbers if value is not None]
         results.add(split, values, Evaluation(_number(row.get("epoch")), row["step"], left_early.get(place)))
+
+
+def _place(split: str, fields: dict[str, Any]) -> tuple[str, Any, Any]:
+    return split, _number(fields.get("step")), _number(fields.get("timestamp"))
 
 
 def _rows(file: BinaryIO) -> Iterator[dict[str, Any]]:
@@ -163,8 +160,5 @@ def _objects(file: BinaryIO) -> Iterator[dict[str, Any]]:
 def _number(value: Any) -> float | None:
     if value in schema.NONFINITE_SPELLINGS:
         return float(value)
-    return (
-        value
-        if isinstance(value, float) or (isinstance(value, int) and abs(value) < sys.float_info.max)
-        else None
-    )
+    is_number = isinstance(value, float) or (isinstance(value, int) and abs(value) < sys.float_info.max)
+    return value if is_number else None

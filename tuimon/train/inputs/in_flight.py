@@ -42,7 +42,10 @@ class Transfer:
         return tuple(self._values)
 
 
-def start_transfer(values: tuple[Any, ...]) -> Values | Transfer:
+Numbers = Values | Transfer
+
+
+def start_transfer(values: tuple[Any, ...]) -> Numbers:
     return Transfer(values) if any(map(is_on_gpu, values)) else values
 
 
@@ -51,9 +54,9 @@ class InFlight:
 
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
-        self.waiting: deque[tuple[Callable[..., None], Values | Transfer, tuple[Any, ...]]] = deque()
+        self.waiting: deque[tuple[Callable[..., None], Numbers, tuple[Any, ...]]] = deque()
 
-    def then(self, action: Callable[..., None], numbers: Values | Transfer, *rest: Any) -> None:
+    def then(self, action: Callable[..., None], numbers: Numbers, *rest: Any) -> None:
         if type(numbers) is tuple and not self.waiting:
             action(numbers, *rest)
         else:
@@ -98,6 +101,4 @@ class InFlight:
 
     def _drop_first(self) -> None:
         self.waiting.popleft()
-        self._notices.once(
-            "gpu", "the GPU did not deliver the last values that were logged; they are left out"
-        )
+        self._notices.once("gpu", "the GPU did not deliver the last logged values; they are left out")

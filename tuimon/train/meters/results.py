@@ -127,6 +127,9 @@ class Histories:
             else:
                 del self.by_key[key]
 
+    def drop_from(self, step: int) -> None:
+        self.drop(lambda evaluation: evaluation.step >= step)
+
     def history(self, key: str) -> History:
         """A train metric stands for its means over the passes."""
         for spelling in (key, f"{schema.TRAIN_AVG}/{key.removeprefix(schema.TRAIN + '/')}"):

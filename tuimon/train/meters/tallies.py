@@ -10,26 +10,19 @@ from tuimon.train.inputs.values import Values
 
 _MOST_NUMBERS_ASIDE = 4096
 
+TallySums = tuple[float, float, int]  # the weighted total, the weight, and the count that is not finite
+
 
 class Tally:
     """One metric's recent values and sums. The sums leave out non-finite values, and count them."""
 
-    def __init__(
-        self,
-        window: int,
-        recent: Iterable[float] = (),
-        total: float = 0.0,
-        weight: float = 0.0,
-        nonfinite: int = 0,
-    ) -> None:
+    def __init__(self, window: int, recent: Iterable[float] = (), sums: TallySums = (0.0, 0.0, 0)) -> None:
         self._window = window
         self.recent = deque(recent, maxlen=window)
-        self.total = total
-        self.weight = weight
-        self.nonfinite = nonfinite
+        self.total, self.weight, self.nonfinite = sums
 
     @property
-    def sums(self) -> tuple[float, float, int]:
+    def sums(self) -> TallySums:
         return self.total, self.weight, self.nonfinite
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tuimon import schema
 from tuimon.train.inputs.values import Values
-from tuimon.train.meters.tallies import Tallies, Tally, combined
+from tuimon.train.meters.tallies import Tallies, Tally, TallySums, combined
 
 PASS_TIME = "epoch_time"
 _GPU_PEAK = "gpu_peak_gib"
@@ -37,7 +37,7 @@ class Weighted(NamedTuple):
 class Share(NamedTuple):
     """One rank's part in the result of a pass."""
 
-    sums: dict[str, tuple[float, float, int]]
+    sums: dict[str, TallySums]
     amounts: dict[str, float]
     seconds: float
     gpu_peak: float | None
@@ -72,12 +72,8 @@ class Sums:
     def end_step(self, data_time: float, step_time: float) -> list[Part]:
         """The step's row. The script's own value wins over one that the writer measured."""
         parts, self._step_rows = self._step_rows, []
-        logged: set[str] = set()
-        repeats = False
-        for names, _ in parts:
-            repeats = repeats or not logged.isdisjoint(names)
-            logged.update(names)
-        if repeats:
+        logged = {name for names, _ in parts for name in names}
+        if len(logged) < sum(len(names) for names, _ in parts):  # a name was logged more than once
             parts = list(_averaged(parts).parts())
         times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7), **self._step_seconds}
         self._step_seconds.clear()
@@ -114,8 +110,7 @@ def _averaged(parts: list[Part]) -> Weighted:
 
 
 def _measured(values: dict[str, float], taken: set[str]) -> Part:
-    if not taken.isdisjoint(values):
-        values = {name: value for name, value in values.items() if name not in taken}
+    values = {name: value for name, value in values.items() if name not in taken}
     return tuple(values), (*values.values(), 1)
 
 
@@ -125,7 +120,8 @@ def pass_result(shares: list[Share]) -> Weighted:
     amounts: Counter[str] = Counter()
     for name in dict.fromkeys(name for share in shares for name in share.sums):
         parts = [share.sums[name] for share in shares if name in share.sums]
-        tally = Tally(1, (), *map(sum, zip(*parts, strict=True)))
+        totals, weights, nonfinite = zip(*parts, strict=True)
+        tally = Tally(1, (), (sum(totals), sum(weights), sum(nonfinite)))
         row.values[name], row.weights[name] = tally.mean, tally.weight
         if tally.nonfinite:
             row.add_unweighted({name + schema.NONFINITE_SUFFIX: tally.nonfinite})

@@ -50,17 +50,13 @@ def state_from_data(data: Mapping[str, Any], window: int) -> ResumePoint:
         for key, place, batches in data.get("left_early", ()):
             results.by_key[key].evaluations[place].short_batches = batches
         results.batch_counts = {split: dict(seen) for split, seen in data.get("batch_counts", {}).items()}
-        return ResumePoint(
-            to_whole(data["step"], "step"),
-            data["epoch"],
-            data["counts_from_zero"],
-            to_optional_whole(data["steps_per_epoch"], "steps_per_epoch"),
-            results,
-            {
-                split: {name: Tally(window, *fields) for name, fields in meters.items()}
-                for split, meters in data["meters"].items()
-            },
-        )
+        tallies = {
+            split: {name: Tally(window, fields[0], tuple(fields[1:])) for name, fields in meters.items()}
+            for split, meters in data["meters"].items()
+        }
+        step = to_whole(data["step"], "step")
+        length = to_optional_whole(data["steps_per_epoch"], "steps_per_epoch")
+        return ResumePoint(step, data["epoch"], data["counts_from_zero"], length, results, tallies)
     except (LookupError, TypeError, AttributeError) as error:
         pass_on(error)
         raise ValueError(f"load_state_dict takes what Writer.state_dict returned ({error!r})") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from math import isfinite
 from time import time
 
 from tuimon.schema import TRAIN
@@ -51,7 +52,7 @@ def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = Non
     copies = {}
     for name in {**written, **in_hand.values} if names is None else names:
         if name in written:
-            copies[name] = Tally(recorder.window, written[name].recent, *written[name].sums)
+            copies[name] = Tally(recorder.window, written[name].recent, written[name].sums)
         if name in in_hand.values:
             tally = copies.setdefault(name, Tally(recorder.window))
             tally.extend([in_hand.values[name]], in_hand.weights[name])
@@ -81,8 +82,6 @@ def summary_of(recorder: Recorder, split: str, keys: Iterable[str] | None) -> st
     # Evaluations are few, so their median would lag; and a NaN that has just come must show.
     shown = {name: tally.recent[-1] for name, tally in tallies.items()}
     if split == TRAIN:
-        shown |= {
-            name: lower_median(tallies[name].recent) for name, last in shown.items() if last - last == 0
-        }
+        shown |= {name: lower_median(tallies[name].recent) for name, last in shown.items() if isfinite(last)}
     progress = recorder.progress
     return progress.line(split, progress.step, progress.epoch, time(), shown)

@@ -11,7 +11,7 @@ from typing import Any
 
 from tuimon.schema import TRAIN
 from tuimon.train.disk.output import Output
-from tuimon.train.inputs.in_flight import InFlight, Transfer, start_transfer
+from tuimon.train.inputs.in_flight import InFlight, Numbers, start_transfer
 from tuimon.train.inputs.keys import group_by_split, locate, note_if_shard, single_layout
 from tuimon.train.inputs.layouts import STEP_NAMES, RowLayout, layout_of
 from tuimon.train.inputs.values import Values, are_plain, to_amount, to_finite, to_whole
@@ -21,6 +21,8 @@ from tuimon.train.passes.loops import Loop, OpenLoops
 from tuimon.train.passes.means import Part, rates
 from tuimon.train.passes.timings import Timings
 from tuimon.train.signals import pass_on
+
+_HOW_TO_PLACE = 'to give a step or a split, call log(metrics, step=..., split="val")'
 
 
 class Recorder:
@@ -37,7 +39,7 @@ class Recorder:
         self.forget_work_in_hand()
 
     def forget_work_in_hand(self) -> None:
-        """Also for a forked child, since its parent will write all that."""
+        """Begin with no pass and nothing in flight. A forked child does, since its parent writes those."""
         self.lock = self.output.lock
         self.passes = OpenLoops()
         self.in_flight = InFlight(self.output.notices)
@@ -65,19 +67,15 @@ class Recorder:
                 self.begin_call()
             layout = single_layout(tuple(metrics), split, self.passes.default_split if self.passes else TRAIN)
             if layout and are_plain(numbers) and weight >= 0:
-                if layout.misleading and split is None:
-                    self._explain(layout, step)
-                self._add(layout, numbers, step, epoch, advance)
+                self._add(layout, numbers, step, epoch, split, advance)
                 return
             found = group_by_split(metrics, split, self.passes.default_split, self.output.notices)
             step = found.axes.get("step") if step is None else step
             epoch = found.axes.get("epoch") if epoch is None else epoch
             weight = self._amount(weight, "weight")
             for own_split, row in found.rows.items():
-                layout = layout_of(own_split, tuple(row))
-                if layout.misleading and split is None:
-                    self._explain(layout, step)
-                self._add(layout, start_transfer((*row.values(), weight)), step, epoch, advance)
+                own_numbers = start_transfer((*row.values(), weight))
+                self._add(layout_of(own_split, tuple(row)), own_numbers, step, epoch, split, advance)
             if not found.rows and epoch is not None:
                 self.progress.epoch = to_finite(epoch, "epoch")
 
@@ -87,7 +85,7 @@ class Recorder:
             if loop := self.passes.of_split(split):
                 self.in_flight.then(loop.sums.add_seconds, (seconds,), name)
             else:
-                self.in_flight.then(self._write_measured, (seconds,), split, (name,), self.progress.step)
+                self.in_flight.then(self._write_measured, (seconds,), split, name, self.progress.step)
 
     def add_amounts(self, amounts: Mapping[str, Any]) -> None:
         with self.lock:
@@ -145,21 +143,16 @@ class Recorder:
         note_if_shard(value, name, self.output.notices)
         return to_amount(value, name)
 
-    def _explain(self, layout: RowLayout, step: object) -> None:
-        if step is None or not STEP_NAMES.issuperset(layout.misleading):
-            self.output.notices.once(
-                "misleading",
-                f"stored among the train metrics: {', '.join(layout.misleading[:3])}; "
-                'to give a step or a split, call log(metrics, step=..., split="val")',
-            )
-
     def _add(
-        self, layout: RowLayout, numbers: Values | Transfer, step: Any, epoch: Any, advance: bool
+        self, layout: RowLayout, numbers: Numbers, step: Any, epoch: Any, split: str | None, advance: bool
     ) -> None:
         step = step if step is None else to_whole(step, "step")
         epoch = epoch if epoch is None else to_finite(epoch, "epoch")
+        if layout.misleading and split is None and (step is None or set(layout.misleading) - STEP_NAMES):
+            names = ", ".join(layout.misleading[:3])
+            self.output.notices.once("names", f"stored among the train metrics: {names}; {_HOW_TO_PLACE}")
         if self.passes and (loop := self.passes.of_split(layout.split)):
-            self._add_to_pass(loop, layout, numbers, step, epoch, advance)
+            self._add_to_pass(loop, layout.names, numbers, step, epoch, advance)
             return
         progress, trains = self.progress, layout.split == TRAIN
         if step is None:
@@ -179,13 +172,7 @@ class Recorder:
             self.in_flight.then(self._write_logged, numbers, layout, step, epoch, time())
 
     def _add_to_pass(
-        self,
-        loop: Loop,
-        layout: RowLayout,
-        numbers: Values | Transfer,
-        step: int | None,
-        epoch: float | None,
-        advance: bool,
+        self, loop: Loop, names: tuple[str, ...], numbers: Numbers, step: Any, epoch: Any, advance: bool
     ) -> None:
         loop.is_under_way = True
         if step is not None:
@@ -196,7 +183,7 @@ class Recorder:
             self.progress.epoch = loop.epoch
             if step is not None or (loop.trains and advance and loop.batch_ends_step):
                 self.count_step(loop)
-        self.in_flight.then(loop.sums.add_row, numbers, layout.names, loop.trains)
+        self.in_flight.then(loop.sums.add_row, numbers, names, loop.trains)
 
     def _write_logged(
         self, numbers: Values, layout: RowLayout, step: int, epoch: float | None, timestamp: float
@@ -217,12 +204,12 @@ class Recorder:
         self.output.row(layout, values, step, epoch, timestamp)
 
     def _write_rate(self, numbers: Values, split: str, name: str, step: int) -> None:
-        if rate := rates({name: numbers[0]}, numbers[1]):
-            self._write_measured(tuple(rate.values()), split, tuple(rate), step)
+        for rate_name, rate in rates({name: numbers[0]}, numbers[1]).items():
+            self._write_measured((rate,), split, rate_name, step)
 
-    def _write_measured(self, values: Values, split: str, names: tuple[str, ...], step: int) -> None:
-        layout = layout_of(split, names)
-        self.tallies[split].add(names, (*values, 1))
+    def _write_measured(self, values: Values, split: str, name: str, step: int) -> None:
+        layout = layout_of(split, (name,))
+        self.tallies[split].add(layout.names, (*values, 1))
         if split == TRAIN:
             self.timings.add(layout, values, step)
         else:

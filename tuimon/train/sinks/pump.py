@@ -79,14 +79,6 @@ class Pump:
         return True
 
 
-def close_all(pumps: list[Pump]) -> None:
-    since = monotonic()
-    for pump in pumps:
-        pump.stop()
-    for pump in pumps:
-        pump.wait(since)
-
-
 def _size(item: Row | Media) -> int:
     """Roughly, in memory."""
     if isinstance(item, Row):
