@@ -201,7 +201,8 @@ def test_writing_a_run_loads_only_the_standard_library(run):
         loaded = {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names
         print(*sorted(name for name in loaded if not name.startswith("_") and name != "sitecustomize"))
     """
-    assert run_script(run, code).stdout.split() == ["tuimon"]
+    at_start_up = {"google", "mpl_toolkits"}  # the .pth files of old packages load these
+    assert set(run_script(run, code).stdout.split()) - at_start_up == {"tuimon"}
 
 
 def test_many_keys_that_are_left_out_silence_no_other_warning(run, capsys):
