@@ -1,6 +1,7 @@
 """The worker that loads and assesses, in its real thread."""
 
 import queue
+from dataclasses import replace
 
 import pytest
 
@@ -61,3 +62,14 @@ def test_stopping_releases_a_thread_that_waits_for_media(follow, plain_run):
     worker.stop()
     with pytest.raises(RefusedError, match="closed"):
         loader.fetch(run.id, "log-001/train.jsonl", [])
+
+
+def test_an_assessment_of_a_part_is_not_shown_for_the_whole_run(sweep, monkeypatch):
+    with Loader([str(sweep)], Options()) as loader:
+        whole, worker = loader.catch_up(), frames.FrameWorker(loader, Monitor())
+        loader.snapshot = replace(whole, runs=tuple(replace(run, loaded=0.5) for run in whole.runs))
+        assert len(worker.make_frame(whole=True).assessments) == 4
+        monkeypatch.setattr(frames, "_ASSESSING_SECONDS", -1)
+        loader.snapshot = whole
+        worker.prefer([whole.runs[2].id])
+        assert list(worker.make_frame().assessments) == [whole.runs[2].id]

@@ -85,6 +85,9 @@ class FrameWorker:
         """Of what has been read. With `whole`, every run is assessed and charted, however long it takes."""
         before, snapshot = self.frame, self._loader.publish()
         runs = {run.id: run for run in snapshot.runs}
+        for run in before.snapshot.runs:
+            if run.loaded < 1 and runs.get(run.id, run).loaded == 1:
+                self._assessments.pop(run.id, None)  # it was of a part, and the whole must not wait
         if snapshot.scanned and not before.snapshot.scanned:
             self._waiting |= runs  # only now can they have news
         self._waiting |= {id: run for id, run in runs.items() if self._monitor.is_stale(run)}
@@ -123,15 +126,18 @@ class FrameWorker:
         return bool(turn)
 
     def _is_due(self) -> bool:
+        """At once for the first previews and at the end of loading; else at the pace, or for the clock."""
         loader, frame, now = self._loader, self.frame, time.monotonic()
         runs = frame.snapshot.runs
-        if loader.changed and not frame.snapshot.scanned:
-            first_previews = loader.filling and not any(run.series for run in runs)
-            if first_previews or loader.scanned:
-                return True
+        lacks_assessments = len(frame.assessments) < len(runs)
+        first_previews = loader.filling and not any(run.series for run in runs)
+        if loader.changed and not frame.snapshot.scanned and (first_previews or loader.scanned):
+            return True
+        if lacks_assessments and frame.snapshot.scanned and not self._waiting:
+            return True
         if now < self._due_at:
             return False
-        if loader.changed or len(frame.assessments) < len(runs):
+        if loader.changed or lacks_assessments:
             return True
         return now >= self._made_at + _CLOCK_SECONDS and (
             bool(self._waiting or self.news)

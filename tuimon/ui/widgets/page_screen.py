@@ -40,9 +40,9 @@ class PageScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     BINDINGS = bindings(
         "everywhere",
-        key("ctrl+p", "app.command_palette()", "find an action, metric or run"),
         key("/", "filter()", "filter the list"),
         key("r", "app.open('runs')", "runs"),
+        key("ctrl+p", "app.command_palette()", "find an action, metric or run", "find"),
         *(key(spec.key, f"app.open({name!r})", spec.help) for name, spec in PAGES.items() if spec.key),
         key("S", "save()", "save the screen as SVG"),
         key("ctrl+c,super+c", "copy()", "copy selected text, or quit"),
