@@ -64,7 +64,7 @@ def wait(loader: Loader, kinds: Collection[str]) -> int:
             if alert := next((alert for alert in assessment.alerts if alert.kind in kinds), None):
                 say(f"{run.name}: ! {alert.message}")
                 return ALERT_STATUS
-            is_unknown = assessment.state is State.UNKNOWN and assessment.settled
+            is_unknown = assessment.state is State.UNKNOWN and assessment.settled and not assessment.is_over
             if is_unknown and run.series and run.id not in unknown:
                 unknown.add(run.id)
                 complain(f"{run.path}: state unknown ({assessment.reason}); still waiting")

@@ -49,7 +49,7 @@ class Monitor:
         _, then, assessment = self._latest[run.id]
         silent = assessment.state == State.UNKNOWN and assessment.settled
         fresh = 0 <= self.clock() - then < (_FRESH_FOR_SILENT if silent else _FRESH_FOR)
-        return not (fresh or assessment.state.has_ended)
+        return not (fresh or (assessment.state.has_ended and not run.vitals.process_alive))
 
     def news(self, snapshot: Snapshot, among: Iterable[Run] | None = None) -> list[News]:
         """Each alert and each end, once: of all the snapshot's runs, or of those `among` them."""
@@ -68,7 +68,7 @@ class Monitor:
         assessment = self.assess(run)
         events: dict[str, Alert | None] = {alert.id: alert for alert in assessment.alerts}
         told = self._told.setdefault(run.id, set())
-        if assessment.state.has_ended:
+        if assessment.is_over:
             events[_END] = None
         elif assessment.state == State.RUNNING:
             told.discard(_END)  # it was started again, and will end again
@@ -89,4 +89,4 @@ def look_once(loader: Loader) -> tuple[Snapshot, list[Assessment]]:
 
 
 def all_ended(assessments: Sequence[Assessment]) -> bool:
-    return bool(assessments) and all(assessment.state.has_ended for assessment in assessments)
+    return bool(assessments) and all(assessment.is_over for assessment in assessments)
