@@ -12,9 +12,11 @@ from tuimon.model.problem import Problem
 
 HEAD_BYTES = 32 * 1024
 CHUNK_BYTES = 256 * 1024
+SQLITE_MARK = b"SQLite format 3\0"
 
-# "lines" and "records" (TensorBoard's) grow at the end; a "whole" file is replaced.
-Framing = Literal["lines", "records", "whole"]
+# "lines", "records" (TensorBoard's) and other "bytes", which get no preview, grow at the end.
+# A "whole" file is replaced. A "database" is asked for its new rows.
+Framing = Literal["lines", "records", "bytes", "whole", "database"]
 
 
 class Root(NamedTuple):
@@ -30,7 +32,7 @@ class Found(NamedTuple):
 
     name: str
     size: int
-    data: bytes  # the first HEAD_BYTES
+    data: bytes  # the first HEAD_BYTES; of a database, SQLITE_MARK and a line for each "table.column"
     age: float = 0.0  # as in `Chunk`
 
 
@@ -60,6 +62,7 @@ class Chunk(NamedTuple):
     left: int  # bytes that are known to follow
     age: float  # seconds since the file was last written, by its own machine's clock
     data: bytes
+    cursor: Any = None  # in a database, where these rows end
 
 
 class ProbeAnswer(NamedTuple):
@@ -90,6 +93,7 @@ class Follow(NamedTuple):
     name: str
     framing: Framing
     preview: bool
+    queries: Any = None  # for a database, as `agent/follow/database.py` takes them
 
 
 class Unfollow(NamedTuple):

@@ -275,7 +275,7 @@ class Catalog:
         for name in [name for name in self._runs.ids_of_file if name not in self._files]:
             format, size, _ = self._found[name]
             self._files[name] = LogFile(name, format, size)
-            self._ask(m.Follow(name, format.framing, self._options.preview))
+            self._ask(m.Follow(name, format.framing, self._options.preview, format.queries))
         self._regroup, self.changed = False, True
 
     def _unfollow(self, name: str) -> None:

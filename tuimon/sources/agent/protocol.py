@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Union
+from typing import Any, NamedTuple, Union
 
 from tuimon.sources.messages import Framing, Message, Request
 
@@ -17,6 +17,8 @@ class Resume(NamedTuple):
     previewed: int  # the end of the last preview
     offset: int
     crc: int  # CRC-32 of the bytes before the offset
+    queries: Any = None
+    cursor: Any = None  # that of a database's last chunk
 
 
 class Started(NamedTuple):

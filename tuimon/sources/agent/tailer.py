@@ -124,7 +124,7 @@ class Tailer:
             self._outbox.add(Started(request.ticket, name))
             self._follower.follow(request)
         elif not self._follower.is_followed(name):
-            self._follower.follow(Resume(0, name, request.framing, request.preview, 0, 0, 0))
+            self._follower.follow(Resume(0, name, request.framing, request.preview, 0, 0, 0, request.queries))
         self._tree.note_followed(name)
         for similar in self._similar_names.prove(name):
             if parent := self._tree.files.get(similar):

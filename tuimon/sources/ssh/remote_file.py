@@ -24,6 +24,7 @@ class RemoteFile:
         self._length = self._crc = self._previewed = 0
         self._previewing = request.preview
         self._written_at = 0.0
+        self._cursor: object = None
 
     @property
     def cached_left(self) -> int:
@@ -36,8 +37,9 @@ class RemoteFile:
     def resume(self, ticket: int) -> Resume:
         self.ticket, self.started = ticket, False
         offset, crc = (self.cached.length, self.cached.crc) if self.cached_left else (self._length, self._crc)
-        name, framing, _ = self._request
-        return Resume(ticket, name, framing, self._previewing, self._previewed, offset, crc)
+        name, framing, _, queries = self._request
+        place = self._previewed, offset, crc
+        return Resume(ticket, name, framing, self._previewing, *place, queries, self._cursor)
 
     def take_verified(self, verified: Verified) -> None:
         self._note(verified.size, verified.age)
@@ -49,7 +51,9 @@ class RemoteFile:
         return self._previewing
 
     def take_chunk(self, chunk: Chunk, compressed: bytes) -> None:
-        if not self.is_whole:
+        if self._request.framing == "database":  # its rows are not cached
+            self._cursor = chunk.cursor
+        elif not self.is_whole:
             self.cached.append(chunk.data, compressed)
             self._advance(chunk)
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Callable
 
+from tuimon.sources.agent.follow.database import DatabaseReader
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, opened
 from tuimon.sources.agent.follow.readers import FileReader, GrowingReader, HeadReader, WholeReader
+from tuimon.sources.agent.follow.sqlite import QueryError
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.protocol import Resume, Verified
 from tuimon.sources.messages import Gone
@@ -21,7 +23,7 @@ class Follower:
         self.readers: dict[str, FileReader] = {}
 
     def is_followed(self, name: str) -> bool:
-        return isinstance(self.readers.get(name), (GrowingReader, WholeReader))
+        return isinstance(self.readers.get(name), (GrowingReader, WholeReader, DatabaseReader))
 
     def add(self, name: str) -> None:
         self.readers.setdefault(name, HeadReader(name))
@@ -36,6 +38,8 @@ class Follower:
         head = reader if isinstance(reader, HeadReader) else None
         if request.framing == "whole":
             self.readers[request.name] = WholeReader(request.name)
+        elif request.framing == "database":
+            self.readers[request.name] = DatabaseReader(request)
         else:
             self.readers[request.name] = GrowingReader(request, head)
 
@@ -44,7 +48,7 @@ class Follower:
         if self.is_followed(name):
             head = self.readers[name] = HeadReader(name)
             head.crc = 0
-            with suppress(OSError), opened(name) as descriptor:
+            with suppress(OSError, QueryError), opened(name) as descriptor:
                 head.look(descriptor)
 
     def proceed(self, name: str) -> None:
@@ -76,6 +80,10 @@ class Follower:
             raise FileNotFoundError(name) from None
         except OSError as error:
             self._outbox.report_problem(name, "unreadable", f"{self._shown(name)}: {error.strerror}")
+        except QueryError as error:
+            # Until it is followed it may be any database, whose trouble is no failure of ours.
+            text = f"{self._shown(name)}: this SQLite database cannot be read: {error}"
+            self._outbox.report_problem(name, "unreadable" if self.is_followed(name) else "limit", text)
         except TooLargeError as error:
             self._outbox.report_problem(name, "limit", f"{self._shown(name)}: {error}")
         else:

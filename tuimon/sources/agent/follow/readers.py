@@ -1,4 +1,4 @@
-"""The three ways to look at a file: its head, its growing end, or all of it."""
+"""The ways to look at a plain file: its head, its growing end, or all of it."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, age
 from tuimon.sources.agent.follow.prefix import Prefix
 from tuimon.sources.agent.follow.preview import sketch
+from tuimon.sources.agent.follow.sqlite import DatabaseVersion, column_list
 from tuimon.sources.agent.protocol import Resume, Verified
-from tuimon.sources.messages import CHUNK_BYTES, HEAD_BYTES, Chunk, Found, Preview
+from tuimon.sources.messages import CHUNK_BYTES, HEAD_BYTES, SQLITE_MARK, Chunk, Found, Preview
 
 ReaderMessage = Union[Found, Preview, Chunk, Verified]
 
@@ -50,14 +51,23 @@ class HeadReader(FileReader):
         super().__init__(name)
         self.length = 0
         self.crc: int | None = None
+        self._database: tuple[DatabaseVersion, bytes] | None = None  # and its columns at that version
 
     def look(self, descriptor: int) -> list[ReaderMessage]:
         data = os.pread(descriptor, HEAD_BYTES, 0)
+        if data.startswith(SQLITE_MARK):
+            data = self._columns(descriptor)
         self._stat(descriptor)
         told = self.length, self.crc
         self.length, self.crc = len(data), zlib.crc32(data)
         found = Found(self.name, max(self.size, len(data)), data, self.age)
         return [] if told == (self.length, self.crc) else [found]
+
+    def _columns(self, descriptor: int) -> bytes:
+        version = DatabaseVersion.of(self.name, descriptor)
+        if self._database is None or self._database[0] != version:
+            self._database = version, column_list(self.name, descriptor)
+        return self._database[1]
 
     def confirm(self, descriptor: int) -> None:
         """The loader chose its parser by the head, so that must still be there when following begins."""
@@ -96,7 +106,7 @@ class GrowingReader(FileReader):
         self._framing = request.framing
         self._head = head
         self._prefix = Prefix(request.offset, request.crc)
-        self._previewed = request.previewed if request.preview else None
+        self._previewed = request.previewed if request.preview and request.framing != "bytes" else None
         self._preview_due = 0.0
         self._told = request.offset > 0
         self._version: tuple[int, int, int] | None = None
@@ -188,7 +198,7 @@ class GrowingReader(FileReader):
 
     def _before_holes(self, data: bytes, offset: int) -> bytes:
         """NFS shows NUL bytes where data has yet to arrive: wait a while, then pass them but keep watch."""
-        if self._framing == "records":
+        if self._framing != "lines":
             # Zeros are ordinary in records, so there is no waiting, and only the newest are suspect.
             zeros = bytes(16)
             if self.size - offset <= 4 * CHUNK_BYTES:
