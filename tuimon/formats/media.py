@@ -1,15 +1,11 @@
 """Decodes the media that a pointer leads to, once its bytes have been fetched."""
 
-import math
-
-import numpy as np
-
 from tuimon.formats.items import RefusedError
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.json_objects import read_objects
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields
-from tuimon.model.arrays import Floats
+from tuimon.formats.trackers.media import decode_histogram, decode_text, floats
 from tuimon.model.media import Audio, Decoded, Histogram, Image, Pointer, Text, are_bins
 from tuimon.schema import TRAIN
 
@@ -18,6 +14,8 @@ _FIGURES = ("min", "max", "mean", "std")
 
 def decode(pointer: Pointer, data: bytes) -> list[Decoded]:
     """`data` is the pointer's file, or else its record."""
+    if pointer.text is not None and pointer.kind == "histogram":
+        return [decode_histogram(pointer, pointer.text)]
     if pointer.text is not None:
         return [Text(pointer.split, pointer.name, pointer.step, pointer.text)]
     if pointer.file is None:
@@ -26,6 +24,8 @@ def decode(pointer: Pointer, data: bytes) -> list[Decoded]:
         return decode_record(pointer, data)
     if pointer.kind == "histogram":
         return _histogram_lines(pointer.file, data)
+    if pointer.kind == "text":
+        return [Text(pointer.split, pointer.name, pointer.step, decode_text(pointer.file, data))]
     if not data:
         raise RefusedError(f"{pointer.file} is empty")
     return [(Image if pointer.kind == "image" else Audio)(pointer.split, pointer.name, pointer.step, data)]
@@ -42,15 +42,10 @@ def _histogram_lines(file: str, data: bytes) -> list[Decoded]:
 
 def _histogram(row: Fields) -> Histogram | None:
     name, step = values.text(row.get("name")), values.bounded(row.get("step"))
-    edges, counts = _floats(row.get("edges")), _floats(row.get("counts"))
+    edges, counts = floats(row.get("edges")), floats(row.get("counts"))
     if name is None or step is None or not are_bins(edges, counts):
         return None
-    low, high, mean, std = _floats([row.get(key) for key in _FIGURES]).tolist()
+    low, high, mean, std = floats([row.get(key) for key in _FIGURES]).tolist()
     split, time = values.text(row.get("split")) or TRAIN, values.instant(row.get("timestamp"))
     count, nonfinite = (values.whole(row.get(key)) or 0 for key in ("count", "nonfinite"))
     return Histogram(split, name, step, time, count, nonfinite, low, high, mean, std, edges, counts)
-
-
-def _floats(listed: object) -> Floats:
-    numbers = map(values.number, listed if isinstance(listed, list) else [])
-    return np.array([math.nan if number is None else number for number in numbers], np.float64)

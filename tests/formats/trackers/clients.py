@@ -1,0 +1,56 @@
+"""Runs scripts with the trackers' real clients, offline and with telemetry off."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+# `make test` installs the clients whose versions would disturb the others there, with a wandb before 0.18.
+_OTHER_PYTHON = Path(__file__).parents[3] / ".venv-trackers/bin/python"
+_QUIET = {
+    "WANDB_MODE": "offline",
+    "WANDB_ERROR_REPORTING": "false",
+    "WANDB_SILENT": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ALLOW_FILE_STORE": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_OFFLINE": "1",
+    "DO_NOT_TRACK": "1",
+}
+
+
+def start(client, folder, script, *arguments):
+    """`client` is "wandb" for the newest, "old wandb", or another's name."""
+    if not (find_spec("wandb") if client == "wandb" else _OTHER_PYTHON.exists()):
+        pytest.skip(f"{client} is not installed")
+    folder.mkdir(exist_ok=True)
+    home = {"HOME": str(folder / ".home"), "TRACKIO_DIR": str(folder)}
+    return subprocess.Popen(
+        [sys.executable if client == "wandb" else _OTHER_PYTHON, "-c", textwrap.dedent(script), *arguments],
+        cwd=folder,
+        env=os.environ | _QUIET | home,
+        text=True,
+        **dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+    )
+
+
+def run(client, folder, script, *arguments, status=0):
+    with start(client, folder, script, *arguments) as process:
+        process.communicate()
+    assert process.returncode == status
+    return folder
+
+
+def points(run):
+    """By "split/name", the steps and values, with NaN as text."""
+    return {
+        key: [
+            (step, value if value == value else "nan")
+            for step, value in zip(series.step.tolist(), series.value.tolist(), strict=True)
+        ]
+        for key, series in run.series.items()
+    }

@@ -1,0 +1,23 @@
+"""A script's own history in one JSON file, such as `json.dump(history.history)` after Keras's `fit`."""
+
+from functools import partial
+
+from tuimon.formats.dialects.dialect import Dialect
+from tuimon.formats.items import Format
+from tuimon.formats.parsing.lines import WholeParser
+from tuimon.formats.tool import Head, Precedence, Tool
+
+
+def _recognise(head: Head) -> Format | None:
+    if head.path.suffix != ".json" or b"[" not in head.text:
+        return None
+    from tuimon.formats.trackers import history
+
+    if not history.holds_history(head.text, head.path.stem, is_cut=head.is_cut):
+        return None
+    return Format(
+        TOOL.name, "whole", partial(WholeParser, partial(history.read, head.plan(Dialect()), head.path.stem))
+    )
+
+
+TOOL = Tool("history", Precedence.STORE, recognise=_recognise, fallback=True)

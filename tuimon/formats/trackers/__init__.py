@@ -1,0 +1,1 @@
+"""What the stores of experiment trackers have in common: curves, rows with media, and databases."""

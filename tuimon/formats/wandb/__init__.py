@@ -1,0 +1,1 @@
+"""The `.wandb` file of a Weights & Biases run."""

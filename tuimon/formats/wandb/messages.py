@@ -1,0 +1,106 @@
+"""The fields of wandb's Protocol Buffers messages that tuimon reads.
+
+Records that are joined end to end parse as one message, in which a repeated field lists what each had and a
+single message merges them. So one call of protobuf's parser reads a whole stretch of the file.
+"""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, message_factory
+from google.protobuf.message import DecodeError
+
+from tuimon.formats.parsing.lines import Faults
+
+# By message and field number: the type, with [] if it is repeated, and the name.
+# Text is declared as bytes, since protobuf's versions differ on what is not UTF-8.
+_SCHEMA = {
+    "Records": {
+        2: "Cells history",
+        4: "Output[] lines",  # from clients before 0.13
+        5: "Config[] configs",
+        12: "Metric[] metrics",
+        13: "Output[] pieces",
+        17: "Run[] runs",
+        18: "Exit[] exits",
+        23: "bytes[] preemptions",
+    },
+    "Cells": {1: "MergedItems items"},
+    "MergedItems": {1: "bytes[] keys", 2: "bytes[] paths", 16: "bytes[] values"},
+    "Histories": {2: "History[] rows"},  # the same records again, with the rows and their items kept apart
+    "History": {1: "Item[] items"},
+    "Item": {1: "bytes key", 2: "bytes[] path", 16: "bytes value"},
+    "Config": {1: "Item[] updated", 2: "Item[] removed"},
+    "Run": {4: "Config config", 8: "bytes name", 17: "Time start", 19: "Telemetry telemetry"},
+    "Telemetry": {5: "bytes client_version"},
+    "Time": {1: "int64 seconds", 2: "int32 nanos"},
+    "Output": {1: "bool is_stdout", 2: "Time time", 3: "bytes text"},
+    "Metric": {
+        1: "bytes name",
+        2: "bytes glob",
+        4: "bytes step_metric",
+        7: "Summary summary",
+        8: "int32 goal",
+    },
+    "Summary": {1: "bool min", 2: "bool max"},
+    "Exit": {1: "int32 code", 3: "bool goes_on"},
+}
+_PACKAGE = "tuimon_wandb"
+
+
+def _message_classes() -> dict[str, Any]:
+    file = descriptor_pb2.FileDescriptorProto(name=f"{_PACKAGE}.proto", package=_PACKAGE)
+    for message_name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=message_name)
+        for number, declaration in fields.items():
+            declared, name = declaration.split()
+            kind = declared.removesuffix("[]")
+            field = message.field.add(name=name, number=number)
+            field.label = field.LABEL_OPTIONAL if kind == declared else field.LABEL_REPEATED
+            if kind in _SCHEMA:
+                field.type, field.type_name = field.TYPE_MESSAGE, f".{_PACKAGE}.{kind}"
+            else:
+                field.type = getattr(field, f"TYPE_{kind.upper()}")
+    classes: dict[str, Any] = message_factory.GetMessages([file])
+    return classes
+
+
+_CLASSES = _message_classes()
+_Records, _Histories = _CLASSES[f"{_PACKAGE}.Records"], _CLASSES[f"{_PACKAGE}.Histories"]
+
+BOUNDARY = b"\0"  # the key of an item that is put between the records, to tell their merged items apart
+_BOUNDARY_RECORD = _Records(
+    history={"items": {"keys": [BOUNDARY], "paths": [BOUNDARY], "values": [b"0"]}}
+).SerializeToString()
+
+
+def merged(records: list[bytes], faults: Faults) -> Any:
+    """One `Records` message. Records that are no messages are counted, and taken out of the list."""
+    try:
+        return _Records.FromString(_BOUNDARY_RECORD.join(records))
+    except DecodeError:
+        sound = list(filter(_is_message, records))
+        faults.add("a record is not one of wandb's", len(records) - len(sound))
+        records[:] = sound
+        return _Records.FromString(_BOUNDARY_RECORD.join(sound))
+
+
+def history_rows(records: list[bytes]) -> Any:
+    """The `History` messages among records that `merged` has passed."""
+    return _Histories.FromString(b"".join(records)).rows
+
+
+def _is_message(record: bytes) -> bool:
+    try:
+        _Records.FromString(record)
+    except DecodeError:
+        return False
+    return True
+
+
+def text(field: bytes) -> str:
+    return field.decode(errors="replace")
+
+
+def path_of(item: Any) -> list[str]:
+    """Old clients give an item one key, and new ones a path into nested dicts."""
+    return list(map(text, item.path)) or [text(item.key)]
