@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.formats.reading import load_one, write
@@ -8,6 +11,15 @@ from tuimon.store.loader import Loader
 from tuimon.store.options import Options
 
 RUN = "mlruns/0/" + "ab" * 16
+TABLES = """
+    CREATE TABLE experiments (experiment_id, name, lifecycle_stage);
+    INSERT INTO experiments VALUES (0, 'Default', 'active');
+    CREATE TABLE runs (run_uuid, name, status, lifecycle_stage, experiment_id);
+    CREATE TABLE tags (key, value, run_uuid);
+    CREATE TABLE params (key, value, run_uuid);
+    CREATE TABLE metrics (key, value, timestamp, run_uuid, step, is_nan);
+    CREATE TABLE latest_metrics (key, step, run_uuid);
+"""
 
 # Each `input` waits until the test has looked.
 TRAINING = """
@@ -86,3 +98,13 @@ def test_a_restart_in_the_file_store_is_one_new_attempt(tmp_path):
     run = load_one(write(tmp_path, {f"{RUN}/metrics/{key}": lines for key in ("loss", "lr")}))
     assert len(run.attempts) == 2
     assert [series.step.tolist() for series in run.series.values()] == [list(range(1, 40))] * 2
+
+
+def test_a_database_has_no_run_until_one_starts_and_no_two_of_one_name(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "mlflow.db", isolation_level=None)) as database:
+        database.executescript(TABLES)
+        with Loader([str(tmp_path)], Options(live=True)) as loader:
+            assert by_name(loader) == {}
+            database.executemany("INSERT INTO runs VALUES (?, 'tiny', 'KILLED', 'active', 0)", ["a", "b"])
+            states = {name: state(run) for name, run in by_name(loader).items()}
+    assert states == {"tiny": State.STOPPED, "tiny-b": State.STOPPED}

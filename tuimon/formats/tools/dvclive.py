@@ -7,7 +7,6 @@ from functools import partial
 from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
 from tuimon.formats.items import Format
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
-from tuimon.formats.trackers.curves import CurveFileParser
 from tuimon.schema import TRAIN, TRAIN_AVG
 
 _FOLDER = "/plots/metrics"
@@ -22,22 +21,20 @@ _DIALECT = Dialect(
 )
 
 
-class _MetricParser(CurveFileParser):
-    """Lines of step and value, after a time if the script asked for one."""
-
-    def is_header(self, line: bytes) -> bool:
-        return bool(_HEADER.match(line))
-
-    def point(self, cells: list[bytes]) -> tuple[float, float, float]:
-        *time, step, value = map(float, cells)
-        return step, time[0] if time else math.nan, value
+def _point(words: list[bytes]) -> tuple[float, float, float]:
+    """A line has a time only if the script asked for one."""
+    *time, step, value = map(float, words)
+    return step, time[0] if time else math.nan, value
 
 
 def _recognise(head: Head) -> Format | None:
     _, in_folder, name = str(head.path).rpartition(f"{_FOLDER}/")
     if not (in_folder and name.endswith(".tsv") and _HEADER.match(head.text)):
         return None
-    return Format(TOOL.name, "lines", partial(_MetricParser, Plan(_DIALECT), name.removesuffix(".tsv")))
+    from tuimon.formats.trackers.curves import CurveFileParser
+
+    key = name.removesuffix(".tsv")
+    return Format(TOOL.name, "lines", partial(CurveFileParser, Plan(_DIALECT), key, _point, has_header=True))
 
 
 TOOL = Tool(

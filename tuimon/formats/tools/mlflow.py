@@ -9,7 +9,6 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import WholeParser
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.formats.tools import lightning
-from tuimon.formats.trackers.curves import CurveFileParser
 from tuimon.formats.trackers.params import param_value
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
@@ -33,12 +32,10 @@ _RUN_FILE = re.compile(rf".*/{_RUN_ID}/(?:meta\.yaml|(?P<folder>metrics|params)/
 _STATES = {3: State.FINISHED, 4: State.FAILED, 5: State.STOPPED}
 
 
-class _MetricParser(CurveFileParser):
-    """Lines of time, value and step. The oldest have no step, and the newest may name a dataset."""
-
-    def point(self, cells: list[bytes]) -> tuple[float, float, float]:
-        time, value, step, *_ = *cells, b"0"
-        return float(step), float(time), float(value)
+def _point(words: list[bytes]) -> tuple[float, float, float]:
+    """The oldest lines have no step, and the newest may name a dataset."""
+    time, value, step, *_ = *words, b"0"
+    return float(step), float(time), float(value)
 
 
 def _read_param(key: str, data: bytes) -> list[Item]:
@@ -63,7 +60,9 @@ def _recognise(head: Head) -> Format | None:
     if match["folder"] == "params":
         return Format(TOOL.name, "whole", partial(WholeParser, partial(_read_param, match["key"])))
     if match["folder"] == "metrics" and re.match(rb"\d+ \S+[ \n]", head.text):
-        return Format(TOOL.name, "lines", partial(_MetricParser, Plan(DIALECT), match["key"]))
+        from tuimon.formats.trackers.curves import CurveFileParser
+
+        return Format(TOOL.name, "lines", partial(CurveFileParser, Plan(DIALECT), match["key"], _point))
     if re.search(rb"(?m)^run_uuid:|^run_id:", head.text) and not match["folder"]:
         return Format(TOOL.name, "whole", partial(WholeParser, _read_meta))
     return None

@@ -30,8 +30,11 @@ _DATABASE = Database(
 
 
 def _recognise(head: Head) -> Format | None:
-    is_mlflow = {"metrics.run_uuid", "latest_metrics.step"} <= columns_of(head)
-    return _DATABASE.format(TOOL.name, head) if is_mlflow else None
+    if not {"metrics.run_uuid", "latest_metrics.step"} <= columns_of(head):
+        return None
+    from tuimon.formats.trackers.database_parser import database_format
+
+    return database_format(TOOL.name, _DATABASE, head)
 
 
 TOOL = Tool(

@@ -12,7 +12,6 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.json_objects import BadJsonError, load_object, try_object
 from tuimon.formats.parsing.lines import Faults, WholeParser
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
-from tuimon.formats.trackers.curves import Curves
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 
@@ -24,6 +23,8 @@ _HEARTBEAT_SECONDS = 10.0
 
 
 def _read_metrics(data: bytes) -> list[Item]:
+    from tuimon.formats.trackers.curves import Curves
+
     try:
         curves = load_object(data)
     except BadJsonError as error:

@@ -1,8 +1,7 @@
 """Logs that hold a curve for each metric: points that each have a key, a step, a time and a value."""
 
-from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
 import numpy as np
@@ -16,14 +15,20 @@ from tuimon.formats.parsing.rows import Rows, places_by_id
 from tuimon.formats.tfevents.units import StepUnits
 from tuimon.model.arrays import Floats
 
+# From a line's words: its step, its time in milliseconds and its value. ValueError if it has none.
+ReadPoint = Callable[[list[bytes]], tuple[float, float, float]]
+
 
 class Curves:
     """Reads one run's points in logged order, and tells which metrics count in another unit."""
 
-    def __init__(self, plan: Plan, faults: Faults) -> None:
+    def __init__(self, plan: Plan, faults: Faults, keys_ahead: set[str] | None = None) -> None:
+        """`keys_ahead` is as `StepUnits` takes it. It is not needed for one metric, or for one call."""
         self._faults = faults
         self._interpreter = Interpreter(plan, faults)
-        self._units = StepUnits(plan.dialect, self._interpreter.sorter.own_keys)
+        self._units = StepUnits(
+            plan.dialect, self._interpreter.sorter.own_keys, set() if keys_ahead is None else keys_ahead
+        )
         self._ids: defaultdict[str, int] = defaultdict(count().__next__)
         self._read = 0
 
@@ -48,19 +53,14 @@ class Curves:
 class CurveFileParser(LineParser):
     """A growing file with a line for each point of one metric. Points that all have step 0 are counted."""
 
-    def __init__(self, plan: Plan, key: str) -> None:
+    def __init__(self, plan: Plan, key: str, read_point: ReadPoint, *, has_header: bool = False) -> None:
         super().__init__()
+        self._read_point = read_point
+        self._has_header = has_header
         self._plan = plan
         self._key = key
         self._curves = Curves(plan, self.faults)
         self._counted: list[Floats] | None = []  # the points so far, while none has a step
-
-    @abstractmethod
-    def point(self, cells: list[bytes]) -> tuple[float, float, float]:
-        """A line's step, time in milliseconds and value. ValueError if it has none."""
-
-    def is_header(self, line: bytes) -> bool:
-        return False
 
     def is_whole(self, line: bytes) -> bool:
         return False  # a number may go on
@@ -69,9 +69,9 @@ class CurveFileParser(LineParser):
         found = []
         for number, line in enumerate(block.splitlines(), first_line):
             try:
-                found.append(self.point(line.split()))
+                found.append(self._read_point(line.split()))
             except ValueError:
-                if line.strip() and not self.is_header(line):
+                if line.strip() and not (self._has_header and number == 1):
                     self.faults.add(f"line {number} is no point")
         return self._take(np.array(found, np.float64)) if found else []
 

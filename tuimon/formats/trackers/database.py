@@ -1,32 +1,12 @@
-"""A tracker's SQLite database, which holds many runs. A tool describes it by queries with known columns."""
+"""The description of a tracker's SQLite database: queries with known columns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import compress
-from typing import Any
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from tuimon.formats.dialects.clock import date
-from tuimon.formats.dialects.dialect import Dialect, Plan
-from tuimon.formats.items import Facts, Format, Item, RereadError, Section
-from tuimon.formats.parsing.json_objects import load_object, try_object
-from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Fields, rows_from_dicts
+from tuimon.formats.dialects.dialect import Dialect
+from tuimon.formats.items import Facts
 from tuimon.formats.tool import Head
-from tuimon.formats.trackers import axis
-from tuimon.formats.trackers.curves import Curves
-from tuimon.formats.trackers.logged_rows import LoggedRows, MediaKinds
-from tuimon.formats.trackers.params import param_value
-from tuimon.model.ending import Ending
-from tuimon.model.state import State
+from tuimon.formats.trackers.logged_rows import MediaKinds
 from tuimon.sources.messages import SQLITE_MARK
-
-_Columns = list[list[Any]]
-_SHORT_KEY = 8
-_END_STATES = {state.value: state for state in State if state.has_ended}
 
 
 def columns_of(head: Head) -> set[str]:
@@ -51,118 +31,11 @@ class Database:
     media: MediaKinds = field(default_factory=dict)  # in rows; their files lie in `media/`
     facts: Facts = field(default_factory=Facts)  # true of every run
 
-    def format(self, tool: str, head: Head) -> Format:
+    @property
+    def queries(self) -> dict[str, dict[str, str]]:
+        """As the agent takes them."""
         growing = {"params": self.params, "configs": self.configs, "points": self.points, "rows": self.rows}
-        queries = {
+        return {
             "whole": {"runs": self.runs} if self.runs else {},
             "growing": {name: query for name, query in growing.items() if query},
         }
-        return Format(tool, "database", partial(DatabaseParser, self, head.step_key), queries)
-
-
-class _StoredRun:
-    """One run of a database, and what is remembered of it. Each method takes its columns of one query."""
-
-    def __init__(
-        self, key: str, database: Database, step_key: str | None, name_owners: dict[str, str]
-    ) -> None:
-        self.section = Section(key, key)
-        self.faults = Faults()
-        self.ending: Ending | None = None  # told once the points before it have come
-        self._database = database
-        self._name_owners = name_owners  # shared by the database's runs: the key of the first with each name
-        self._plan = Plan(database.dialect, step_key=step_key)
-        self._config: Fields = {}
-        self._curves = Curves(self._plan, self.faults)
-        self._counted: Counter[str] = Counter()  # the points of each metric that has no steps
-        self._rows: LoggedRows | None = None
-        self._rows_read = 0
-
-    def runs(self, names: list[Any], deleted: list[Any], states: list[Any]) -> list[Item]:
-        key, name = self.section.key, str(names[-1] or self.section.key)
-        if not deleted[-1] and self._name_owners.setdefault(name, key) != key:
-            name += f"-{key[:_SHORT_KEY]}"  # a script often gives all its runs one name
-        self.section = Section(key, name)
-        self.ending = Ending(_END_STATES.get(states[-1]))
-        return [replace(self._database.facts, deleted=bool(deleted[-1]))]
-
-    def params(self, keys: list[Any], texts: list[Any]) -> list[Item]:
-        self._config.update({str(key): param_value(str(text)) for key, text in zip(keys, texts, strict=True)})
-        return [self._config_facts()]
-
-    def configs(self, texts: list[Any]) -> list[Item]:
-        logged = try_object(str(texts[-1]).encode()) or {}
-        self._config = {key: value for key, value in logged.items() if not key.startswith("_")}
-        return [self._config_facts()]
-
-    def points(self, keys: list[Any], *columns: list[Any]) -> list[Item]:
-        steps, times, numbers, has_steps = (np.array(column, np.float64) for column in columns)
-        if any(self._counted[key] > 1 for key in set(compress(keys, has_steps))):
-            raise RereadError  # step 0 was logged many times, and meant it
-        for at in np.flatnonzero(has_steps == 0).tolist():
-            steps[at] = self._counted[keys[at]]
-            self._counted[keys[at]] += 1
-        return self._curves.read(keys, steps, times, numbers)
-
-    def rows(self, steps: list[Any], dates: list[Any], texts: list[Any]) -> list[Item]:
-        dicts = []
-        for step, written, text in zip(steps, dates, texts, strict=True):
-            if (row := try_object(str(text).encode())) is None:
-                self.faults.add(f"the row of step {step} is not a JSON object")
-            else:
-                dicts.append({**row, axis.TRACKER_STEP: step, axis.TRACKER_TIME: date(str(written))})
-        rows = rows_from_dicts(dicts, self._rows_read + np.arange(len(dicts)))
-        self._rows_read += len(rows)
-        if self._rows is None:
-            key = self._plan.step_key or axis.choose_step(rows)
-            plan = replace(self._plan, dialect=axis.with_step(self._plan.dialect, key), step_key=None)
-            self._rows = LoggedRows(plan, key, self._database.media, "media", self.faults)
-        return self._rows.read(rows, dicts)
-
-    def _config_facts(self) -> Facts:
-        from tuimon.formats.config import settings
-
-        return settings.facts_of(self._config)
-
-
-class DatabaseParser:
-    """Sorts the answers to the queries into runs. A line of JSON holds each query's new rows, by column."""
-
-    unfinished = False
-
-    def __init__(self, database: Database, step_key: str | None) -> None:
-        self._database = database
-        self._step_key = step_key
-        self._runs: dict[str, _StoredRun] = {}
-        self._name_owners: dict[str, str] = {}
-
-    def feed(self, data: bytes) -> list[Item]:
-        # What comes before any section is no run, even in an empty database.
-        items: list[Item] = [] if self._runs else [Facts(deleted=True)]
-        for line in data.splitlines():
-            for query, (keys, *columns) in load_object(line).items():
-                for key, of_run in _by_run(keys, columns):
-                    run = self._runs.get(key) or self._add_run(key)
-                    found = getattr(run, query)(*of_run)
-                    items += [run.section, *found, *run.faults.take()]
-        return items
-
-    def finish(self) -> list[Item]:
-        items: list[Item] = []
-        for run in self._runs.values():
-            if run.ending:
-                items += [run.section, run.ending]
-                run.ending = None
-        return items
-
-    def _add_run(self, key: str) -> _StoredRun:
-        run = self._runs[key] = _StoredRun(key, self._database, self._step_key, self._name_owners)
-        return run
-
-
-def _by_run(keys: Sequence[Any], columns: _Columns) -> Iterator[tuple[str, _Columns]]:
-    places = defaultdict(list)
-    for place, key in enumerate(keys):
-        places[key].append(place)
-    for key, at in places.items():
-        yield str(key), columns if len(places) == 1 else [[column[row] for row in at] for column in columns]
