@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
 from tuimon.model.hardware import Gpu
+from tuimon.model.launch import Launch
 from tuimon.model.media import Pointer
 from tuimon.model.output import OutputText
 from tuimon.model.run import Pass
@@ -59,6 +60,10 @@ class Facts:
     role: str | None = None
     resume_step: int | None = None
     stdout: str | None = None  # the file that the script prints to
+    stderr: str | None = None  # if that is another
+    world_size: int | None = None
+    launch: Launch | None = None
+    slurm: Mapping[str, Any] | None = None  # as `tuimon.host.slurm.current_job` gives it
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tuimon.model.stacks import StackFrame
 from tuimon.model.state import State
 
 
@@ -13,3 +14,6 @@ class Ending:
     reason: str = ""  # the cause in a few words, such as "time limit"
     error: str | None = None  # the exception's own last line
     traceback: str = ""
+    frame: StackFrame | None = None  # the innermost of the user's code, where a writer recorded it
+    time: float | None = None  # by the clock of its host
+    rank: int | None = None  # where a job has several

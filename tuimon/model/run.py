@@ -7,11 +7,15 @@ from functools import cached_property
 from typing import Any
 
 from tuimon.model.arrays import Floats
+from tuimon.model.checkpoint import Checkpoint
 from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory
+from tuimon.model.launch import Launch
 from tuimon.model.media import Media
 from tuimon.model.output import Output
+from tuimon.model.resources import Resources
 from tuimon.model.series import Series, matching
+from tuimon.model.stacks import RankStacks, StackFrame
 from tuimon.model.state import State
 
 
@@ -28,7 +32,8 @@ class Attempt:
     series: Mapping[str, Series] = field(default_factory=dict)  # all that it logged
     superseded_from: float = math.inf  # the step at which a later attempt took over
     config: Mapping[str, Any] = field(default_factory=dict)  # where each start records its own
-    ending: Ending | None = None
+    ending: Ending | None = None  # DEAD for an earlier one that left no record
+    failures: tuple[Ending, ...] = ()  # of each rank that failed, the first to fail first
     outages: tuple[tuple[float, float], ...] = ()  # when each ended, and its seconds
 
 
@@ -59,20 +64,32 @@ class Vitals:
     connected: bool = True  # false while the ssh link is down, when the rest is as last seen
     end_reason: str = ""
     traceback: str = ""
+    error_frame: StackFrame | None = None
+    ended_at: float | None = None  # by the clock of the run's host
+    oom_killed: bool = False  # the out-of-memory killer struck in its cgroup as it ended
     holder: int | None = None  # the pid that stands for a run whose log has none, such as the log's writer
     flush_seconds: float = 0  # how late the tool may write a row
 
     @property
     def ending(self) -> Ending | None:
         state = self.end_state
-        return Ending(state, self.end_reason, self.error, self.traceback) if state else None
+        if state is None:
+            return None
+        return Ending(state, self.end_reason, self.error, self.traceback, self.error_frame, self.ended_at)
 
     def ended(self, ending: Ending | None) -> "Vitals":
         """The same signs, with this end if there is one."""
         if ending is None or ending.state is None:
             return self
-        state, reason, error, traceback = ending.state, ending.reason, ending.error, ending.traceback
-        return replace(self, end_state=state, end_reason=reason, error=error, traceback=traceback)
+        return replace(
+            self,
+            end_state=ending.state,
+            end_reason=ending.reason,
+            error=ending.error,
+            traceback=ending.traceback,
+            error_frame=ending.frame,
+            ended_at=ending.time,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +132,14 @@ class Run:
     rank: int = 0  # the one that is drawn
     ranks: tuple[Rank, ...] = ()  # all of them, where more than one writes
     gpus: tuple[GpuHistory, ...] = ()
+    resources: Resources | None = None
+    failures: tuple[Ending, ...] = ()  # of the newest start's ranks, the first to fail first
+    failed_starts: tuple[Ending, ...] = ()  # earlier starts that failed before a step, and so are no attempts
+    stacks: tuple[RankStacks, ...] = ()  # by rank; only of a silence that has not been broken since
+    world_size: int | None = None
+    checkpoints: tuple[Checkpoint, ...] = ()  # oldest first
+    launch: Launch | None = None  # of the newest start
+    slurm: Mapping[str, Any] | None = None  # as `tuimon.host.slurm.current_job` gives it
     media: tuple[Media, ...] = ()
     outputs: tuple[Output, ...] = ()  # the likeliest last
     skipped_lines: int = 0

@@ -117,7 +117,15 @@ def _start(record: Fields) -> Facts:
         role=values.text(record.get("role")),
         stdout=values.text(record.get("stdout")),
         resume_step=values.whole(record.get("resume_step")),
+        slurm=_slurm(values.mapping(record.get("slurm"))),
     )
+
+
+def _slurm(job: Fields) -> Fields | None:
+    names = {key: values.text(job.get(key)) for key in ("job_id", "array_job_id", "array_task_id", "cluster")}
+    numbers = {key: values.whole(job.get(key)) for key in ("restart_count", "end_time")}
+    known = {key: value for key, value in {**names, **numbers}.items() if value is not None}
+    return known if "job_id" in known else None
 
 
 def _process(record: Fields) -> Fields:

@@ -39,6 +39,7 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
         steps_are_epochs=bool(facts.steps_are_epochs),
         relative_clock=bool(facts.relative_clock),
         config=facts.config or {},
+        slurm=facts.slurm,
         media=tuple(Media(pointer, file.name) for file in files for pointer in file.contents.pointers),
         skipped_lines=sum(file.contents.skipped for file in files),
         unfinished_lines=sum(file.caught_up and file.parsing.unfinished for file in files),

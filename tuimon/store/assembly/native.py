@@ -119,7 +119,7 @@ def _run(blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, ask: As
     joined = joiner.join(starts)
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
-    run = fill(blank, joined, facts, files)
+    run = replace(fill(blank, joined, facts, files), slurm=leader.facts.slurm if leader else None)
     if partial := partial_evaluations([record for file in files for record in file.contents.records]):
         run = replace(run, series={key: _marked(series, partial) for key, series in run.series.items()})
     return _without_superseded_media(replace(run, passes=leader.passes(run.step)) if leader else run, cuts)

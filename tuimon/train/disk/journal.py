@@ -6,7 +6,7 @@ from time import time
 from typing import Any
 
 from tuimon import schema
-from tuimon.host import processes
+from tuimon.host import processes, slurm
 from tuimon.train.disk.heartbeat import HeartbeatThreads
 from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.inputs import cuda
@@ -26,7 +26,8 @@ class Journal:
         self.own_gpus_due = 0.0
         self._media_files = 0
         self._has_histograms = False
-        known = {key: value for key, value in (processes.identity() | facts).items() if value is not None}
+        facts = processes.identity() | facts | {"slurm": slurm.current_job()}
+        known = {key: value for key, value in facts.items() if value is not None}
         self._start_line = json_line(
             {"event": "start", "format": schema.FORMAT, "timestamp": time(), **known}
         )
