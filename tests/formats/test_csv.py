@@ -112,10 +112,7 @@ def test_an_accountants_negative_is_reported_and_not_guessed_at(cell):
 def test_rows_that_gain_a_column_under_the_old_header_are_read_by_their_leading_cells():
     found = read("log.csv", f"{CLEAN}4,0.25,0.5,0.9\n5,0.125,0.5,0.9\n")
     assert (found["val/loss"][-2:], found.skipped) == ([(4, 0.5), (5, 0.5)], 0)
-    assert found.notices == [
-        "rows from line 5 on have 4 cells and the header has 3; they are read up to val_loss, "
-        "as if those were in place"
-    ]
+    assert found.notices == ["rows from line 5 have 4 cells, not 3; they are read up to val_loss"]
 
 
 def test_where_columns_were_put_in_between_only_the_counter_and_the_losses_are_read():
@@ -144,6 +141,10 @@ def test_a_log_with_no_header_has_its_columns_named_by_place():
     found = read("loss_log.csv", "100,2.5,0.25\n200,1.5,0.5\n")
     assert (found["train/column 2"], found["train/column 3"][-1]) == ([(100, 2.5), (200, 1.5)], (200, 0.5))
     assert "no header" in found.notices[0]
+
+
+def test_a_file_with_a_vague_name_and_no_header_is_a_log_if_it_holds_a_falling_curve():
+    assert len(read("results.csv", "".join(f"{at},{1 / at}\n" for at in range(1, 7)))["train/column 2"]) == 6
 
 
 def test_a_header_may_be_a_comment_as_numpy_writes_it():

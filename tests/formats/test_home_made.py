@@ -159,6 +159,12 @@ def test_a_number_may_be_dressed_for_printing(cell, key, number):
     assert [read(name, text)[f"train/{key}"] for name, text in logs.items()] == [[(1, number)]] * 2
 
 
+@pytest.mark.parametrize("cell", ["1.7 nats", "0.5 ± 0.1", "1.2k"])
+def test_a_number_in_a_dress_that_is_not_known_is_named(cell):
+    found = read("log.jsonl", lines(*({"step": step, "loss": 1, "x": cell} for step in (1, 2))))
+    assert found.notices == [f"x has cells such as {cell!r}, which are not read as numbers"]
+
+
 @pytest.mark.parametrize("cell", ["7B", "125m", "3d", "1st"])
 def test_a_label_that_begins_with_a_number_is_no_metric(cell):
     assert list(read("log.jsonl", lines({"step": 1, "loss": 1, "model": cell})).points) == ["train/loss"]

@@ -50,6 +50,11 @@ def test_a_tag_that_runs_ahead_of_the_others_keeps_its_own_steps(per_step, place
     assert (found.own_steps, len(found["train/loss"])) == ({"train/reward/time"}, 40)
 
 
+def test_a_closing_tag_in_another_unit_does_not_move_the_step():
+    logged = [*(events.scalar("loss", step, 1) for step in range(1, 11)), events.scalar("acc", 40960, 1)]
+    assert read(events.NAME, events.event_file(*logged)).own_steps == {"train/acc"}
+
+
 def test_the_explanation_names_the_key_of_each_role():
     text = b"epoch,iter,max_steps,elapsed_min,phase,loss,val_acc\n1,1,9,2,train,0.5,0.1\n"
     parser = detect("/runs/log.csv", text).parser()

@@ -21,6 +21,11 @@ def test_a_column_that_goes_up_and_down_is_a_metric_whatever_its_name(counter, t
     assert found[f"train/{total}"][-2:] == [(5, 6), (6, 6)]
 
 
+def test_a_total_that_begins_to_change_late_is_withdrawn():
+    rows = "".join(f"{at},1,{200 if at < 150 else at % 7 + 160}\n" for at in range(1, 162))
+    assert read("log.csv", f"iteration,reward,total_steps\n{rows}").facts.total_steps == 0
+
+
 def test_no_total_of_steps_applies_to_episodes(tmp_path):
     log = "episode,reward,total_steps\n1,-3,3\n2,-3,3\n3,-3,3\n"
     run = load_one(write(tmp_path, {"log.csv": log, "args.yaml": "max_steps: 3\n"}))

@@ -65,8 +65,8 @@ def is_ambiguous(cell: str) -> bool:
 
 
 def is_odd_number(cell: str) -> bool:
-    """Such as (2.5), 2.5- or 2.5±0.1, which is reported and not guessed at."""
-    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-|-?[\d.,]+ ?(±|\+/?-) ?[\d.,]+%?", cell))
+    """Such as (2.5) or 2.5-, which is reported and not guessed at."""
+    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", cell))
 
 
 def read_cell(cell: str, mark: str) -> float | list[float | None] | str | None:

@@ -20,7 +20,9 @@ from tuimon.formats.tool import Head, Tool
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _LOG_WORDS = {"log", "logs", "metrics", "history", "progress", "curve", "curves", "stats", "losses"}
+_MAYBE_LOG_WORDS = {"train", "training", "val", "result", "results", "output", "run"}  # or a dataset's
 _MOST_UNNAMED_COLUMNS = 32
+_LEAST_CURVE_ROWS = 5
 
 
 def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format | str | None:
@@ -109,6 +111,14 @@ def _without_header(lines: list[str], stem: str) -> CsvShape | str | None:
     steps = [step for cells in table if (step := values.whole(cells[0])) is not None]
     counts = len(steps) >= len(table) - 1 and sum(b < a for a, b in pairwise(steps)) <= len(table) / 5
     is_named_a_log = names_a_metric([stem]) or not _LOG_WORDS.isdisjoint(words(stem))
+    is_named_a_log |= not _MAYBE_LOG_WORDS.isdisjoint(words(stem)) and _holds_a_curve(table)
     if counts and len(steps) > 1 and is_named_a_log and width <= _MOST_UNNAMED_COLUMNS:
         return CsvShape(delimiter, first, names=("step", *(f"column {n}" for n in range(2, width + 1))))
     return "its rows of numbers have no header (add one, such as step,loss)"
+
+
+def _holds_a_curve(table: list[list[str]]) -> bool:
+    """Whether the second column falls as a loss does: its last third lies below its first third."""
+    numbers = [number for cells in table if cells[1:] and (number := values.bounded(cells[1])) is not None]
+    third = len(numbers) // 3
+    return len(numbers) >= _LEAST_CURVE_ROWS and max(numbers[-third:]) < min(numbers[:third])

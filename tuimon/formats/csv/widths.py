@@ -69,7 +69,8 @@ class RowWidths:
 
     def _may_be_whole(self, cells: list[str]) -> bool:
         """Not so a line of text, a row that decimal commas have cut up, or one that opens with an index."""
-        is_cut_up = self._is_comma_separated and not any("." in cell for cell in cells)
+        has_had_decimals = self.first_row is None or "." in "".join(self.first_row)
+        is_cut_up = self._is_comma_separated and has_had_decimals and "." not in "".join(cells)
         opens_alike = self.first_row is not None or canonical(self.header[0]) in COUNTERS
         numbers = sum(values.number(cell) is not None for cell in cells)
         return opens_alike and not is_cut_up and numbers >= max(2, len(cells) / 2)
@@ -78,12 +79,12 @@ class RowWidths:
         kept = min(len(cells), len(self.header))
         if self._last_column_has_moved(cells):  # so columns were put in or taken out, nobody knows where
             kept = len(list(takewhile(_leads, self.header[: kept - 1])))
+        if kept not in self._kept.values():
+            read = f"they are read up to {self.header[kept - 1]}" if kept else "they are not read"
+            self._faults.remark(
+                f"rows from line {line} have {len(cells)} cells, not {len(self.header)}; {read}"
+            )
         self._kept[len(cells)] = kept
-        read = (
-            f"are read up to {self.header[kept - 1]}, as if those were in place" if kept else "are not read"
-        )
-        widths = f"{len(cells)} cells and the header has {len(self.header)}"
-        self._faults.remark(f"rows from line {line} on have {widths}; they {read}")
 
     def _last_column_has_moved(self, cells: list[str]) -> bool:
         if self.first_row is None:

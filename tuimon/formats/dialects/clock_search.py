@@ -71,7 +71,7 @@ class ClockSearch:
             kind: ClockKind | None = None
             if name in stamps and are_day_numbers(times):
                 continue
-            if _stays_level(times, steps_are_epochs=steps_are_epochs):
+            if _stays_level(times, steps_are_epochs=steps_are_epochs, is_vague=name in vague):
                 self.durations.add(key)
                 # Between steps that lie apart, it may be the time of one step or of them all.
                 is_of_one_step = steps_are_epochs or _has_every_step(step)
@@ -120,14 +120,15 @@ def _has_every_step(step: Floats | None) -> bool:
     return bool(2 * (strides == 1).sum() > np.count_nonzero(strides))
 
 
-def _stays_level(times: Floats, *, steps_are_epochs: bool) -> bool:
+def _stays_level(times: Floats, *, steps_are_epochs: bool, is_vague: bool) -> bool:
     """As the times of single steps do, where the time since the start would climb."""
     if len(times) < (2 if steps_are_epochs else 5):
         return False
     changes, half = np.diff(times), len(times) // 2
-    # A clock of whole seconds stands still between quick steps.
-    stands_still = not changes.any() and (len(times) >= _ROWS_TO_TELL and times[0] > 0)
-    falls = changes <= 0 if steps_are_epochs or stands_still or (changes < 0).mean() > 1 / 8 else changes < 0
+    # A coarse clock stands still between quick steps, so equal times alone prove little.
+    is_constant = is_vague and times[0] > 0 and not changes.any()
+    equals_count = steps_are_epochs or is_constant or (changes < 0).mean() > 1 / 8
+    falls = changes <= 0 if equals_count else changes < 0
     return bool(falls.mean() > 1 / 4 and np.median(times[half:]) < 1.5 * np.median(times[:half]))
 
 

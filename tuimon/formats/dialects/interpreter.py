@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.dialects.clock import seconds, unread_date
-from tuimon.formats.dialects.dialect import Keys, Plan
+from tuimon.formats.dialects.clock import unread_date
+from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.dialects.explanation import explanation
-from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.dialects.roles import SO_FAR, KeyRoles
+from tuimon.formats.dialects.roles import KeyRoles
 from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
+from tuimon.formats.dialects.totals import StatedTotals
 from tuimon.formats.items import Batch, Facts, Item
-from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.quantities import looks_measured
 from tuimon.formats.parsing.rows import ColumnGroup, Rows, fill_forward
 from tuimon.model.arrays import Floats, Mask
 from tuimon.schema import TRAIN
@@ -35,8 +35,8 @@ class Interpreter:
         self._has_read = self._has_axes = False
         self._epoch = math.nan
         self._facts = Facts()
-        self._total_was_ahead = bool(plan.dialect.marks)  # a known tool's total needs no proof
-        self._has_counted_down = bool(plan.dialect.marks)
+        self._totals = StatedTotals(self._roles, self._axis)
+        self._remarked: set[str] = set()
 
     @property
     def choices(self) -> object:
@@ -55,13 +55,14 @@ class Interpreter:
         if not self._has_read and not roles.clock and (why := unread_date(self._dialect, rows)):
             self._faults.add(why)
         self._has_read, self._has_axes = True, rows.step is not None
+        self._remark_on_texts(rows)
         count, bad = self._count(rows)
         logged_epoch = rows.numbers(roles.epoch) if roles.epoch else None
         epoch = self._carry_epoch(logged_epoch, len(rows))
         if roles.steps_are_epochs:
             logged_epoch = None
         summaries = None if logged_epoch is None else np.isnan(count) & ~np.isnan(logged_epoch)
-        facts = self._stated_facts(rows, count)
+        facts = self._totals.read(rows, count)
         placed = self.sorter.place(rows, roles.hidden, roles.key(self._dialect.split), summaries, bad)
         if facts.total_steps:
             placed += _bare_steps(placed, count)
@@ -79,6 +80,12 @@ class Interpreter:
         axes = time, epoch, rows.lines.astype(np.float64)
         batches = [_batch(part, step, *map(part.group.pick, axes)) for part in placed]
         return [*self._news(facts), *batches]
+
+    def _remark_on_texts(self, rows: Rows) -> None:
+        for key in sorted(rows.texts.keys() - self._remarked - self._roles.hidden):
+            self._remarked.add(key)
+            if looks_measured(key, text := rows.texts[key][1][0]):
+                self._faults.remark(f"{key} has cells such as {text!r}, which are not read as numbers")
 
     def _count(self, rows: Rows) -> tuple[Floats, Mask | None]:
         """Each row's step as it was logged, and the rows where that is no number."""
@@ -103,30 +110,6 @@ class Interpreter:
         self._epoch = float(epoch[-1])
         return epoch
 
-    def _stated_facts(self, rows: Rows, count: Floats) -> Facts:
-        def column(candidates: Keys) -> Floats:
-            key = self._roles.key(candidates)
-            return np.empty(0) if key is None else seconds(rows, key)
-
-        dialect = self._roles.dialect
-        if length := values.whole(_newest(column(dialect.steps_per_epoch)), 1):
-            self._axis.state_epoch_length(length)
-        # A `total_steps` that has only ever kept up with the step counts the steps so far.
-        totals, remaining = column(dialect.total_steps), column(dialect.remaining)
-        if len(totals) and not self._total_was_ahead:
-            is_vague = canonical(self._roles.key(dialect.total_steps) or "") == SO_FAR
-            self._total_was_ahead = not is_vague or bool((totals > np.nan_to_num(count)).any())
-        total = values.whole(_newest(totals), 1) if self._total_was_ahead else None
-        self._axis.stated_total = total or self._axis.stated_total
-        # No time is left in the last row, but also in the first ones, before there is an estimate.
-        self._has_counted_down |= bool((remaining > 0).any())
-        left = _newest(remaining) if self._has_counted_down else None
-        return Facts(
-            total_steps=total,
-            epochs=values.whole(_newest(column(dialect.epochs)), 1),
-            remaining_seconds=None if left is None else max(left, 0.0),
-        )
-
     def _news(self, stated: Facts) -> list[Facts]:
         roles, axis = self._roles, self._axis
         if stated.epochs:
@@ -142,11 +125,6 @@ class Interpreter:
         )
         known, self._facts = self._facts, facts
         return [] if facts == known else [facts]
-
-
-def _newest(column: Floats) -> float | None:
-    known = column[~np.isnan(column)]
-    return float(known[-1]) if len(known) else None
 
 
 def _batch(placed: SplitColumns, step: Floats, *axes: Floats | None) -> Batch:

@@ -72,7 +72,7 @@ class KeyRoles:
         if not self._settled and rows.step is None:
             self._demote_unsteady_totals(rows)
             self.step, self._settled = self._choose_step(rows), True
-            if not self.counts_steps and not self.steps_are_epochs:
+            if self.step is None or canonical(self.step) in _ROUNDS:
                 self.dialect = replace(self.dialect, total_steps=())
         if self.clock is None and rows.time is None:
             step = rows.numbers(self.step) if self.step else rows.step

@@ -18,7 +18,7 @@ _EXAMPLE_KEY = re.compile(
     r"|completion|response|question|answer|inputs?|outputs?|instruction|image|file(_?name)?|path|y_(true|pred)"
 )
 _SAVED_FILE_KEY = re.compile(r"(.+_)?(path|dir|file|filename|uri|checkpoint|ckpt)")
-_CHECKPOINT_WORDS = {"checkpoint", "checkpoints", "ckpt", "ckpts", "snapshots", "saves"}
+_CHECKPOINT_WORDS = {"checkpoint", "checkpoints", "ckpt", "ckpts", "snapshots", "saves", "saved"}
 _EXPORT_KEYS = {"run", "split", "metric", "step", "value"}
 
 

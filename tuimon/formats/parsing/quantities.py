@@ -17,6 +17,8 @@ _SPAN = re.compile(
     rf"(?:(?P<s>{_NUMBER}) ?s(?:ec(?:ond)?s?)?|(?P<ms>{_NUMBER}) ?ms)?"
 )
 _MAYBE_MILLIONS = re.compile(rf"{_NUMBER}m")
+_MEASURED = re.compile(r"[-+]?\d*\.\d+ ?([^\W\d_]{1,10}|(±|\+/?-) ?[\d.]+%?)")
+_LABEL_KEY = re.compile(r"model|name|version|size|tag|id$", re.IGNORECASE)
 
 
 class Quantity(NamedTuple):
@@ -40,3 +42,8 @@ def quantity(text: object) -> Quantity | None:
     if text and (match := _SPAN.fullmatch(text)) and not _MAYBE_MILLIONS.fullmatch(text):
         return Quantity(sum(float(match[unit] or 0) * seconds for unit, seconds in _SECONDS.items()))
     return None
+
+
+def looks_measured(key: str, text: str) -> bool:
+    """Whether a text was meant for a number, as `1.7 nats` was, and a model's `1.5B` was not."""
+    return len(text) <= _LONGEST and bool(_MEASURED.fullmatch(text)) and not _LABEL_KEY.search(key)

@@ -11,7 +11,8 @@ from tuimon.schema import TRAIN
 _NEARBY = 256  # points, among which to look for the step that the run is at
 _YOUNG = 64  # points, within which a tag may yet turn out to count a smaller unit and so run ahead
 _RECENT = 8192  # points, against which it is held
-_AHEAD = 1.05
+_AHEAD, _FAR_AHEAD = 1.05, 10  # times the usual tag's step
+_ESTABLISHED = 8  # points of the usual tag
 
 
 class StepUnits:
@@ -93,11 +94,11 @@ class StepUnits:
         return all(_far_behind(steps[at[1]], self._paced(tags, steps, side).max(initial=0)) for side in sides)
 
 
-def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> list[int]:
+def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> set[int]:
     """The tags with a step that the usual tag has not come near, although it was logged before and after."""
     counts = np.bincount(tags, minlength=len(may_lead)) * may_lead
     if counts.max(initial=0) < 2:
-        return []
+        return set()
     # The usual tag is one of the frequent ones, in the unit that most of their points count.
     top_steps = np.zeros(len(counts))
     np.maximum.at(top_steps, tags, steps)
@@ -107,8 +108,10 @@ def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> list[int]:
     usual = frequent[points.searchsorted(points[-1] / 2)]
     at = np.flatnonzero(tags == usual)
     ceiling = _AHEAD * top_steps[usual] + np.diff(steps[at]).max(initial=0) + 2
-    between = slice(at[0], at[-1])
-    ahead: list[int] = np.unique(tags[between][steps[between] > ceiling]).tolist()
+    between, after = slice(at[0], at[-1]), slice(at[-1], None)
+    ahead = set(tags[between][steps[between] > ceiling].tolist())
+    if len(at) >= _ESTABLISHED:  # a new tag that is far ahead needs no one to follow it
+        ahead |= set(tags[after][steps[after] > _FAR_AHEAD * ceiling].tolist()) - set(tags[: at[-1]].tolist())
     return ahead
 
 
