@@ -31,6 +31,16 @@ class Preferences:
     best: bool = False
     sort: str = "run"
     reverse: bool = False
+    level: bool = True  # the table's values are at the point that all runs have reached, not last or best
+    group_by: list[str] = field(default_factory=list)  # config keys
+    by_seed: bool = False  # group the runs that differ only in their seed
+    baseline: str = ""  # a run's id
+    hidden: list[str] = field(default_factory=list)  # ids
+    notes: dict[str, str] = field(default_factory=dict)  # by id
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.by_seed or bool(self.group_by)
 
     def next_smoothing(self) -> None:
         self.smoothing = self.smoothing.next_kind()

@@ -1,10 +1,11 @@
 """What all pages share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tuimon.analysis.health.assessment import Assessment
+from tuimon.analysis.sweep.groups import RunGroup, alone, grouped
 from tuimon.model.hardware import GpuHistory
 from tuimon.model.run import Run
 from tuimon.model.state import State
@@ -54,6 +55,22 @@ class ViewerSession:
         others.sort(key=lambda run: picked[run.id])
         slots = [(run, picked.get(run.id, self.prefs.free_slot())) for run in (focus, *others)]
         return [Pick(run, *palette.of_run(slot)) for run, slot in slots] if others else []
+
+    def groups(self, runs: Sequence[Run]) -> list[RunGroup]:
+        """As the user has grouped them, or else each by itself, in the order of the groups' first runs."""
+        if not self.prefs.is_grouped:
+            return [alone(run) for run in runs]
+        return grouped(runs, self.prefs.group_by, seeds=self.prefs.by_seed)
+
+    @property
+    def baseline(self) -> RunGroup | None:
+        """The run that the others are measured from, with the rest of its group."""
+        chosen = next((run for run in self.runs if run.id == self.prefs.baseline), None)
+        if chosen is None or not self.prefs.baseline:
+            return None
+        hidden = set(self.prefs.hidden)
+        others = [run for run in self.runs if run.id not in hidden and run is not chosen]
+        return self.groups([chosen, *others] if self.prefs.is_grouped else [chosen])[0]
 
     def assessment(self, run: Run) -> Assessment:
         return self.frame.assessments.get(run.id, _UNASSESSED)

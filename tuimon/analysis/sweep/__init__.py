@@ -1,0 +1,1 @@
+"""Runs set against each other: at an equal point, in groups, and against a baseline."""

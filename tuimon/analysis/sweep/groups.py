@@ -1,0 +1,136 @@
+"""Runs in groups: by the values of some config keys, or by all but their seed."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from tuimon.analysis.metrics.configs import differing, flatten, spell
+from tuimon.analysis.metrics.metric_names import words_of
+from tuimon.model.run import Run
+
+Settings = Mapping[str, Any]  # a flat config
+
+_SEED_IN_NAME = re.compile(r"(?:^|[-_./, ]|(?<=\d))seed[-_=]?\d+", re.IGNORECASE)
+# Keys that say what a run is called, where it is saved, or where and when it was started.
+_BOOKKEEPING = re.compile(
+    r"""
+    name | id | tags? | notes? | comment | description
+    | (.*\ )? (run|exp|experiment|job|trial|wandb|logger|hub\ model) \ ? (name|id|dir|path|folder|url)
+    | (.*\ )? (output|out|save|log|logs|logging|work|result|results|tensorboard|tb|default\ root)
+        \ ? (dir|directory|path|folder|file)
+    | (.*\ )? (checkpoint|ckpt) \ ? (dir|directory|folder)
+    | (.*\ )? (timestamp|start\ time|hostname|pid|port|master\ addr|dist\ url|local\ rank|gpu\ id)
+    """,
+    re.VERBOSE,
+)
+
+_flat_configs: WeakKeyDictionary[Run, Settings] = WeakKeyDictionary()
+
+
+class RunGroup(NamedTuple):
+    """Runs that count as repeats of one experiment, or a run by itself."""
+
+    name: str
+    runs: tuple[Run, ...]
+    config: Settings  # the settings that tell it from the other groups
+
+
+def settings_of(run: Run) -> Settings:
+    if run not in _flat_configs:
+        _flat_configs[run] = dict(flatten(run.config))
+    return _flat_configs[run]
+
+
+@lru_cache(4096)
+def is_seed(key: str) -> bool:
+    """`seed`, `data_seed` or `random_state`, but not `num_seeds` or `seed_size`."""
+    words = words_of(key)
+    return words[-1:] == ("seed",) or words[-2:] in (("random", "state"), ("seed", "everything"))
+
+
+def telling_keys(runs: Sequence[Run]) -> list[str]:
+    """The config keys in which the runs differ, without those that only name a run or its folder."""
+    keys = differing([settings_of(run) for run in runs])
+    return [key for key in keys if not _names_the_run(key, runs)]
+
+
+def grouped(
+    runs: Sequence[Run],
+    keys: Sequence[str] = (),
+    *,
+    seeds: bool = False,
+    telling: Sequence[str] | None = None,
+) -> list[RunGroup]:
+    """By `keys` if there are any, else by all but the seed if `seeds`, else each run by itself.
+
+    The groups are in the order of their first runs. `telling` is `telling_keys(runs)`, if that is known.
+    """
+    if keys:
+        return _by_keys(runs, keys)
+    telling = telling_keys(runs) if telling is None else telling
+    if seeds:
+        return _by_all_but_seed(runs, [key for key in telling if not is_seed(key)])
+    return [alone(run, telling) for run in runs]
+
+
+def alone(run: Run, keys: Sequence[str] = ()) -> RunGroup:
+    return RunGroup(run.name, (run,), _chosen(run, keys))
+
+
+def _by_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
+    """A run that has none of the keys is not known to be like any other, and stays alone."""
+    members: dict[Hashable, list[Run]] = {}
+    for run in runs:
+        members.setdefault(_label(_chosen(run, keys)) or run, []).append(run)
+    return [_group(alike, keys, alike[0].name) for alike in members.values()]
+
+
+def _by_all_but_seed(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
+    """Where a config has no seed, the names must be equal too, but for a part such as `seed3`."""
+    members: dict[tuple[str, str], list[Run]] = {}
+    for run in runs:
+        has_seed = any(map(is_seed, settings_of(run)))
+        stem = "" if has_seed else _SEED_IN_NAME.sub("", run.name).strip("-_./, ") or "all seeds"
+        members.setdefault((_label(_chosen(run, keys)), stem), []).append(run)
+    groups = []
+    for (label, stem), alike in members.items():
+        name = alike[0].name if stem and len(alike) == 1 else stem or label or "all seeds"
+        groups.append(RunGroup(name, tuple(alike), _chosen(alike[0], keys)))
+    return groups
+
+
+def _group(runs: Sequence[Run], keys: Sequence[str], otherwise: str) -> RunGroup:
+    config = _chosen(runs[0], keys)
+    return RunGroup(_label(config) or otherwise, tuple(runs), config)
+
+
+def _chosen(run: Run, keys: Sequence[str]) -> Settings:
+    settings = settings_of(run)
+    return {key: settings[key] for key in keys if key in settings}
+
+
+def _label(config: Settings) -> str:
+    """`lr=0.01 depth=4`. One run's 4.0 is another's 4."""
+    spelled = {key: spell(value) for key, value in config.items()}
+    return " ".join(
+        f"{key}={text.removesuffix('.0') if isinstance(config[key], float) else text}"
+        for key, text in spelled.items()
+    )
+
+
+def _names_the_run(key: str, runs: Sequence[Run]) -> bool:
+    """By the key's words, or because its value is a path through each run's own folder."""
+    if _BOOKKEEPING.fullmatch(" ".join(words_of(key))):
+        return True
+    values = [(run, settings_of(run)[key]) for run in runs if key in settings_of(run)]
+    return len({spell(value) for _, value in values}) == len(values) > 1 and all(
+        isinstance(value, str) and "/" in value and _is_in_path(run, value) for run, value in values
+    )
+
+
+def _is_in_path(run: Run, path: str) -> bool:
+    """The run's folder with its parent: the folder alone may be named after a model, as in `org/bert`."""
+    return "/".join(PurePosixPath(run.path).parts[-2:]) in path

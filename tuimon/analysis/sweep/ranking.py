@@ -1,0 +1,85 @@
+"""Runs or groups, best first, at the furthest point that all of them have reached."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.metrics.figures import direction_of
+from tuimon.analysis.sweep.groups import RunGroup
+from tuimon.analysis.sweep.spread import mean_and_std
+from tuimon.analysis.sweep.values import RunCurve
+from tuimon.model.run import Run
+from tuimon.model.series import Direction
+
+SHORT = 0.25  # of the median length: a run under this does not drag the common point back
+
+
+class Standing(NamedTuple):
+    """A group's result: the mean and the sample standard deviation of its `n` finite values."""
+
+    group: RunGroup
+    n: int
+    mean: float | None
+    std: float | None  # None for fewer than two
+
+
+class Lead(NamedTuple):
+    """How far the best is ahead of the second."""
+
+    first: Standing
+    second: Standing
+    margin: float
+    spread: float | None  # the two standard deviations together; None if neither has one
+
+    @property
+    def is_within_spread(self) -> bool:
+        return self.spread is not None and self.margin <= self.spread
+
+
+def common_point(curves: Iterable[RunCurve]) -> float | None:
+    """The furthest x at which all the curves have a value, leaving out the short ones."""
+    ends = [curve.end for curve in curves]
+    if not ends:
+        return None
+    least = min(SHORT * median(ends), max(ends))
+    return min(end for end in ends if end >= least)
+
+
+def better_end(curves: Iterable[RunCurve]) -> Direction | None:
+    """As the first curve that tells has it."""
+    return next(filter(None, (direction_of(curve.series) for curve in curves)), None)
+
+
+def standing(group: RunGroup, values: Mapping[Run, float]) -> Standing:
+    known = [values[run] for run in group.runs if run in values]
+    if len(known) == 1:  # the usual case, for which numpy is slow
+        return (
+            Standing(group, 1, known[0], None) if math.isfinite(known[0]) else Standing(group, 0, None, None)
+        )
+    mean, std, n = (column[0] for column in mean_and_std(np.array(known, dtype=float).reshape(-1, 1)))
+    return Standing(group, int(n), _if_finite(mean), _if_finite(std))
+
+
+def ranked(standings: Iterable[Standing], better: Direction | None) -> list[Standing]:
+    """Best first, or lowest first if that is not known. Those with no value come last."""
+    sign = -1 if better == "max" else 1
+    return sorted(standings, key=lambda row: math.inf if row.mean is None else sign * row.mean)
+
+
+def lead(standings: Sequence[Standing]) -> Lead | None:
+    """Of ranked standings. One of the two that has no spread is taken to vary as the other does."""
+    if len(standings) < 2:
+        return None
+    first, second = standings[:2]
+    if first.mean is None or second.mean is None:
+        return None
+    known = [row.std for row in (first, second) if row.std is not None]
+    spread = 2 * sum(known) / len(known) if known else None
+    return Lead(first, second, abs(first.mean - second.mean), spread)
+
+
+def _if_finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
