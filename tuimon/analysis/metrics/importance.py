@@ -1,42 +1,200 @@
-"""Which metrics matter most, told from their names."""
+"""Which metrics matter most, told from their names and from how their values move."""
 
+import re
+from collections.abc import Mapping
+from enum import IntEnum
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from tuimon.analysis.metrics.metric_names import direction, is_gradient_norm, is_loss, is_main_loss, words_of
+import numpy as np
+
+from tuimon.analysis.metrics import figures
+from tuimon.analysis.metrics.metric_names import (
+    direction,
+    is_gradient_norm,
+    is_learning_rate,
+    is_loss,
+    is_loss_scale,
+    is_main_loss,
+    words_of,
+)
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.schema import TRAIN, TRAIN_AVG, VAL
 
-_HOUSEKEEPING = {"time", "runtime", "seconds", "second", "memory", "mem", "flos", "parameters", "count"}
+
+class Importance(IntEnum):
+    """What kind of thing a metric is, from the one that matters most."""
+
+    GOAL = 0  # what its field judges a run by, even before the loss: the reward, mAP, WER
+    LOSS = 1
+    SCORE = 2
+    LOSS_PART = 3
+    GRADIENT = 4
+    OTHER = 5
+    DETAIL = 6  # of a score or a loss: one class, one layer, the highest of a batch
+    SCHEDULE = 7
+    COUNTER = 8
+    HOUSEKEEPING = 9  # timings, throughput and memory
+    CONSTANT = 10
+
+
+def _vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_REWARDS = _vocabulary("reward rewards rew return returns")
+_GOALS = _REWARDS | _vocabulary("map ap miou mdice pq wer bleu sacrebleu fid")
+# Words that leave a goal whole, as in `rollout/ep_rew_mean`, `coco/bbox_mAP` and `mAP50-95(B)`.
+_PLAIN = _vocabulary(
+    "mean avg average total all episode episodes episodic ep rollout charts critic env runners objective "
+    "train eval val test metrics coco bbox box segm mask b m"
+)
+_ALL_THRESHOLDS = re.compile(r"(0?\.)?50?[-:_](0?\.)?95")
+_EXTREMES = _vocabulary("max min maximum minimum std stdev var")
+_NUMBERED_PART = re.compile(r"[/_.]\d+(_unscaled)?$|^d\d+\.|_unscaled$")
+_ACCURACIES = _vocabulary("acc accuracy top")
+_SCHEDULES = _vocabulary("lrm epsilon eps momentum wd decay temperature coef coeff")
+_COUNTS = _vocabulary(
+    "step steps timesteps iter iters iteration iterations updates epoch epochs episodes tokens samples "
+    "examples frames flops flos progress seen consumed"
+)
+_HOUSEKEEPING = _vocabulary(
+    "time times timer timers timing runtime seconds second secs sec ms dt took elapsed duration latency eta "
+    "throughput speed fps ips sps tps wps ups mfu tflops perf memory mem vram gpu cpu ram gb gib mb "
+    "flos parameters count pid"
+)
+_PER_SECOND = re.compile(r"(/|per_)s$")
+_FEWEST_FOR_CONSTANT, _FEWEST_FOR_COUNTER = 3, 5
+_COUNTER_SAMPLES = 64
+
+_of_series: WeakKeyDictionary[Series, Importance] = WeakKeyDictionary()
 
 
 @lru_cache(32_768)
-def importance(name: str) -> int:
-    """A rank, lowest first: the loss, scores, parts of the loss, gradients, the rest, timings."""
-    if is_main_loss(name) and {"loss", "total"}.issuperset(words_of(name)):  # not lm_loss
-        return 0
+def importance(name: str) -> Importance:
+    """As far as the name tells."""
+    words = set(words_of(name))
     if direction(name):
-        return 2 if is_loss(name) else 1
+        if (
+            words & _GOALS
+            and words <= _GOALS | _PLAIN
+            and not re.search(r"\d", _ALL_THRESHOLDS.sub("", name))
+        ):
+            return Importance.GOAL
+        if is_main_loss(name) and words <= {"loss", "total"}:  # not lm_loss
+            return Importance.LOSS
+        if words & _EXTREMES or (_NUMBERED_PART.search(name) and not words & (_GOALS | _ACCURACIES)):
+            return Importance.DETAIL
+        return Importance.LOSS_PART if is_loss(name) else Importance.SCORE
     if is_gradient_norm(name):
-        return 3
-    return 5 if is_housekeeping(name) else 4
+        return Importance.GRADIENT
+    if is_learning_rate(name) or is_loss_scale(name) or words & _SCHEDULES:
+        return Importance.SCHEDULE
+    if is_housekeeping(name):
+        return Importance.HOUSEKEEPING
+    return Importance.DETAIL if words & _EXTREMES else Importance.OTHER
 
 
 def is_housekeeping(name: str) -> bool:
-    return not direction(name) and not _HOUSEKEEPING.isdisjoint(words_of(name))
+    is_rate = bool(_PER_SECOND.search(name))
+    return not direction(name) and (is_rate or not _HOUSEKEEPING.isdisjoint(words_of(name)))
+
+
+def importance_of(series: Series) -> Importance:
+    """By its name, unless its values show it to be a constant or a counter."""
+    if series not in _of_series:
+        _of_series[series] = _by_values(series, importance(series.name))
+    return _of_series[series]
+
+
+def ranking(metrics: Mapping[str, Series]) -> dict[str, Importance]:
+    """Each metric's importance among these, by its key, with the most important first.
+
+    Where there is a reward, the loss says little. Of several goals or scores, the plainest name leads.
+    """
+    kinds = {key: importance_of(series) for key, series in metrics.items()}
+    if any(kind == Importance.GOAL and _is_reward(metrics[key].name) for key, kind in kinds.items()):
+        losses = (Importance.LOSS, Importance.LOSS_PART)
+        kinds = {key: Importance.OTHER if kind in losses else kind for key, kind in kinds.items()}
+    return dict(sorted(kinds.items(), key=lambda pair: (pair[1], _obscurity(metrics[pair[0]].name))))
+
+
+def main_metric(run: Run) -> Series | None:
+    """The one that people judge the run by: its goal, or else its best evaluation, or else its loss."""
+    ranks = ranking(run.shown)
+
+    def order(key: str) -> tuple[bool, bool, bool, int, bool, bool]:
+        series, kind = run.shown[key], ranks[key]
+        judges = kind <= Importance.LOSS_PART
+        in_training = series.split in (TRAIN, TRAIN_AVG)
+        return kind != Importance.GOAL, not judges, judges and in_training, kind, *_split_order(series)
+
+    return run.shown[min(ranks, key=order)] if ranks else None
 
 
 def headline(run: Run, most: int) -> list[Series]:
     """The metrics to quote: the most important of each split in turn, then the second, and so on."""
-    by_split: dict[str, list[Series]] = {}
-    for series in run.shown.values():
-        by_split.setdefault(series.split, []).append(series)
+    ranks = ranking(run.shown)
+    by_split: dict[str, list[Series]] = {series.split: [] for series in run.shown.values()}
+    for key in ranks:
+        by_split[run.shown[key].split].append(run.shown[key])
     if TRAIN in by_split:
         by_split.pop(TRAIN_AVG, None)
     ranked = [
-        (is_housekeeping(series.name), place, order, series)
+        (ranks[series.key] > Importance.SCHEDULE, place, order, series)
         for order, of_split in enumerate(by_split.values())
-        for place, series in enumerate(sorted(of_split, key=lambda series: importance(series.name))[:most])
+        for place, series in enumerate(of_split[:most])
     ]
     chosen = sorted(ranked, key=lambda entry: entry[:3])[:most]
     return [series for _, _, _, series in sorted(chosen, key=lambda entry: (entry[2], entry[1]))]
+
+
+def _by_values(series: Series, by_name: Importance) -> Importance:
+    """A loss or a goal that does not move is news, so it keeps its place."""
+    if by_name <= Importance.LOSS:
+        return by_name
+    if series.direction:
+        return min(by_name, Importance.SCORE)
+    if _is_constant(series):
+        return Importance.CONSTANT
+    may_count = by_name in (Importance.OTHER, Importance.HOUSEKEEPING)
+    return Importance.COUNTER if may_count and _counts_up(series) else by_name
+
+
+def _is_constant(series: Series) -> bool:
+    if len(series) < _FEWEST_FOR_CONSTANT or series.value[0] != series.value[-1]:
+        return False
+    low, high = figures.lowest(series), figures.highest(series)
+    return bool(low and high and low.value == high.value and not figures.nonfinite_count(series))
+
+
+def _counts_up(series: Series) -> bool:
+    """Judged from a sample. A norm may rise steadily too, so it takes whole numbers or a counter's name."""
+    if len(series) < _FEWEST_FOR_COUNTER or not series.value[-1] > series.value[0]:
+        return False
+    sample = series.value[:: len(series) // _COUNTER_SAMPLES + 1]
+    if not np.isfinite(sample).all() or (sample[1:] < sample[:-1]).any():
+        return False
+    if _COUNTS.isdisjoint(words_of(series.name)) and (sample % 1).any():
+        return False
+    return bool((sample[1:] > sample[:-1]).mean() > 0.5)
+
+
+def _is_reward(name: str) -> bool:
+    return not _REWARDS.isdisjoint(words_of(name))
+
+
+@lru_cache(32_768)
+def _obscurity(name: str) -> int:
+    """Sorts metrics of one importance: mAP50 before precision, `accuracy` before `mask_rcnn/accuracy`."""
+    words = words_of(name)
+    if not direction(name):
+        return 0
+    if _GOALS.isdisjoint(words) or _is_reward(name):
+        return 2 if "/" in name or "." in name else 1
+    return 0 if _GOALS.union(_PLAIN).issuperset(words) else 1
+
+
+def _split_order(series: Series) -> tuple[bool, bool]:
+    return series.split != VAL, series.split == TRAIN_AVG

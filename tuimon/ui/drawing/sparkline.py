@@ -1,5 +1,6 @@
 """A metric's whole history in block characters, one or more rows high."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.sparkline_data import sparkline_data
-from tuimon.analysis.curves.value_range import Range, full_range, robust_range
+from tuimon.analysis.curves.value_range import Range, full_range, robust_range, shared_range
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
@@ -30,6 +31,7 @@ class Spark(NamedTuple):
     colour: str
     log: bool = False
     superseded: Series | None = None  # drawn dimmed in the columns that the series has not reached
+    scale: Range | None = None  # from `common_scale`; without it, the series' own
 
 
 # Weak, since a growing metric is a new series in each snapshot.
@@ -44,8 +46,18 @@ def sparkline(series: Series | None, spark: Spark) -> list[Line]:
     return _drawn[series][1]
 
 
+def common_scale(sparks: Sequence[tuple[Series, Spark]]) -> Range | None:
+    """One scale for the sparklines of a column, so that their heights can be compared."""
+    data = [
+        sparkline_data(series, spark.steps, spark.width, spark.smoothing, log=spark.log)
+        for series, spark in sparks
+    ]
+    scale = shared_range([found for part in data if (found := robust_range(part.usual, 2))], robust=True)
+    return _at_least(scale, 0) if scale else None
+
+
 def _draw(series: Series | None, spark: Spark) -> list[Line]:
-    steps, width, height, smoothing, colour, log, superseded = spark
+    steps, width, height, smoothing, colour, log, superseded, given = spark
     if width < 1:
         return [[] for _ in range(height)]
     usual, spike, ghost = np.full((3, width), np.nan)
@@ -59,7 +71,7 @@ def _draw(series: Series | None, spark: Spark) -> list[Line]:
         usual = np.where(np.isnan(ghost), usual, np.nan)
     cells = Cells(width, height)
     if scale := robust_range(np.fmin(usual, ghost), 2) or full_range(spike):
-        scale = _at_least(scale, scatter / 2)
+        scale = given or _at_least(scale, scatter / 2)
         for values, tone in ((ghost, palette.SLATE), (usual, colour)):
             _paint(cells, _eighths(values, scale, height), tone)
         _paint(cells, _eighths(spike, scale, height), _SPIKE, shaded=False)

@@ -14,7 +14,7 @@ _BORDERS = 2
 _ROW_WIDTH = 85
 _CARD_WIDTH, _CARD_HEIGHT, _CARD_ASPECT = 36, 6, 4.5
 _CARDS_FROM = 116  # the width inside a panel from which metrics get charts with axes
-_WEIGHTS = (5, 3.5, 2.5, 2.5, 2.2, 0.9)  # a metric's claim on height, by its importance
+_WEIGHTS = (5, 5, 3.5, 2.5, 2.5, 2.2, 2.2, 2.2, 0.9, 0.9, 0.9)  # a claim on height, by importance
 
 
 class Arrangement(NamedTuple):
