@@ -108,3 +108,14 @@ def test_a_database_has_no_run_until_one_starts_and_no_two_of_one_name(tmp_path)
             database.executemany("INSERT INTO runs VALUES (?, 'tiny', 'KILLED', 'active', 0)", ["a", "b"])
             states = {name: state(run) for name, run in by_name(loader).items()}
     assert states == {"tiny": State.STOPPED, "tiny-b": State.STOPPED}
+
+
+def test_two_files_whose_keys_come_to_one_name_stay_two_curves(tmp_path):
+    files = {
+        f"{RUN}/metrics/loss": "1700000000000 2 1\n1700000001000 1 2\n",
+        f"{RUN}/metrics/train_loss": "1700000001000 1.5 2\n",  # a Trainer's mean over the whole run
+    }
+    assert points(load_one(write(tmp_path, files))) == {
+        "train/loss": [(1, 2), (2, 1)],
+        "train/loss′": [(2, 1.5)],
+    }

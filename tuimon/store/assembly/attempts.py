@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,8 +55,11 @@ class AttemptJoiner:
     def __init__(self) -> None:
         self._joins: dict[tuple[int, str], _Join] = {}
         self._last: tuple[object, Joined] | None = None
+        self._files_apart = False
 
-    def join(self, starts: Sequence[AttemptRows]) -> Joined:
+    def join(self, starts: Sequence[AttemptRows], *, files_apart: bool = False) -> Joined:
+        """With `files_apart`, two files never hold one metric, even if their keys come to one name."""
+        self._files_apart = files_apart
         state = [
             (start.ending, [(part, part.table.series(), len(part.table.clock or ())) for part in start.parts])
             for start in starts
@@ -107,7 +110,9 @@ class AttemptJoiner:
             of_split = by_split[split]
             table = of_split[0].part.table
             if of_split != [_Piece(TableSlice(table))]:
-                table = self._joins.setdefault((line, split), _Join(split)).update(of_split)
+                table = self._joins.setdefault((line, split), _Join(split, self._files_apart)).update(
+                    of_split
+                )
             found.update(
                 {f"{split}/{name}": series for name, series in table.series().get(split, {}).items()}
             )
@@ -117,14 +122,16 @@ class AttemptJoiner:
 class _Join:
     """One split's points from several pieces, copied into one table."""
 
-    def __init__(self, split: str) -> None:
+    def __init__(self, split: str, files_apart: bool) -> None:
         self._split = split
+        self._files_apart = files_apart
         self._restart([])
 
     def _restart(self, pieces: list[_Piece]) -> None:
         self._pieces = pieces
         self._table = PointTable()
         self._taken: dict[tuple[int, str], int] = {}
+        self._owners: dict[str, PointTable] = {}  # of each name
         self._newest = 0
 
     def update(self, pieces: list[_Piece]) -> PointTable:
@@ -151,8 +158,17 @@ class _Join:
                     if index < self._newest:
                         return False
                     self._newest = index
-                    self._table.append(rows)
+                    self._table.append(self._apart(rows, piece.part.table) if self._files_apart else rows)
         return True
+
+    def _apart(self, rows: Batch, table: PointTable) -> Batch:
+        """Of the files `loss` and `train_loss`, the second gets a prime after its name."""
+        values = {}
+        for name, column in rows.values.items():
+            while self._owners.setdefault(name, table) is not table:
+                name += "′"
+            values[name] = column
+        return replace(rows, values=values)
 
 
 def _outlives_restart(rows: Batch, cut: float, restarted_at: float) -> Mask:

@@ -63,7 +63,8 @@ class ForeignAssembler:
         read: Mapping[str, LogFile],
     ) -> Run:
         starts = _attempts(logs, side_by_side=files.side_by_side)
-        run = fill(blank, self._joiners[key].join(starts), facts, logs)
+        joined = self._joiners[key].join(starts, files_apart=files.tool.layout.file_a_metric)
+        run = fill(blank, joined, facts, logs)
         if _has_passed_its_total(run):
             run = replace(run, total_steps=None, epochs=None)
         if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
