@@ -4,12 +4,12 @@ LOWEST_PYTHON ?= python3.10
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-light test-lowest lint screenshots bench soak
+.PHONY: demo test test-light test-lowest trackers lint screenshots bench soak
 
 demo: $(VENV)/has-images
 	$(BIN)/tuimon demo
 
-test: $(VENV)/has-test $(VENV)/has-test-frameworks
+test: $(VENV)/has-test $(VENV)/has-test-frameworks trackers
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 # Without torch and the frameworks, whose tests then skip.
@@ -20,6 +20,10 @@ test-light: $(VENV)/has-test
 test-lowest:
 	$(MAKE) VENV=.venv-lowest PYTHON=$(LOWEST_PYTHON) .venv-lowest/is-lowest
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4
+
+# The clients of experiment trackers, which the tests run as processes of their own.
+trackers:
+	$(MAKE) VENV=.venv-trackers .venv-trackers/has-test-trackers
 
 lint: $(VENV)/has-lint $(VENV)/has-test $(VENV)/has-test-frameworks
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ import platform
 import tempfile
 from pathlib import Path
 
+from benchmarks import trackers
 from benchmarks.peers import loading, logging_cost, responding
 from benchmarks.peers.logs import Logs
 
@@ -15,6 +16,7 @@ PARTS = {
     "import": logging_cost.importing,
     "first-screen": loading.first_screen,
     "load": loading.on_screen,
+    "wandb": trackers.wandb_file,
     "status": loading.status,
     "events": loading.events,
     "latency": responding.latency,
