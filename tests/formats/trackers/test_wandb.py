@@ -175,7 +175,7 @@ def test_a_live_run_moves_to_the_step_that_its_later_rows_show(tmp_path, over_ss
             "",
         ),
         ([by_hand.exit_code(3)], "failed", "exit code 3"),
-        ([by_hand.exit_code(255)], "stopped", "KeyboardInterrupt"),
+        ([by_hand.exit_code(255)], "stopped", "interrupted"),
         ([by_hand.field(23, b""), by_hand.exit_code(1)], "stopped", "pre-empted"),
     ],
 )

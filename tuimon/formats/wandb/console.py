@@ -1,11 +1,11 @@
 """What the trainer printed, and the ending that its exit code and its last words make."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from tuimon.formats.console.endings import ending_after
 from tuimon.formats.wandb import messages
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
@@ -14,9 +14,7 @@ from tuimon.model.state import State
 
 _KEPT_BYTES = 64 * 1024
 _INTERRUPTED = 255  # the code that the client records for Ctrl-C
-_OPENING = "Traceback (most recent call last):"
-_RANK = re.compile(r"^\[rank\d+\]: ?", re.MULTILINE)
-_TRACEBACK = re.compile(r".*\n(?:[ \t].*\n)+(?P<error>\S.*)")
+_TRACEBACK = b"Traceback (most recent call last):"
 
 
 class ConsoleOutput:
@@ -37,9 +35,9 @@ class ConsoleOutput:
             return Ending(State.FINISHED)
         if is_preempted:
             return Ending(State.STOPPED, "pre-empted")
-        printed = _RANK.sub("", messages.text(self._errors).replace("\r\n", "\n"))
-        match = _TRACEBACK.match(printed, printed.rfind(_OPENING)) if _OPENING in printed else None
-        error, traceback = (match["error"], match[0]) if match else (f"exit code {code}", "")
-        if error == "KeyboardInterrupt" or (code == _INTERRUPTED and not match):
-            return Ending(State.STOPPED, error="KeyboardInterrupt", traceback=traceback)
-        return Ending(State.FAILED, error=error, traceback=traceback)
+        # Earlier tracebacks may be of exceptions that the script caught.
+        before, opening, _ = self._errors.rpartition(_TRACEBACK)
+        said = ending_after(b"", b"", self._errors[before.rfind(b"\n") + 1 :]) if opening else None
+        if code == _INTERRUPTED:
+            return said if said and said.state is State.STOPPED else Ending(State.STOPPED, "interrupted")
+        return said if said and said.traceback else Ending(State.FAILED, error=f"exit code {code}")
