@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from tuimon.formats import tools as descriptions
+from tuimon.formats import unread
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import CONFIG, Format
 from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
@@ -15,7 +16,8 @@ from tuimon.formats.tools.native import is_media
 from tuimon.sources.messages import HEAD_BYTES
 
 LOOKED_FOR = (
-    "tuimon runs, TensorBoard event files, trainer_state.json, ESPnet logs, and JSON lines or CSV with steps"
+    "tuimon runs, TensorBoard event files, the stores of wandb, MLflow and trackio, printed logs,"
+    " and JSON or CSV with steps"
 )
 
 
@@ -29,8 +31,12 @@ def tools() -> Mapping[str, Tool]:
 
 
 def file_names() -> tuple[str, ...]:
-    """Globs for the files that the search would pass over: the tools' own, and Hydra's configs."""
-    return (*(glob for tool in tools().values() for glob in tool.file_names), ".hydra/*.yaml")
+    """Globs for the files that the search would pass over: the tools' own, Aim's, and Hydra's configs."""
+    return (
+        *(glob for tool in tools().values() for glob in tool.file_names),
+        *unread.FILE_NAMES,
+        ".hydra/*.yaml",
+    )
 
 
 def detect(name: str, data: bytes, step_key: str | None = None, pattern: str | None = None) -> Format | None:
@@ -60,6 +66,8 @@ def _examine(name: str, data: bytes, step_key: str | None, pattern: str | None) 
     chosen = [tool for tool in candidates if pattern and tool.precedence == Precedence.CONSOLE]
     if found := _first_to_recognise(head, [tool for tool in candidates if not tool.fallback] + chosen):
         return found
+    if why := unread.kind_of(name, data):
+        return why
     if b"\0" in data[:64]:
         return "it is not UTF-8 text (save a log in another encoding, such as UTF-16, as UTF-8)"
     # The parsers are imported once they are needed, so that a tuimon run opens without them.

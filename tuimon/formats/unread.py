@@ -2,7 +2,6 @@
 
 import re
 
-from tuimon.formats.tool import Head
 from tuimon.sources.messages import SQLITE_MARK
 
 FILE_NAMES = (".aim/VERSION",)  # so that the search comes upon such a store
@@ -31,8 +30,8 @@ _BY_PATH = {
 }
 
 
-def kind_of(head: Head) -> str | None:
+def kind_of(name: str, data: bytes) -> str | None:
     """Why the file is not read, if it is of a known kind. Ask once the tools have declined."""
-    by_bytes = (why for start, why in _BY_FIRST_BYTES.items() if head.data.startswith(start))
-    by_path = (why for pattern, why in _BY_PATH.items() if re.search(pattern, str(head.path)))
+    by_bytes = (why for start, why in _BY_FIRST_BYTES.items() if data.startswith(start))
+    by_path = (why for pattern, why in _BY_PATH.items() if re.search(pattern, name))
     return next(by_bytes, None) or next(by_path, None)

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tuimon.formats import unread
 from tuimon.formats.items import CONFIG, Format, RefusedError, RereadError
 from tuimon.formats.registry import LOOKED_FOR, detect, why_not
 from tuimon.formats.tools.native import read_gpus
@@ -54,7 +55,7 @@ class Catalog:
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._named_heads: dict[str, bytes] = {}  # to say why a file that the user named gives no run
+        self._named_heads: dict[str, bytes] = {}  # to say why a named file, or a known kind, gives no run
         self._awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
@@ -96,10 +97,14 @@ class Catalog:
     def problems(self) -> list[Problem]:
         problems = list(self._problems.values())
         if self.scanned and not self._runs.runs and all(problem.kind == "limit" for problem in problems):
-            whys = (why_not(name, head) for name, head in self._named_heads.items())
-            why = next(whys, f"no training logs here; looked for {LOOKED_FOR}")
-            problems.append(Problem("", "missing", f"{self.source.path}: {why}"))
+            problems.append(Problem("", "missing", self._why_no_run()))
         return problems
+
+    def _why_no_run(self) -> str:
+        for name, head in self._named_heads.items():
+            path = self.source.path if name in self._names.roots else self._names.path(name)
+            return f"{path}: {why_not(name, head)}"
+        return f"{self.source.path}: no training logs here; looked for {LOOKED_FOR}"
 
     def explain(self) -> Iterator[str]:
         """How each log was read, under its name."""
@@ -173,7 +178,7 @@ class Catalog:
         if format:
             self._found[found.name] = _FoundFile(format, found.size, time.time() - found.age)
             self._regroup = True
-        if found.name in self._names.roots:
+        if found.name in self._names.roots or (not format and unread.kind_of(found.name, found.data)):
             self._named_heads[found.name] = found.data
             self.changed = True
 
