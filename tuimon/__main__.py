@@ -11,20 +11,27 @@ _LAST_SECONDS = 3
 def main() -> int:
     if sys.platform == "win32":
         sys.exit("tuimon: the command does not run on Windows itself; install and run it inside WSL")
+    from tuimon.cli import fault_log
     from tuimon.cli.arguments import parse
     from tuimon.report.streams import complain
+    from tuimon.sources.paths import UsageError
 
+    environment = dict(os.environ)  # as the user has it, for a job
     _tune()
-    for stream in (sys.stdout, sys.stderr):
+    _fill_closed_streams()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, _end)
     args = parse(sys.argv[1:])
+    args.environment = environment
     try:
-        from tuimon.cli.commands import run
-
-        return run(args)
+        with fault_log.recording():
+            return int(args.run(args))
+    except UsageError as error:
+        complain(str(error))
+        return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
@@ -41,6 +48,13 @@ def _end(number: int, _frame: object) -> None:
     # With its terminal gone, Textual may fail to stop its threads, and one of them would spin for ever.
     signal.alarm(_LAST_SECONDS)
     sys.exit(128 + number)
+
+
+def _fill_closed_streams() -> None:
+    """Or the next file to be opened would be taken for one of them."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _tune() -> None:

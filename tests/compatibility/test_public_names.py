@@ -46,13 +46,14 @@ SIGNATURES = {
     "integrations.transformers.TuimonCallback": "run_dir=None, **options",
 }
 ATTRIBUTES = {"Writer": "step epoch", "Meter": "last median mean global_mean"}
-READING = "--total-steps --step-key --ssh"
+READING = "--total-steps --step-key --ssh --pattern --lower --higher"
 FLAGS = {
     "": "--version",
     "watch": f"{READING} --metrics --on-alert",
-    "status": f"{READING} --metrics --json",
+    "status": f"{READING} --metrics --json --explain",
     "export": f"{READING} --metrics --to -o --output --all-attempts csv jsonl tensorboard svg",
     "wait": f"{READING} --alert",
+    "run": "--dir",
     "demo": "--seconds",
 }
 RUN_FIELDS = (

@@ -12,12 +12,13 @@ _PS_ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC0"}
 _NOT_THERE = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 
-def identity() -> dict[str, Any]:
-    """The fields of a start record that let `is_alive` find this process again."""
-    stat = _stat(os.getpid())
+def identity(pid: int | None = None) -> dict[str, Any]:
+    """The fields of a start record that let `is_alive` find a process again, by default this one."""
+    pid = pid or os.getpid()
+    stat = _stat(pid)
     return {
         "host": os.uname().nodename,
-        "pid": os.getpid(),
+        "pid": pid,
         "pid_start": stat[1] if stat else None,
         "pid_namespace": _namespace(),
     }

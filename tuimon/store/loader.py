@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from tuimon.formats.items import RefusedError
 from tuimon.formats.registry import file_names
@@ -22,12 +23,14 @@ from tuimon.store.options import Options
 
 _SHORTEST_REST = 0.05
 
+_Answer = TypeVar("_Answer")
+
 
 class Loader:
     """Reads the runs at some paths.
 
-    It has no thread and no pace of its own: one thread drives it, through `catch_up` and `advance`, or slice
-    by slice through `pump` and `publish`. Others may call `prefer`, `choose_rank`, `fetch` and `close`.
+    It has no thread and no pace of its own: one thread drives it, through `catch_up` and `advance`, or by
+    slices through `pump` and `publish`. Others may call `prefer`, `choose_rank`, `fetch`, `ask` and `close`.
     """
 
     def __init__(self, paths: Sequence[str], options: Options) -> None:
@@ -37,7 +40,7 @@ class Loader:
         self._commanded = threading.Event()
         self._commands: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._catalogs: list[Catalog] = []
-        self._closed: Future[bytes] = Future()
+        self._closed: Future[Any] = Future()
         try:
             for path in dict.fromkeys(paths):
                 source = open_source(
@@ -135,10 +138,28 @@ class Loader:
 
     def fetch(self, id: str, name: str, ranges: list[tuple[int, int]]) -> bytes:
         """Bytes of a file inside a run; no ranges means all of it. Waits for them."""
-        answer: Future[bytes] = Future()
+        return self._wait_for(lambda catalog, answer: catalog.fetch(id, name, ranges, answer))
+
+    def ask(self, id: str, probe: str, question: dict[str, Any]) -> Any:
+        """A probe's answer to one question, on a run's host. Waits for it."""
+        return self._wait_for(lambda catalog, answer: catalog.ask(id, probe, question, answer))
+
+    def explain(self) -> list[str]:
+        """How each log was read."""
+        return [line for catalog in self._catalogs for line in catalog.explain()]
+
+    def cancel_fetches(self) -> None:
+        """Release the threads that wait in `fetch`, now and later, and wake the one that drives."""
+        if not self._closed.done():
+            self._closed.set_exception(RefusedError("the viewer has closed"))
+        self._command(lambda: None)
+
+    def _wait_for(self, request: Callable[[Catalog, Future[_Answer]], bool]) -> _Answer:
+        """`request` says whether the run is that catalog's."""
+        answer: Future[_Answer] = Future()
 
         def ask() -> None:
-            if not any(catalog.fetch(id, name, ranges, answer) for catalog in self._catalogs):
+            if not any(request(catalog, answer) for catalog in self._catalogs):
                 answer.set_exception(RefusedError("the run is gone"))
 
         self._command(ask)
@@ -147,12 +168,6 @@ class Loader:
                 self.wait_for_work(_SHORTEST_REST)
         wait([answer, self._closed], return_when=FIRST_COMPLETED)
         return (answer if answer.done() else self._closed).result()
-
-    def cancel_fetches(self) -> None:
-        """Release the threads that wait in `fetch`, now and later, and wake the one that drives."""
-        if not self._closed.done():
-            self._closed.set_exception(RefusedError("the viewer has closed"))
-        self._command(lambda: None)
 
     def _tell_all(self, command: Callable[[Catalog], None]) -> None:
         for catalog in self._catalogs:

@@ -23,7 +23,9 @@ _SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;2t", b"\x1b[23;2t"
 _HANG_UP_CHECK_SECONDS = 1.0
 
 
-def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None, fault_log: Path) -> int:
+def watch_on_screen(
+    loader: Loader, paths: list[str], on_alert: str | None, fault_log: Path, *, shares_terminal: bool = False
+) -> int:
     worker = FrameWorker(loader, Monitor())
     worker.start()  # previews are read while Textual loads
     os.environ.setdefault("TEXTUAL_COLOR_SYSTEM", _colour_system())
@@ -31,7 +33,7 @@ def watch_on_screen(loader: Loader, paths: list[str], on_alert: str | None, faul
         os.environ.pop(stale, None)
     from tuimon.ui.app import TuimonApp
 
-    session = ViewerSession(loader, paths, recall(paths), worker.frame)
+    session = ViewerSession(loader, paths, recall(paths), worker.frame, shares_terminal=shares_terminal)
 
     def say(text: str) -> None:
         session.message = text

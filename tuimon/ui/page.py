@@ -31,6 +31,7 @@ class Search:
     text: str = ""
     matches: int = 0
     total: int = 0
+    summary: str | None = None  # in place of those counts, where the page is no list
 
     def narrow(self, items: Collection[_Item], text_of: Callable[[_Item], str] = str) -> list[_Item]:
         """Those that match, which are counted for the footer."""

@@ -47,6 +47,7 @@ PAGES = {
     "audio": PageSpec("media.audio:AudioScreen", "a", "audio", _has_media("audio")),
     "text": PageSpec("media.text:TextScreen", "t", "text", _has_media("text")),
     "gpus/ranks": PageSpec("hardware:HardwareScreen", "g", "GPUs and ranks", _has_hardware),
+    "output": PageSpec("output.page:OutputScreen", "u", "what the run printed", lambda _, run: run.outputs),
     "alerts": PageSpec("alerts:AlertsScreen", "!", "alerts and notes", _has_alerts),
     "keys": PageSpec("help:HelpScreen"),
 }

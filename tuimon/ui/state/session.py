@@ -35,6 +35,7 @@ class ViewerSession:
     frame: Frame
     focus: str = ""  # a run's id
     message: str = ""  # in the footer, until the next key
+    shares_terminal: bool = False  # with a job under `tuimon run`, which the next Ctrl-C would reach
     open_page: Callable[..., None] = lambda name, **arguments: None  # by its name in the registry
 
     @property

@@ -51,5 +51,7 @@ def filter_footer(page: Page, width: int) -> Line:
 
 
 def _count(page: Page) -> Span:
+    if page.search and page.search.summary is not None:
+        return Span(f"  {page.search.summary}", MUTED)
     matches, total = (page.search.matches, page.search.total) if page.search else (0, 0)
     return Span(f"  {matches:,} of {total:,} match", MUTED if matches else BAD)

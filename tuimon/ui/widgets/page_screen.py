@@ -163,6 +163,8 @@ class PageScreen(Screen[None], inherit_bindings=False):
             self.app.copy_to_clipboard(text)
             self.clear_selection()
             self._say(f"copied {len(text):,} characters")
+        elif self.page.session.shares_terminal:
+            self._say("q leaves the screen while the job goes on; Ctrl-C then reaches the job")
         else:
             self.app.exit()
 

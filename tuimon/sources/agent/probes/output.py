@@ -23,6 +23,7 @@ _LONGEST_LINE = 64 * MIB  # a longer one is taken for several
 _FIRST_BLOCK, _LARGEST_BLOCK = 1024, MIB
 
 _CURSOR_UP = b"\x1b[A"
+_REDRAW = re.compile(rb"\r|\x08+|\x1b\[A")  # what follows is drawn in the same place
 _ESCAPE_CODE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 _BAR = re.compile(rb"\[[\d:]+[<,].*\]$")
 _INNER_BAR = re.compile(rb"\n+\r[^\n]*\x1b\[A")  # tqdm goes down to draw it, and up again
@@ -110,18 +111,13 @@ class PrintedText:
         data = self._read(size, end - size)
         if size < end - start and b"\r" not in data.rstrip():
             data = self._read(size, start) + "…".encode()
-        frames = (_ESCAPE_CODE.sub(b"", frame).rstrip(b" \n\b\0") for frame in reversed(_frames(data)))
+        frames = (_ESCAPE_CODE.sub(b"", frame).rstrip(b" \n\0") for frame in reversed(_REDRAW.split(data)))
         text = next(filter(None, frames), b"")
         is_left_standing = b"100%" in data.rpartition(_CURSOR_UP)[2]
         is_passing = not text or (_CURSOR_UP in data and not is_left_standing and _BAR.search(text))
         if is_passing and _INNER_BAR.match(self._read(_FIRST_BLOCK, end - 1)):
             return []
         return [(start, text.decode(errors="replace"))]
-
-
-def _frames(line: bytes) -> list[bytes]:
-    """What was drawn in turn in the same place."""
-    return line.replace(_CURSOR_UP, b"\r").replace(b"\b\b", b"\r").split(b"\r")
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Whether a run's process is alive.
 
 The key is the file that gets the run's end record, and the question is what `host.processes.identity` gave.
-The answer is True, False, or None where this host cannot tell.
+The answer is True, False, or None where this host cannot tell. A job under `tuimon run` counts as alive
+while its `recorder` is, which writes the end record just after the job has exited.
 """
 
 from __future__ import annotations
@@ -16,7 +17,8 @@ from tuimon.sources.agent.prober import Probe
 
 class ProcessProbe(Probe):
     def answer(self, question: dict[str, Any]) -> bool | None:
-        return is_alive(question)
+        recorder = question.get("recorder")
+        return (isinstance(recorder, dict) and is_alive(recorder)) or is_alive(question)
 
     def is_final(self, value: bool | None) -> bool:
         return not value

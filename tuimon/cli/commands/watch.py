@@ -1,0 +1,56 @@
+"""`tuimon watch`."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tuimon.cli import fault_log
+from tuimon.cli.parsers import command_parser
+from tuimon.cli.reading import add_reading, options_of
+
+if TYPE_CHECKING:
+    from tuimon.store.options import Options
+
+
+def add_parser(commands: Any) -> ArgumentParser:
+    parser = command_parser(
+        commands,
+        "watch",
+        "watch runs live",
+        "With no PATH, those in this folder. With no terminal, print lines until they end.",
+        "watch runs/a",
+        "watch runs/a gpu3:runs/b --metrics '*loss*'",
+        """watch runs/a --on-alert 'notify-send -- "$TUIMON_RUN" "$TUIMON_MESSAGE"'""",
+    )
+    add_reading(parser, paths="*")
+    when = "run this on each alert and at the end, with TUIMON_MESSAGE and more set"
+    parser.add_argument("--on-alert", metavar="CMD", help=when)
+    return parser
+
+
+def run(args: Namespace) -> int:
+    return watch(args.paths or ["."], options_of(args), args.on_alert)
+
+
+def watch(paths: list[str], options: Options, on_alert: str | None = None) -> int:
+    from tuimon.launcher.terminal import end_with_launcher
+    from tuimon.sources.paths import UsageError
+    from tuimon.store.loader import Loader
+
+    shares_terminal = end_with_launcher()
+    on_screen = sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
+    if on_screen and codecs.lookup(sys.stdout.encoding).name != "utf-8":
+        raise UsageError(f"the screen needs UTF-8, not {sys.stdout.encoding}: set LC_ALL=C.UTF-8")
+    with Loader(paths, replace(options, live=True, preview=on_screen)) as loader:
+        if on_screen:
+            from tuimon.ui.launch import watch_on_screen
+
+            return watch_on_screen(loader, paths, on_alert, fault_log.path(), shares_terminal=shares_terminal)
+        from tuimon.report.follow import watch_plainly
+
+        return watch_plainly(loader, on_alert)
