@@ -10,12 +10,12 @@ from tuimon.formats.csv.parser import CsvParser, CsvReader, CsvShape
 from tuimon.formats.dialects.dialect import COUNTERS
 from tuimon.formats.dialects.naming import canonical, words
 from tuimon.formats.dialects.sniff import names_a_metric, why_not_a_log
-from tuimon.formats.dialects.young_log import recognise_as_it_grows
 from tuimon.formats.items import Format
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import HEAD_LINES
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.tool import Head, Tool
+from tuimon.formats.young_log import recognise_as_it_grows
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20

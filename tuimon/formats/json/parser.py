@@ -11,7 +11,6 @@ from tuimon.formats.dialects.dialect import Plan, Rewrite
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
-from tuimon.formats.dialects.young_log import recognise_as_it_grows
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.json_objects import read_objects, try_object
@@ -19,6 +18,7 @@ from tuimon.formats.parsing.limits import HEAD_LINES
 from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.formats.tool import Head, Tool
+from tuimon.formats.young_log import recognise_as_it_grows
 
 _NOT_OBJECTS = "its lines are not JSON objects in UTF-8"
 _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
