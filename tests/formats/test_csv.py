@@ -1,8 +1,11 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.formats.reading import read
+from tests.formats.reading import read, write
 from tuimon.formats.csv.bulk import read_plain
 from tuimon.formats.items import RefusedError
 from tuimon.formats.registry import why_not
@@ -154,3 +157,11 @@ def test_a_header_may_be_a_comment_as_numpy_writes_it():
 @pytest.mark.parametrize(("name", "text"), [("train.csv", b"1,2.5\n2,1.5\n"), ("log.csv", b"0.5,2\n0.1,1\n")])
 def test_other_numbers_with_no_header_are_refused_for_that(name, text):
     assert "have no header" in why_not(f"/runs/{name}", text)
+
+
+def test_a_folder_with_no_run_names_the_table_that_was_not_read(tmp_path):
+    write(tmp_path, {"loss.csv": "0.5,2.5\n0.25,1.5\n"})
+    done = subprocess.run(
+        [sys.executable, "-m", "tuimon", "status", tmp_path], capture_output=True, text=True
+    )
+    assert "loss.csv: no training log: its rows of numbers have no header" in done.stderr

@@ -85,6 +85,11 @@ def test_a_file_of_evaluations_is_cut_with_the_train_file(again, evaluated, kept
     assert (run.series["val/loss"].step.tolist() if "val/loss" in run.series else None) == kept
 
 
+def test_a_stray_last_row_does_not_cost_an_attempt_its_evaluations(tmp_path):
+    files = {"train.jsonl": rows(range(30), range(101), [0]), "val.jsonl": rows([50, 100])}
+    assert load_one(write(tmp_path, files)).series["val/loss"].step.tolist() == [50, 100]
+
+
 def event_files(tmp_path, *files):
     """Each is a folder, a tag, its steps and when it began."""
     for number, (folder, tag, steps, began) in enumerate(files):

@@ -55,7 +55,7 @@ class Catalog:
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._named_heads: dict[str, bytes] = {}  # to say why a named file, or a known kind, gives no run
+        self._named_heads: dict[str, bytes] = {}  # to say why a named file, a table or a known kind is no run
         self._awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
@@ -178,7 +178,9 @@ class Catalog:
         if format:
             self._found[found.name] = _FoundFile(format, found.size, time.time() - found.age)
             self._regroup = True
-        if found.name in self._names.roots or (not format and unread.kind_of(found.name, found.data)):
+        is_first_table = found.name.endswith((".csv", ".tsv", ".jsonl")) and not self._named_heads
+        is_telling = not format and (is_first_table or unread.kind_of(found.name, found.data))
+        if found.name in self._names.roots or is_telling:
             self._named_heads[found.name] = found.data
             self.changed = True
 
