@@ -103,7 +103,8 @@ for step in range(20):
 logger.finalize("success")
 """
     job.complete(job.command(script))
-    assert (targets(job), status(job)[0]["step"]) == ({"lightning_logs/version_0"}, 19)
+    assert targets(job) == {"lightning_logs/version_0"}
+    assert status(job)[0]["metrics"]["train/loss"]["count"] == 20
 
 
 def test_under_torchrun_the_workers_log_is_found_and_they_are_signalled_once(job):

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from tuimon.host.processes import identity
+from tuimon.host.slurm import current_job
 from tuimon.launcher import terminal
 from tuimon.launcher.echo import Echo
 from tuimon.launcher.log_links import LogLinker
@@ -29,7 +30,12 @@ def run_job(
     """In a terminal, `viewer` is run with the run's folder added. No other thread may have started yet."""
     folder = folder or new_run_folder(command)
     recorder, linker = CommandRecorder(folder), LogLinker(folder, command)
-    facts = {"command": without_secrets(command), "output_offset": recorder.first_offset}
+    facts = {
+        "command": without_secrets(command),
+        "folder": os.getcwd(),
+        "slurm": current_job(),
+        "output_offset": recorder.first_offset,
+    }
     keyboard = terminal.Keyboard() if terminal.is_in_foreground() else None
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, the exit status is lost
     # Blocked rather than handled, so that the job inherits what nohup or a shell has set to be ignored.

@@ -67,7 +67,7 @@ class OutputPage(Page):
         if self.loaded is not self._taken:
             self._taken = self.loaded
             self._take_result()
-        if self.search.text != self._searched:
+        if self.search.text != self._searched and self.window.excerpt:
             self._searched, self.window.marked = self.search.text, None
             self.find(-1)
         request = self._searching or ExcerptRequest(output.file, self.window.centre)
@@ -112,20 +112,12 @@ class OutputPage(Page):
             self._choose(outputs[(outputs.index(self.output) + by) % len(outputs)])
 
     def find(self, by: int) -> None:
-        """Search down or up from the marked line if that is in view, and else through the whole view."""
+        """Search down or up."""
         self._searching, self.search.summary = None, ""
-        window = self.window
-        if not (self.search.text and window.excerpt):
-            return
-        in_view = [row.place.offset for row in window.shown] or [0]
-        first, last = (
-            (window.marked, window.marked) if window.marked in in_view else (in_view[0], in_view[-1])
-        )
-        after = next((line.offset for line in window.excerpt.lines if line.offset > last), window.excerpt.end)
-        forward_start, backward_start = (after, first) if window.marked in in_view else (first, after)
-        offset = forward_start if by > 0 else backward_start
-        self._searching = SearchRequest(self._file, self.search.text, offset, backwards=by < 0)
-        self.search.summary = "searching…"
+        if self.search.text:
+            offset = self.window.search_start(backwards=by < 0)
+            self._searching = SearchRequest(self._file, self.search.text, offset, backwards=by < 0)
+            self.search.summary = "searching…"
 
     def _choose(self, output: Output) -> None:
         self._file, self.window, self._searching = output.file, OutputWindow(), None
@@ -174,7 +166,9 @@ class OutputPage(Page):
         outputs, window, place = self.session.run.outputs, self.window, ""
         if (excerpt := window.excerpt) and window.shown:
             share = window.shown[0].place.offset / max(excerpt.size, 1)
-            place = f"{'end' if window.is_following else f'{share:.0%}'} of {decimal(excerpt.size)}"
+            place = (
+                "following the end" if window.is_following else f"{share:.0%}"
+            ) + f" of {decimal(excerpt.size)}"
         number = [output.file for output in outputs].index(self._file) + 1
         return join([words(f"file {number} of {len(outputs)}" if len(outputs) > 1 else ""), words(place)])
 

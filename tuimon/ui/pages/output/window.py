@@ -66,6 +66,15 @@ class OutputWindow:
         if self.centre is None or not margin < row < last - margin:
             self.centre = self.top.offset
 
+    def search_start(self, *, backwards: bool) -> int | None:
+        """Next to the marked line if that is in view, and else so that the whole view is searched."""
+        in_view = [row.place.offset for row in self.shown]
+        if not (self.excerpt and in_view):
+            return None if backwards else 0
+        if self.marked is not None and self.marked in in_view:
+            return self.marked if backwards else _after(self.marked, self.excerpt)
+        return _after(in_view[-1], self.excerpt) if backwards else in_view[0]
+
     def _first_row(self) -> int:
         return self._last_top() if self.top is None else min(self._row_at(self.top), self._last_top())
 
@@ -74,3 +83,8 @@ class OutputWindow:
 
     def _row_at(self, place: RowPlace) -> int:
         return max(bisect_right(self._rows, place, key=lambda row: row.place) - 1, 0)
+
+
+def _after(offset: int, excerpt: Excerpt) -> int:
+    """Where the next line begins."""
+    return next((line.offset for line in excerpt.lines if line.offset > offset), excerpt.end)
