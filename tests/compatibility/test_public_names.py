@@ -42,6 +42,7 @@ SIGNATURES = {
     "Sink.close": "",
     "Result": "epoch, step, value",
     "Row": "split, step, epoch, timestamp, values",
+    "read": "path, *, step_key=None, pattern=None, ssh=None",
     "integrations.lightning.TuimonLogger": "run_dir, **options",
     "integrations.transformers.TuimonCallback": "run_dir=None, **options",
 }
@@ -51,16 +52,20 @@ FLAGS = {
     "": "--version",
     "watch": f"{READING} --metrics --on-alert",
     "status": f"{READING} --metrics --json --explain",
-    "export": f"{READING} --metrics --to -o --output --all-attempts csv jsonl tensorboard svg",
+    "export": f"{READING} --metrics --to -o --output --all-attempts csv jsonl tensorboard svg png pdf "
+    "--x --group-by --seeds",
+    "compare": f"{READING} --metric --x --at --group-by --seeds --to md csv --json",
     "wait": f"{READING} --alert",
     "run": "--dir",
     "demo": "--seconds",
 }
 RUN_FIELDS = (
     "name path format host state reason error attempts step total_steps epoch steps_per_second "
-    "elapsed_seconds eta_seconds eta_range_seconds skipped_lines dropped_rows warnings alerts metrics"
+    "elapsed_seconds eta_seconds eta_range_seconds skipped_lines dropped_rows warnings alerts metrics config"
 )
-METRIC_FIELDS = "split name count nonfinite last last_step median min max"
+METRIC_FIELDS = "split name count nonfinite last last_step median min max best best_step"
+COMPARISON_FIELDS, COMPARED_ROW_FIELDS = "metric x at rows", "name runs n mean std config"
+READ_RUN, READ_METRIC = "name path state config metrics to_pandas", "split name step value timestamp"
 ALERT_FIELDS = "kind metric step message"
 ALERT_KINDS = "nonfinite spike diverging overfit slowdown input-bound straggler stalled"
 HOOK_VARIABLES = "EVENT KIND RUN PATH STATE METRIC STEP MESSAGE"
@@ -102,3 +107,13 @@ def test_json_fields_alert_kinds_and_hook_variables(tmp_path):
     assert set(ALERT_KINDS.split()) == set(KINDS)
     environment = runs.tuimon("watch", tmp_path, "--on-alert", "env").stdout
     assert set(HOOK_VARIABLES.split()) <= set(re.findall(r"^TUIMON_(\w+)=", environment, re.MULTILINE))
+
+
+def test_fields_of_compare_and_attributes_of_read(tmp_path):
+    runs.write_attempt(tmp_path, {"train": [{"step": 1, "loss": 2}]})
+    comparison = json.loads(runs.tuimon("compare", tmp_path, "--json").stdout)
+    assert set(COMPARISON_FIELDS.split()) == set(comparison)
+    assert set(COMPARED_ROW_FIELDS.split()) == set(comparison["rows"][0])
+    [run] = tuimon.read(tmp_path)
+    assert set(READ_RUN.split()) == {name for name in dir(run) if name[0] != "_"}
+    assert set(READ_METRIC.split()) == {name for name in dir(run.metrics["train/loss"]) if name[0] != "_"}

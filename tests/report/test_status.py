@@ -22,6 +22,8 @@ def test_json_gives_the_figures_of_each_metric(tmp_path):
         "median": 20,
         "min": 1,
         "max": 30,
+        "best": 1,
+        "best_step": 1,
     }
     assert [(alert["kind"], alert["metric"], alert["step"]) for alert in run["alerts"][:1]] == [
         ("nonfinite", "train/loss", 25)

@@ -4,13 +4,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from tuimon import __version__
-from tuimon.cli.commands import demo, export, run, status, wait, watch
+from tuimon.cli.commands import compare, demo, export, run, status, wait, watch
 from tuimon.cli.parsers import HELP_STYLE
 
 _COMMANDS = (
     watch,
     run,
     status,
+    compare,
     export,
     wait,
     demo,
@@ -22,6 +23,7 @@ _EXAMPLES = """examples:
   tuimon watch gpu3:runs            a folder of runs on another machine
   tuimon run -- python train.py     start a script, record it and watch it
   tuimon status runs/a --json       one look, for a script
+  tuimon compare runs --seeds       which settings won, and is the lead real
   tuimon export runs/a --to csv     every point
   tuimon wait runs/a && ./eval.sh   go on once it has finished"""
 

@@ -1,6 +1,6 @@
 """`tuimon status --json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tuimon.analysis.health.assessment import Assessment
@@ -18,6 +18,17 @@ def status_json(runs: Sequence[Run], assessments: Sequence[Assessment]) -> dict[
 def whole(number: float | None) -> int | float | None:
     """A step or an epoch as an int where it is one; they are kept as floats."""
     return int(number) if number is not None and number.is_integer() else number
+
+
+def strict(value: Any) -> Any:
+    """A config as strict JSON can hold it: NaN and whatever JSON has no type for become text."""
+    if isinstance(value, Mapping):
+        return {str(key): strict(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(inner) for inner in value]
+    if isinstance(value, float):
+        return json_number(value)
+    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
@@ -45,12 +56,13 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
             {"kind": alert.kind, "metric": alert.metric, "step": alert.step, "message": alert.message}
             for alert in assessment.alerts
         ],
+        "config": strict(run.config),
         "metrics": {key: _metric(series) for key, series in run.shown.items()},
     }
 
 
 def _metric(series: Series) -> dict[str, Any]:
-    lowest, highest = figures.lowest(series), figures.highest(series)
+    lowest, highest, best = figures.lowest(series), figures.highest(series), figures.best(series)
     return {
         "split": series.split,
         "name": series.name,
@@ -61,4 +73,6 @@ def _metric(series: Series) -> dict[str, Any]:
         "median": figures.median(series),
         "min": lowest.value if lowest else None,
         "max": highest.value if highest else None,
+        "best": best.value if best else None,
+        "best_step": whole(best.step) if best else None,
     }

@@ -4,31 +4,38 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tuimon.cli.comparing import add_comparing, grouper_of, x_axis_of
 from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, open_loader, tell_problems
 
 if TYPE_CHECKING:
+    from tuimon.model.run import Run
     from tuimon.store.loader import Loader
+
+_FIGURES = ("png", "pdf")
 
 
 def add_parser(commands: Any) -> ArgumentParser:
     parser = command_parser(
         commands,
         "export",
-        "write every point, or a picture of the screen",
+        "write every point, a figure, or a picture of the screen",
         "Without -o, to standard output.",
         "export runs/a --to csv > a.csv",
         "export runs/a --to tensorboard -o boards/a",
+        "export runs --to pdf -o loss.pdf --metrics val/loss --group-by lr",
         "export runs/a --to svg -o a.svg",
     )
     add = parser.add_argument
-    add("--to", required=True, choices=["csv", "jsonl", "tensorboard", "svg"], help="the format")
+    add("--to", required=True, choices=["csv", "jsonl", "tensorboard", "svg", *_FIGURES], help="the format")
     add("-o", "--output", metavar="OUT", help="a file; for tensorboard, a folder")
     add("--all-attempts", action="store_true", help="add superseded points and an attempt column")
+    add_comparing(parser)
     add_reading(parser)
     return parser
 
@@ -38,6 +45,10 @@ def run(args: Namespace) -> int:
         args.usage_error("--to tensorboard needs a folder to write to: add -o FOLDER")
     if args.all_attempts and args.to not in ("csv", "jsonl"):
         args.usage_error("--all-attempts goes with --to csv and --to jsonl")
+    if args.to not in _FIGURES and (args.x or args.group_by or args.seeds):
+        args.usage_error("--x, --group-by and --seeds go with --to png and --to pdf")
+    if args.to in _FIGURES and not args.output and sys.stdout.isatty():
+        args.usage_error(f"--to {args.to} needs a file to write to: add -o figure.{args.to}")
     from tuimon.report.export.points import warn_of_gaps
 
     with open_loader(args) as loader:
@@ -59,6 +70,10 @@ def _write(loader: Loader, args: Namespace) -> None:
 
         write_events(loader, runs, Path(args.output))
         return
+    if args.to in _FIGURES:
+        figure = _figure(runs, args)  # before the file is opened, so that a failure leaves it as it was
+        (Path(args.output).write_bytes if args.output else sys.stdout.buffer.write)(figure)
+        return
     with (
         open(args.output, "w", encoding="utf-8", newline="")
         if args.output
@@ -70,3 +85,14 @@ def _write(loader: Loader, args: Namespace) -> None:
             out.write(picture(loader, args.paths))
         else:
             (write_csv if args.to == "csv" else write_jsonl)(runs, out, all_attempts=args.all_attempts)
+
+
+def _figure(runs: Sequence[Run], args: Namespace) -> bytes:
+    from tuimon.report.export.figure import FigureError, FigureLook, best_first, figure_metrics, render_figure
+
+    x, group = x_axis_of(args, runs), grouper_of(args, runs)
+    try:
+        metrics = figure_metrics(runs)
+        return render_figure(best_first(group(runs), metrics[0], x), metrics, FigureLook(x), args.to)
+    except FigureError as error:
+        raise OSError(str(error)) from None

@@ -1,0 +1,168 @@
+"""A comparison as text: a table for the terminal, Markdown, CSV or JSON."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from tuimon.analysis import humanize
+from tuimon.analysis.curves.axes import XAxis
+from tuimon.analysis.metrics.configs import spell
+from tuimon.analysis.sweep.comparison import Comparison
+from tuimon.analysis.sweep.groups import RunGroup, Settings, alone, settings_of
+from tuimon.analysis.sweep.ranking import Standing, lead
+from tuimon.model.run import Run
+from tuimon.report.status_json import strict, whole
+from tuimon.report.streams import spreadsheet_cell
+from tuimon.text import printable
+
+_MOST_SETTINGS = 8  # in a table for people; CSV and JSON have them all
+# Whatever Markdown or HTML could take for markup. An underscore inside a word is none.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def point(x: XAxis, at: float | None) -> str:
+    """Such as `step 1,200` or `tokens 2.5e+09`."""
+    at = at or 0
+    if x == "time":
+        return f"time {humanize.duration(at)}"
+    return f"{x} {humanize.step(at) if x == 'step' or abs(at) < 1e7 else humanize.number(at, 9)}"
+
+
+def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
+    """Who leads, and whether the runs' own spread could account for it. Empty if nothing can be said."""
+    found = lead(comparison.rows)
+    if found is None or comparison.better is None:
+        return ""
+    first, second = name(found.first.group.name), name(found.second.group.name)
+    if not found.margin:
+        return f"{first} and {second} are level"
+    told = f"{first} leads by {_amount(found.margin)}"
+    if found.spread is None:
+        return told
+    where = "within" if found.is_within_spread else "more than"
+    return f"{told}, {where} the seeds' spread of {_amount(found.spread)}"
+
+
+def mean_and_spread(row: Standing) -> str:
+    """`0.4132 ± 0.0021`: the spread has the mean's decimals."""
+    if row.mean is None:
+        return "NaN"
+    mean = humanize.number(row.mean)
+    if row.std is None:
+        return mean
+    decimals = len(mean.partition(".")[2])
+    is_plain = "e" not in mean and "." in mean and row.std < 1e7
+    return f"{mean} ± {f'{row.std:.{decimals}f}' if is_plain else _amount(row.std)}"
+
+
+def as_json(comparison: Comparison, *, grouped: bool) -> str:
+    """The config of a group is the settings that it is grouped by, and that of a single run is all of its."""
+
+    def config(group: RunGroup) -> Settings:
+        return group.config if grouped else settings_of(group.runs[0])
+
+    rows = [
+        {"name": group.name, "runs": [run.name for run in group.runs], "n": n, "mean": mean, "std": std}
+        | {"config": strict(config(group))}
+        for group, n, mean, std in _all_rows(comparison)
+    ]
+    table = {"metric": comparison.metric, "x": comparison.x, "at": whole(comparison.at), "rows": rows}
+    return json.dumps(table, indent=2, allow_nan=False) + "\n"
+
+
+def as_csv(comparison: Comparison) -> str:
+    out, keys = io.StringIO(), _keys(comparison)
+    writer = csv.writer(out, lineterminator="\n")
+    fixed = ["name", "runs", "n", "mean", "std", "metric", "x", "at"]
+    writer.writerow(map(_csv_cell, [*fixed, *(f"config.{key}" if key in fixed else key for key in keys)]))
+    for group, n, mean, std in _all_rows(comparison):
+        runs = " ".join(run.name for run in group.runs)
+        where = comparison.metric, comparison.x, whole(comparison.at)
+        settings = (group.config.get(key) for key in keys)
+        writer.writerow(map(_csv_cell, [group.name, runs, n, mean, std, *where, *settings]))
+    return out.getvalue()
+
+
+def as_markdown(comparison: Comparison) -> str:
+    heading, *rows = [[_escaped(cell) for cell in row] for row in _cells(comparison)]
+    rule = [":--", *["--:"] * (len(heading) - 1)]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+    return table + "".join(f"\n{_escaped(note)}\n" for note in _notes(comparison))
+
+
+def as_text(comparison: Comparison) -> str:
+    rows = [[printable(cell) for cell in row] for row in _cells(comparison)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    padded = (
+        (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        for row in rows
+    )
+    lines = ["  ".join(row).rstrip() for row in padded]
+    notes = [printable(note) for note in _notes(comparison)]
+    return "\n".join([*lines, *(["", *notes] if notes else [])]) + "\n"
+
+
+def _cells(comparison: Comparison) -> list[list[str]]:
+    """The heading and the ranked rows. A group's name holds its settings already."""
+    title = f"{comparison.metric} at {point(comparison.x, comparison.at)}"
+    if any(len(row.group.runs) > 1 for row in comparison.rows):
+        rows = ([row.group.name, mean_and_spread(row), str(row.n)] for row in comparison.rows)
+        return [["group", title, "n"], *rows]
+    keys = _keys(comparison)[:_MOST_SETTINGS]
+    cells = [["run", title, *keys]]
+    for row in comparison.rows:
+        config = row.group.config
+        settings = (spell(config[key]) if key in config else "" for key in keys)
+        cells.append([row.group.name, mean_and_spread(row), *settings])
+    return cells
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    notes = [f"Result: {told}."] if (told := verdict(comparison)) else []
+    lacking = [run for run in comparison.apart if comparison.metric not in run.series]
+    short = [run for run in comparison.apart if comparison.metric in run.series]
+    spoiled = [row.group.runs for row in comparison.rows if row.n < len(row.group.runs) > 1]
+    nonfinite = [run for runs in spoiled for run in runs if not math.isfinite(comparison.values[run])]
+    for why, runs in (
+        ("Not finite there, and left out of the mean", nonfinite),
+        (f"No value at {point(comparison.x, comparison.at)}", short),
+        (f"No {comparison.metric}", lacking),
+    ):
+        if runs:
+            notes.append(f"{why}: {_names(runs)}.")
+    return notes
+
+
+def _all_rows(comparison: Comparison) -> list[Standing]:
+    keys = _keys(comparison)
+    return [*comparison.rows, *(Standing(alone(run, keys), 0, None, None) for run in comparison.apart)]
+
+
+def _keys(comparison: Comparison) -> list[str]:
+    return list(dict.fromkeys(key for row in comparison.rows for key in row.group.config))
+
+
+def _names(runs: Sequence[Run]) -> str:
+    return ", ".join(run.name for run in runs)
+
+
+def _amount(value: float) -> str:
+    return f"{value:.2g}" if value < 10 else humanize.number(float(f"{value:.3g}"))
+
+
+def _csv_cell(value: Any) -> str:
+    """A number stays one, even below zero."""
+    if value is None:
+        return ""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return repr(value) if is_number else spreadsheet_cell(printable(spell(value)))
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(lambda match: "\\" + match[0], printable(text))

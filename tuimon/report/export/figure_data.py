@@ -1,0 +1,147 @@
+"""What a figure shows: its panels, and their curves reduced to a printer's resolution."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.curves.axes import XAxis
+from tuimon.analysis.curves.buckets import reduce
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.value_range import Range
+from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.analysis.quantiles import row_medians
+from tuimon.analysis.sweep.groups import RunGroup
+from tuimon.analysis.sweep.spread import Band, band, band_difference
+from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
+from tuimon.model.arrays import Floats, Ints
+from tuimon.model.run import Run
+
+_COLUMNS = 600
+_SAMPLES_A_COLUMN = 9
+_SPIKE_REACHES = 3  # a spike lies this many times further from the line than most columns' extremes
+
+
+@dataclass(frozen=True)
+class FigureLook:
+    """How a figure shows its curves."""
+
+    x: XAxis = "step"
+    smoothing: Smoothing = field(default_factory=Smoothing)
+    log_y: bool = False
+    log_x: bool = False
+    window: Range | None = None  # of the x axis; None for all of it
+    y_range: Range | None = None  # None fits the runs after their opening drop
+    baseline: RunGroup | None = None  # the others are drawn as their difference from it
+
+
+class Envelope(NamedTuple):
+    """One run in columns: the smoothed line, and the extremes of all the raw points in each."""
+
+    x: Floats
+    line: Floats
+    low: Floats
+    high: Floats
+    nonfinite: Floats  # the x of the columns that hold such a value
+    smoothed: bool
+
+    def spikes(self) -> tuple[Floats, Floats, Floats]:
+        """The x, the line's value and the extreme of each column that stands out."""
+        with np.errstate(all="ignore"):
+            rise, fall = self.high - self.line, self.line - self.low
+            reach = np.nan_to_num(np.fmax(rise, fall))
+        far = reach > _SPIKE_REACHES * np.quantile(reach, 0.9)
+        return self.x[far], self.line[far], np.where(rise >= fall, self.high, self.low)[far]
+
+
+class FigureCurve(NamedTuple):
+    """An entry of the legend: a run, or a group with its band."""
+
+    label: str
+    slot: int  # decides its colour, which is the same in every panel
+    runs: list[Envelope]
+    band: Band | None = None
+
+    @property
+    def x(self) -> Floats:
+        return self.band.x if self.band else self.runs[0].x
+
+    @property
+    def line(self) -> Floats:
+        return self.band.mean if self.band else self.runs[0].line
+
+
+class FigurePanel(NamedTuple):
+    metric: str
+    curves: list[FigureCurve]
+    x_label: str
+
+
+def panels_of(groups: Sequence[RunGroup], metrics: Sequence[str], look: FigureLook) -> list[FigurePanel]:
+    """A panel for each metric that can be drawn. The splits of a single run share theirs."""
+    runs = [run for group in groups for run in group.runs]
+    x_label = "epoch" if look.x == "step" and all(run.steps_are_epochs for run in runs) else look.x
+    if len(runs) == 1 and not look.baseline:
+        by_metric = _by_name(runs[0], metrics, look)
+    else:
+        by_metric = {metric: list(_of_groups(groups, metric, look)) for metric in metrics}
+    return [FigurePanel(metric, curves, x_label) for metric, curves in by_metric.items() if curves]
+
+
+def _by_name(run: Run, metrics: Sequence[str], look: FigureLook) -> dict[str, list[FigureCurve]]:
+    chosen = {metric: curve for metric in metrics if (curve := curve_of(run, metric, look.x))}
+    splits = list(dict.fromkeys(series.split for series in run.series.values()))
+    panels: dict[str, list[FigureCurve]] = {}
+    for metric, curve in chosen.items():
+        series = curve.series
+        drawn = FigureCurve(series.split, splits.index(series.split), [_envelope(curve, run, look)])
+        panels.setdefault(metric if run.series[metric].own_steps else series.name, []).append(drawn)
+    return panels
+
+
+def _of_groups(groups: Sequence[RunGroup], metric: str, look: FigureLook) -> Iterator[FigureCurve]:
+    base = list(_curves(look.baseline, metric, look).values()) if look.baseline else []
+    if look.baseline and not base:
+        return
+    level = band(base, _COLUMNS, look.window, look.smoothing) if base else None
+    for slot, group in enumerate(groups):
+        curves = _curves(group, metric, look)
+        if len(curves) == 1 and len(base) <= 1:
+            [(run, curve)] = curves.items()
+            if shown := difference(curve, base[0]) if base else curve:
+                yield FigureCurve(group.name, slot, [_envelope(shown, run, look)])
+        elif curves:
+            spread = band(list(curves.values()), _COLUMNS, look.window, look.smoothing)
+            members = [] if level else [_envelope(curve, run, look) for run, curve in curves.items()]
+            label = f"{group.name} (n={len(group.runs)})"
+            yield FigureCurve(label, slot, members, band_difference(spread, level) if level else spread)
+
+
+def _curves(group: RunGroup, metric: str, look: FigureLook) -> dict[Run, RunCurve]:
+    return {run: curve for run in group.runs if (curve := curve_of(run, metric, look.x))}
+
+
+def _envelope(curve: RunCurve, run: Run, look: FigureLook) -> Envelope:
+    bounds = _column_bounds(curve.x, look)
+    buckets, stops, sizes = reduce(curve.series, bounds), bounds[1:], np.diff(bounds)
+    smoothing = RAW if is_sparse(run.series[curve.series.key], run) else look.smoothing
+    # A column of many points shows the middle of several smoothed values, which is steadier than its last.
+    samples = min(int(sizes.max()), _SAMPLES_A_COLUMN)
+    rows = stops[:, None] - 1 - np.arange(samples) * sizes[:, None] // samples
+    line = row_medians(smoothing.at(curve.series.value, rows.ravel()).reshape(rows.shape))
+    x = curve.x[(bounds[:-1] + stops - 1) // 2]
+    line = np.where(np.isnan(buckets.low), np.nan, line)
+    return Envelope(x, line, buckets.low, buckets.high, x[buckets.nonfinite], smoothing != RAW)
+
+
+def _column_bounds(x: Floats, look: FigureLook) -> Ints:
+    """The rows at which the columns that hold points begin, and the row after the last."""
+    left, right = look.window or (x[0], x[-1])
+    if look.log_x and right > 0:
+        edges = np.geomspace(left if left > 0 else x[x > 0].min(initial=right), right, _COLUMNS)
+    else:
+        edges = np.linspace(left, right, _COLUMNS)
+    first, stop = np.searchsorted(x, left), np.searchsorted(x, right, "right")
+    beyond = [max(first - 1, 0), first, stop, min(stop + 1, len(x))]  # so that a line reaches the edges
+    return np.unique(np.concatenate([np.searchsorted(x, edges), beyond]))
