@@ -21,6 +21,7 @@ class Preferences:
     smoothing: Smoothing = field(default_factory=Smoothing)
     log: bool = False
     axis: XAxis = "step"
+    log_x: bool = False
     outliers: bool = False
     alone: bool = False  # a chart without the metric's other splits
     filter: str = ""
