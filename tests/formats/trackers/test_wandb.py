@@ -30,7 +30,7 @@ TRAINING = f"""
     run.define_metric("val/brier", summary="max")
     for updates in (40, 50, 60) if is_resumed else (10, 20, 30):
         run.log({{"updates": updates, "loss": updates / 4, "grad": {{"norm": float("nan")}}}})
-        print("done", updates)
+        print("step", updates, "loss", updates / 4)
     if not is_resumed:
         raise ValueError("bad batch")
     open("dot.gif", "wb").write(bytes.fromhex({PICTURE!r}))
@@ -64,7 +64,7 @@ def test_a_real_run_that_fails_and_is_resumed_is_read_whole(client, tmp_path):
     assert (failed.vitals.ending.state, failed.vitals.ending.error) == (State.FAILED, "ValueError: bad batch")
     assert failed.vitals.ending.traceback.startswith("Traceback (most recent call last):\n  File")
     printed = "".join(piece.text for output in failed.outputs for piece in output.text or ())
-    assert "done 10\ndone 20\ndone 30\n" in printed
+    assert "step 10 loss 2.5\nstep 20 loss 5.0\n" in printed
 
     (first,) = folder.glob("wandb/offline-run-*")
     first.rename(first.with_name("offline-run-20240101_120000-abcd1234"))  # the second may start as soon
@@ -200,3 +200,11 @@ def test_media_outside_the_run_are_not_pointed_to(tmp_path):
 def test_files_that_were_copied_into_one_folder_stay_apart(tmp_path):
     data = by_hand.framed(by_hand.history([{"loss": 1}]))
     assert len(load([str(write(tmp_path, {"run-aaaa.wandb": data, "run-bbbb.wandb": data}))])) == 2
+
+
+def test_what_a_resumed_run_printed_is_no_run_of_its_own(tmp_path):
+    second = FILE.replace("0101", "0102")
+    printed = "".join(f"step {step} loss {1 / step:.3f}\n" for step in range(1, 30))
+    data = by_hand.framed(by_hand.history([{"loss": 1}]))
+    files = {FILE: data, second: data, second.replace("run-abcd1234.wandb", "files/output.log"): printed}
+    assert load_one(write(tmp_path, files)).outputs[0].file.endswith("output.log")

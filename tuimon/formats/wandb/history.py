@@ -28,7 +28,8 @@ class HistoryReader:
         dicts: list[Fields] = []
         rows = self._plain_numbers(merged.history.items, boundaries=len(records) - 1)
         if rows is None:
-            dicts = [unfold(row.items, {}, self._faults) for row in messages.history_rows(records)]
+            logged = messages.history_rows(records, self._faults)
+            dicts = [unfold(row.items, {}, self._faults) for row in logged]
             rows = rows_from_dicts(dicts, range(self._next_row, self._next_row + len(dicts)))
         self._next_row += len(rows)
         return rows, dicts

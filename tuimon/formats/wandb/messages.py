@@ -75,23 +75,27 @@ _BOUNDARY_RECORD = _Records(
 
 def merged(records: list[bytes], faults: Faults) -> Any:
     """One `Records` message. Records that are no messages are counted, and taken out of the list."""
+    return _parse_joined(_Records, _BOUNDARY_RECORD, records, faults)
+
+
+def history_rows(records: list[bytes], faults: Faults) -> Any:
+    """The `History` messages among the records."""
+    return _parse_joined(_Histories, b"", records, faults).rows
+
+
+def _parse_joined(kind: Any, separator: bytes, records: list[bytes], faults: Faults) -> Any:
     try:
-        return _Records.FromString(_BOUNDARY_RECORD.join(records))
+        return kind.FromString(separator.join(records))
     except DecodeError:
-        sound = list(filter(_is_message, records))
+        sound = [record for record in records if _is_message(kind, record)]
         faults.add("a record is not one of wandb's", len(records) - len(sound))
         records[:] = sound
-        return _Records.FromString(_BOUNDARY_RECORD.join(sound))
+        return kind.FromString(separator.join(sound))
 
 
-def history_rows(records: list[bytes]) -> Any:
-    """The `History` messages among records that `merged` has passed."""
-    return _Histories.FromString(b"".join(records)).rows
-
-
-def _is_message(record: bytes) -> bool:
+def _is_message(kind: Any, record: bytes) -> bool:
     try:
-        _Records.FromString(record)
+        kind.FromString(record)
     except DecodeError:
         return False
     return True

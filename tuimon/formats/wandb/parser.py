@@ -27,7 +27,7 @@ class _Opening:
         metrics = messages.merged(sound, unheard).metrics
         self.records += records
         self.step_metrics.update({messages.text(m.step_metric): None for m in metrics if m.step_metric})
-        wanted = messages.history_rows(sound)[: ROWS_TO_CHOOSE - len(self.rows)]
+        wanted = messages.history_rows(sound, unheard)[: ROWS_TO_CHOOSE - len(self.rows)]
         self.rows += [unfold(row.items, {}, unheard) for row in wanted]
 
 

@@ -48,14 +48,18 @@ class Folders:
                 self._guest_subfolders[format] = layout.guest_subfolder
             if layout.side_files:
                 self._side_files.update(layout.side_files([log.name for log in logs if log.format == format]))
+        # By the new folder in which a tracker has resumed a run. What it printed there goes along.
+        self._first_folders = {
+            dirname(name): home for name, home in self._side_files.items() if not is_within(name, home)
+        }
 
     def home(self, log: LogName) -> str:
         """The folder of the run that a log belongs to."""
         folder, home = dirname(log.name), self._own_folder(log)
         if log.tool.layout.self_contained:
             return home
-        if not is_within(folder, first_folder := self._side_files.get(log.name, folder)):
-            return first_folder  # of a run that was resumed in a new one
+        if home in self._first_folders and log.tool.precedence >= Precedence.STORE:
+            return self._first_folders[home]
         home = self._around(log) if home == folder else home
         above = dirname(home)
         while _MAYBE_INSIDE.search(home) and (self._holds_files(above) or _MAYBE_INSIDE.search(above)):
