@@ -8,7 +8,7 @@ from tuimon.formats.console.shapes import PRINTED_NAN, Amount, Term
 WHOLE = r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
 _MANTISSA = rf"(?:{WHOLE}(?:\.[0-9]+|\.(?=[\s,)\]eE]))?|\.[0-9]+)"
 NUMBER = rf"[-+]?(?:{_MANTISSA}(?:[eE][-+]?[0-9]+)?|(?i:nan|inf(?:inity)?)\b)"
-_SECONDS = {
+SECONDS_IN = {
     **dict.fromkeys(("days", "day", "d"), 86400.0),
     **dict.fromkeys(("hours", "hour", "hrs", "hr", "h"), 3600.0),
     **dict.fromkeys(("minutes", "minute", "mins", "min", "m"), 60.0),
@@ -17,7 +17,7 @@ _SECONDS = {
     "us": 1e-6,
 }
 _DECIMAL = r"[0-9]+(?:\.[0-9]+)?"
-_SPAN = rf"{_DECIMAL}[ ]?(?:{'|'.join(sorted(_SECONDS, key=len, reverse=True))})(?![A-Za-z_])"
+_SPAN = rf"{_DECIMAL}[ ]?(?:{'|'.join(sorted(SECONDS_IN, key=len, reverse=True))})(?![A-Za-z_])"
 _DIAL = r"(?:[0-9]+[ ]days?,[ ])?[0-9]+(?::[0-9]+){1,3}(?:\.[0-9]+)?"
 DURATION = rf"(?:{_DIAL}|{_SPAN}(?:[ :]?{_SPAN})*)"
 _PART = re.compile(rf"({_DECIMAL}) ?([a-z]*)")
@@ -46,7 +46,7 @@ def duration(text: str, at: int) -> Amount:
     parts = list(_PART.finditer(text))
     dial = [86400.0, 3600.0, 60.0, 1.0]
     return tuple(
-        Term(at + part.start(), part[1], _SECONDS.get(part[2]) or dial.pop()) for part in reversed(parts)
+        Term(at + part.start(), part[1], SECONDS_IN.get(part[2]) or dial.pop()) for part in reversed(parts)
     )
 
 

@@ -1,10 +1,13 @@
 """When each line was printed: by its stamp, by the time so far, or by adding up durations."""
 
+import re
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
+from tuimon.formats.console.amounts import SECONDS_IN
+from tuimon.formats.console.runs import Stage
 from tuimon.formats.console.shapes import (
     DATE,
     DATE_PLACE,
@@ -16,8 +19,7 @@ from tuimon.formats.console.shapes import (
     changes,
     share,
 )
-from tuimon.formats.console.steps import Axis
-from tuimon.formats.console.vocabulary import DIALECT, may_be_time_so_far
+from tuimon.formats.console.vocabulary import names_time, words_of
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.rows import fill_forward
@@ -26,46 +28,56 @@ from tuimon.model.arrays import Floats
 _DAY = 86400
 _LEAP_YEAR = 2024  # stands in where a stamp has none, so that every day exists
 _FEWEST_TO_TELL = 3
-_STEP_TIMES = {
-    **dict.fromkeys((*DIALECT.step_time, "dt", "time", "s/it", "sec/step", "s/step", "sec/batch"), 1.0),
-    **dict.fromkeys(("ms/batch", "ms/step", "elapsed_time_per_iteration_(ms)"), 1e-3),
-}
+_OF_A_STEP = re.compile(
+    r"(dt|time|(step|step_avg|iter|batch)_?time|(elapsed_)?time[/_](per_)?(step|iter|iteration|batch)"
+    r"|(s|sec|ms)/(it|iter|step|batch)|timing_s/step)(_?\(?(ms|s|sec)\)?)?"
+)
+_OF_AN_EPOCH = re.compile(r"((epoch|elapsed|total|train|cost)_)?(time|duration|elapsed)(_\w+)?(_?\(\w+\))?")
 
 
 class Times(NamedTuple):
     """A time for each row of a leading family."""
 
     seconds: Floats
-    is_relative: bool  # not Unix time
-    key: Key | None = None  # the column that has been used up
+    is_relative: bool = True  # not Unix time
 
 
-def times_of(axis: Axis) -> Times | None:
-    lines = axis.lines
-    if DAYTIME in lines.columns and (stamped := stamps(lines)):
-        return stamped
+def times_of(stage: Stage) -> Times | None:
+    lines = stage.lines
+    if DAYTIME in lines.columns:
+        return stamps(lines)
     if ELAPSED in lines.columns:
-        return Times(time_so_far(lines.columns[ELAPSED]), is_relative=True)
-    named = [key for key in lines.metrics if may_be_time_so_far(key.name)]
-    for key in named:
-        if _climbs(lines.columns[key]):
-            return Times(time_so_far(lines.columns[key]), True, key)
-    if axis.counter in (EPOCH, None):  # each row gives its own duration
-        own = named or [key for key in lines.metrics if canonical(key.name) in ("epoch_time", "duration")]
-        return Times(_sum(lines.columns[own[0]]), is_relative=True) if own else None
-    return _by_step_times(axis)
+        return Times(_carried_on(lines.columns[ELAPSED]))
+    for key in times_so_far(lines):
+        return Times(_carried_on(_seconds(lines, key)))
+    if stage.axis.counter not in (EPOCH, None):
+        return _by_step_times(stage)
+    own = [key for key in lines.metrics if _OF_AN_EPOCH.fullmatch(canonical(key.name))]
+    return Times(_sum(_seconds(lines, own[0]))) if own else None
+
+
+def times_so_far(lines: Lines) -> list[Key]:
+    """The columns that are clocks, and so no metrics."""
+    return [key for key in lines.metrics if names_time(key.name) and _climbs(lines.columns[key])]
+
+
+def _seconds(lines: Lines, key: Key) -> Floats:
+    """A name may give the unit, as "Time (mins)" does."""
+    unit = next((SECONDS_IN[word] for word in words_of(key.name) if word in SECONDS_IN), 1.0)
+    return lines.columns.get(key._replace(is_mean=True), lines.columns[key]) * unit
 
 
 def _climbs(seconds: Floats) -> bool:
     """The time so far may start again with each epoch or run, but a duration falls as often as it rises."""
     known = seconds[~np.isnan(seconds)]
+    if len(known) < _FEWEST_TO_TELL:
+        return False
     moves = np.diff(known)
-    return (len(known) >= _FEWEST_TO_TELL and share(moves < 0) < 1 / 5 and known.max() > 1.5 * known[0]) or (
-        len(known) >= 4 * _FEWEST_TO_TELL and bool((moves > 0).all())
-    )
+    has_grown = known.max() > 1.5 * known[0] or len(known) >= 4 * _FEWEST_TO_TELL
+    return bool(has_grown and share(moves < 0) < 1 / 5 and share(moves > 0) > 1 / 3)
 
 
-def time_so_far(elapsed: Floats) -> Floats:
+def _carried_on(elapsed: Floats) -> Floats:
     """Goes on where a bar's or an epoch's own clock starts again."""
     elapsed = fill_forward(np.where((elapsed >= 0) & (elapsed <= MAX_TIME), elapsed, np.nan), 0.0)
     falls = np.flatnonzero(elapsed[1:] < elapsed[:-1])
@@ -78,21 +90,22 @@ def _sum(durations: Floats) -> Floats:
     return np.where((durations >= 0) & (durations <= MAX_TIME), durations, 0).cumsum().clip(max=MAX_TIME)
 
 
-def _by_step_times(axis: Axis) -> Times | None:
+def _by_step_times(stage: Stage) -> Times | None:
     """A step's time may be of that step alone, evaluation included, or a mean since the line before."""
-    for key in axis.lines.metrics:
-        if unit := _STEP_TIMES.get(canonical(key.name)):
-            pace = axis.lines.columns.get(key._replace(is_mean=True), axis.lines.columns[key]) * unit
-            advance = np.diff(axis.step, prepend=axis.step[0] - 1).clip(0)
-            is_bare = canonical(key.name) == "time" and key._replace(is_mean=True) not in axis.lines.columns
-            if is_bare and advance.max() > 1 and not np.nanmin(pace, initial=np.inf) < 1:
-                return None  # it may as well be the time of all steps since the line before
-            usual = np.fmin(pace, np.append(pace[0], pace[:-1]))
-            return Times(_sum(np.where(advance > 0, pace + (advance - 1) * usual, 0)), is_relative=True)
-    return None
+    lines = stage.lines
+    key = next((key for key in lines.metrics if _OF_A_STEP.fullmatch(canonical(key.name))), None)
+    if key is None:
+        return None
+    pace = _seconds(lines, key)
+    advance = np.diff(stage.step, prepend=stage.step[0] - 1).clip(0)
+    is_bare = canonical(key.name) == "time" and key._replace(is_mean=True) not in lines.columns
+    if is_bare and advance.max() > 1 and not (pace < 1).any():
+        return None  # it may as well be the time of all steps since the line before
+    usual = np.fmin(pace, np.append(pace[0], pace[:-1]))
+    return Times(_sum(np.where(advance > 0, pace + (advance - 1) * usual, 0)))
 
 
-def stamps(lines: Lines) -> Times | None:
+def stamps(lines: Lines) -> Times:
     daytime = fill_forward(lines.columns[DAYTIME], np.nan)
     if DATE in lines.columns:
         dates = fill_forward(lines.columns[DATE], np.nan)

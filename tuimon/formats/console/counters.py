@@ -9,6 +9,7 @@ from tuimon.formats.console.prefixes import blank
 from tuimon.formats.console.shapes import (
     BATCH,
     BATCHES,
+    COUNT,
     ELAPSED,
     EPOCH,
     FOLD,
@@ -81,6 +82,11 @@ _BRACKETED = re.compile(rf"[\[(]\s*{_FRACTION}\s*[\])]")
 _AFTER_COUNTER = re.compile(rf"(?:^|{GAP})[\s:|,\[(]*(?:{_FRACTION}|(?<=\[)\s*(?P<alone>\d+)\])")
 _AT_THE_END = re.compile(rf"\s{_FRACTION}\s*$")
 _LEADING = re.compile(r"^\s*(?:\[\s*(?P<n>\d+)\](?!:)|(?P<bare>\d+):\t)")
+_COUNT_FIRST = re.compile(
+    r"(?i)(?:(?:^\W*|\bafter )(?P<n>\d+)|\b(?P<bare>\d+)[ -]?(?:st|nd|rd|th)) ?"
+    r"(?:(?P<epoch>epoch)|(?:training )?(?:step|iter(?:ation)?))s?\b(?![/:=] ?[\da-z.]+\d)"
+)
+_PERHAPS_A_COUNT = re.compile(rf"^\s*(?P<bare>\d+)(?=[ ,|:\t]+[A-Za-z])|\[\s*{_FRACTION}\]")
 _FIRST_VALUE = re.compile(r"\d\.\d")
 
 
@@ -118,6 +124,15 @@ def read_counters(bar: Counters) -> Counters:
             if free not in roles:
                 roles.update(_count_and_total(match, free))
             line = _without(match)
+    if (match := _COUNT_FIRST.search(line)) and (key := EPOCH if match["epoch"] else STEP) not in roles:
+        roles.update(_count_and_total(match, key))
+        line = _without(match)
+    return _with_unnamed_counters(Counters(bar.kind, roles, line))
+
+
+def _with_unnamed_counters(named: Counters) -> Counters:
+    """Those that only their brackets or their place show."""
+    roles, line = dict(named.roles), named.rest
     if EPOCH not in roles and (match := _TWO_BRACKETS.search(line) or _EPOCH_AND_BATCH.match(line)):
         if match.re is _EPOCH_AND_BATCH:
             roles.update({EPOCH: amounts.of_group(match, "epoch"), **_count_and_total(match, BATCH)})
@@ -131,7 +146,10 @@ def read_counters(bar: Counters) -> Counters:
         if match["n"] or (EPOCH in roles and BATCH not in roles):
             roles.update(_count_and_total(match, BATCH))
         line = _without(match)
-    return Counters(bar.kind, dict(sorted(roles.items(), key=lambda role: role[1][0].at)), line)
+    if not roles.keys() & {STEP, BATCH} and (match := _PERHAPS_A_COUNT.search(line)):
+        roles.update(_count_and_total(match, COUNT))
+        line = _without(match)
+    return Counters(named.kind, dict(sorted(roles.items(), key=lambda role: role[1][0].at)), line)
 
 
 def _unnamed_batch(line: str) -> re.Match[str] | None:

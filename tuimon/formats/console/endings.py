@@ -52,6 +52,8 @@ _OUT_OF_MEMORY = re.compile(
 )
 _MOST_TRACEBACK_LINES = 400
 _LONGEST_ERROR = 500
+_DIGITS = b"0123456789"
+_TELLING_LETTERS = 8
 
 
 class _Sign(NamedTuple):
@@ -121,6 +123,20 @@ def ending_after(training: bytes, last_steps: bytes, rest: bytes) -> Ending | No
         if said and (said["early"] or not _is_of_a_part(said)) and said[0].strip().encode() not in training:
             return Ending(State.FINISHED, "early stopping" if said["early"] else "")
     return None
+
+
+def since_last_start(head: bytes, text: bytes) -> bytes:
+    """What follows the last place where the file's opening lines come again, as they do after a requeue."""
+    whole_lines = dict.fromkeys(re.split(rb"[\r\n]", head.translate(None, _DIGITS))[:-1])
+    opening = [line for line in whole_lines if len(re.findall(rb"[A-Za-z]", line)) >= _TELLING_LETTERS]
+    if not opening:
+        return text
+    lines = text.splitlines(keepends=True)
+    plain = [line.translate(None, _DIGITS).rstrip(b"\r\n") for line in lines]
+    for number in reversed(range(len(lines))):
+        if plain[number] == opening[0] and set(opening[:2]).issubset(plain[number:]):
+            return b"".join(lines[number:])
+    return text
 
 
 def _clean_lines(text: bytes) -> list[str]:

@@ -17,7 +17,9 @@ from tuimon.formats.console.shapes import (
     Key,
     Kind,
     Lines,
+    all_positions,
     changes,
+    last_of_each,
     merge,
     share,
 )
@@ -41,7 +43,24 @@ def gather(found: Sequence[Lines]) -> list[Lines]:
         if len(kept):
             alike.setdefault(_identity(kept), []).append(kept)
     families = [_with_count_as_step(_of_one_rank(merge(parts))) for parts in alike.values()]
+    phases = [lines for lines in found if lines.shape.kind == Kind.PHASE]
+    families = [part for family in families for part in _by_phase(family, phases)]
     return sorted(families, key=lambda family: family.position[0])
+
+
+def _by_phase(family: Lines, phases: Sequence[Lines]) -> list[Lines]:
+    """One statement may print each split's result, under a line that names the split."""
+    known = measures(family)
+    is_unmarked = known and not family.shape.split and not any(key.split for key in known)
+    if len(phases) < 2 or not is_unmarked or STEP in family.columns or BATCH in family.columns:
+        return [family]
+    marks = np.array([np.append(phase.position, -1)[phase.latest(family.position)] for phase in phases])
+    nearest = marks.argmax(axis=0)
+    is_headed = marks.max(axis=0) > np.append(-1, family.position[:-1])
+    if share(is_headed) < _MOSTLY or share(nearest[1:] != nearest[:-1]) < 1 / 2:
+        return [family]
+    parts = (as_split(family.take(nearest == n), phase.shape.split) for n, phase in enumerate(phases))
+    return list(filter(len, parts))
 
 
 def _after_recaps(found: Sequence[Lines], plain: Sequence[Lines]) -> list[int]:
@@ -49,7 +68,7 @@ def _after_recaps(found: Sequence[Lines], plain: Sequence[Lines]) -> list[int]:
     recaps = [at for lines in found if lines.shape.kind == Kind.RECAP for at in lines.position.tolist()]
     if not recaps or not plain:
         return []
-    positions = np.sort(np.concatenate([lines.position for lines in plain]))
+    positions = all_positions(plain)
     following = positions.searchsorted(recaps)
     repeated: list[int] = positions[following[following < len(positions)]].tolist()
     return repeated
@@ -124,7 +143,7 @@ def without_repeats(lines: Lines) -> Lines:
         if new.all():
             return lines
     # With no step, a value may well come twice; only a habit of it shows a second handler.
-    return lines.take(new) if has_step or share(new) <= 0.55 else lines
+    return lines.take(new) if has_step or share(last_of_each(new)[new]) < 1 - _MOSTLY else lines
 
 
 def objection(lines: Lines) -> str | None:

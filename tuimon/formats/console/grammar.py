@@ -24,7 +24,6 @@ from tuimon.formats.console.shapes import (
     Statement,
 )
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
-from tuimon.schema import TEST, VAL
 
 LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
 
@@ -33,6 +32,7 @@ _BOXED = re.compile(rf"\s*\|\s*(?P<name>[^|]*[^|\s])\s*\|\s*(?P<number>{NUMBER})
 _CELL = re.compile(rf"(?P<part>\d+)/(?P<whole>\d+)|(?P<number>{NUMBER})[GM%*]?|(?P<duration>{DURATION})")
 _TOKEN = re.compile(r"[^\s|│┃]+")
 _TITLE = re.compile(r"[^\s|│┃]+(?: [^\s|│┃]+)*")
+_NO_HEADER = re.compile(r"[:,] |=|[A-Za-z]:|@\d+:|(?<![\w@.:])\d+\.\d")
 _FEWEST_COLUMNS = 3
 _RECAP = re.compile(r"(?i)best iteration(?: is)?:\s*$")
 _SETTINGS = re.compile(r"""[=:] ?(?:True|False|None|true|false|null|'[^'\d][^']*'[,)}]|"[^"\d][^"]*"[,)}])""")
@@ -58,7 +58,7 @@ _STATED_TOTALS = [
         (STEPS, rf"train\w* for (?P<n>{WHOLE}) (?:steps|iterations)"),
         (STEPS, rf"(?<![\d,])(?P<n>{WHOLE}) total (?:steps|iterations)"),
         (EPOCHS, rf"(?<![\w-])(?:--)?(?:{_EPOCHS_SETTING}){_SET_TO}"),
-        (EPOCHS, r"train\w* for (?P<n>\d+) epochs"),
+        (EPOCHS, r"(?:train\w* for|max:) (?P<n>\d+) epochs"),
     )
 ]
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
@@ -102,7 +102,7 @@ def _statement(kind: Kind, values: dict[Key, Amount], label: str = "", split: st
 
 
 def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
-    pairs = read_pairs(found.rest)
+    pairs = read_pairs(found.rest, has_step=bool(found.roles.keys() & {STEP, BATCH, COUNT}))
     heading = found.rest if pairs.heading is None else pairs.heading
     if _REMARK.search(found.rest[: pairs.names[0][1]] if pairs.names else heading):
         return []
@@ -111,7 +111,7 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
     is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
         return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
-    return [Statement(Shape(Kind.EVALUATING))] if shape.split in (VAL, TEST) else []
+    return [Statement(Shape(Kind.PHASE, split=shape.split))] if shape.split else []
 
 
 def _label(prefix: Prefix, heading: str) -> str:
@@ -142,7 +142,7 @@ def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
         return [_statement(Kind.CELLS, values, "" if cells[0] else tokens[0][0])]
     titles = _TITLE.findall(text)
     titles = titles if len(titles) >= _FEWEST_COLUMNS else [token[0] for token in tokens]
-    is_prose = re.search(r"[:=,] |=|\d\.\d+\s", re.sub(r"@\S+", "", text)) or not FILLERS.isdisjoint(titles)
+    is_prose = _NO_HEADER.search(text) or not FILLERS.isdisjoint(titles)
     if any(cells) or is_prose or not any(map(names_measure, titles)):
         return []
     return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))]

@@ -15,7 +15,7 @@ _VALUE = re.compile(
     rf"""(?<![\w.@/+-])(?:
       (?P<duration>{DURATION})(?![\w.])
     | (?P<part>{WHOLE})(?:\.0)?\ ?/\ ?(?P<whole>{WHOLE})(?![\w/]|\.\d)(?:\ *\(\ *(?P<percent>{NUMBER})\ ?%\))?
-    | (?P<number>{NUMBER})(?:\ ?%|[kKMGT]i?[Bb]?\b|[a-z]*/[a-z]+)?(?![\w@]|\.\d|-[A-Za-z]|\)[:=])
+    | (?P<number>{NUMBER})(?:\ ?%|dB|[kKMGT]i?[Bb]?\b|[a-z]*/[a-z]+)?(?![\w@]|\.\d|-[A-Za-z]|\)[:=])
     )(?:\ *\(\ *(?P<mean>{NUMBER})[%s]?\ *\)|\ *(?:±|\+/?-)\ *{NUMBER})?""",
     re.VERBOSE,
 )
@@ -29,9 +29,12 @@ _BEFORE_NAME = re.compile(
     rf""".*(?:[|,;，\t\[\]{{}}:=："*>!{GAP}]|\s-+\s|\s\s|\.\s|\.\.|--|(?<!\w)')""", re.DOTALL
 )
 _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
+_LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}")
 _NUMBERED = frozenset({"top", "class", "task", "layer", "level", "stage", "head", "@"})
 _RECORD = frozenset({"best", "max", "maximum", "highest", "lowest", "min", "minimum", "previous", "prev"})
-_BOOKKEEPING = frozenset({"v_num", "update", "pid", "seed", "total_flos", "percent", "progress", "line"})
+_BOOKKEEPING = frozenset(
+    {"v_num", "update", "cuda", "pid", "seed", "total_flos", "percent", "progress", "line"}
+)
 _MOST_WORDS = 5
 
 
@@ -42,6 +45,7 @@ class Pairs:
     values: dict[Key, Amount] = field(default_factory=dict)
     names: list[tuple[int, int]] = field(default_factory=list)
     heading: str | None = None  # the text before the first metric's name
+    has_step: bool = False
     _split: str = ""  # that the words so far have named
     _subject: str = "metric"  # for "loss: train 0.5, val 0.6"
     _group: str = ""  # "tot" in "tot[loss=0.5]"
@@ -62,6 +66,7 @@ class Pairs:
         is_whole = value["part"] or (value["number"] and re.fullmatch(WHOLE, value[0]))
         if (
             not is_whole
+            or self.has_step
             or COUNT in self.values
             or names_measure(name)
             or vocabulary.names_time(name)
@@ -80,6 +85,12 @@ class Pairs:
         if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
             self._subject = subjects[-1]
         name = name or self._subject
+        if (
+            value["duration"]
+            and not vocabulary.names_time(name)
+            and (name.lower() == "cost" or not names_measure(name))
+        ):
+            name += " time"
         words = words_of(name)
         is_record = "best" in words or (names_measure(name) and not _RECORD.isdisjoint(words[:1]))
         if is_record or canonical(printed) in _BOOKKEEPING:
@@ -95,8 +106,8 @@ class Pairs:
                 self.values[key._replace(is_mean=True)] = amounts.of_group(value, "mean")
 
 
-def read_pairs(line: str) -> Pairs:
-    pairs, start = Pairs(), 0
+def read_pairs(line: str, *, has_step: bool) -> Pairs:
+    pairs, start = Pairs(has_step=has_step), 0
     if match := _QUALIFIED.search(line):  # "(AP) @[ IoU=0.50 | area=all ] = 0.4"
         name = " ".join([match["name"], *re.sub(r"\s", "", match["terms"]).split("|")])
         return Pairs({Key(name, VAL): amounts.of_group(match, "number")}, [match.span("terms")], "")
@@ -108,7 +119,7 @@ def read_pairs(line: str) -> Pairs:
         if separator and not separator["sign"] and last_word in FILLERS | _NUMBERED:
             if "." not in value[0]:
                 continue  # the number is part of a name: "top 5 accuracy", "on the 10000 test images"
-        elif separator and name:
+        elif separator and name and not _LIST_GOES_ON.match(line, value.end()):
             pairs.add(before, name, value, has_sign=bool(separator["sign"]))
         start = value.end()
     pairs.values = _with_v_for_validation(pairs.values)

@@ -5,13 +5,14 @@ which makes the result the same wherever the input was cut. Only what is new is 
 """
 
 import re
-from collections import deque
-from dataclasses import dataclass, field, replace
+from collections import Counter, deque
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tuimon.formats.console.curves import PrintedRun, Reading, read_curves
-from tuimon.formats.console.endings import ending_after, ending_of
+from tuimon.formats.console.batches import Note, PrintedRun, select
+from tuimon.formats.console.curves import Reading, read_curves
+from tuimon.formats.console.endings import ending_after, ending_of, since_last_start
 from tuimon.formats.console.pattern import PatternScanner
 from tuimon.formats.console.scanner import Scanner
 from tuimon.formats.console.vocabulary import names_measure
@@ -23,6 +24,7 @@ from tuimon.model.state import State
 _BLOCK_BYTES = 512 * 1024  # its arrays fit the processor's cache
 _LONGEST_LINE_BYTES = 1 << 20
 _TAIL_BYTES = 2 << 20  # in which the ending is looked for
+_HEAD_BYTES = 4096  # by which a new start of the job is known
 _SMALL_BYTES = 64 * 1024  # a piece this small is a live file's
 _GROWTH = 8  # while a big file loads, it is read afresh each time that it has grown by this factor
 _PATIENCE_BYTES = 8 << 20  # text with no points so far in, and no sign of a job, is not scanned further
@@ -32,7 +34,6 @@ _JOB = re.compile(
     rb"slurmstepd|srun: |torch[./]distributed|ProcessGroupNCCL|CUDA out of memory|Running training"
     rb"|site-packages/(?:torch|tensorflow|keras|jax|transformers|(?:pytorch_)?lightning)/[^\n]*\", line"
 )
-_JOB_WITHIN = 1 << 20
 
 
 @dataclass
@@ -51,7 +52,7 @@ class ConsoleParser:
         self._scanner = Scanner() if pattern is None else PatternScanner(pattern)
         self._is_job = is_job
         self._size = self._size_when_read = 0
-        self._open_line = b""
+        self._head = self._open_line = b""
         self._is_too_long = False  # the line under way is being passed over
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
@@ -64,6 +65,7 @@ class ConsoleParser:
         return False  # a bar's line is never finished, and that is no fault
 
     def feed(self, data: bytes) -> list[Item]:
+        self._head += data[: _HEAD_BYTES - len(self._head)]
         self._keep_tail(data)
         items: list[Item] = []
         for start in range(0, len(data), _BLOCK_BYTES):
@@ -89,7 +91,7 @@ class ConsoleParser:
             now[-1].ending = self._ending(runs[-1], tail)
         else:
             # With no step taken, nothing shows that training has finished.
-            ending = ending_of(tail[-_JOB_WITHIN:])
+            ending = ending_of(since_last_start(self._head, tail))
             is_job = self._is_job or (ending is not None and bool(_JOB.search(tail)))
             has_failed = ending is not None and ending.state != State.FINISHED
             now = [_Told(Facts(is_job=is_job or None), {}, ending if has_failed else None)]
@@ -97,19 +99,15 @@ class ConsoleParser:
         return _news(told, now)
 
     def explain(self) -> list[str]:
-        notes = sorted(self._reading.notes, key=lambda note: (note[1].startswith("not read"), -len(note[0])))
-        said = list(dict.fromkeys((lines.example, how) for lines, how in notes))
-        counts = {
-            key: sum(len(lines) for lines, how in notes if (lines.example, how) == key)
-            for key in said[:_MOST_EXPLAINED]
-        }
-        text = [
-            line
-            for (example, how), count in counts.items()
-            for line in (f"{count:,} like: {example}", f"  {how}")
-        ]
-        if len(said) > _MOST_EXPLAINED:
-            text.append(f"and {len(said) - _MOST_EXPLAINED:,} rarer shapes")
+        counts: Counter[Note] = Counter()
+        for note in self._reading.notes:  # each run of the file has its own
+            counts[note._replace(lines=0)] += note.lines
+        notes = sorted(counts, key=lambda note: (not note.is_read, -counts[note]))
+        text = []
+        for note in notes[:_MOST_EXPLAINED]:
+            text += [f"{counts[note]:,} like: {note.example}", f"  {note.how}"]
+        if len(notes) > _MOST_EXPLAINED:
+            text.append(f"and {len(notes) - _MOST_EXPLAINED:,} rarer shapes")
         if self._has_given_up:
             text.append(f"no metrics in the first {_PATIENCE_BYTES >> 20} MiB, so the rest was not searched")
         return text or ["no line has a name with a value beside a step, an epoch, a loss or a score"]
@@ -142,9 +140,14 @@ class ConsoleParser:
         offset = self._size - len(tail)
         began, near, last = (
             max(int(position) - offset, 0)
-            for position in (run.stage.first_position, run.last_positions[0], run.last_positions[-1])
+            for position in (run.first_position, run.last_positions[0], run.last_positions[-1])
         )
-        return ending_after(tail[began:last], tail[near:last], tail[last:])
+        ending = ending_after(tail[began:last], tail[near:last], tail[last:])
+        if ending and ending.state != State.FINISHED:
+            restarted = since_last_start(self._head[: run.first_position], tail[last:])
+            if len(restarted) < len(tail) - last:
+                return ending_after(b"", b"", restarted)
+        return ending
 
 
 def _by_names(batches: list[Batch]) -> dict[tuple[str, ...], Batch]:
@@ -162,7 +165,7 @@ def _news(told: list[_Told], now: list[_Told]) -> list[Item]:
         news: list[Item] = [run.facts] if run.facts != old.facts else []
         for names, batch in run.batches.items():
             done = len(old.batches[names].step) if names in old.batches else 0
-            news += [_rest(batch, done)] if len(batch.step) > done else []
+            news += [select(batch, slice(done, None))] if len(batch.step) > done else []
         news += [run.ending or Ending(None)] if run.ending != old.ending else []
         items += [Section(str(number + 1), str(number + 1)), *news] if news and len(now) > 1 else news
     return items
@@ -189,14 +192,6 @@ def _begins_with(batch: Batch, start: Batch) -> bool:
         else np.array_equal(whole[: len(part)], part, equal_nan=True)
         for whole, part in zip(_columns(batch), _columns(start), strict=True)
     )
-
-
-def _rest(batch: Batch, done: int) -> Batch:
-    time, epoch, position = (
-        None if c is None else c[done:] for c in (batch.time, batch.epoch, batch.position)
-    )
-    values = {name: column[done:] for name, column in batch.values.items()}
-    return replace(batch, step=batch.step[done:], values=values, time=time, epoch=epoch, position=position)
 
 
 def shows_training(head: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Lines that follow a pass through the data: which draws of a bar are points, and what a pass's result is."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -101,28 +102,17 @@ def _lingers(bar: Lines, key: Key) -> bool:
     return split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch")
 
 
-def lingering_results(bar: Lines) -> list[Lines]:
-    """Those results, each once, as families with no counter."""
-    results = []
-    keys = [key for key in bar.metrics if _lingers(bar, key)]
-    for group in (
-        [key for key in keys if key.split in (VAL, TEST)],
-        [k for k in keys if k.split not in (VAL, TEST)],
-    ):
-        if not group:
-            continue
-        columns = {
-            Key(k.name.removesuffix("_epoch"), k.split if k.split in (VAL, TEST) else TRAIN_AVG): bar.columns[
-                k
-            ]
-            for k in group
-        }
+def lingering_results(bar: Lines) -> Iterator[Lines]:
+    """Those results, each once, as a family for each split."""
+    by_split: dict[str, dict[Key, Floats]] = {}
+    for key in bar.metrics:
+        if _lingers(bar, key):
+            split = key.split if key.split in (VAL, TEST) else TRAIN_AVG
+            by_split.setdefault(split, {})[Key(key.name.removesuffix("_epoch"), split)] = bar.columns[key]
+    for columns in by_split.values():
         shown = Lines(bar.shape._replace(kind=Kind.PAIRS), bar.example, bar.position, columns)
         shown = shown.take(has_values(shown))
-        results.append(
-            shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
-        )
-    return results
+        yield shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
 
 
 def epochs_of_bar(bar: Lines, *, ended_only: bool) -> Lines:
@@ -147,7 +137,7 @@ def batch_counter(lines: Lines, training: Ints) -> Key | None:
             count = lines.columns[key]
             has_total = TOTAL_OF[key] in lines.columns
             goes_on = share(in_a_row & (np.diff(count) > 0)) > 1 / 3
-            is_pass = (len(training) > 0 and goes_on) or ((np.diff(count) < 0).sum() > 1 and goes_on)
+            is_pass = goes_on and (len(training) > 0 or (np.diff(count) < 0).sum() > 1)
             if is_pass or (has_total and key == BATCH and count.max() <= 1):
                 return key
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -38,6 +39,10 @@ class Stage:
     def step(self) -> Floats:
         return self.axis.step[self.rows]
 
+    @cached_property
+    def lines(self) -> Lines:
+        return self.axis.lines.take(self.rows)
+
     @property
     def first_position(self) -> int:
         return int(self.axis.lines.position[self.rows.start])
@@ -65,7 +70,7 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
     folds = [lines for lines in found if FOLD in lines.columns]
     marks = merge(closings) if closings else None
     fold = merge(folds) if folds else None
-    heights = step[falls - 1]
+    heights = np.append(step[falls - 1], step[-1])
     cuts = [0]
     for fall in falls.tolist():
         before = Stage(axis, slice(cuts[-1], fall))
@@ -156,5 +161,6 @@ def _epoch_length(stage: Stage) -> int | None:
     if not len(rises):
         return None
     done = epoch[rises[-1]] - min(column.min(), 1)
-    # Erring long, so that the total is never reached too early.
-    return _whole(np.ceil(max(step[rises[-1]] / done, step[-1] / (done + 1)))) if done > 0 else None
+    # The least length that fits, so that a run which ends has reached its total.
+    least = max(step[rises[-1] - 1] / done, step[-1] / (done + 1))
+    return _whole(np.ceil(least)) if done > 0 else None

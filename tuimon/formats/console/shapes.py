@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -53,7 +53,7 @@ class Kind(Enum):
     SETTING = auto()  # states a total
     CLOSING = auto()  # says that training is over
     RECAP = auto()  # says that the next line repeats the best step
-    EVALUATING = auto()  # says that an evaluation is under way
+    PHASE = auto()  # names a split and no value, as "Validating..." does
 
 
 class Shape(NamedTuple):
@@ -100,8 +100,8 @@ class Lines:
     def metrics(self) -> list[Key]:
         return [key for key in self.columns if key.is_metric]
 
-    def take(self, rows: Mask | Ints) -> Lines:
-        if rows.dtype == np.bool_ and rows.all():
+    def take(self, rows: Mask | Ints | slice) -> Lines:
+        if not isinstance(rows, slice) and rows.dtype == np.bool_ and rows.all():
             return self
         columns = {key: column[rows] for key, column in self.columns.items()}
         return replace(self, position=self.position[rows], columns=columns)
@@ -130,6 +130,12 @@ def merge(parts: Sequence[Lines]) -> Lines:
     }
     merged = Lines(parts[0].shape, parts[0].example, position, columns)
     return merged.take(position.argsort(kind="stable")) if (position[1:] < position[:-1]).any() else merged
+
+
+def all_positions(families: Iterable[Lines]) -> Ints:
+    """Where their lines are, in order."""
+    positions = [lines.position for lines in families]
+    return np.sort(np.concatenate(positions), kind="stable") if positions else np.zeros(0, np.intp)
 
 
 def changes(column: Floats) -> Mask:

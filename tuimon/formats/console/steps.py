@@ -55,9 +55,11 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
     falls = None if counter is None else np.diff(lines.columns[counter]) < 0
     best, best_fit = None, (0.0, False, False)
     for source in _largest([other for other in others if EPOCH in other.columns and other is not lines]):
-        comes_first = source.position[0] < lines.position[0]
+        # A heading comes before its epoch's lines, and a summary after them.
+        named = source.columns[EPOCH]
+        comes_first = source.position[0] < lines.position[0] or (not source.metrics and named[0] > 1)
         rows = source.latest(lines.position) + (not comes_first)
-        epoch = np.append(source.columns[EPOCH], source.columns[EPOCH][-1] + 1)[rows]
+        epoch = np.append(named, named[0] - 1 if comes_first else named[-1] + 1)[rows]
         turns = np.diff(np.floor(epoch)) != 0
         if falls is not None and falls.any():
             agreement = min(share(falls[turns]), 2 * share(turns[falls]))

@@ -30,19 +30,16 @@ _ABOUT = _words(
 )
 _IN_OTHER_LANGUAGES = re.compile("损失|損失|准确率|精度|손실|정확도|потер|perte|pérdida|perda|verlust", re.I)
 _SHORT_SCORE = re.compile(r"(?<![a-z0-9])(f1|r2|l[12]|[rp]@\d+|hits?@\d+)(?![a-z0-9])", re.I)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|训练|验证|测试|(?:(?!训练|验证|测试)[^\W\d_a-zA-Z])+")
 _SPLITS = {
     **{word: split for word, split in SPLIT_WORDS.items() if split != TRAIN_AVG},
-    **dict.fromkeys(("validating", "evaluating", "evaluate", "vali", "验证", "验证集"), VAL),
-    **dict.fromkeys(("learn", "训练", "训练集"), TRAIN),
-    **dict.fromkeys(("测试", "测试集"), TEST),
+    **dict.fromkeys(("validating", "evaluating", "evaluate", "vali", "验证"), VAL),
+    **dict.fromkeys(("learn", "训练"), TRAIN),
+    "测试": TEST,
 }
 _SHORT_SPLITS = {"tr": TRAIN, "te": TEST, "ts": TEST, "tst": TEST, "va": VAL, "vl": VAL, **_SPLITS}
 _SHORTENED = re.compile(rf"({'|'.join(_SHORT_SPLITS)})(?:[_ ]?(l|loss|acc)|[_ ](.+))", re.I)
 _BOOSTER_SET = re.compile(r"([a-z]+)(?:_(\d+))?(?:'s |-)(.+)")
-_TIME_SO_FAR = re.compile(
-    r"elapse|wall|runtime|^(total|cost|train(ing)?|used|run)?_?time(_?(total|used|cost))?$"
-)
 _TIME_LEFT = re.compile(r"(^|_)eta($|_)|remain|(^|_)left$|^estimated|^etc$")
 FILLERS = _words(
     "the a an of to from on in at for with by and or than is was are be as over after before about "
@@ -83,8 +80,8 @@ def names_time(name: str) -> bool:
     return not _words("time timing dt elapsed duration eta wall runtime").isdisjoint(words_of(name))
 
 
-def may_be_time_so_far(name: str) -> bool:
-    return canonical(name) in DIALECT.elapsed or bool(_TIME_SO_FAR.search(canonical(name)))
+def names_rate_or_norm(name: str) -> bool:
+    return not _words("lr learning norm gnorm").isdisjoint(words_of(name))
 
 
 def names_time_left(name: str) -> bool:

@@ -1,0 +1,196 @@
+"""Junk, runs and restarts, clocks, numbers, patterns, and which files are taken."""
+
+import random
+from datetime import datetime
+
+import pytest
+
+from tests.formats.console.printing import BY_EPOCH, BY_STEP, printed
+from tests.formats.reading import load_one, parse, write
+from tuimon.formats.console.parser import ConsoleParser
+from tuimon.formats.items import RefusedError
+from tuimon.formats.registry import detect
+from tuimon.store.loader import load
+
+JUNK = """\
+Namespace(lr=0.1, epochs=30, loss='ce', loss_weight=0.5, resume=None, amp=True, step=5, seed=1)
+loss_scale: 1024.0
+    loss_cls=dict(type='FocalLoss', gamma=2.0, loss_weight=1.0),
+  (0): Conv2d(3, 64, kernel_size=(7, 7), stride=(2, 2))
+100%|██████████| 170/170 [00:05<00:00, 33.1it/s]
+    print(f"step {step} loss 0.5")
+--debug-- iteration- 5
+shape (640, 426, 3) width 21.73
+Saving the best model with loss 0.25 at step 3
+"""
+
+
+def steps(first, last, total=""):
+    return "".join(f"step {n}{total} loss {3 / n:.4f}\n" for n in range(first, last + 1))
+
+
+def times(text):
+    found = printed(text)
+    return [point[2] for point in found.points["train/loss"]], found.facts.relative_clock
+
+
+def test_settings_and_debug_prints_give_no_metrics():
+    assert printed(JUNK * 8).points == {}
+    assert list(printed(JUNK + steps(1, 4) + JUNK + steps(5, 8) + JUNK).points) == ["train/loss"]
+
+
+def test_the_first_line_with_a_step_and_a_loss_is_a_point_at_once():
+    assert printed(JUNK + steps(1, 1))["train/loss"] == [(1, 3)]
+
+
+def test_a_last_line_is_taken_only_if_its_number_looks_whole():
+    assert len(printed(steps(1, 3) + "step 4 loss 0.75")["train/loss"]) == 3
+    assert len(printed(steps(1, 3) + "step 4 loss 0.7500")["train/loss"]) == 4
+
+
+def test_numbers_are_read_as_float_reads_them():
+    noise = random.Random(0)
+    texts = [
+        f"{noise.uniform(-9, 9) * 10 ** noise.randint(-9, 9):.{noise.randint(1, 14)}g}" for _ in range(300)
+    ]
+    found = printed("".join(f"step {n} loss: {text}\n" for n, text in enumerate(texts)))
+    assert [value for _, value in found["train/loss"]] == list(map(float, texts))
+
+
+def test_a_nan_is_a_point_and_thousands_may_have_commas():
+    found = printed("step 1,000 loss 1,234.5\nstep 2,000 loss nan\nstep 3,000 loss -inf\n")
+    assert found["train/loss"] == [(1000, 1234.5), (2000, "nan"), (3000, float("-inf"))]
+
+
+def test_digits_in_a_name_tell_metrics_apart():
+    found = printed("".join(f"step {n} top{k} acc: 0.{k}{n}\n" for n in range(3) for k in (1, 5)))
+    assert found["train/top5 acc"] == [(0, 0.5), (1, 0.51), (2, 0.52)]
+
+
+def test_a_line_that_two_handlers_print_is_one_point():
+    text = "".join(f"INFO:train:{line}\n{line}\n" for line in steps(1, 4).splitlines())
+    assert printed(text).points == printed(steps(1, 4)).points
+
+
+def test_lines_with_one_epoch_and_no_step_are_all_points():
+    text = "".join(f"Epoch {n // 5} loss {1 / (n + 2):.3f}\n" for n in range(10))
+    assert [step for step, _ in printed(text)["train/loss"]] == list(range(1, 11))
+
+
+def test_an_epoch_that_changes_its_length_is_counted_as_it_was():
+    text = "".join(
+        f"Epoch {e} [{n}/{n}] loss 0.{e}\nEpoch {e + 1} [1/9] loss 0.5\n" for e, n in ((1, 20), (2, 9))
+    )
+    assert [step for step, _ in printed(text)["train/loss"]] == [20, 21, 29, 30]
+
+
+@pytest.mark.parametrize("between", ["", "Training finished\n"])
+def test_a_fall_after_a_complete_run_begins_another(tmp_path, between):
+    total = "" if between else "/6"
+    runs = load([str(write(tmp_path, {"a.out": steps(1, 6, total) + between + steps(1, 3, total)}))])
+    assert [run.step for run in runs] == [6, 3]
+
+
+def test_any_other_fall_is_a_restart(tmp_path):
+    run = load_one(write(tmp_path, {"a.out": steps(1, 30, "/90") + steps(11, 40, "/90")}))
+    assert (len(run.attempts), run.step) == (2, 40)
+
+
+def test_the_best_step_that_a_booster_prints_again_is_no_point():
+    text = BY_EPOCH["LightGBM"].text
+    found = printed(f"{text}Early stopping, best iteration is:\n{text.splitlines()[1]}\n")
+    assert (found.points, found.ending.reason) == (printed(text).points, "early stopping")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["max_steps: 500", "  train_iters ....... 500", "Total optimization steps = 500", "--max-iter 500"],
+)
+def test_a_total_may_stand_in_a_config_dump(setting):
+    assert printed(f"warmup_steps: 20\n{setting}\n{steps(1, 3)}").facts.total_steps == 500
+
+
+def test_a_stated_total_that_has_been_passed_is_none():
+    assert printed("max_steps: 2\n" + steps(1, 3)).facts.total_steps is None
+
+
+def test_stamps_with_no_date_go_on_over_midnight():
+    text = "[23:59:50] step 1 loss 0.5\n[00:00:10] step 2 loss 0.4\n"
+    assert times(text) == ([0, 20], True)
+
+
+def test_the_day_may_come_first():
+    text = "[10/05/24 23:00:00] step 1 loss 0.5\n[11/05/24 01:00:00] step 2 loss 0.4\n"
+    assert times(text) == ([datetime(2024, 5, *when).timestamp() for when in ((10, 23), (11, 1))], False)
+
+
+def test_the_time_so_far_is_a_clock_and_no_metric():
+    text = "".join(f"step {n} | loss 0.{n} | total time: {n}.50m\n" for n in (1, 2, 3))
+    assert times(text) == ([90, 150, 210], True)
+    assert list(printed(text).points) == ["train/loss"]
+
+
+def test_the_times_of_steps_add_up():
+    assert times("".join(f"step {n} loss 0.{n} dt: 500ms\n" for n in (1, 11, 21))) == ([0.5, 5.5, 10.5], True)
+
+
+def test_a_pattern_overrides_the_guess():
+    data = b"<1|0.5>\nstep 7 loss 9.5\n<2|0.25>\n"
+    format = detect("/runs/notes", data, pattern=r"<(?P<step>\d+)\|(?P<val_loss>[^>]+)>")
+    found = parse(format, data)
+    assert (list(found.points), found["val/loss"]) == (["val/loss"], [(1, 0.5), (2, 0.25)])
+
+
+@pytest.mark.parametrize("pattern", ["(", r"loss (\S+)"])
+def test_a_pattern_that_cannot_work_is_refused(pattern):
+    with pytest.raises(RefusedError, match="--pattern"):
+        ConsoleParser(pattern)
+
+
+def test_each_shape_is_explained_with_an_example():
+    parser = ConsoleParser()
+    parser.feed((steps(1, 3) + "loss: 0.5\n" * 2).encode())
+    assert parser.explain() == [
+        "3 like: step 1 loss 3.0000",
+        "  train/loss; by step",
+        "2 like: loss: 0.5",
+        "  not read: its values never change",
+    ]
+
+
+def test_a_folder_of_ordinary_text_gains_no_run(tmp_path):
+    files = {
+        "corpus.txt": "In step 3 the loss of 12.5 acres was felt.\nThe cost was 3.50 a head.\n" * 50,
+        "notes.txt": "Try lr 0.1; last time the loss was 0.5 at step 100\n",
+        "paper.log": "This is pdfTeX, Version 3.14\n" + steps(1, 5),
+        "install.log": "Collecting torch\n  Downloading torch-2.1.whl (670.2 MB)\n",
+        "server.log": "".join(f"2024-05-21 10:00:0{n} INFO GET /a 200 time=0.{n}5\n" for n in range(9)),
+        "files.txt": "".join(f"images/{n}.jpg {n % 3} 0.{n}\n" for n in range(90)),
+        "debug-internal.log": steps(1, 5),
+        "run.out": steps(1, 5),
+    }
+    assert [run.step for run in load([str(write(tmp_path, files))])] == [5]
+
+
+def test_damaged_text_raises_nothing():
+    noise = random.Random(1)
+    scraps = [
+        b"nan",
+        b"1e999",
+        b"9" * 40,
+        b"\r",
+        b"\x1b[",
+        b"\xff",
+        b"\x01",
+        b"0",
+        b"-",
+        b"/0",
+        b"\n",
+        "٣".encode(),
+    ]
+    for manner in (*BY_STEP.values(), *BY_EPOCH.values()):
+        data = bytearray(manner.text.encode())
+        for _ in range(12):
+            at = noise.randrange(len(data))
+            data[at : at + noise.randrange(4)] = noise.choice(scraps)
+        assert printed(bytes(data), cuts=[len(data) // 2], live=True) == printed(bytes(data))

@@ -1,0 +1,98 @@
+"""The lines that do not lead a log, such as validation and epoch summaries: their split and their steps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tuimon.formats.console.families import has_counter, has_loss, is_evaluation, measures, split_of
+from tuimon.formats.console.runs import Stage
+from tuimon.formats.console.shapes import BATCH, EPOCH, STEP, SUMMARY_MARK, Lines, changes, share
+from tuimon.formats.console.vocabulary import names_rate_or_norm, names_reward
+from tuimon.model.arrays import Floats, Ints
+from tuimon.schema import TEST, TRAIN, VAL
+
+_MOSTLY = 0.8
+_MOST_AT_A_STEP = 2  # lines; with more, they follow batches or classes
+_STRIDE_ROWS = 50
+
+
+def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines], evaluating: Ints) -> bool:
+    """Whether a family that names no split evaluates. `evaluating` is where other lines say that one runs."""
+    lead, known = stage.lines, measures(family)
+    if not known or family.shape.split or any(key.split for key in known):
+        return False
+    if family.shape.label.endswith(SUMMARY_MARK):
+        return True
+    if not 1 < len(family) <= len(lead) + 1:
+        return False
+    if not (EPOCH in family.columns and has_loss(family)):
+        marked = np.append(evaluating, -1)[evaluating.searchsorted(family.position) - 1]
+        if share(marked > np.append(lead.position, -1)[lead.latest(family.position)]) > _MOSTLY:
+            return True
+    names = {key.name.lower() for key in known}
+    if names & _names_in((VAL, TEST), lead, *others):
+        return False
+    is_coarse = stage.axis.counter in (EPOCH, None)
+    only_scores = has_loss(lead) and not has_loss(family) and not any(map(names_reward, names))
+    is_twin = is_coarse and bool(names & _names_in((TRAIN,), lead))  # "loss" beside "train loss"
+    return is_twin or (only_scores and (is_coarse or 2 * len(family) <= len(lead)))
+
+
+def _names_in(splits: tuple[str, ...], *all_lines: Lines) -> set[str]:
+    return {
+        key.name.lower() for lines in all_lines for key in measures(lines) if split_of(lines, key) in splits
+    }
+
+
+def objection(family: Lines) -> str | None:
+    """Why a family that might have led is no follower."""
+    if len(family) == 1 and not has_counter(family) and not is_evaluation(family):
+        return "it comes once, with no step"
+    is_known = measures(family) or any(names_rate_or_norm(key.name) for key in family.metrics)
+    if not is_known and (STEP not in family.columns or BATCH in family.columns):
+        return "it has no step, and no name of a loss or a score"
+    return None
+
+
+def own_steps(family: Lines, stage: Stage) -> Floats | None:
+    """A follower's own counter, if it is in the leader's unit."""
+    axis, step = stage.axis, stage.step
+    if axis.counter is None or axis.epoch_start is not None:
+        return None
+    own = family.columns.get(EPOCH if axis.by_epoch else STEP)
+    if own is None or np.isnan(own).any():
+        return None
+    before = stage.lines.latest(family.position)
+    stride = max(float(np.abs(np.diff(step[:_STRIDE_ROWS])).max(initial=0)), 1)
+    low = np.where(before < 0, 0, step[before] - stride)
+    high = np.maximum(np.append(step, np.inf)[before + 1] + stride, low + 2 * stride)
+    return own if share((low <= own) & (own <= high)) >= 1 / 2 else None
+
+
+def one_a_step(family: Lines, stage: Stage) -> Lines:
+    """Of the lines between two steps, the first: a later one tests the best model, or another."""
+    before = stage.lines.latest(family.position)
+    first = changes(before.astype(np.float64))
+    if EPOCH in family.columns:
+        first |= changes(family.columns[EPOCH])
+    is_crowded = np.median(np.diff(np.flatnonzero(first), append=len(first))) > _MOST_AT_A_STEP
+    if is_crowded and not family.shape.label.endswith(SUMMARY_MARK):
+        first[:] = False
+    if not is_evaluation(family) and len(family) != len(stage.lines):
+        first &= before >= 0
+    return family.take(first)
+
+
+def steps_by_place(family: Lines, stage: Stage, *, counts_from_zero: bool) -> Floats:
+    """Each line stands at the step printed before it, or at the epoch's end if that step was its last."""
+    axis, step = stage.axis, stage.step
+    before = stage.lines.latest(family.position)
+    if axis.counter in (EPOCH, None) and before[0] < 0 and len(before) == len(step) > before[-1] + 1:
+        return step[before + 1]  # each is printed ahead of its epoch's line
+    placed = step[before]
+    if axis.epoch_length is not None and axis.epoch_start is not None:
+        rows = before.clip(0) + stage.rows.start
+        end = axis.epoch_start[rows] + axis.epoch_length[rows] - counts_from_zero
+        stride = placed - step[(before - 1).clip(0)]
+        placed = np.where((placed < end) & (end <= placed + stride), end, placed)
+    return np.where(before < 0, max(step[0] - 1, 0), placed)
