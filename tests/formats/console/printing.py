@@ -241,7 +241,7 @@ BY_STEP = {
     ),
     "BasicSR": Manner(
         "",
-        "{t},100 INFO: [train..][epoch:  {e}, iter:   {s}, lr:(2.000e-04,)] [eta: 0:01:{b}] l_pix: {l:.4e} \n",
+        "{t},100 INFO: [train..][epoch:  {e}, iter:   {s}, lr:(2.000e-04,)] l_pix: {l:.4e} \n",
         "{t},200 INFO: Validation Set5\n\t # psnr: {v}\tBest: 2.5 @ 40 iter\n",
         "train/l_pix val/psnr train/lr",
     ),
@@ -259,7 +259,7 @@ BY_STEP = {
     ),
     "DeepSpeed's own lines beside it": Manner(
         "",
-        "[{t},000] [INFO] [logging.py:96:log_dist] [Rank 0] step={s}, skipped=0, lr=[0.001], mom=[(0.9, 0.99)]\n"
+        "[{t},000] [INFO] [logging.py:96:log_dist] [Rank 0] step={s}, skipped=0, lr=[0.001],\n"
         "Epoch: {e}, Step: {b}, Rank: 0, loss = {l}\nEpoch: {e}, Step: {b}, Rank: 1, loss = 1{l}\n",
         "***** Evaluating perplexity, Epoch {e}/3 *****\nppl: {v}\n",
         "train/loss val/ppl",
@@ -278,7 +278,7 @@ BY_EPOCH = {
     "Keras 3": Manner(
         "Epoch {e}/3\n",
         "\r\x1b[1m{b}/41\x1b[0m \x1b[32m━━━━\x1b[0m\x1b[37m━━━\x1b[0m \x1b[1m1:03\x1b[0m 2s/step - loss: {l}",
-        "\r\x1b[1m41/41\x1b[0m \x1b[32m━━━━━━━\x1b[0m \x1b[1m4s\x1b[0m 9ms/step - loss: {m} - val_loss: {v}\n",
+        "\r\x1b[1m41/41\x1b[0m \x1b[32m━━━━━━━\x1b[0m 4s 9ms/step - loss: {m} - val_loss: {v}\n",
         "train_avg/loss val/loss",
         3,
     ),
@@ -331,7 +331,8 @@ BY_EPOCH = {
     "indented under the epoch": Manner(
         "",
         "",
-        "Epoch: 0{e} | Time: 0m 1{e}s\n\tTrain Loss: {m} | Train PPL: 1{m}\n\t Val. Loss: {v} |  Val. PPL: 1{v}\n",
+        "Epoch: 0{e} | Time: 0m 1{e}s\n"
+        "\tTrain Loss: {m} | Train PPL: 1{m}\n\t Val. Loss: {v} |  Val. PPL: 1{v}\n",
         "train_avg/Loss val/Loss train_avg/PPL val/PPL",
     ),
     "SpeechBrain": Manner(
@@ -350,7 +351,8 @@ BY_EPOCH = {
     "nnU-Net": Manner(
         "2024-05-21 10:0{e}:00.123456: Epoch {e} \n",
         "",
-        "{t}.123456: train_loss {m} \n{t}.123456: val_loss {v} \n{t}.2: Yayy! New best EMA pseudo Dice: 0.{e}\n",
+        "{t}.123456: train_loss {m} \n{t}.123456: val_loss {v} \n"
+        "{t}.2: Yayy! New best EMA pseudo Dice: 0.{e}\n",
         "train_avg/loss val/loss",
     ),
     "the results before the epoch's line": Manner(

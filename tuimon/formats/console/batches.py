@@ -14,6 +14,7 @@ from tuimon.formats.console.shapes import (
     ELAPSED,
     EPOCH,
     PRINTED_NAN,
+    STEP,
     Key,
     Kind,
     Lines,
@@ -109,7 +110,9 @@ class RunBuilder:
             sparse = [key for key in family.metrics if np.isnan(family.columns[key]).any()]
             family = family.without(*(key for key in sparse if not names_measure(key.name)))
         step, how = followers.own_steps(family, stage), "at its own step"
-        is_stepwise = step is not None or len(family) > 0.9 * len(lead) > 1
+        is_stepwise = (step is not None and STEP in family.columns) or len(family) > 0.9 * len(lead) > 1
+        if step is not None and not (first := changes(step)).all():
+            family, step = family.take(first), step[first]  # a later line tests the best model, or another
         if step is None:
             family, how = followers.one_a_step(family, stage), "at the step before it"
             if not len(family):

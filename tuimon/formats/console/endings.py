@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from tuimon.formats.console.counters import end_of_bar
 from tuimon.formats.console.prefixes import clean
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 
 CLOSING = re.compile(
     r"""\b(?:training|train|fine-?tuning|optimization)\ (?:(?:is|has|was|has\ been|process|successfully)\ )*
-        (?:complete[d]?|finished|done|ended|over)\b
+        (?:completed?|finished|done|ended|over(?!\ \w))\b(?![:\ ]+[\d.]+\ ?[%/])
     | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b
         (?!\ (?:data|set|step|batch|sample))
     | \bstopped:\ `max_(?:epochs|steps)=|['"]train_runtime['"]:|\bepochs\ completed\ in\b
@@ -52,6 +53,7 @@ _OUT_OF_MEMORY = re.compile(
 )
 _MOST_TRACEBACK_LINES = 400
 _LONGEST_ERROR = 500
+_TIMED_OUT = "NCCL time-out"
 _DIGITS = b"0123456789"
 _TELLING_LETTERS = 8
 
@@ -82,7 +84,7 @@ _FROM_OUTSIDE = _signs(
 )
 _CANCELLED = _signs((r"\*\*\* (?:JOB|STEP) .* CANCELLED AT", State.STOPPED, "cancelled"))
 _FROM_INSIDE = _signs(
-    (r"Watchdog caught collective operation timeout", State.FAILED, "NCCL time-out"),
+    (r"Watchdog caught collective operation timeout", State.FAILED, _TIMED_OUT),
     (r"(?:^|\] ?|line \d+: +\d+ )Killed(?:\s*$|\s\s)", State.FAILED, "killed"),
     (r"(?:^|\d |error: )Segmentation fault|Signal 11 \(SIGSEGV\)", State.FAILED, "segmentation fault"),
     (r"^(?:[\w.]+Error: )?CUDA out of memory\. Tried", State.FAILED, "out of memory"),
@@ -118,7 +120,7 @@ def ending_after(training: bytes, last_steps: bytes, rest: bytes) -> Ending | No
         # Other ranks may print a step or two after the first has failed.
         return _failure(_clean_lines(last_steps) + lines)
     for line in lines:
-        said = CLOSING.search(line)
+        said = CLOSING.search(line[end_of_bar(line) or 0 :])
         # What was said before, with more training after it, only ends an epoch or a fold.
         if said and (said["early"] or not _is_of_a_part(said)) and said[0].strip().encode() not in training:
             return Ending(State.FINISHED, "early stopping" if said["early"] else "")
@@ -168,14 +170,19 @@ def _is_of_a_part(said: re.Match[str]) -> bool:
 def _failure(lines: list[str]) -> Ending | None:
     raised = _tracebacks(lines)
     first_hand = next((ending for ending in raised if not _SECOND_HAND.search(ending.error or "")), None)
-    outside = _first_sign(lines, _FROM_OUTSIDE)
-    if outside and not (
-        first_hand and outside.reason == "time limit" and first_hand.reason == "out of memory"
-    ):
-        return outside
-    # A launcher cancels the other tasks when one fails, so a cancellation is a cause only by itself.
-    inside = _first_sign(lines, _FROM_INSIDE) or _first_sign(lines, _CANCELLED)
-    return first_hand or inside or next(iter(raised), None) or _first_sign(lines, _EXIT_STATUS)
+    # A launcher cancels the other tasks when one fails, and a cancelled task may raise as it goes.
+    first_raised = next((number for number, line in enumerate(lines) if _TRACEBACK in line), len(lines))
+    inside = _first_sign(lines, _FROM_INSIDE)
+    causes = (
+        _first_sign(lines, _FROM_OUTSIDE),
+        None if inside and inside.reason == _TIMED_OUT else _first_sign(lines[:first_raised], _CANCELLED),
+        first_hand,
+        inside,
+        _first_sign(lines, _CANCELLED),
+        *raised,
+        _first_sign(lines, _EXIT_STATUS),
+    )
+    return next(filter(None, causes), None)
 
 
 def _first_sign(lines: list[str], signs: list[_Sign]) -> Ending | None:

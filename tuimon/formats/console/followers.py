@@ -7,6 +7,7 @@ import numpy as np
 from tuimon.formats.console.families import has_counter, has_loss, is_evaluation, measures, split_of
 from tuimon.formats.console.runs import Stage
 from tuimon.formats.console.shapes import BATCH, EPOCH, STEP, SUMMARY_MARK, Lines, changes, share
+from tuimon.formats.console.steps import lent_rows
 from tuimon.formats.console.vocabulary import names_rate_or_norm, names_reward
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
@@ -59,6 +60,8 @@ def own_steps(family: Lines, stage: Stage) -> Floats | None:
     axis, step = stage.axis, stage.step
     if axis.counter is None or axis.epoch_start is not None:
         return None
+    if axis.draws is not None and STEP not in family.columns:
+        return axis.draws.columns[BATCH][lent_rows(axis.draws, family.position).clip(0)]
     own = family.columns.get(EPOCH if axis.by_epoch else STEP)
     if own is None or np.isnan(own).any():
         return None

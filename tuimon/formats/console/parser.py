@@ -15,7 +15,7 @@ from tuimon.formats.console.curves import Reading, read_curves
 from tuimon.formats.console.endings import ending_after, ending_of, since_last_start
 from tuimon.formats.console.pattern import PatternScanner
 from tuimon.formats.console.scanner import Scanner
-from tuimon.formats.console.vocabulary import names_measure
+from tuimon.formats.console.vocabulary import names_loss, names_measure
 from tuimon.formats.items import Batch, Facts, Item, Retraction, Section
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
@@ -48,7 +48,9 @@ class _Told:
 class ConsoleParser:
     """A growing file of printed output: its lines by shape, its last bytes, and what has been told of it."""
 
-    def __init__(self, pattern: str | None = None, *, is_job: bool = False) -> None:
+    def __init__(self, pattern: str | None = None, *, is_job: bool = False, is_wary: bool = False) -> None:
+        """`is_wary`: the file may be any text, so a stray line or two must not make it a run."""
+        self._is_wary = is_wary
         self._scanner = Scanner() if pattern is None else PatternScanner(pattern)
         self._is_job = is_job
         self._size = self._size_when_read = 0
@@ -134,7 +136,11 @@ class ConsoleParser:
             return self._reading
         found = self._scanner.lines(self._open_line, self._size - len(self._open_line))
         with np.errstate(all="ignore"):  # a printed number may be anything
-            return read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
+            reading = read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
+        is_proven = not self._is_wary or any(
+            _is_a_curve(batch) for run in reading.runs for batch in run.batches
+        )
+        return reading if is_proven else Reading()
 
     def _ending(self, run: PrintedRun, tail: bytes) -> Ending | None:
         offset = self._size - len(tail)
@@ -196,7 +202,10 @@ def _begins_with(batch: Batch, start: Batch) -> bool:
 
 def shows_training(head: bytes) -> bool:
     """Whether the start of a file, whose name tells nothing, has a curve of a loss or a score."""
-    batches = (item for item in ConsoleParser().feed(head) if isinstance(item, Batch))
-    return any(
-        len(batch.step) >= _FEWEST_POINTS and any(map(names_measure, batch.values)) for batch in batches
-    )
+    return any(isinstance(item, Batch) for item in ConsoleParser(is_wary=True).feed(head))
+
+
+def _is_a_curve(batch: Batch) -> bool:
+    has_steps = batch.epoch is not None or not np.array_equal(batch.step, np.arange(1, len(batch.step) + 1))
+    is_telling = any(map(names_measure if has_steps else names_loss, batch.values))
+    return len(batch.step) >= _FEWEST_POINTS and is_telling

@@ -29,6 +29,7 @@ from tuimon.schema import TEST, VAL
 _AGREEMENT = 0.7
 _MOST_SOURCES = 12  # of the families that might lend a counter, the largest so many are tried
 _PROBE_ROWS = 2000
+_DRAWS_A_SECOND = 2  # a bar with fewer steps than this draws each of them
 
 
 @dataclass
@@ -121,7 +122,7 @@ def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Li
         if measures(source) and is_evaluation(source):
             continue
         source = _main_bar(source, lines.position) if BATCHES in source.columns else source
-        rows = source.latest(lines.position)
+        rows = lent_rows(source, lines.position)
         if not len(source) or share(rows < 0) > 1 - _AGREEMENT:
             continue
         moves = np.diff(source.columns[counter][rows.clip(0)])
@@ -138,6 +139,18 @@ def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Li
     ]
     columns = {key: source.columns[key][rows] for key in lent if key not in lines.columns}
     return lines.with_columns(columns), source if source.shape.kind == Kind.BAR else None
+
+
+def lent_rows(source: Lines, positions: Ints) -> Ints:
+    """The row before each position. A quick bar lags, but is drawn afresh just after a line is printed."""
+    rows = source.latest(positions)
+    if source.shape.kind != Kind.BAR or ELAPSED not in source.columns or not len(source):
+        return rows
+    following = (rows + 1).clip(max=len(source) - 1)
+    elapsed, count = source.columns[ELAPSED], source.columns[BATCH]
+    is_fresh = (elapsed[following] - elapsed[rows] <= 1) & (count[following] >= count[rows]) & (rows >= 0)
+    is_quick = count[following] > _DRAWS_A_SECOND * elapsed[following]
+    return np.where(is_fresh & is_quick, following, rows)
 
 
 def _main_bar(bars: Lines, positions: Ints) -> Lines:

@@ -8,42 +8,49 @@ from tuimon.formats.items import Format, Parser
 from tuimon.formats.tool import Head, Layout, Precedence, Tool
 
 _SURELY_OUTPUT = re.compile(r".*\.(log|out|err|stdout|stderr|[oe]\d+)(\.\d+|\.txt)?|std(out|err)(\.txt)?")
-_PERHAPS_OUTPUT = re.compile(r"(?<![a-z])(logs?|out(put)?|console|nohup|slurm|stdout)(?![a-z])")
 _OF_A_SCHEDULER = re.compile(r"slurm-\d[\d_]*\.(out|err)")
 _OF_OTHER_PROGRAMS = re.compile(r"debug(-\w+)?(\.\w+)?\.log|core-debug.*|pip-.*|npm-debug.*")
 _OF_TEX = re.compile(rb"This is \w*TeX")
 _NOT_OUTPUT = re.compile(r"\.(md|rst|tex|sh|html|ipynb|jsonl?|ndjson|csv|tsv|toml|cfg|ini)")
-_MAY_HOLD_A_POINT = re.compile(
-    rb"(?i)(?:loss|acc|epoch|step|iter|reward)\w*\W{1,9}\d|^\W*\w+\W{1,3}\d+\W.*\d\.\d", re.MULTILINE
+_OF_TRAINING = re.compile(
+    rb"(?i)\b(cuda|torch|tensorflow|gpus?|epochs?|lr|batch_size|namespace|dataset|loss)\b"
 )
+_FEWEST_WORDS_OF_TRAINING = 2
+_MAY_BE_A_POINT = re.compile(rb"[A-Za-z)][ :=\t|'\"]+-?\d+\.\d")
 
 
-def _parser(pattern: str | None, *, is_job: bool) -> Parser:
+def _parser(pattern: str | None, *, is_job: bool, is_wary: bool) -> Parser:
     from tuimon.formats.console.parser import ConsoleParser  # so that other logs open without it
 
-    return ConsoleParser(pattern, is_job=is_job)
+    return ConsoleParser(pattern, is_job=is_job, is_wary=is_wary)
 
 
 def _recognise(head: Head) -> Format | None:
-    """The first metric may come late, so a name that says "output" will do. Other text must show points."""
+    """The first metric may come late, so a name that says "output" will do. Other text must look the part."""
     name = head.path.name.lower()
-    if head.pattern is None and not _is_output(head, name):
+    is_sure = head.pattern is not None or bool(_SURELY_OUTPUT.fullmatch(name))
+    if head.pattern is None and (_is_something_else(head) or not (is_sure or _looks_like_training(head))):
         return None
     is_job = bool(_OF_A_SCHEDULER.fullmatch(name))
-    return Format(TOOL.name, "lines", partial(_parser, head.pattern, is_job=is_job))
+    return Format(TOOL.name, "lines", partial(_parser, head.pattern, is_job=is_job, is_wary=not is_sure))
 
 
-def _is_output(head: Head, name: str) -> bool:
-    if _OF_OTHER_PROGRAMS.fullmatch(name) or _NOT_OUTPUT.fullmatch(head.path.suffix):
+def _is_something_else(head: Head) -> bool:
+    path = head.path
+    return bool(
+        _OF_OTHER_PROGRAMS.fullmatch(path.name)
+        or _NOT_OUTPUT.fullmatch(path.suffix)
+        or _OF_TEX.match(head.text)
+    )
+
+
+def _looks_like_training(head: Head) -> bool:
+    if head.is_cut:
+        words = {word.lower() for word in _OF_TRAINING.findall(head.text)}
+        if len(words) >= _FEWEST_WORDS_OF_TRAINING or "log" in head.path.stem.lower():
+            return True
+    if not _MAY_BE_A_POINT.search(head.text):
         return False
-    if _SURELY_OUTPUT.fullmatch(name):
-        return not _OF_TEX.match(head.text)
-    if head.is_cut and (_PERHAPS_OUTPUT.search(name) or head.path.parent.name in ("log", "logs")):
-        return True
-    return bool(_MAY_HOLD_A_POINT.search(head.text)) and _shows_points(head)
-
-
-def _shows_points(head: Head) -> bool:
     from tuimon.formats.console.parser import shows_training
 
     return shows_training(head.data)
