@@ -23,14 +23,18 @@ PROGRESS = {
     "csv-segmentation": (42, None, False),
     "csv-snake-dqn": (1500, None, True),
     "csv-worldmodel": (1000, None, True),
+    "dvclive-keras": (10, None, False),
     "hf-grpo-unsloth": (250, 250, False),
     "hf-overfit-bert": (3500, 3750, False),
+    "json-graphs": (20, 20, False),
+    "json-keras-cars": (40, None, False),
     "jsonl-nullroot": (25_000, None, True),
     "jsonl-tinker-sft": (2244, None, False),
+    "mlruns-keras": (25, None, True),
     "ray-ppo-csv": (11_000, None, True),
     "yolo-long": (500, 500, False),
 }
-FINISHED = {"hf-grpo-unsloth": 1, "yolo-long": 6}
+FINISHED = {"hf-grpo-unsloth": 1, "json-graphs": 1, "mlruns-keras": 2, "yolo-long": 6}
 ALERTS = {"csv-segmentation": [("overfit", "val/Loss")], "csv-worldmodel": [("overfit", "val/loss")]}
 
 
@@ -53,14 +57,14 @@ def main_run(folder):
     return run
 
 
-@pytest.mark.parametrize("folder", PROGRESS)
+@pytest.mark.parametrize("folder", EXPECTED)
 def test_a_folder_has_its_runs_and_one_of_them_has_the_series(folder):
     run = main_run(folder)
     assert len(runs_of(folder)) == EXPECTED[folder]["runs"]
     assert (run.step, run.total_steps, run.attempts[-1].time is not None) == PROGRESS[folder]
 
 
-@pytest.mark.parametrize("folder", PROGRESS)
+@pytest.mark.parametrize("folder", EXPECTED)
 def test_a_folder_has_no_false_end_and_no_false_alarm(folder):
     assessments = [Assessor().assess(run, time.time() + 86400) for run in runs_of(folder)]
     assert sum(it.state == "finished" for it in assessments) == FINISHED.get(folder, 0)

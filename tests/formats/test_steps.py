@@ -50,6 +50,12 @@ def test_a_tag_that_runs_ahead_of_the_others_keeps_its_own_steps(per_step, place
     assert (found.own_steps, len(found["train/loss"])) == ({"train/reward/time"}, 40)
 
 
+def test_a_tag_whose_step_keeps_falling_does_not_outvote_a_steady_one():
+    pairs = [(("loss", 100 * row), ("dice", 10 * row + 100 * (row % 2))) for row in range(1, 21)]
+    logged = [events.scalar(tag, step, 1) for pair in pairs for tag, step in pair]
+    assert "train/loss" not in read(events.NAME, events.event_file(*logged)).own_steps
+
+
 def test_a_closing_tag_in_another_unit_does_not_move_the_step():
     logged = [*(events.scalar("loss", step, 1) for step in range(1, 11)), events.scalar("acc", 40960, 1)]
     assert read(events.NAME, events.event_file(*logged)).own_steps == {"train/acc"}

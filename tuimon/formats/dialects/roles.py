@@ -83,17 +83,12 @@ class KeyRoles:
         dialect = self.dialect
         totals = (*dialect.total_steps, *dialect.epochs, *dialect.steps_per_epoch, *dialect.remaining)
         stamps = tuple(key for key in dialect.time if key != "time")
-        bookkeeping = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
-        bookkeeping = tuple(
-            name for name in bookkeeping if self._keys.get(name) not in self._search.durations
-        )
-        in_use = [
-            self.step,
-            self.epoch,
-            self.clock.key if self.clock and self.clock.kind != "step_time" else None,
-        ]
-        places = [f"{key}/{place}" for key in self.raw_lists for place in range(MAX_LIST_LENGTH)]
-        return {key for key in (*map(self._keys.get, bookkeeping), *in_use, *places) if key}
+        names = (*dialect.step, *dialect.hidden, *dialect.elapsed, *stamps, *totals)
+        keys = {*map(self._keys.get, names), self.step, self.epoch} - self._search.durations
+        if self.clock and self.clock.kind != "step_time":
+            keys.add(self.clock.key)
+        keys.update(f"{key}/{place}" for key in self.raw_lists for place in range(MAX_LIST_LENGTH))
+        return {key for key in keys if key}
 
     def _spread(self, rows: Rows) -> None:
         names = [key for key in rows.texts if canonical(key) in self.dialect.name_keys]

@@ -9,9 +9,10 @@ from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.schema import TRAIN
 
 _NEARBY = 256  # points, among which to look for the step that the run is at
-_YOUNG = 64  # points, within which a tag may yet turn out to count a smaller unit and so run ahead
+_YOUNG = 64  # points, within which a tag may yet turn out to run ahead
 _RECENT = 8192  # points, against which it is held
 _AHEAD, _FAR_AHEAD = 1.05, 10  # times the usual tag's step
+_MOST_FALLS = 0.1  # a share of its points; a tag whose step falls more often is no measure of others
 _ESTABLISHED = 8  # points of the usual tag
 
 
@@ -23,12 +24,12 @@ class StepUnits:
     """
 
     def __init__(self, dialect: Dialect, own_keys: set[str], keys_ahead: set[str]) -> None:
-        self._keys_ahead = keys_ahead
-        self._counts = np.empty(0, np.intp)  # of each tag's points
-        self._may_lead = np.empty(0, np.bool_)  # by tag: it may be the one that the others are held against
-        self._recent: tuple[Ints, Floats] = np.empty(0, np.intp), np.empty(0)
         self._dialect = dialect
         self._own_keys = own_keys
+        self._keys_ahead = keys_ahead
+        self._counts = np.empty(0, np.intp)  # of each tag's points
+        self._recent: tuple[Ints, Floats] = np.empty(0, np.intp), np.empty(0)  # tags and steps
+        self._may_lead = np.empty(0, np.bool_)  # by tag: it may be the one that the others are held against
         self._sets_pace = np.empty(0, np.bool_)  # by tag: its steps are the run's
         self._lead: float | None = None  # the newest such step
 
@@ -43,10 +44,8 @@ class StepUnits:
             self._may_lead = np.append(self._may_lead, [self._is_trained(key) for key in keys[known:]])
             self._counts = np.append(self._counts, np.zeros(len(keys) - known, np.intp))
         self._note_tags_ahead(keys, tags, steps, known)
-        for tag, _ in by_tag:
-            if keys[tag] in self._keys_ahead:
-                self._own_keys.add(keys[tag])
-                self._sets_pace[tag] = False
+        self._own_keys |= self._keys_ahead
+        self._sets_pace[known:] &= np.array([key not in self._keys_ahead for key in keys[known:]], np.bool_)
         for tag, at in by_tag:  # they are numbered in the order in which they first came
             if tag < known or keys[tag] in self._keys_ahead:
                 continue
@@ -96,23 +95,29 @@ class StepUnits:
 
 def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> set[int]:
     """The tags with a step that the usual tag has not come near, although it was logged before and after."""
-    counts = np.bincount(tags, minlength=len(may_lead)) * may_lead
-    if counts.max(initial=0) < 2:
+    at = _points_of_usual_tag(tags, steps, may_lead)
+    strides = np.diff(steps[at])
+    if len(at) < 2 or (strides < 0).mean() > _MOST_FALLS:
         return set()
-    # The usual tag is one of the frequent ones, in the unit that most of their points count.
-    top_steps = np.zeros(len(counts))
-    np.maximum.at(top_steps, tags, steps)
-    frequent = np.flatnonzero(2 * counts >= counts.max())
-    frequent = frequent[top_steps[frequent].argsort(kind="stable")]
-    points = counts[frequent].cumsum()
-    usual = frequent[points.searchsorted(points[-1] / 2)]
-    at = np.flatnonzero(tags == usual)
-    ceiling = _AHEAD * top_steps[usual] + np.diff(steps[at]).max(initial=0) + 2
+    ceiling = _AHEAD * steps[at].max() + strides.max(initial=0) + 2
     between, after = slice(at[0], at[-1]), slice(at[-1], None)
     ahead = set(tags[between][steps[between] > ceiling].tolist())
     if len(at) >= _ESTABLISHED:  # a new tag that is far ahead needs no one to follow it
         ahead |= set(tags[after][steps[after] > _FAR_AHEAD * ceiling].tolist()) - set(tags[: at[-1]].tolist())
     return ahead
+
+
+def _points_of_usual_tag(tags: Ints, steps: Floats, may_lead: Mask) -> Ints:
+    """That is one of the frequent tags, in the unit that most of their points count."""
+    counts = np.bincount(tags, minlength=len(may_lead)) * may_lead
+    if not counts.any():
+        return np.empty(0, np.intp)
+    top_steps = np.zeros(len(counts))
+    np.maximum.at(top_steps, tags, steps)
+    frequent = np.flatnonzero(2 * counts >= counts.max())
+    frequent = frequent[top_steps[frequent].argsort(kind="stable")]
+    points = counts[frequent].cumsum()
+    return np.flatnonzero(tags == frequent[points.searchsorted(points[-1] / 2)])
 
 
 def _far_behind(step: float, other: float | None) -> bool:
