@@ -109,3 +109,21 @@ def test_a_reader_who_leaves_ends_nothing(job):
     job.goes_on()
     job.stop()
     assert launcher.wait() == 0
+
+
+def test_a_reader_who_never_reads_does_not_keep_tuimon(job):
+    launcher = job.start(job.command("print('x' * 2_000_000); raise SystemExit(3)"), stdout=subprocess.PIPE)
+    until(lambda: len(job.records()) > 1 and job.records()[-1]["event"] == "end")
+    until(lambda: launcher.terminate() or launcher.poll() is not None)
+    assert launcher.returncode == 3
+
+
+@pytest.mark.parametrize("words", ["train.py", "tuimon run"])
+def test_a_signal_to_the_processes_whose_command_matches_comes_once(job, words):
+    launcher = job.start(job.command(LISTENER))
+    job.wait_until_ready()
+    pids = ",".join(map(str, (launcher.pid, *descendants(launcher.pid))))
+    for line in job.complete(["ps", "-ww", "-o", "pid=", "-o", "args=", "-p", pids]).stdout.splitlines():
+        if words in line:
+            os.kill(int(line.split()[0]), signal.SIGTERM)
+    assert all_signals(job, launcher) == ["SIGTERM"]
