@@ -61,13 +61,14 @@ FLAGS = {
 }
 RUN_FIELDS = (
     "name path format host state reason error attempts step total_steps epoch steps_per_second "
-    "elapsed_seconds eta_seconds eta_range_seconds skipped_lines dropped_rows warnings alerts metrics config"
+    "elapsed_seconds eta_seconds eta_range_seconds skipped_lines dropped_rows warnings alerts metrics config "
+    "job stop_command"
 )
 METRIC_FIELDS = "split name count nonfinite last last_step median min max best best_step"
 COMPARISON_FIELDS, COMPARED_ROW_FIELDS = "metric x at rows", "name runs n mean std config"
 READ_RUN, READ_METRIC = "name path state config metrics to_pandas", "split name step value timestamp"
 ALERT_FIELDS = "kind metric step message"
-ALERT_KINDS = "nonfinite spike diverging overfit slowdown input-bound straggler stalled"
+ALERT_KINDS = "nonfinite spike diverging overfit slowdown input-bound straggler stalled time-limit"
 HOOK_VARIABLES = "EVENT KIND RUN PATH STATE METRIC STEP MESSAGE"
 
 

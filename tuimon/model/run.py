@@ -10,6 +10,7 @@ from tuimon.model.arrays import Floats
 from tuimon.model.checkpoint import Checkpoint
 from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory
+from tuimon.model.job import Job
 from tuimon.model.launch import Launch
 from tuimon.model.media import Media
 from tuimon.model.output import Output
@@ -35,6 +36,7 @@ class Attempt:
     ending: Ending | None = None  # DEAD for an earlier one that left no record
     failures: tuple[Ending, ...] = ()  # of each rank that failed, the first to fail first
     outages: tuple[tuple[float, float], ...] = ()  # when each ended, and its seconds
+    slurm: Mapping[str, Any] | None = None  # as `Run.slurm`, for this start
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Vitals:
     error_frame: StackFrame | None = None
     ended_at: float | None = None  # by the clock of the run's host
     oom_killed: bool = False  # the out-of-memory killer struck in its cgroup as it ended
+    pid: int | None = None  # as its start record gives it
     holder: int | None = None  # the pid that stands for a run whose log has none, such as the log's writer
     flush_seconds: float = 0  # how late the tool may write a row
 
@@ -140,6 +143,8 @@ class Run:
     checkpoints: tuple[Checkpoint, ...] = ()  # oldest first
     launch: Launch | None = None  # of the newest start
     slurm: Mapping[str, Any] | None = None  # as `tuimon.host.slurm.current_job` gives it
+    job: Job | None = None
+    job_due: float = 0  # until this instant, an answer about its job is worth waiting for
     media: tuple[Media, ...] = ()
     outputs: tuple[Output, ...] = ()  # the likeliest last
     skipped_lines: int = 0
@@ -154,6 +159,15 @@ class Run:
     def shown(self) -> Mapping[str, Series]:
         """The series that the user asked to see. Alerts look at them all."""
         return matching(self.series, self.globs)
+
+    @property
+    def has_reached_total(self) -> bool:
+        return bool(self.total_steps and (self.step or 0) >= self.total_steps)
+
+    @property
+    def is_done(self) -> bool:
+        """It says that it has finished, and not short of its total, as a script may when its job is ended."""
+        return self.vitals.end_state is State.FINISHED and (self.has_reached_total or not self.total_steps)
 
     @property
     def attempt_count(self) -> int:

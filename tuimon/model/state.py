@@ -7,6 +7,7 @@ class State(str, Enum):
     """A run's state. Its value is the word that the screen and `status --json` show."""
 
     RUNNING = "running"
+    QUEUED = "queued"
     STALLED = "stalled"
     FINISHED = "finished"
     STOPPED = "stopped"

@@ -1,12 +1,15 @@
 """`tuimon status --json`."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
+from tuimon.model.job import Job
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.report.job_phrases import stop_command
 from tuimon.report.phrases import notes, skipped_lines
 from tuimon.schema import json_number
 
@@ -49,6 +52,8 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
         "elapsed_seconds": assessment.elapsed,
         "eta_seconds": eta.seconds if eta else None,
         "eta_range_seconds": [eta.low, eta.high] if eta else None,
+        "job": _job(run.job) if run.job else None,
+        "stop_command": stop_command(run, assessment) or None,
         "skipped_lines": skipped_lines(run, assessment),
         "dropped_rows": run.dropped_rows,
         "warnings": notes(run, assessment),
@@ -58,6 +63,18 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
         ],
         "config": strict(run.config),
         "metrics": {key: _metric(series) for key, series in run.shown.items()},
+    }
+
+
+def _job(job: Job) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        "name": job.name or None,
+        "state": job.state,
+        "reason": job.reason or None,
+        "nodes": job.nodes or None,
+        "restarts": job.restarts if job.state else None,
+        "seconds_left": job.seconds_left(time.time()),
     }
 
 

@@ -22,6 +22,8 @@ from tuimon.sources import messages as m
 from tuimon.store.grouping.files import FileSummary, group_runs
 from tuimon.store.grouping.folders import is_within
 from tuimon.store.host_answers import HostAnswers
+from tuimon.store.jobs.linker import JobLinker
+from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
 from tuimon.store.run_names import RunNames
 from tuimon.store.run_set import RunSet
@@ -39,7 +41,7 @@ class _FoundFile(NamedTuple):
 class Catalog:
     """The files that one source has told of, and the runs that they make."""
 
-    def __init__(self, source: m.Source, options: Options) -> None:
+    def __init__(self, source: m.Source, options: Options, queue: JobQueue) -> None:
         self.source = source
         self.gpus: tuple[GpuHistory, ...] = ()
         self.changed = True  # since `runs` was last called
@@ -49,6 +51,8 @@ class Catalog:
         self._names = RunNames(source.host)
         self._answers = HostAnswers(self._ask)
         self._runs = RunSet(self._names, self._answers, options)
+        self._queue = queue
+        self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()))
         self._found: dict[str, _FoundFile] = {}
         self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
@@ -92,7 +96,7 @@ class Catalog:
             self.pump()
             self._build()
         self.changed = False
-        return self._runs.runs
+        return self._jobs.runs
 
     def problems(self) -> list[Problem]:
         problems = list(self._problems.values())
@@ -227,6 +231,8 @@ class Catalog:
         elif answer.probe == "gpus" and answer.value:
             self.gpus = add_reading(self.gpus, answer.value["host"], read_gpus(answer.value["gpus"]))
             self.changed = True
+        elif answer.probe == "slurm":
+            self._queue.take(answer.value)
         elif askers := self._answers.take(answer):
             self._touch(askers)
 
@@ -262,6 +268,7 @@ class Catalog:
     def _build(self) -> None:
         self._follow_what_is_needed()
         self._runs.build(self._files, self._problems)
+        self._jobs.link(self._runs)
 
     def _follow_what_is_needed(self) -> None:
         if not self._regroup:

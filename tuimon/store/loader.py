@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
@@ -19,6 +19,7 @@ from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
+from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
 
 _SHORTEST_REST = 0.05
@@ -41,12 +42,13 @@ class Loader:
         self._commands: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._catalogs: list[Catalog] = []
         self._closed: Future[Any] = Future()
+        queues: defaultdict[str | None, JobQueue] = defaultdict(JobQueue)  # by host
         try:
             for path in dict.fromkeys(paths):
                 source = open_source(
                     path, self._woken.set, ssh=options.ssh, live=options.live, file_names=file_names()
                 )
-                self._catalogs.append(Catalog(source, options))
+                self._catalogs.append(Catalog(source, options, queues[source.host]))
             wait_for_logins([catalog.source for catalog in self._catalogs])
         except BaseException:
             self.close()

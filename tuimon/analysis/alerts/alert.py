@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
+from tuimon.analysis.eta.forecast import Eta
 from tuimon.analysis.eta.pace import Pace
 from tuimon.analysis.memo import Memo
 from tuimon.model.run import Run
@@ -36,6 +37,7 @@ class RuleContext(NamedTuple):
     now: float
     watched: WatchedMetrics
     memo: Memo  # lasts for as long as the run's points are only added to
+    eta: Eta | None
 
     def each_curve(self, examine: Callable[[Run, WatchedMetrics, Series], Alert | None]) -> list[Alert]:
         """The alerts about the watched curves. A curve is examined again only when it has changed."""

@@ -9,6 +9,7 @@ class AlertKind(str, Enum):
     NONFINITE = "nonfinite"
     STALLED = "stalled"
     DIVERGING = "diverging"
+    TIME_LIMIT = "time-limit"
     OVERFIT = "overfit"
     STRAGGLER = "straggler"
     SLOWDOWN = "slowdown"

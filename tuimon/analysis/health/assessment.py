@@ -44,7 +44,7 @@ class Assessor:
 
     def assess(self, run: Run, now: float) -> Assessment:
         with np.errstate(all="ignore"):  # a diverged run's numbers overflow
-            state, reason, settled, _ = self._tracker.judge(run, now)
+            state, reason, settled, _, has_exited = self._tracker.judge(run, now)
             pace = self._forecaster.pace(run, run.attempts[-1]) if run.attempts else None
             eta = None
             if state is State.RUNNING:
@@ -52,7 +52,6 @@ class Assessor:
                     pace = None  # a new attempt has begun, and its first step is yet to come
                 elif not is_silent(run, run.vitals, now, _ETA_PATIENCE):
                     eta = self._forecaster.eta(run, pace, waited=now - run.vitals.last_step_at)
-            alerts = self._engine.alerts(run, state, pace, now)
+            alerts = self._engine.alerts(run, state, pace, now, eta)
             rate = 1 / pace.seconds if pace else None
-            has_exited = state is State.UNKNOWN and run.vitals.process_alive is False
             return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts, has_exited)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tuimon.analysis import humanize
 from tuimon.analysis.health.silence import is_silent
+from tuimon.model.job import CAUSES, REQUEUED, Job
 from tuimon.model.run import Rank, Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
@@ -16,6 +17,9 @@ _OLD_HEARTBEAT = 120
 _SUSPENDED_AFTER = 15  # seconds between two looks, which mean that the viewer was suspended
 _GRACE = 5  # seconds that we listen before silence counts
 _RECENT_ROWS = 8
+_REQUEUE_SECONDS = 2  # between a script's exit and its batch script's call of `scontrol requeue`
+_LONGEST_DOUBT = 600  # seconds for which an end waits for SLURM's word
+_FILE_SERVER_LAG = 60  # seconds by which a job's last rows may come after the news of its end
 
 
 class Verdict(NamedTuple):
@@ -25,6 +29,7 @@ class Verdict(NamedTuple):
     reason: str
     settled: bool = True  # false while a few more seconds of watching will decide
     provisional: State | None = None  # where silence alone decided: the state to give until we have listened
+    has_exited: bool = False  # its process is gone, though its state is not known
 
 
 class StateTracker:
@@ -34,9 +39,10 @@ class StateTracker:
         self._looked_at = 0.0
         self._state: State | None = None  # at the last look
         self._grace_began: float | None = None
+        self._going_at = 0.0  # the last look at which it had not ended
 
     def judge(self, run: Run, now: float) -> Verdict:
-        verdict = _judge(run, run.vitals, run.step, now)
+        verdict = self._confirmed(run, _judge_in_job(run, now), now)
         if verdict.provisional is None:
             self._grace_began = None
         else:
@@ -47,6 +53,24 @@ class StateTracker:
         self._looked_at, self._state = now, verdict.state
         if error := run.vitals.write_error:
             return verdict._replace(reason=f"{verdict.reason}; cannot write: {error}".removeprefix("; "))
+        return verdict
+
+    def _confirmed(self, run: Run, verdict: Verdict, now: float) -> Verdict:
+        """A requeue looks like a death. So an end stands only once SLURM has been asked after it."""
+        if not (run.job or run.job_due) or run.is_done or not run.vitals.connected:
+            return verdict
+        job, is_over = run.job, verdict.state.has_ended or verdict.has_exited
+        if verdict.state.is_alive:
+            self._going_at = now
+        if now < run.job_due:
+            waiting = Verdict(State.UNKNOWN, "asking its host about its job")
+            return (waiting if is_over else verdict)._replace(settled=False)
+        if not (is_over and job and job.seen_at and job.is_batch) or job.has_ended:
+            return verdict
+        is_unconfirmed = job.is_ending or job.seen_at < self._going_at + _REQUEUE_SECONDS
+        if is_unconfirmed and now - job.seen_at < _LONGEST_DOUBT:
+            doubt = f"SLURM has yet to say whether job {job.id} runs again"
+            return Verdict(State.UNKNOWN, f"{verdict.reason or verdict.state}; {doubt}")
         return verdict
 
     def _may_have_missed(self, run: Run, verdict: Verdict, now: float) -> bool:
@@ -61,6 +85,37 @@ def rank_state(run: Run, rank: Rank, now: float) -> State:
     return _judge(run, rank.vitals, rank.step, now).state
 
 
+def _judge_in_job(run: Run, now: float) -> Verdict:
+    """What the run's own signs say, unless its job knows better."""
+    job, vitals = run.job, run.vitals
+    verdict = _judge(run, vitals, run.step, now)
+    if job is None or run.is_done:
+        return verdict
+    if job.is_active and not vitals.connected:
+        return Verdict(State.DISCONNECTED, _reason("the ssh link is down", vitals, now))
+    has_started = vitals.process_alive or (vitals.last_activity_at or 0) > (job.seen_at or 0)
+    if job.is_paused or (job.is_waiting and not has_started):
+        return Verdict(State.QUEUED, _why_queued(job, vitals))
+    is_unseen = vitals.process_alive is None and not (vitals.end_state or verdict.state.is_alive)
+    if job.is_running and is_unseen and verdict.state is not State.FINISHED:
+        return _while_alive(run, vitals, run.step, now, f"job {job.id} runs on {job.nodes}")
+    if (
+        job.state == "COMPLETED"
+        and verdict.state is State.DEAD
+        and now - (job.ends_at or 0) < _FILE_SERVER_LAG
+    ):
+        return Verdict(State.UNKNOWN, f"job {job.id} has completed, but its log shows no end yet")
+    return verdict
+
+
+def _why_queued(job: Job, vitals: Vitals) -> str:
+    if job.is_paused:
+        return f"job {job.id} is suspended"
+    waits = f"job {job.id} is pending" + (f": {job.reason}" if job.reason else "")
+    cause = vitals.end_reason if vitals.end_reason in CAUSES else REQUEUED
+    return f"{cause}; {waits}" if job.restarts else waits
+
+
 def _judge(run: Run, vitals: Vitals, step: int | None, now: float) -> Verdict:
     # A script may catch an error that it has printed, or go on to save its model after its closing words.
     goes_on = vitals.holder and vitals.process_alive and not is_silent(run, vitals, now)
@@ -68,7 +123,7 @@ def _judge(run: Run, vitals: Vitals, step: int | None, now: float) -> Verdict:
         return Verdict(vitals.end_state, ": ".join(filter(None, (vitals.end_reason, vitals.error))))
     if not vitals.connected:
         return Verdict(State.DISCONNECTED, _reason("the ssh link is down", vitals, now))
-    if vitals.process_alive is False and vitals.holder:
+    if vitals.process_alive is False and (vitals.holder or (run.job and vitals.heartbeat_seen is None)):
         return _after_exit(run, vitals, now)
     if vitals.process_alive is False:
         return Verdict(State.DEAD, _reason("no end record; process gone", vitals, now))
@@ -118,7 +173,10 @@ def _after_exit(run: Run, vitals: Vitals, now: float) -> Verdict:
         return Verdict(State.FINISHED, "reached its last step; its process has exited")
     if run.total_steps or run.tells_end:
         return Verdict(State.DEAD, _reason("no sign of an end; its process has exited", vitals, now))
-    return Verdict(State.UNKNOWN, _reason("its process has exited; no total or sign of an end", vitals, now))
+    if run.job and run.job.state == "COMPLETED":
+        return Verdict(State.FINISHED, f"job {run.job.id} has completed")
+    reason = _reason("its process has exited; no total or sign of an end", vitals, now)
+    return Verdict(State.UNKNOWN, reason, has_exited=True)
 
 
 def _by_rows(run: Run, vitals: Vitals, now: float) -> Verdict:

@@ -24,6 +24,7 @@ class AttemptRows:
     slices: list[TableSlice]
     guests: list[TableSlice] = field(default_factory=list)  # added by evaluators
     config: Mapping[str, Any] = field(default_factory=dict)
+    slurm: Mapping[str, Any] | None = None
     ending: Ending | None = None
     pacer: PointTable | None = None  # of files that grow side by side, the one that tells the progress
 
@@ -90,7 +91,9 @@ class AttemptJoiner:
             whole = [_Piece(part) for part in start.parts]
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
-            attempts.append(Attempt(number, step, time, logged, cut, start.config, start.ending))
+            attempts.append(
+                Attempt(number, step, time, logged, cut, start.config, start.ending, slurm=start.slurm)
+            )
         full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])

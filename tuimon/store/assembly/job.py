@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tuimon.formats.tool import Precedence
-from tuimon.formats.tools.command import OUTPUT_FILE
+from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
 from tuimon.model.ending import Ending
+from tuimon.model.job import CAUSES, recorded_id
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
+from tuimon.store.assembly.clocks import output_by_step
 from tuimon.store.assembly.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
@@ -39,6 +41,13 @@ def with_job(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -
     if is_explained or vitals.process_alive or not files.logs:
         return run
     printed = _printed_ending(run, files, ask)
+    is_by_scheduler = printed and printed.reason in CAUSES and "CUDA" not in (printed.error or "")
+    if (
+        printed
+        and is_by_scheduler
+        and not (printed.traceback or vitals.end_state or files.format == "console")
+    ):
+        printed = Ending(State.DEAD, printed.reason)  # as it would be without its output, but for the reason
     return replace(run, vitals=vitals.ended(_combined(printed, vitals.ending)))
 
 
@@ -68,8 +77,12 @@ def _with_command(run: Run, records: Sequence[LogFile], ask: Ask, *, is_native: 
     }
     output = posixpath.join(posixpath.dirname(path), OUTPUT_FILE)
     others = [other for other in run.outputs if other.file != output]
-    own = next((other for other in run.outputs if other.file == output), Output(output))
-    run, vitals = replace(run, outputs=(*others, own), host=run.host or folder.host), run.vitals
+    own = next((other for other in run.outputs if other.file == output), None)
+    own = own or output_by_step(
+        output, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)]
+    )
+    slurm, launch, vitals = run.slurm or folder.facts.slurm, folder.facts.launch or run.launch, run.vitals
+    run = replace(run, outputs=(*others, own), host=run.host or folder.host, slurm=slurm, launch=launch)
     if is_native:
         return run if vitals.end_state else replace(run, vitals=vitals.ended(folder.ending))
     folder.notice_heartbeat()
@@ -107,7 +120,10 @@ def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
     stem, suffix = posixpath.splitext(files.logs[-1])
     if suffix == ".out" and f"{stem}.err" not in files.logs:
         outputs.append(Output(f"{stem}.err"))
-    if run.total_steps and (run.step or 0) >= run.total_steps and not files.command:
+    if not outputs and run.launch and run.launch.folder and (job := recorded_id(run.slurm)):
+        # Under srun a script prints to a pipe, and so cannot name its output.
+        outputs.append(Output(posixpath.join(run.launch.folder, f"slurm-{job}.out"), files.logs[0]))
+    if run.has_reached_total and not files.command:
         return None
     for output in reversed(outputs[-_NEWEST_FILES:]):
         question = {"output": output.file, "log": _busiest(files.logs), "named_by": output.named_by}

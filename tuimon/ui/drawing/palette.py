@@ -36,6 +36,7 @@ _KIN = {BLUE: (VIOLET, TEAL, MAGENTA), ORANGE: (ROSE, GOLD), GREEN: (TEAL, GOLD)
 _OF_RUNS = ("#3d9fe0", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5f6ff0", "#a3a323", "#8d8d8d")
 _OF_STATES = {
     State.RUNNING: ("●", GREEN),
+    State.QUEUED: ("○", GREY),
     State.FINISHED: ("✓", BLUE),
     State.STALLED: ("◆", GOLD),
     State.DISCONNECTED: ("◌", GOLD),

@@ -107,7 +107,7 @@ class RunColumns:
         return RunColumn(f"config {key}", shorten(key, 16), cell, order, right=True)
 
     def _gravity(self, run: Run) -> int:
-        return (*_WORST_FIRST, State.FINISHED, State.UNKNOWN).index(self._assess(run).state)
+        return (*_WORST_FIRST, State.QUEUED, State.FINISHED, State.UNKNOWN).index(self._assess(run).state)
 
     def _name(self, run: Run) -> Line:
         slot = self._session.prefs.picked.get(run.id)

@@ -1,0 +1,1 @@
+"""Which SLURM job each run belongs to, and what that says of the run."""

@@ -1,0 +1,72 @@
+"""What a job's ends and restarts say of its run's attempts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from tuimon.model.ending import Ending
+from tuimon.model.job import REQUEUED, RESTART_CAUSES, Job
+from tuimon.model.run import Run, Vitals
+from tuimon.model.state import State
+from tuimon.store.jobs.matching import CLOCK_SKEW, last_sign
+
+_KILL_SECONDS = 300  # SLURM warns a job with a signal, and waits for it, before it calls it ended
+
+
+def in_job(run: Run, job: Job) -> Run:
+    """The run with its job, and with the signs of life that follow from the job's state."""
+    vitals = run.vitals
+    if job.is_running and not run.is_done and _is_of_an_earlier_start(run, job):
+        vitals = Vitals(last_activity_at=job.started_at, connected=vitals.connected)
+        run = replace(run, passes=())
+    elif job.has_ended and not vitals.process_alive:
+        vitals = _after_the_end(run, job)
+    return replace(run, job=job, vitals=vitals)
+
+
+def with_requeues(run: Run, causes: Mapping[int, str]) -> Run:
+    """An attempt whose job was started again did not just die. `causes` are known ones, by restart count."""
+    attempts = list(run.attempts)
+    for place, (attempt, following) in enumerate(pairwise(run.attempts)):
+        ending = attempt.ending or Ending(State.DEAD)
+        if _was_restarted(attempt.slurm, following.slurm) and ending.state is not State.FINISHED:
+            reason = causes.get(_restarts(attempt.slurm)) or REQUEUED
+            attempts[place] = replace(
+                attempt, ending=ending if ending.error else replace(ending, reason=reason)
+            )
+    return run if attempts == list(run.attempts) else replace(run, attempts=tuple(attempts))
+
+
+def _was_restarted(earlier: Mapping[str, Any] | None, later: Mapping[str, Any] | None) -> bool:
+    is_same_job = earlier and later and earlier.get("job_id") == later.get("job_id")
+    return bool(is_same_job) and _restarts(later) > _restarts(earlier)
+
+
+def _restarts(record: Mapping[str, Any] | None) -> int:
+    count = (record or {}).get("restart_count")
+    return count if isinstance(count, int) else 0
+
+
+def _is_of_an_earlier_start(run: Run, job: Job) -> bool:
+    """The job runs again, and its script has yet to write."""
+    if not job.restarts or run.vitals.process_alive:
+        return False
+    if run.slurm:
+        return _restarts(run.slurm) < job.restarts
+    return run.vitals.end_reason in RESTART_CAUSES or (last_sign(run) or 0) < (job.started_at or 0)
+
+
+def _after_the_end(run: Run, job: Job) -> Vitals:
+    """An end that the log tells keeps its state. A run that died before its job has another cause."""
+    vitals = run.vitals
+    is_watched = vitals.heartbeat_seen or vitals.end_state  # or it may have hung until the end
+    died_before = is_watched and (last_sign(run) or 0) < (job.ends_at or 0) - _KILL_SECONDS - CLOCK_SKEW
+    cause = "" if died_before or run.is_done else job.cause
+    if vitals.end_state:
+        return replace(vitals, end_reason=cause or vitals.end_reason)
+    if cause:
+        return vitals.ended(Ending(State.DEAD, cause))
+    if vitals.heartbeat_seen or job.state != "FAILED" or run.has_reached_total:
+        return replace(vitals, process_alive=False)
+    return vitals.ended(Ending(State.FAILED, f"job {job.id} exited with status {job.exit_status}"))

@@ -1,0 +1,114 @@
+"""Gives each run of one source its SLURM job."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from tuimon.host.squeue import TIME_OUT
+from tuimon.model.job import RESTART_CAUSES, Job, id_in_name, recorded_id
+from tuimon.model.run import Run
+from tuimon.store.grouping.files import RunFiles
+from tuimon.store.host_answers import Ask, HostAnswers
+from tuimon.store.jobs.endings import in_job, with_requeues
+from tuimon.store.jobs.matching import job_of_files, job_of_record, last_sign
+from tuimon.store.jobs.queue import JobQueue, read_job
+from tuimon.store.run_set import RunSet
+
+_LONGEST_WAIT = 30 * 86_400  # seconds in the queue; SLURM is not asked about a run that is older
+_PATIENCE = TIME_OUT + 3  # seconds for which a verdict waits for one answer
+_NEWEST_OUTPUTS = 8
+
+
+class _UnansweredError(Exception):
+    """The host has yet to answer the probe that this names."""
+
+
+class JobLinker:
+    """Links a run again only when it or the queue has changed."""
+
+    def __init__(self, queue: JobQueue, answers: HostAnswers, on_change: Callable[[], None]) -> None:
+        self.runs: list[Run] = []
+        self._queue = queue
+        self._answers = answers
+        self._linked: dict[str, tuple[Run, Run]] = {}  # by id: the run without its job, and with it
+        self._first_asked: dict[tuple[str, str], float] = {}  # by run and probe
+        # By run and restart count. A requeue empties the output, which alone said why.
+        self._causes: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        queue.listeners += [lambda: self._linked.clear(), on_change]
+
+    def ask_for_queue(self) -> None:
+        if not self._queue.is_asked:
+            self._queue.is_asked = True
+            self._answers.ask("", "slurm", "", None)
+
+    def link(self, runs: RunSet) -> None:
+        before, self._linked = self._linked, {}
+        for run in runs.runs:
+            if run.id in before and before[run.id][0] is run:
+                self._linked[run.id] = before[run.id]
+            elif found := runs.builder_of(run.id):
+                self._linked[run.id] = (
+                    run,
+                    self._with_job(run, found[1].files, partial(self._answers.ask, found[0])),
+                )
+        self.runs = [self._linked.get(run.id, (run, run))[1] for run in runs.runs]
+
+    def _with_job(self, run: Run, files: RunFiles, ask: Ask) -> Run:
+        log = (files.logs or files.command)[0]
+        id, job = recorded_id(run.slurm) or id_in_name(log), None
+        is_recent = time.time() - (last_sign(run) or time.time()) < _LONGEST_WAIT
+        if is_recent and (id or run.outputs or run.vitals.holder):
+            try:
+                job = self._find(run, log, id, ask)
+            except _UnansweredError as probe:
+                asked_at = self._first_asked.setdefault((run.id, str(probe)), time.time())
+                run = replace(run, job_due=asked_at + _PATIENCE)
+        if job and job.is_waiting and job.restarts and run.vitals.end_reason in RESTART_CAUSES:
+            self._causes[run.id][job.restarts - 1] = run.vitals.end_reason
+        if (job or id) and self._queue.error and not run.is_done:
+            run = replace(run, warnings=(*run.warnings, f"SLURM does not answer: {self._queue.error}"))
+        if job := job or (self._unlisted(run, id) if id else None):
+            run = in_job(run, job)
+        return with_requeues(run, self._causes[run.id]) if run.slurm else run
+
+    def _find(self, run: Run, log: str, id: str | None, ask: Ask) -> Job | None:
+        self.ask_for_queue()
+        queue = self._queue
+        if not queue.is_answered:
+            raise _UnansweredError("slurm")
+        if not (queue.jobs or (id and queue.seen_at)):
+            return None
+        outputs = [output.file for output in run.outputs[-_NEWEST_OUTPUTS:]]
+        origin = _answer(ask, "origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
+        if not origin["is_own"]:
+            return None
+        job = _match(run, origin, queue.jobs)
+        if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
+            account = _answer(ask, "accounts", id, id)
+            past = account["job"] and read_job(account["job"], queue.lead, queue.seen_at)
+            job = _match(run, origin, [past]) if past and past.has_ended else None
+        return job
+
+    def _unlisted(self, run: Run, id: str) -> Job:
+        """Where SLURM cannot be asked, a living script's own record of its time limit is all there is."""
+        limit = (run.slurm or {}).get("end_time")
+        lives = run.vitals.process_alive or (run.vitals.heartbeat_moved and not run.vitals.end_state)
+        is_known = (
+            lives and self._queue.seen_at is None and isinstance(limit, int) and time.time() < limit < 2**40
+        )
+        return Job(id, seen_at=self._queue.seen_at, ends_at=limit if is_known else None)
+
+
+def _answer(ask: Ask, probe: str, key: str, question: Any) -> Any:
+    if (answer := ask(probe, key, question)) is None:
+        raise _UnansweredError(probe)
+    return answer
+
+
+def _match(run: Run, origin: Mapping[str, Any], jobs: list[Job]) -> Job | None:
+    if record := run.slurm or origin["slurm"]:
+        return job_of_record(run, record, jobs)
+    return job_of_files(run, origin["paths"][0], origin["paths"][1:], jobs)
