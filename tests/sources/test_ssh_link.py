@@ -10,7 +10,7 @@ from tests.sources.viewer import append, rows, write
 from tuimon.host.processes import is_alive
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
-from tuimon.sources.ssh import logins, source
+from tuimon.sources.ssh import failures, logins, source
 
 
 def is_running(pid):
@@ -140,6 +140,11 @@ def test_each_failure_has_its_own_line(view_remote, host, fault, words):
     assert viewer.problem("refused").startswith("gpu3:runs: ")
     assert words in text
     assert "\n" not in text
+
+
+def test_the_question_about_a_host_key_is_known_by_its_first_line():
+    first_line = b"The authenticity of host 'gpu3' can't be established."
+    assert "its host key is not known" in failures.unanswered(first_line).text
 
 
 def test_an_unknown_host_is_told_apart(view, tmp_path):

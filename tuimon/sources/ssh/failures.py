@@ -56,7 +56,7 @@ def ended(errors: bytes, status: int, *, logged_in: bool) -> LinkFailure:
 
 def unanswered(question: bytes) -> LinkFailure:
     text = question.decode(errors="replace")
-    if "continue connecting" in text:
+    if "authenticity of host" in text or "continue connecting" in text:  # it may come line by line
         return _host_key("is not known")
     advice = "start tuimon again in a terminal, or use a key or a ControlMaster"
     return LinkFailure(
