@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,7 @@ BLOCK = 64
 Direction = Literal["min", "max"]  # which end is better
 
 
-@dataclass(frozen=True, eq=False)
-class Blocks:
+class Blocks(NamedTuple):
     """A summary of each whole run of BLOCK values, so that long histories need not be read again."""
 
     low: Floats  # of the finite values; inf where there is none

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tuimon.formats import unread
 from tuimon.formats.items import CONFIG, Format, RefusedError, RereadError
-from tuimon.formats.registry import LOOKED_FOR, detect, why_not
+from tuimon.formats.registry import LOOKED_FOR, detect, tools, why_not
 from tuimon.formats.tools.native import read_gpus
 from tuimon.model.hardware import GpuHistory, add_reading
 from tuimon.model.problem import Problem
@@ -213,7 +213,7 @@ class Catalog:
         except Exception as error:
             self._unfollow(file.name)
             self._refuse(file.name, error)
-        self._regroup |= file.outline != outline
+        self._regroup |= file.outline != outline and _needs_summary(file.format.name)
         self._touch_file(file.name)
 
     def _refuse(self, name: str, error: Exception) -> None:
@@ -279,10 +279,7 @@ class Catalog:
             for name, found in self._found.items()
             if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
         }
-        known = {name: FileSummary(found.written_at) for name, found in self._found.items()}
-        known.update(
-            (name, FileSummary(known[name].written_at, *file.summary())) for name, file in self._files.items()
-        )
+        known = {name: self._summary(name) for name, format in formats.items() if _needs_summary(format)}
         self._runs.regroup(group_runs(list(self._names.roots.values()), formats, known))
         for name in self._files.keys() - self._runs.ids_of_file.keys():
             self._unfollow(name)
@@ -291,6 +288,14 @@ class Catalog:
             self._files[name] = LogFile(name, format, size)
             self._ask(m.Follow(name, format.framing, self._options.preview, format.queries))
         self._regroup, self.changed = False, True
+
+    def _summary(self, name: str) -> FileSummary:
+        written_at = self._found[name].written_at
+        return (
+            FileSummary(written_at, *self._files[name].summary())
+            if name in self._files
+            else FileSummary(written_at)
+        )
 
     def _unfollow(self, name: str) -> None:
         del self._files[name]
@@ -307,3 +312,8 @@ class Catalog:
 
     def _touch_file(self, name: str) -> None:
         self._touch(self._runs.ids_of_file.get(name, ()))
+
+
+def _needs_summary(format: str) -> bool:
+    """Whether what a file holds can change the run that it belongs to."""
+    return format != CONFIG and not tools()[format].layout.self_contained

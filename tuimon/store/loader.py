@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import threading
 import time
 from collections import Counter, defaultdict
@@ -22,6 +23,7 @@ from tuimon.store.catalog import Catalog
 from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
 
+_ID_LENGTH = 8
 _SHORTEST_REST = 0.05
 
 _Answer = TypeVar("_Answer")
@@ -95,9 +97,8 @@ class Loader:
         """The runs as read so far: the same snapshot as before if nothing has changed."""
         if self.changed:
             runs = {run.id: run for catalog in self._catalogs for run in catalog.runs()}.values()
-            names = Counter(run.name for run in runs)
             self.snapshot = Snapshot(
-                tuple(run if names[run.name] == 1 else replace(run, name=run.path) for run in runs),
+                _with_distinct_names(list(runs)),
                 tuple(problem for catalog in self._catalogs for problem in catalog.problems()),
                 self.scanned,
                 {catalog.source.host: catalog.gpus for catalog in self._catalogs if catalog.gpus},
@@ -179,6 +180,17 @@ class Loader:
         self._commands.put(command)
         self._commanded.set()
         self._woken.set()
+
+
+def _with_distinct_names(runs: list[Run]) -> tuple[Run, ...]:
+    """Namesakes go by their paths. A tracker's name stays, with the end of its folder's after it."""
+    names = Counter(run.name for run in runs)
+
+    def distinct(run: Run) -> str:
+        is_folder_name = posixpath.basename(run.name) in run.id
+        return run.path if is_folder_name else f"{run.name} ({run.path[-_ID_LENGTH:]})"
+
+    return tuple(run if names[run.name] == 1 else replace(run, name=distinct(run)) for run in runs)
 
 
 def load(paths: Sequence[str]) -> list[Run]:

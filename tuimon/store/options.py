@@ -29,6 +29,8 @@ class Options:
 
     def applied(self, run: Run, tool: Tool) -> Run:
         warnings = (*run.warnings, *self._unused(run, tool))
+        if not self.total_steps and warnings == run.warnings:
+            return run
         return replace(run, total_steps=self.total_steps or run.total_steps, warnings=warnings)
 
     def _unused(self, run: Run, tool: Tool) -> Iterator[str]:

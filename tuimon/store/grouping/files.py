@@ -85,6 +85,8 @@ class _Grouper:
         self._known = known
 
     def runs(self, home: str, logs: list[LogName]) -> list[RunFiles]:
+        if all(log.tool.layout.self_contained for log in logs):  # the usual sweep, told quickly
+            return [RunFiles(home, logs[0].format, tuple(log.name for log in logs))]
         continued = _with_continuations(logs)
         by_label: defaultdict[str, list[LogName]] = defaultdict(list)
         for log in continued:

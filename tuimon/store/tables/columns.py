@@ -1,5 +1,7 @@
 """Growing numpy columns. They only ever append, so a view that was handed out stays true."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tuimon.formats.items import Batch
@@ -7,6 +9,7 @@ from tuimon.model.arrays import Floats
 from tuimon.model.series import BLOCK, Blocks
 
 _NO_BLOCKS = Blocks.of(np.empty(0))
+_MOST_COPIED = 100_000  # values
 
 
 class GrowingArray:
@@ -34,22 +37,39 @@ class GrowingArray:
 class SummarisedArray(GrowingArray):
     """A metric's values, with their block summaries."""
 
-    __slots__ = ("_blocks", "_summaries")
+    __slots__ = ("_summaries", "blocks")
 
     def __init__(self, values: Floats) -> None:
         super().__init__(values)
-        self._blocks = _NO_BLOCKS
+        self.blocks = _NO_BLOCKS
         self._summaries: list[GrowingArray] = []
 
-    def blocks(self) -> Blocks:
-        done = len(self._blocks.low) * BLOCK
-        if self.size - done >= BLOCK:
-            new = Blocks.of(self.view()[done:])
-            self._summaries = self._summaries or [GrowingArray(np.empty(0)) for _ in range(3)]
-            for column, values in zip(self._summaries, (new.low, new.high, new.nonfinite), strict=True):
-                column.append(values)
-            self._blocks = Blocks(*(column.view() for column in self._summaries))
-        return self._blocks
+    def unsummarised(self) -> Floats:
+        """Its whole blocks that have no summary yet."""
+        return self._data[len(self.blocks.low) * BLOCK : self.size // BLOCK * BLOCK]
+
+    def add_blocks(self, new: Blocks) -> None:
+        if not len(self.blocks.low):
+            self.blocks = new
+            return
+        self._summaries = self._summaries or list(map(GrowingArray, self.blocks))
+        for column, values in zip(self._summaries, new, strict=True):
+            column.append(values)
+        self.blocks = Blocks(*(column.view() for column in self._summaries))
+
+
+def summarise(columns: Sequence[SummarisedArray]) -> None:
+    """Brings the summaries of columns of one length up to date: together if that is a small copy."""
+    new = [column.unsummarised() for column in columns]
+    if not new or not len(new[0]):
+        return
+    if len(new[0]) * len(new) > _MOST_COPIED or any(len(values) != len(new[0]) for values in new):
+        for column, values in zip(columns, new, strict=True):
+            column.add_blocks(Blocks.of(values))
+        return
+    together = (figures.reshape(len(new), -1) for figures in Blocks.of(np.concatenate(new)))
+    for column, *figures in zip(columns, *together, strict=True):
+        column.add_blocks(Blocks(*figures))
 
 
 class RowAxis:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -35,7 +35,7 @@ _MOST_BYTES_AT_ONCE = 8 * 1024 * 1024
 def overlay(facts: Iterable[Facts]) -> Facts:
     """Later facts replace earlier ones, where they say something."""
     said = {name: value for layer in facts for name, value in vars(layer).items() if value is not None}
-    return replace(Facts(), **said)
+    return Facts(**said)
 
 
 @dataclass

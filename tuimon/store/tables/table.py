@@ -12,7 +12,7 @@ from tuimon.formats.items import Batch
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
-from tuimon.store.tables.columns import RowAxis, SummarisedArray
+from tuimon.store.tables.columns import RowAxis, SummarisedArray, summarise
 
 MAX_METRICS = 20_000
 _MOST_GROWTH = 50
@@ -36,6 +36,7 @@ class Track:
     def series(self) -> Iterator[Series]:
         step, time, epoch = self.axis.step, self.axis.time, self.axis.epoch
         reordering = Reordering(step, time, epoch) if self.axis.falls else None
+        summarise(list(self.values.values()))
         for name, column in self.values.items():
             yield Series(
                 self.split,
@@ -44,7 +45,7 @@ class Track:
                 column.view(),
                 time,
                 epoch,
-                column.blocks(),
+                column.blocks,
                 reordering,
                 self.own_steps,
             )
@@ -161,7 +162,8 @@ def select(batch: Batch, rows: Selection) -> Batch:
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """The rows of the batches, one after another, without their values."""
     if len(batches) == 1:
-        return replace(batches[0], values={})
+        rows = batches[0]
+        return Batch(rows.split, rows.step, {}, rows.time, rows.epoch, rows.position, rows.own_steps)
 
     def joined(columns: Iterable[Floats | None]) -> Floats | None:
         pairs = list(zip(batches, columns, strict=True))
