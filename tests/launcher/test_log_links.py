@@ -63,8 +63,8 @@ def test_a_log_that_is_opened_for_each_row_is_found_and_an_old_one_is_not(job):
     job.stop()
     for _ in range(2):
         job.complete(job.command(LOGGER), env=environment("out/new/log.jsonl"))
-    assert targets(job) == {"out/new"}
-    assert status(job)[1] == {"logged"}
+    run, metrics = status(job)
+    assert (targets(job), run["name"], metrics) == ({"out/new"}, "run", {"logged"})
 
 
 def test_a_log_in_the_working_folder_is_linked_alone(job):

@@ -19,9 +19,11 @@ class RunNames:
         return f"{self.host}:{name}" if self.host else name
 
     def run_name(self, files: RunFiles) -> str:
-        root, name = self._root_of(files.folder), posixpath.basename(files.folder)
-        if root and len(files.folder) > len(root.name):
-            name = posixpath.relpath(files.folder, root.name)
+        """A job under `tuimon run` is named after its own folder, wherever in that its log is linked."""
+        folder = posixpath.dirname(posixpath.dirname(files.command[0])) if files.command else files.folder
+        root, name = self._root_of(folder), posixpath.basename(folder)
+        if root and len(folder) > len(root.name):
+            name = posixpath.relpath(folder, root.name)
         name = posixpath.join(name, files.label) if files.label else name or "/"
         return name.encode(errors="surrogateescape").decode(errors="backslashreplace")  # it need not be UTF-8
 
