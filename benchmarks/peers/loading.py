@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
 from benchmarks.peers import terminal
 from benchmarks.peers.row import Row
@@ -25,7 +26,7 @@ _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEV
 print(time.perf_counter() - began, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
-_JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
+_JSON_LOOP = "import json, sys\nfor name in sys.argv[1:]:\n    for line in open(name): json.loads(line)"
 
 
 def _medians(measures, rounds):
@@ -85,28 +86,42 @@ def status(logs):
     yield Row("The same, peak memory", ours[1], "the limit", 250, "MiB", 1)
 
 
-def events(logs):
+def many_runs(logs):
+    folder = logs.sweep(2000, 200)
+    loop = sys.executable, "-c", _JSON_LOOP, *folder.glob("*/*/*.jsonl")
+    ours, theirs = _medians([lambda: _status(folder), lambda: _to_exit(*loop)], 5)
+    yield Row("`tuimon status` on 2,000 runs of 200 steps", ours[0], "a `json.loads` loop", theirs[0], "s", 1)
+
+
+def _rustboard(folder):
     from tensorboard_data_server import server_binary
 
+    options = "--host", "127.0.0.1", "--port", "0", "--reload", "once", "-v"
+    command = server_binary(), "--logdir", folder, *options
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
+        next(line for line in server.stderr if "Finished load" in line)
+        server.kill()
+        return (time.perf_counter() - began,)
+
+
+def events(logs):
     folder = logs.events(10**6)
-
-    def rustboard():
-        command = [
-            server_binary(),
-            "--logdir",
-            folder,
-            *["--host", "127.0.0.1", "--port", "0", "--reload", "once", "-v"],
-        ]
-        began = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-        ) as server:
-            next(line for line in server.stderr if "Finished load" in line)
-            server.kill()
-            return (time.perf_counter() - began,)
-
-    ours, theirs = _medians([lambda: _status(folder), rustboard], 5)
+    ours, theirs = _medians([lambda: _status(folder), lambda: _rustboard(folder)], 5)
     yield Row("10M TensorBoard scalars, all kept", ours[0], "RustBoard, which samples", theirs[0], "s", 0.6)
+
+
+def real_events(logs):
+    """Each side's start-up, which is its time on a file of ten steps, is taken off."""
+    tiny = logs.events(10)
+    cases = {
+        "50 event files of 3 MB, as CleanRL writes them": (logs.rl_sweep(50), 1),
+        "100,000 events of one to five changing tags": (logs.mixed_events(), 3),
+    }
+    for work, (folder, target) in cases.items():
+        measures = [partial(load, path) for load in (_status, _rustboard) for path in (folder, tiny)]
+        ours, our_start, theirs, their_start = (seconds for seconds, *_ in _medians(measures, 7))
+        yield Row(work, ours - our_start, "RustBoard", theirs - their_start, "s", target)
 
 
 def scale(logs):

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from benchmarks.peers import event_files
 from tuimon.host.processes import identity
 from tuimon.train.sinks.event_file import EventFile
 
@@ -34,10 +35,10 @@ class Logs:
         (log / "live.json").write_text(json.dumps({"timestamp": 1.7e9 + steps * STEP_SECONDS}))
         return folder
 
-    def sweep(self, runs):
+    def sweep(self, runs, steps=1000):
         def write(path):
             for number in range(runs):
-                _write_run(path / f"run{number}", 1000, 10)
+                _write_run(path / f"run{number}", steps, 10)
                 records = [
                     {"event": "start", "format": 1, "config": {"seed": number}},
                     {"event": "end", "state": "finished"},
@@ -46,7 +47,7 @@ class Logs:
                     "".join(json.dumps(record) + "\n" for record in records)
                 )
 
-        return self._made(f"sweep-{runs}", write)
+        return self._made(f"sweep-{runs}x{steps}", write)
 
     def events(self, steps):
         def write(path):
@@ -57,6 +58,16 @@ class Logs:
             file.close()
 
         return self._made(f"events-{steps}", write)
+
+    def rl_sweep(self, runs):
+        def write(path):
+            for number in range(runs):
+                event_files.write_like_cleanrl(path / f"seed{number}")
+
+        return self._made(f"rl-sweep-{runs}", write)
+
+    def mixed_events(self):
+        return self._made("mixed-events", event_files.write_mixed)
 
     def wandb(self, steps):
         def write(path):
