@@ -77,6 +77,23 @@ def test_lines_with_one_epoch_and_no_step_are_all_points():
     assert [step for step, _ in printed(text)["train/loss"]] == list(range(1, 11))
 
 
+def test_lines_that_come_in_bursts_beside_a_bar_stand_at_their_steps():
+    bars = [f"\r 5%|█ | {n}/900 [00:{n:02}<09:00, 1.0it/s]" for n in range(46)]
+    lines = [f"{{'loss': 0.{n}5, 'epoch': 0.0{n}}}\n" for n in range(1, 10)]
+    found = printed("".join([*bars[:22], *lines[:4], *bars[22:], *lines[4:]]))
+    assert [step for step, _ in found["train/loss"]] == list(range(5, 50, 5))
+
+
+def test_a_warning_that_follows_on_the_same_line_hides_no_point():
+    text = steps(1, 3).replace("\n", " || /src/data.py:23: UserWarning: 5.5 is odd\n")
+    assert printed(text).points == printed(steps(1, 3)).points
+
+
+def test_boosters_in_turn_are_no_epochs(tmp_path):
+    text = "".join(f"[{n}]\ttrain-rmse:{scale / n:.3f}\n" for scale in (7, 16, 34, 28) for n in range(1, 9))
+    assert [run.step for run in load([str(write(tmp_path, {"a.out": text}))])] == [8] * 4
+
+
 def test_an_epoch_that_changes_its_length_is_counted_as_it_was():
     text = "".join(
         f"Epoch {e} [{n}/{n}] loss 0.{e}\nEpoch {e + 1} [1/9] loss 0.5\n" for e, n in ((1, 20), (2, 9))

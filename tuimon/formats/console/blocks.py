@@ -13,6 +13,7 @@ from tuimon.model.arrays import Floats
 from tuimon.schema import VAL
 
 _SUMMARY_ROWS = ("", "all")  # other first cells name one class of many
+_PARTS_OF_A_LOSS = ("box", "obj", "cls", "giou", "dfl", "seg")  # as detectors head their columns
 # Of a box's counters, the first of these is its step.
 _BOX_STEPS = (
     *("total_timesteps", "totalenvinteracts", "timesteps", "timestepssofar", "env_steps"),
@@ -51,7 +52,7 @@ def _named(rows: Lines, titles: list[str]) -> Lines:
         if role:
             columns[TOTAL_OF[role] if key.is_mean else role] = column
         elif not key.is_mean and (not split or names_measure(title) or len(title) == 1):
-            own, name = split_and_name(title)
+            own, name = split_and_name(f"{title}_loss" if title.lower() in _PARTS_OF_A_LOSS else title)
             columns[Key(name or title, own or split)] = column
     kind = Kind.MEAN_BAR if BATCH in columns else Kind.PAIRS
     return replace(rows, shape=Shape(kind, tuple(columns), "", split), columns=columns)

@@ -53,7 +53,8 @@ _NOT_AFTER = "".join(
 def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
     """A counter under one of these words, as in "at step 5", "Iter(train) [5/90]" or "'step': 5"."""
     return re.compile(
-        rf"""(?:\b(?:at|after|for|in|on|of)\ +|@\ ?)?(?P<open>\()?(?<![A-Za-z0-9_/]){_NOT_AFTER}
+        rf"""(?=[\w(@])(?:\b(?:at|after|for|in|on|of)\ +|@\ ?)?(?P<open>\()?
+        (?<![A-Za-z0-9_/])(?=[^\W\d]){_NOT_AFTER}
         (?:(?P<kept>train(?:ing|er)?|valid|val|eval|test)[_/]|(?:cur|current|time)[_/])?(?:{words})
         (?:\((?P<mode>[a-z]+)\))?["']?[\s:=\#]*(?:-(?=\d))?["'\[(]?\s*{count}{_OUT_OF}{_PERCENT}(?(open)\)?)["'\]]?""",
         re.VERBOSE | re.IGNORECASE,
@@ -61,7 +62,7 @@ def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
 
 
 _EPOCH = _named(
-    r"epoch|epochs(?=\W*\d+\s*/)|ep|epo|[ée]po(?:ca|que|che)|эпоха",
+    r"epoch|epochs(?=\W*\d+\s*/)|ep|(?-i:(?<=\[)E)|epo|[ée]po(?:ca|que|che)|эпоха",
     rf"(?P<n>{WHOLE}(?:\.[0-9]+)?(?:e-[0-9]+)?)(?![0-9A-Za-z%]|\.[0-9])",
 )
 # The likeliest to run on through the epochs come first.

@@ -17,6 +17,7 @@ from tuimon.model.arrays import Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
 _FEWEST_IN_A_STAGE = 5  # lines
+_MANY_STEPS = 50
 _MOST_FOLLOWERS = 200
 _MOST_NAMESAKES = 2  # families with no counter that share a measure; more are classes or tasks
 
@@ -103,7 +104,7 @@ def _leaders(candidates: list[Lines]) -> list[Lines]:
     for family in ranked[1:]:
         first, last = family.position[[0, -1]]
         is_apart = all(last < other.position[0] or other.position[-1] < first for other in leaders)
-        if is_apart and has_counter(family) and len(family) >= _FEWEST_IN_A_STAGE and _trains(family):
+        if is_apart and has_counter(family) and len(family) >= _FEWEST_IN_A_STAGE and _is_a_stage(family):
             leaders.append(family)
     return sorted(leaders, key=lambda family: family.position[0])
 
@@ -111,6 +112,11 @@ def _leaders(candidates: list[Lines]) -> list[Lines]:
 def _trains(family: Lines) -> bool:
     has_reward = any(names_reward(key.name) for key in family.metrics)
     return (has_loss(family) or has_reward) and not is_evaluation(family)
+
+
+def _is_a_stage(family: Lines) -> bool:
+    """A booster may print nothing but its validation."""
+    return _trains(family) or (has_loss(family) and STEP in family.columns and len(family) > _MANY_STEPS)
 
 
 def _merit(family: Lines) -> tuple[bool, bool, bool, int]:

@@ -158,7 +158,7 @@ def objection(lines: Lines) -> str | None:
         is_fixed = len(lines) > 1 and not moving and not counts
         is_whole = not has_counter(lines) and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
-    if STEP not in lines.columns and EPOCH not in lines.columns:
+    if STEP not in lines.columns and EPOCH not in lines.columns and lines.shape.kind != Kind.BAR:
         return "it has no step or epoch, and no name of a loss or a score"
     if len(lines) < _FEWEST_UNKNOWN or not counts:
         return "it has no name of a loss or a score, and does not recur as the step rises"

@@ -27,6 +27,8 @@ from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, 
 
 LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
 
+# What may follow a line of metrics with no line end between them.
+_INTRUDER = re.compile(r"(?<![^\s\]])\S+\.py:\d+: \w*Warning: |Traceback \(most")
 _RULE = re.compile(r"\s*[-+=]{12,}\s*")
 _BOXED = re.compile(rf"\s*\|\s*(?P<name>[^|]*[^|\s])\s*\|\s*(?P<number>{NUMBER})?\s*\|\s*")
 _CELL = re.compile(rf"(?P<part>\d+)/(?P<whole>\d+)|(?P<number>{NUMBER})[GM%*]?|(?P<duration>{DURATION})")
@@ -38,10 +40,11 @@ _RECAP = re.compile(r"(?i)best iteration(?: is)?:\s*$")
 _SETTINGS = re.compile(r"""[=:] ?(?:True|False|None|true|false|null|'[^'\d][^']*'[,)}]|"[^"\d][^"]*"[,)}])""")
 _MOST_SETTINGS = 3  # values that are no numbers, in a line of metrics
 _CODE = re.compile(
-    r"""^\s*(?:File "|(?:def|if|for|return|assert|export|self)\b[ .(])|print\(|\w+Warning: |^\s*\++ """
+    r"""^\s*(?:File "|(?:def|if|for|return|assert|export|self)\b[ .(])|print\(|^\s*(?:\++|wandb:) """
 )
 _REMARK = re.compile(
     r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"
+    r"|hyperparam|\b(?:config|args|arguments)\b"
 )
 _STEPS_SETTING = (
     r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
@@ -62,7 +65,7 @@ _STATED_TOTALS = [
     )
 ]
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
-_FIRST_VALUE = re.compile(r"[\w/]*[\s:=]+-?\d")
+_FIRST_VALUE = re.compile(r"[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
 _LABEL_WORDS = 8
 _LEVELS = frozenset({"info", "debug"})
 
@@ -71,6 +74,8 @@ def read_line(line: str) -> list[Statement]:
     """What a clean line says. It may say several things, as when a message follows a bar with no line end."""
     if len(line) > LONGEST_LINE:
         return _stated_totals(line)
+    if intruder := _INTRUDER.search(line):
+        line = line[: intruder.start()]
     if end := counters.end_of_bar(line):
         return _read_part(line[:end]) + _read_part(blank(line, 0, end))
     return _read_part(line)
@@ -143,7 +148,8 @@ def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
     titles = _TITLE.findall(text)
     titles = titles if len(titles) >= _FEWEST_COLUMNS else [token[0] for token in tokens]
     is_prose = _NO_HEADER.search(text) or not FILLERS.isdisjoint(titles)
-    if any(cells) or is_prose or not any(map(names_measure, titles)):
+    is_telling = titles[0].lower() == "epoch" or any(map(names_measure, titles))
+    if any(cells) or is_prose or not is_telling:
         return []
     return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))]
 

@@ -30,6 +30,7 @@ _BEFORE_NAME = re.compile(
 )
 _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
 _LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}")
+_BRACKET = re.compile(r"""(?:\b(?P<name>\w+)['": ]*)?[\[{]|[\]}]""")
 _NUMBERED = frozenset({"top", "class", "task", "layer", "level", "stage", "head", "@"})
 _RECORD = frozenset({"best", "max", "maximum", "highest", "lowest", "min", "minimum", "previous", "prev"})
 _BOOKKEEPING = frozenset(
@@ -52,7 +53,8 @@ class Pairs:
 
     def add(self, before: str, name: str, value: re.Match[str], *, has_sign: bool) -> None:
         self._split = split_in(before) or self._split
-        self._group = next(reversed(re.findall(r"(\w+)['\": ]*[\[{]", before)), self._group)
+        for bracket in _BRACKET.finditer(before):
+            self._group = bracket["name"] or ""
         if vocabulary.names_time_left(name) and (value["duration"] or "." not in value[0]):
             self.values.setdefault(REMAINING, _amount(value, name))
         elif self._is_count(name, value):
@@ -61,6 +63,10 @@ class Pairs:
                 self.values[COUNTS] = amounts.of_group(value, "whole")
         elif (not value["part"] or value["percent"]) and (has_sign or _is_plain_pair(name, value)):
             self._add_metric(before, name, value)
+
+    @staticmethod
+    def _is_in_braces(value: re.Match[str]) -> bool:
+        return value.string.rfind("{", 0, value.start()) > value.string.rfind("}", 0, value.start())
 
     def _is_count(self, name: str, value: re.Match[str]) -> bool:
         is_whole = value["part"] or (value["number"] and re.fullmatch(WHOLE, value[0]))
@@ -85,6 +91,8 @@ class Pairs:
         if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
             self._subject = subjects[-1]
         name = name or self._subject
+        if vocabulary.names_loss(self._group) and self._is_in_braces(value) and not names_measure(name):
+            name = f"{self._group}/{name}"
         if (
             value["duration"]
             and not vocabulary.names_time(name)
@@ -139,9 +147,13 @@ def _part_name(text: str) -> tuple[str, str]:
 def _shortened(name: str) -> str:
     """Of a sentence, its measure, or else its last words."""
     words = name.split()
-    if len(words) <= _MOST_WORDS and words[0].lower() not in FILLERS:
+    fillers = [place for place, word in enumerate(words) if word.lower() in FILLERS - {"per"}]
+    if len(words) <= _MOST_WORDS and not fillers:
         return name
-    return next((word for word in words if names_measure(word)), " ".join(words[-_MOST_WORDS:]))
+    last_words = " ".join(words[fillers[-1] + 1 :] if fillers else words[-_MOST_WORDS:])
+    if names_measure(last_words):
+        return last_words
+    return next((word for word in words if names_measure(word)), last_words or name)
 
 
 def _is_plain_pair(name: str, value: re.Match[str]) -> bool:

@@ -96,6 +96,9 @@ def facts_of(stage: Stage, found: Sequence[Lines]) -> Facts:
     axis, step = stage.axis, stage.step
     epoch = stage.last(EPOCH)
     epochs = _whole(stage.last(EPOCHS)) or _stated(EPOCHS, stage, found, epoch or 0)
+    # "Epoch 0/24" may name the last epoch, or count them. People train for round numbers.
+    if epochs and stage.last(EPOCHS) and axis.lines.columns[EPOCH].min() == 0:
+        epochs += epoch == epochs or epochs % 5 == 4
     if axis.by_epoch:
         return Facts(
             total_steps=0, epochs=epochs, steps_are_epochs=True, counts_from_zero=bool(step.min() == 0)

@@ -23,12 +23,14 @@ from tuimon.formats.console.shapes import (
     last_of_each,
     share,
 )
-from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, VAL
 
 _AGREEMENT = 0.7
 _MOST_SOURCES = 12  # of the families that might lend a counter, the largest so many are tried
 _PROBE_ROWS = 2000
+_NEAR_THE_TOP = 0.8
+_EPOCH_ROUNDING = 0.011
 _DRAWS_A_SECOND = 2  # a bar with fewer steps than this draws each of them
 
 
@@ -42,6 +44,7 @@ class Axis:
     epoch_length: Floats | None = None  # where the counter starts again each epoch
     epoch_start: Floats | None = None  # and the steps before each row's epoch
     draws: Lines | None = None  # the bar that lent its count, and goes on between the rows
+    is_buffered: bool = False  # the rows were printed long after their steps
 
     @property
     def by_epoch(self) -> bool:
@@ -81,18 +84,30 @@ def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
     draws = None
     if _own_counter(lines) is None and not _has_an_epoch_a_row(with_epochs(lines, others)):
         lines, draws = _with_lent_counter(lines, others)
+    if draws is None and _own_counter(lines) is None and (buffered := _buffered_beside_a_bar(lines, others)):
+        return buffered
     lines = with_epochs(lines, others)
     counter = _own_counter(lines)
     if counter is None:
         epoch = lines.columns.get(EPOCH)
         if epoch is not None and (_has_an_epoch_a_row(lines) or share(changes(epoch)) > _AGREEMENT):
             return Axis(lines, epoch, EPOCH)
-        return Axis(lines, np.arange(1.0, len(lines) + 1), None)
+        return Axis(lines, _counted(lines), None)
     if EPOCH not in lines.columns:
         lines = _with_counted_epochs(lines, counter)
     if _starts_again(lines, counter):
         return _unrolled(lines, counter)
     return Axis(lines, lines.columns[counter], counter, draws=draws)
+
+
+def _counted(lines: Lines) -> Floats:
+    """From 1, and from 1 again where the epoch goes back to the first."""
+    count = np.arange(1.0, len(lines) + 1)
+    epoch = lines.columns.get(EPOCH)
+    if epoch is None:
+        return count
+    anew = np.append(True, (epoch[1:] < epoch[:-1]) & (epoch[1:] <= epoch[0]))
+    return count - np.maximum.accumulate(np.where(anew, count - 1, 0))
 
 
 def _has_an_epoch_a_row(lines: Lines) -> bool:
@@ -141,6 +156,30 @@ def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Li
     return lines.with_columns(columns), source if source.shape.kind == Kind.BAR else None
 
 
+def _buffered_beside_a_bar(lines: Lines, others: Sequence[Lines]) -> Axis | None:
+    """Standard output may come in bursts, long after the bar's steps. Lines that are printed at even
+    intervals from the start, as their fractions of an epoch show, can still be put at their steps."""
+    epoch = lines.columns.get(EPOCH)
+    bars = [other for other in others if other.shape.kind == Kind.BAR and BATCHES in other.columns]
+    if epoch is None or not (epoch % 1 > 0).any() or not bars:
+        return None
+    nth = np.arange(1.0, len(lines) + 1)
+    draws = _main_bar(
+        max(bars, key=lambda bar: bar.latest(lines.position[-1:])[0] >= 0 and len(bar)), lines.position
+    )
+    if not len(draws) or not (np.abs(epoch - nth * epoch[-1] / len(lines)) <= _EPOCH_ROUNDING).all():
+        return None
+    count = draws.columns[BATCH]
+    shown = count[draws.latest(lines.position).clip(0)]
+    interval = np.floor((shown / nth).min())
+    ends = last_of_each(changes(shown))
+    if not interval >= 1 or not (shown[ends] < (nth[ends] + 2) * interval).all():
+        return None
+    rows = np.maximum.accumulate(count).searchsorted(nth * interval).clip(max=len(draws) - 1)
+    lent = {key: draws.columns[key][rows] for key in (BATCHES, ELAPSED) if key in draws.columns}
+    return Axis(lines.with_columns(lent), nth * interval, BATCH, draws=draws, is_buffered=True)
+
+
 def lent_rows(source: Lines, positions: Ints) -> Ints:
     """The row before each position. A quick bar lags, but is drawn afresh just after a line is printed."""
     rows = source.latest(positions)
@@ -148,7 +187,9 @@ def lent_rows(source: Lines, positions: Ints) -> Ints:
         return rows
     following = (rows + 1).clip(max=len(source) - 1)
     elapsed, count = source.columns[ELAPSED], source.columns[BATCH]
-    is_fresh = (elapsed[following] - elapsed[rows] <= 1) & (count[following] >= count[rows]) & (rows >= 0)
+    is_fresh = (
+        np.isin(elapsed[following] - elapsed[rows], (0, 1)) & (count[following] >= count[rows]) & (rows >= 0)
+    )
     is_quick = count[following] > _DRAWS_A_SECOND * elapsed[following]
     return np.where(is_fresh & is_quick, following, rows)
 
@@ -165,28 +206,17 @@ def _with_counted_epochs(lines: Lines, counter: Key) -> Lines:
     """Where nothing names the epoch, a counter that keeps falling from the same height goes round epochs."""
     count = lines.columns[counter]
     falls = np.append(False, count[1:] < count[:-1])
-    heights = count[np.roll(falls, -1)]
-    if not len(heights) or (counter == STEP and (len(heights) < 2 or not _keeps_improving(lines, falls))):
+    at = np.flatnonzero(falls)
+    if not len(at) or share(count[at - 1] >= _NEAR_THE_TOP * count.max()) < _AGREEMENT:
         return lines
-    if share(heights >= 0.8 * count.max()) < _AGREEMENT or (
-        counter == BATCH and _begins_afresh(lines, falls)
-    ):
-        return lines
-    return lines.with_columns({EPOCH: falls.cumsum() + 1.0})
-
-
-def _keeps_improving(lines: Lines, falls: Mask) -> bool:
-    return bool(measures(lines)) and not _begins_afresh(lines, falls)
-
-
-def _begins_afresh(lines: Lines, falls: Mask) -> bool:
-    """Whether the measure goes back to where it began when the counter falls, as a new model's does."""
-    for key in measures(lines)[:1]:
-        values = lines.columns[key]
-        at = np.flatnonzero(falls)
-        from_start, from_end = np.abs(values[at] - values[0]), np.abs(values[at] - values[at - 1])
-        return share(2 * from_start < from_end) > 1 / 2
-    return False
+    # A new model's measure goes back to where the last one's began. Between epochs it carries on.
+    values = next((lines.columns[key] for key in measures(lines)), np.zeros(len(lines)))
+    from_start, from_end = (np.abs(values[at] - values[rows]) for rows in (np.append(0, at[:-1]), at - 1))
+    if counter == BATCH:
+        goes_on = share(2 * from_start < from_end) <= 1 / 2
+    else:
+        goes_on = len(at) > 1 and 2 * from_end[0] < from_start[0] and share(2 * from_start < from_end) < 1 / 2
+    return lines.with_columns({EPOCH: falls.cumsum() + 1.0}) if goes_on else lines
 
 
 def _starts_again(lines: Lines, counter: Key) -> bool:

@@ -33,8 +33,8 @@ _SHORT_SCORE = re.compile(r"(?<![a-z0-9])(f1|r2|l[12]|[rp]@\d+|hits?@\d+)(?![a-z
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|训练|验证|测试|(?:(?!训练|验证|测试)[^\W\d_a-zA-Z])+")
 _SPLITS = {
     **{word: split for word, split in SPLIT_WORDS.items() if split != TRAIN_AVG},
-    **dict.fromkeys(("validating", "evaluating", "evaluate", "vali", "验证"), VAL),
-    **dict.fromkeys(("learn", "训练"), TRAIN),
+    **dict.fromkeys(("validating", "evaluating", "evaluate", "evaluated", "validated", "vali", "验证"), VAL),
+    **dict.fromkeys(("learn", "trained", "训练"), TRAIN),
     "测试": TEST,
 }
 _SHORT_SPLITS = {"tr": TRAIN, "te": TEST, "ts": TEST, "tst": TEST, "va": VAL, "vl": VAL, **_SPLITS}

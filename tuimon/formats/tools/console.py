@@ -10,6 +10,8 @@ from tuimon.formats.tool import Head, Layout, Precedence, Tool
 _SURELY_OUTPUT = re.compile(r".*\.(log|out|err|stdout|stderr|[oe]\d+)(\.\d+|\.txt)?|std(out|err)(\.txt)?")
 _OF_A_SCHEDULER = re.compile(r"slurm-\d[\d_]*\.(out|err)")
 _OF_OTHER_PROGRAMS = re.compile(r"debug(-\w+)?(\.\w+)?\.log|core-debug.*|pip-.*|npm-debug.*")
+_UNDECIDED = re.compile(rb"(?:(?:[{#].*|\w+(?:[,;\t][\w/.-]*)+|)\n){0,3}[^\n]*")
+_YOUNG_BYTES = 4096
 _OF_TEX = re.compile(rb"This is \w*TeX")
 _NOT_OUTPUT = re.compile(r"\.(md|rst|tex|sh|html|ipynb|jsonl?|ndjson|csv|tsv|toml|cfg|ini)")
 _OF_TRAINING = re.compile(
@@ -36,7 +38,10 @@ def _recognise(head: Head) -> Format | None:
 
 
 def _is_something_else(head: Head) -> bool:
+    """Also a young file that may yet turn out to be another reader's."""
     path = head.path
+    if len(head.text) < _YOUNG_BYTES and _UNDECIDED.fullmatch(head.text):
+        return True
     return bool(
         _OF_OTHER_PROGRAMS.fullmatch(path.name)
         or _NOT_OUTPUT.fullmatch(path.suffix)
