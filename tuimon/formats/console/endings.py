@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from tuimon.formats.console.counters import end_of_bar
-from tuimon.formats.console.prefixes import clean
+from tuimon.formats.console.grammar.counters import end_of_bar
+from tuimon.formats.console.grammar.prefixes import clean
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tuimon.formats.console.batches import Note, PrintedRun, select
-from tuimon.formats.console.curves import Reading, read_curves
 from tuimon.formats.console.endings import ending_after, ending_of, since_last_start
-from tuimon.formats.console.pattern import PatternScanner
-from tuimon.formats.console.scanner import Scanner
+from tuimon.formats.console.runs.batches import Note, PrintedRun, select
+from tuimon.formats.console.runs.reading import Reading, read_curves
+from tuimon.formats.console.scanning.pattern import PatternScanner
+from tuimon.formats.console.scanning.scanner import Scanner
 from tuimon.formats.console.vocabulary import names_loss, names_measure
 from tuimon.formats.items import Batch, Facts, Item, Retraction, Section
 from tuimon.model.arrays import Floats

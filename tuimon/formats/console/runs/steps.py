@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tuimon.formats.console.families import is_evaluation, measures
+from tuimon.formats.console.points.families import is_evaluation, measures
 from tuimon.formats.console.shapes import (
     BATCH,
     BATCHES,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats.console import digits
-from tuimon.formats.console.digits import Block, Decimal, Recipe
-from tuimon.formats.console.grammar import read_line
-from tuimon.formats.console.prefixes import ESCAPE, clean
+from tuimon.formats.console.grammar.prefixes import ESCAPE, clean
+from tuimon.formats.console.grammar.statements import read_line
+from tuimon.formats.console.scanning import digits
+from tuimon.formats.console.scanning.digits import Block, Decimal, Recipe
 from tuimon.formats.console.shapes import Lines, Shape, merge
 from tuimon.formats.parsing.rows import places_by_id
 from tuimon.model.arrays import Ints

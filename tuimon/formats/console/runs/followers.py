@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.formats.console.families import has_counter, has_loss, is_evaluation, measures, split_of
-from tuimon.formats.console.runs import Stage
+from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
+from tuimon.formats.console.runs.stages import Stage
+from tuimon.formats.console.runs.steps import lent_rows
 from tuimon.formats.console.shapes import BATCH, EPOCH, STEP, SUMMARY_MARK, Lines, changes, share
-from tuimon.formats.console.steps import lent_rows
 from tuimon.formats.console.vocabulary import names_rate_or_norm, names_reward
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL

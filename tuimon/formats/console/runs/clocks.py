@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats.console.amounts import SECONDS_IN
-from tuimon.formats.console.runs import Stage
+from tuimon.formats.console.grammar.amounts import SECONDS_IN
+from tuimon.formats.console.runs.stages import Stage
 from tuimon.formats.console.shapes import (
     DATE,
     DATE_PLACE,

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from tuimon.formats.console.prefixes import clean
+from tuimon.formats.console.grammar.prefixes import clean
 from tuimon.formats.console.shapes import (
     EPOCH,
     EPOCHS,

@@ -2,12 +2,12 @@
 
 import re
 
-from tuimon.formats.console import amounts, counters
-from tuimon.formats.console.amounts import DURATION, NUMBER, WHOLE
-from tuimon.formats.console.counters import Counters
 from tuimon.formats.console.endings import CLOSING
-from tuimon.formats.console.pairs import read_pairs
-from tuimon.formats.console.prefixes import Prefix, blank, read_prefix
+from tuimon.formats.console.grammar import amounts, counters
+from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
+from tuimon.formats.console.grammar.counters import Counters
+from tuimon.formats.console.grammar.pairs import read_pairs
+from tuimon.formats.console.grammar.prefixes import Prefix, blank, read_prefix
 from tuimon.formats.console.shapes import (
     BATCH,
     COUNT,

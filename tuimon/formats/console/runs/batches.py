@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.formats.console import clocks, followers
-from tuimon.formats.console.families import as_split, has_counter, is_evaluation, measures, split_of
-from tuimon.formats.console.runs import Stage
+from tuimon.formats.console.points.families import as_split, has_counter, is_evaluation, measures, split_of
+from tuimon.formats.console.runs import clocks, followers
+from tuimon.formats.console.runs.stages import Stage
+from tuimon.formats.console.runs.steps import Axis
 from tuimon.formats.console.shapes import (
     BATCH,
     DAYTIME,
@@ -20,7 +21,6 @@ from tuimon.formats.console.shapes import (
     Lines,
     changes,
 )
-from tuimon.formats.console.steps import Axis
 from tuimon.formats.console.vocabulary import names_measure, words_of
 from tuimon.formats.items import Batch, Facts
 from tuimon.formats.parsing.limits import MAX_STEP

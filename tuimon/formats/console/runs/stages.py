@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tuimon.formats.console.runs.steps import Axis
 from tuimon.formats.console.shapes import (
     EPOCH,
     EPOCHS,
@@ -19,7 +20,6 @@ from tuimon.formats.console.shapes import (
     Lines,
     merge,
 )
-from tuimon.formats.console.steps import Axis
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
 from tuimon.model.arrays import Floats

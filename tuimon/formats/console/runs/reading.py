@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from tuimon.formats.console import families, passes, steps
-from tuimon.formats.console.batches import Note, PrintedRun, RunBuilder
-from tuimon.formats.console.families import has_counter, has_loss, is_evaluation, measures, split_of
-from tuimon.formats.console.runs import Stage, facts_of, stages_of
+from tuimon.formats.console.points import families, passes
+from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
+from tuimon.formats.console.runs import steps
+from tuimon.formats.console.runs.batches import Note, PrintedRun, RunBuilder
+from tuimon.formats.console.runs.stages import Stage, facts_of, stages_of
 from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, STEP, Kind, Lines, all_positions
 from tuimon.formats.console.vocabulary import names_reward
 from tuimon.model.arrays import Ints

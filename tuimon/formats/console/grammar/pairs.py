@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from tuimon.formats.console import amounts, vocabulary
-from tuimon.formats.console.amounts import DURATION, NUMBER, WHOLE
-from tuimon.formats.console.counters import GAP
+from tuimon.formats.console import vocabulary
+from tuimon.formats.console.grammar import amounts
+from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
+from tuimon.formats.console.grammar.counters import GAP
 from tuimon.formats.console.shapes import COUNT, COUNTS, REMAINING, Amount, Key
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
 from tuimon.formats.dialects.naming import canonical

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from tuimon.formats.console import amounts
-from tuimon.formats.console.amounts import DURATION, WHOLE
-from tuimon.formats.console.prefixes import blank
+from tuimon.formats.console.grammar import amounts
+from tuimon.formats.console.grammar.amounts import DURATION, WHOLE
+from tuimon.formats.console.grammar.prefixes import blank
 from tuimon.formats.console.shapes import (
     BATCH,
     BATCHES,

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from tuimon.formats.console import amounts
+from tuimon.formats.console.grammar import amounts
 from tuimon.formats.console.shapes import DATE, DATE_PLACE, DAYTIME, RANK, Amount, Key, Term
 
 ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*(?:\x07|\x1b\\))")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.console.blocks import read_boxes, read_tables
+from tuimon.formats.console.points.blocks import read_boxes, read_tables
 from tuimon.formats.console.shapes import (
     BATCH,
     COUNT,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.console.families import as_split, is_evaluation, measures, split_of
+from tuimon.formats.console.points.families import as_split, is_evaluation, measures, split_of
 from tuimon.formats.console.shapes import (
     BATCH,
     BATCHES,

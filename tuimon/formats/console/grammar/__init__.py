@@ -1,0 +1,1 @@
+"""What one line says, with no knowledge of the lines round it."""

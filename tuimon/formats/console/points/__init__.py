@@ -1,0 +1,1 @@
+"""Which lines come from one print statement, and which of those are points."""

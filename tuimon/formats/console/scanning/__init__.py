@@ -1,0 +1,1 @@
+"""From bytes to the numbers of each shape of line."""
