@@ -1,26 +1,23 @@
 """Starts a job, stays beside it until it ends, and gives its exit status."""
 
 import os
-import select
 import signal
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from tuimon.host.processes import identity
 from tuimon.host.slurm import current_job
 from tuimon.launcher import terminal
-from tuimon.launcher.echo import Echo
+from tuimon.launcher.display import Display, tell
 from tuimon.launcher.log_links import LogLinker
 from tuimon.launcher.records import CommandRecorder, ending, new_run_folder
 from tuimon.launcher.signals import RELAYED, SignalRelay
 from tuimon.redaction import without_secrets
-from tuimon.text import printable
 
 _TICK_SECONDS = 0.05
-_RECENT_BYTES = 64 * 1024  # of what was printed while the screen was open, this much is shown afterwards
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as in a shell
 
 
@@ -28,8 +25,8 @@ def run_job(
     command: Sequence[str], folder: Path | None, environment: Mapping[str, str], viewer: Sequence[str]
 ) -> int:
     """In a terminal, `viewer` is run with the run's folder added. No other thread may have started yet."""
-    folder = folder or new_run_folder(command)
-    recorder, linker = CommandRecorder(folder), LogLinker(folder, command)
+    recorder = CommandRecorder(folder or new_run_folder(command))
+    linker = LogLinker(recorder.run_folder, command)
     facts = {
         "command": without_secrets(command),
         "folder": os.getcwd(),
@@ -46,29 +43,24 @@ def run_job(
         except OSError as error:
             return _fail_to_start(recorder, facts, command[0], error)
 
-    with closing(SignalRelay(job, command)) as relay:
-        recorder.start({**identity(job.pid), "recorder": identity(), **facts})
-        linker.start()
-        _tell(f"recording in {folder}")
-        screen = terminal.ScreenProcess([*viewer, str(folder)]) if keyboard else None
-        offset = recorder.first_offset
-        if screen and keyboard:
-            _attend(job, relay, screen)
-            if job.returncode is None:
-                screen.close()
-                screen, offset = None, _recent_offset(recorder)
-                _tell(f"the job goes on, and Ctrl-C reaches it; its screen: tuimon watch {folder}")
-                keyboard.connect()
-        echo = None if screen else Echo(recorder.output, offset)
-        _attend(job, relay)
+    try:
+        with closing(SignalRelay(job, command)) as relay:
+            recorder.start({**identity(job.pid), "recorder": identity(), **facts})
+            linker.start()
+            if not folder:
+                tell(f"recording in {recorder.run_folder}")
+            display = Display(recorder, viewer, keyboard)
+            while job.poll() is None:
+                relay.relay()
+                display.update()
+                time.sleep(_TICK_SECONDS)
+            relay.receive()
         end = ending(job.returncode, relay.received_at)
-    linker.finish()
-    recorder.end(end)
-    if screen:
-        screen.close()
-    (echo or Echo(recorder.output, _recent_offset(recorder))).finish()
-    if keyboard:
-        _tell(f"{end['state']} ({end['reason']}); its screen: tuimon watch {folder}")
+        linker.finish()
+        recorder.end(end)
+        display.finish(f"{end['state']} ({end['reason']})")
+    finally:
+        job.wait()  # even after a fault of ours: a batch script's end would be the job's
     return job.returncode if job.returncode >= 0 else 128 - job.returncode
 
 
@@ -101,33 +93,5 @@ def _fail_to_start(
         reason += "; to set a variable, put it before tuimon"
     recorder.start(facts)
     recorder.end({**ending(status, {}), "reason": reason})
-    _tell(reason)
+    tell(reason)
     return status
-
-
-def _attend(
-    job: subprocess.Popen[bytes], relay: SignalRelay, screen: terminal.ScreenProcess | None = None
-) -> None:
-    """Relay signals until the job ends, or the screen closes."""
-    while job.poll() is None and (screen is None or screen.is_open):
-        relay.relay()
-        time.sleep(_TICK_SECONDS)
-    relay.receive()
-
-
-def _recent_offset(recorder: CommandRecorder) -> int:
-    """The start of a line, near the end of the output."""
-    with suppress(OSError), open(recorder.output, "rb") as file:
-        if (offset := file.seek(0, os.SEEK_END) - _RECENT_BYTES) > recorder.first_offset:
-            file.seek(offset)
-            return offset + file.read(_RECENT_BYTES).find(b"\n") + 1
-    return recorder.first_offset
-
-
-def _tell(text: str) -> None:
-    """On standard error, unless that would wait."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])
-    with suppress(OSError):
-        if select.select([], [2], [], 0)[1]:
-            os.write(2, f"tuimon: {printable(text)}\n".encode())
-    signal.pthread_sigmask(signal.SIG_SETMASK, before)

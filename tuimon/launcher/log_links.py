@@ -46,14 +46,14 @@ class LogLinker:
         began, pause, has_ended = time.monotonic(), 0.0, False
         while not has_ended:
             has_ended = self._ended.wait(pause)
-            cpu_before = time.thread_time()
+            looked_at = time.monotonic()  # not CPU time: on a cluster, the cost is the file server's
             with suppress(OSError):
                 logs.look()
                 self._link(
                     {path for path in self._targets(logs) if not path.is_relative_to(self._run_folder)}
                 )
             # The first look also pays for imports.
-            cost = time.thread_time() - cpu_before if pause else 0.0
+            cost = time.monotonic() - looked_at if pause else 0.0
             pause = max(_LEAST_PAUSE, (time.monotonic() - began) * _AGE_SHARE, cost * _TIMES_COST)
 
     def _targets(self, logs: OwnLogs) -> Iterator[Path]:

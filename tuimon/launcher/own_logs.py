@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from tuimon.formats.items import CONFIG
@@ -76,12 +77,12 @@ class OwnLogs:
         return not job_id or is_named or path.parent.name == f"version_{job_id}"  # Lightning's default there
 
     def _has_rival(self, others: Iterable[ProcessStatus]) -> bool:
-        """Whether another Python program has lately been at work in the job's folder."""
+        """Whether another Python program has lately been at work in the job's folder or below it."""
         before, self._cpu_ticks = self._cpu_ticks, {}
         for process in others:
             with suppress(OSError):
-                folder = os.readlink(f"/proc/{process.pid}/cwd")
-                if process.program.startswith(("python", "pt_")) and Path(folder) == self._working_folder:
+                is_near = Path(os.readlink(f"/proc/{process.pid}/cwd")).is_relative_to(self._working_folder)
+                if is_near and process.program.startswith(("python", "pt_")):  # torch renames its threads
                     self._cpu_ticks[process.pid] = process.cpu_ticks
         if self._cpu_ticks != before:
             self._rival_worked_at = time.monotonic()
@@ -89,8 +90,8 @@ class OwnLogs:
 
     def _changed_files(self) -> Iterator[tuple[Path, float]]:
         """Since the job began, each with its date."""
-        named = {path if path.is_dir() else path.parent for path in self._named if os.path.exists(path)}
-        for path in self._files_below([self._working_folder, *named]):
+        named_files = filter(os.path.isfile, self._named)
+        for path in chain(named_files, self._files_below([self._working_folder, *self._named])):
             with suppress(OSError):
                 if (status := path.lstat()).st_mtime >= self._began and status.st_uid == os.geteuid():
                     yield path, status.st_mtime

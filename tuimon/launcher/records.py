@@ -66,6 +66,7 @@ class CommandRecorder:
     """Writes in threads of its own, so that a slow disk delays no signal. A full disk loses only records."""
 
     def __init__(self, run_folder: Path) -> None:
+        self.run_folder = run_folder
         names = (path.name.removeprefix("command-") for path in run_folder.glob("command-*"))
         last = max((int(name) for name in names if name.isdecimal()), default=0)
         self._folder = _claim(run_folder, "command-{:03d}".format, last + 1).absolute()

@@ -1,0 +1,64 @@
+"""What the user sees of a job: the screen while that is open, and the plain output otherwise."""
+
+import os
+import select
+import shlex
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tuimon.launcher.echo import Echo
+from tuimon.launcher.records import CommandRecorder
+from tuimon.launcher.terminal import Keyboard, ScreenProcess
+from tuimon.text import printable
+
+_RECENT_BYTES = 64 * 1024  # of what was printed while the screen was open, this much is shown afterwards
+
+
+class Display:
+    """With a keyboard it begins as the screen, which `viewer` opens. It always ends as the plain output."""
+
+    def __init__(self, recorder: CommandRecorder, viewer: Sequence[str], keyboard: Keyboard | None) -> None:
+        self._recorder = recorder
+        self._keyboard = keyboard
+        self._way_back = f"its screen: tuimon watch {shlex.quote(str(recorder.run_folder))}"
+        self._shown: ScreenProcess | Echo
+        if keyboard:
+            self._shown = ScreenProcess([*viewer, str(recorder.run_folder)])
+        else:
+            self._shown = Echo(recorder.output, recorder.first_offset)
+
+    def update(self) -> None:
+        if self._keyboard and isinstance(self._shown, ScreenProcess) and not self._shown.is_open:
+            self._show_plainly(f"the job goes on, and Ctrl-C reaches it; {self._way_back}")
+            self._keyboard.connect()
+
+    def finish(self, outcome: str) -> None:
+        self._show_plainly().finish()
+        if self._keyboard:
+            tell(f"{outcome}; {self._way_back}")
+
+    def _show_plainly(self, notice: str = "") -> Echo:
+        if isinstance(self._shown, ScreenProcess):
+            self._shown.close()
+            if notice:
+                tell(notice)
+            self._shown = Echo(self._recorder.output, self._recent_offset())
+        return self._shown
+
+    def _recent_offset(self) -> int:
+        """The start of a line, near the end of the output."""
+        with suppress(OSError), open(self._recorder.output, "rb") as file:
+            if (offset := file.seek(0, os.SEEK_END) - _RECENT_BYTES) > self._recorder.first_offset:
+                file.seek(offset)
+                return offset + file.read(_RECENT_BYTES).find(b"\n") + 1
+        return self._recorder.first_offset
+
+
+def tell(text: str) -> None:
+    """On standard error, unless that would wait."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])
+    with suppress(OSError):
+        if select.select([], [2], [], 0)[1]:
+            os.write(2, f"tuimon: {printable(text)}\n".encode())
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
