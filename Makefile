@@ -3,6 +3,8 @@ PYTHON ?= python3
 LOWEST_PYTHON ?= python3.10
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests of a group share one worker, and so one SLURM.
+PARALLEL := -n auto --maxprocesses 4 --dist loadgroup
 
 .PHONY: demo test test-light test-lowest trackers lint screenshots bench soak
 
@@ -10,16 +12,16 @@ demo: $(VENV)/has-images
 	$(BIN)/tuimon demo
 
 test: $(VENV)/has-test $(VENV)/has-test-frameworks trackers
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest $(PARALLEL)
 
 # Without torch and the frameworks, whose tests then skip.
 test-light: $(VENV)/has-test
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest $(PARALLEL)
 
 # The same with the lowest version of each package that pyproject.toml allows. Needs Python 3.10.
 test-lowest:
 	$(MAKE) VENV=.venv-lowest PYTHON=$(LOWEST_PYTHON) .venv-lowest/is-lowest
-	.venv-lowest/bin/pytest -n auto --maxprocesses 4
+	.venv-lowest/bin/pytest $(PARALLEL) --ignore tests/slurm/test_real_cluster.py
 
 # The clients of experiment trackers, which the tests run as processes of their own.
 trackers:
