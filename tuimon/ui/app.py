@@ -1,5 +1,6 @@
 """The Textual app: keeps the stack of pages, and shows each frame that the worker hands it."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable
@@ -51,7 +52,7 @@ class TuimonApp(App[None]):
         self.session = session
         self._worker, self._hook, self._fault_log = worker, hook, fault_log
         self._touched = False  # until then the first page follows the number of runs
-        session.open_page = self.open_page
+        session.open_page, session.in_background = self.open_page, self._in_background
 
     @property
     def pages(self) -> list[PageScreen]:
@@ -115,6 +116,17 @@ class TuimonApp(App[None]):
                 # Textual paints through this stream too, so neither cuts into the other's sequences.
                 sys.__stderr__.buffer.write(f"\x1b]2;{printable(title)}\x07".encode())
                 sys.__stderr__.buffer.flush()
+
+    def _in_background(self, work: Callable[[], str]) -> None:
+        def finish() -> None:
+            try:
+                self.session.message = work()
+            except Exception as error:
+                logging.getLogger(__name__).exception("a job in the background failed")
+                self.session.message = f"failed: see {self._fault_log} ({error!r})"
+            self.call_later(lambda: self.pages[-1].redraw())
+
+        self.run_worker(finish, thread=True)
 
     def _show(self, kept: int, name: str | None, **arguments: Any) -> None:
         """Close all but the first `kept` pages, and open another on top of them."""

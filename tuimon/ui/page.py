@@ -54,11 +54,20 @@ class Job(NamedTuple):
     work: Callable[[], Any]
 
 
+class Question(NamedTuple):
+    """A line of text that a page wants typed, such as a note."""
+
+    subject: str
+    text: str  # to begin with
+    answer: Callable[[str], object]
+
+
 class Page(ABC):
     """The state of one page. Keys and clicks call its methods; then come `update` and `draw`."""
 
     name: str  # as in the registry
     search: Search | None = None
+    question: Question | None = None  # set by an action, and cleared when the typing ends
     step: float | None = None  # at which a page that is opened from this one begins
 
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.sweep.comparison import usual_metrics, values_at
@@ -13,25 +12,13 @@ from tuimon.model.run import Run
 from tuimon.report.export.figure_data import FigureLook, panels_of
 from tuimon.schema import TRAIN_AVG
 
-__all__ = ["FigureError", "FigureLook", "best_first", "figure_metrics", "render_figure", "save_figure"]
+__all__ = ["FigureError", "FigureLook", "best_first", "figure_metrics", "render_figure"]
 
 _USUAL_PANELS, _MOST_PANELS = 4, 24
-_DEFAULT_LOOK = FigureLook()
 
 
 class FigureError(Exception):
     """Why there is no figure, in one line for the user."""
-
-
-def save_figure(
-    file: Path, groups: Sequence[RunGroup], metrics: Sequence[str], look: FigureLook = _DEFAULT_LOOK
-) -> None:
-    """As PDF if the file is named so, and otherwise as PNG."""
-    content = render_figure(groups, metrics, look, "pdf" if file.suffix == ".pdf" else "png")
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise FigureError(f"cannot save {file}: {error.strerror}") from error
 
 
 def render_figure(groups: Sequence[RunGroup], metrics: Sequence[str], look: FigureLook, kind: str) -> bytes:

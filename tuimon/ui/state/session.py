@@ -37,6 +37,7 @@ class ViewerSession:
     message: str = ""  # in the footer, until the next key
     shares_terminal: bool = False  # with a job under `tuimon run`, which the next Ctrl-C would reach
     open_page: Callable[..., None] = lambda name, **arguments: None  # by its name in the registry
+    in_background: Callable[[Callable[[], str]], object] = lambda work: work()  # which gives a message
 
     @property
     def runs(self) -> tuple[Run, ...]:

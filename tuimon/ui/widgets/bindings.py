@@ -50,6 +50,10 @@ SMOOTHING = [
     *either_way("[", "]", "session.prefs.smooth_more", "less/more smoothing", "[ ]"),
 ]
 LOG_SCALE = key("l", "session.prefs.toggle_log", "log scale")
+FIGURE = [
+    *key("F", "save_figure", "save the figure as PNG", "figure"),
+    *key("D", "page('save_figure', 'pdf')", "save the figure as PDF"),
+]
 STEPS = [
     *either_way("left", "right", "slider.move", "previous/next step", "← →", "step"),
     *either_way("comma", ".", "slider.leap", "a tenth back/on", ", ."),

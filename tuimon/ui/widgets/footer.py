@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED
-from tuimon.ui.page import Page
+from tuimon.ui.page import Page, Question
 
 _ALWAYS = ("back", "help", "quit")
 
@@ -48,6 +48,11 @@ def filter_footer(page: Page, width: int) -> Line:
     return fit(
         [gap(1), Span("/", ACCENT), room, _count(page), Span("   enter keep  esc clear", MUTED)], width
     )
+
+
+def question_footer(question: Question, width: int) -> Line:
+    keys = Span(f"  enter keep  esc cancel  {question.subject}", MUTED)
+    return fit([gap(1), Span(">", ACCENT), gap(width * 2 // 5), keys], width)
 
 
 def _count(page: Page) -> Span:

@@ -1,8 +1,6 @@
 """The Textual screen that every page has."""
 
 import logging
-import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -21,11 +19,12 @@ from tuimon.formats.items import RefusedError
 from tuimon.ui.drawing.line import Line, block
 from tuimon.ui.drawing.shapes import placeholder
 from tuimon.ui.page import Job, Page
+from tuimon.ui.parts.saving import save
 from tuimon.ui.registry import PAGES
 from tuimon.ui.widgets.bindings import bindings, key
 from tuimon.ui.widgets.canvas import Canvas
 from tuimon.ui.widgets.filter_input import FilterInput
-from tuimon.ui.widgets.footer import filter_footer, footer
+from tuimon.ui.widgets.footer import filter_footer, footer, question_footer
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +61,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.page = page
         self.body, self.footer = Canvas("body"), Canvas("footer")
-        self._filter = FilterInput(self._set_filter, self._end_typing)
+        self._filter = FilterInput(self._typed, self._submit)
         self._fault_log, self._has_back = fault_log, has_back
         self._job_key: object = None  # of the last job that was begun
         self._job_running = False
@@ -139,16 +138,18 @@ class PageScreen(Screen[None], inherit_bindings=False):
         """Call a method of the page's state."""
         self.clear_selection()
         self.apply(lambda: attrgetter(method)(self.page)(*arguments))
+        if self.page.question and not self.focused:
+            self._begin_typing(self.page.question.text)
 
     def action_filter(self) -> None:
         if search := self.page.search:
-            self._filter.value, self._filter.cursor_position = search.text, len(search.text)
-            self._filter.display = True
-            self.apply(partial(self.set_focus, self._filter))
+            self._begin_typing(search.text)
 
     def action_back(self) -> None:
         if self.selections:
             self.apply(self.clear_selection)
+        elif self.page.question:
+            self._end_typing()
         elif self.focused or (self.page.search and self.page.search.text):
             self._end_typing()
             self._set_filter("")
@@ -171,15 +172,9 @@ class PageScreen(Screen[None], inherit_bindings=False):
     def action_save(self) -> None:
         from tuimon.ui.drawing.svg import svg
 
-        name = f"tuimon-{self.page.session.run.name[-60:]}-{time.strftime('%Y%m%d-%H%M%S')}.svg"
-        file, width = Path(re.sub(r"[^\w.-]+", "-", name)), self.app.size.width
         self._say("")
-        try:
-            file.write_text(svg([*self.body.lines, *self.footer.lines], width), "utf-8")
-        except OSError as error:
-            self._say(f"cannot save {file}: {error.strerror}")
-        else:
-            self._say(f"saved {file}")
+        picture = svg([*self.body.lines, *self.footer.lines], self.app.size.width)
+        self._say(save(self.page.session.run.name, "svg", picture.encode()))
 
     def _lay_out(self, width: int, height: int) -> None:
         """The scrollbar takes a column, while some rows are out of sight."""
@@ -191,7 +186,8 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def _footer_line(self, width: int) -> Line:
         if self.focused:
-            return filter_footer(self.page, width)
+            question = self.page.question
+            return question_footer(question, width) if question else filter_footer(self.page, width)
         run = partial(self.app.call_later, self.app.run_action, default_namespace=self)
         return footer(self.page, self.all_bindings(), run, width, back=self._has_back)
 
@@ -204,7 +200,22 @@ class PageScreen(Screen[None], inherit_bindings=False):
             self.page.search.text = text
             self._say("")
 
+    def _begin_typing(self, text: str) -> None:
+        self._filter.value, self._filter.cursor_position = text, len(text)
+        self._filter.display = True
+        self.apply(partial(self.set_focus, self._filter))
+
+    def _typed(self, text: str) -> None:
+        if not self.page.question:
+            self._set_filter(text)
+
+    def _submit(self) -> None:
+        if question := self.page.question:
+            self.apply(partial(question.answer, self._filter.value))
+        self._end_typing()
+
     def _end_typing(self) -> None:
+        self.page.question = None
         if self.focused:
             self._filter.display = False
             self.apply(partial(self.set_focus, None))
