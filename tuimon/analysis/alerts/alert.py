@@ -11,7 +11,7 @@ from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
 from tuimon.analysis.eta.forecast import Eta
 from tuimon.analysis.eta.pace import Pace
 from tuimon.analysis.memo import Memo
-from tuimon.model.run import Run
+from tuimon.model.run import Rank, Run
 from tuimon.model.series import Series
 from tuimon.model.state import State
 
@@ -33,6 +33,7 @@ class RuleContext(NamedTuple):
 
     run: Run
     state: State
+    rank_states: dict[Rank, State]
     pace: Pace | None
     now: float
     watched: WatchedMetrics

@@ -10,7 +10,7 @@ from tuimon.analysis.alerts.watched_metrics import watched_metrics
 from tuimon.analysis.eta.forecast import Eta
 from tuimon.analysis.eta.pace import Pace
 from tuimon.analysis.memo import Memo
-from tuimon.model.run import Run
+from tuimon.model.run import Rank, Run
 from tuimon.model.state import State
 
 _RULES = [import_module(f"{rules.__name__}.{kind.name.lower()}") for kind in AlertKind]
@@ -27,13 +27,19 @@ class AlertEngine:
         self._present: set[str] = set()
 
     def alerts(
-        self, run: Run, state: State, pace: Pace | None, now: float, eta: Eta | None
+        self,
+        run: Run,
+        state: State,
+        rank_states: dict[Rank, State],
+        pace: Pace | None,
+        now: float,
+        eta: Eta | None,
     ) -> tuple[Alert, ...]:
         """The alerts that hold now, most serious first."""
         # A restart, another rank or the end of a preview replaces the points, so the rules start afresh.
         memo = self._memo.get("rules", Memo, inputs=(len(run.attempts), run.rank, run.preview))
         watched = memo.get("watched", lambda: watched_metrics(run), (list(run.series), len(run.config)))
-        context = RuleContext(run, state, pace, now, watched, memo, eta)
+        context = RuleContext(run, state, rank_states, pace, now, watched, memo, eta)
         found = [alert for rule in _RULES for alert in rule.check(context)[:_MAX_OF_A_KIND]]
         numbered = tuple(self._numbered(alert, now) if alert.recurs else alert for alert in found)
         self._present = {alert.id for alert in found}

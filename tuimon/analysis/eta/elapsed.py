@@ -25,7 +25,7 @@ def elapsed_at(series: Series, time: Floats, run: Run) -> Floats:
     """The seconds trained at each point of a series in step order, whose times these are."""
     attempts = [attempt for attempt in run.attempts if _ends(attempt)]
     if not attempts:
-        return time - time[0]
+        return time - float(time[0])
     logged = (attempt.series.get(series.key) for attempt in attempts)
     owner = next((place for place, own in enumerate(logged) if own and own.by_step is series), None)
     cuts = [attempt.superseded_from for attempt in attempts[:-1]]

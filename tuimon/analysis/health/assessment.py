@@ -8,7 +8,7 @@ from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.engine import AlertEngine
 from tuimon.analysis.eta.elapsed import elapsed
 from tuimon.analysis.eta.forecast import Eta, Forecaster
-from tuimon.analysis.health.liveness import StateTracker
+from tuimon.analysis.health.liveness import StateTracker, rank_state
 from tuimon.analysis.health.silence import is_silent
 from tuimon.model.run import Run
 from tuimon.model.state import State
@@ -52,6 +52,7 @@ class Assessor:
                     pace = None  # a new attempt has begun, and its first step is yet to come
                 elif not is_silent(run, run.vitals, now, _ETA_PATIENCE):
                     eta = self._forecaster.eta(run, pace, waited=now - run.vitals.last_step_at)
-            alerts = self._engine.alerts(run, state, pace, now, eta)
+            rank_states = {rank: rank_state(run, rank, now) for rank in run.ranks}
+            alerts = self._engine.alerts(run, state, rank_states, pace, now, eta)
             rate = 1 / pace.seconds if pace else None
             return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts, has_exited)

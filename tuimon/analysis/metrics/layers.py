@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.quantiles import row_medians
 from tuimon.model.arrays import Floats
 from tuimon.model.media import Histogram
@@ -75,7 +74,7 @@ def record_at(history: Sequence[Histogram], step: float) -> Histogram | None:
     return history[after - 1] if after else None
 
 
-def shares(record: Histogram, values: Range, bins: int) -> Floats:
+def shares(record: Histogram, values: tuple[float, float], bins: int) -> Floats:
     """The share of the record's values in each of some equal bins; those beyond count to the outer ones."""
     edges, counts = np.asarray(record.edges, dtype=np.float64), np.asarray(record.counts, dtype=np.float64)
     if len(edges) != len(counts) + 1 or not counts.sum() > 0:

@@ -3,7 +3,6 @@
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.health.liveness import rank_state
 from tuimon.analysis.metrics.timings import DATA_TIME, recent_seconds, step_seconds, step_time_key
 from tuimon.analysis.quantiles import lower_median
 from tuimon.model.run import Rank, Run
@@ -20,7 +19,7 @@ def check(context: RuleContext) -> list[Alert]:
     if run.loaded != 1:  # ranks that are half read cannot be compared
         return [known] if (known := context.memo.last("slow rank")) else []
     slow = context.memo.get("slow rank", lambda: _slow_rank(run), inputs=[rank.step for rank in run.ranks])
-    silent = _silent_rank(run, context.now)
+    silent = _silent_rank(run, context.rank_states)
     if silent and slow and silent.id == slow.id:
         return [silent]
     return [alert for alert in (silent, slow) if alert]
@@ -45,9 +44,9 @@ def _slow_rank(run: Run) -> Alert | None:
     return None
 
 
-def _silent_rank(run: Run, now: float) -> Alert | None:
+def _silent_rank(run: Run, rank_states: dict[Rank, State]) -> Alert | None:
     """A rank that is gone, or that stopped first, while others live."""
-    states = {rank: rank_state(run, rank, now) for rank in _current_ranks(run)}
+    states = {rank: rank_states[rank] for rank in _current_ranks(run)}
     reached = lower_median([rank.step or 0 for rank, state in states.items() if state.is_alive] or [0])
     for rank, state in states.items():
         behind = reached - (rank.step or 0)
