@@ -46,7 +46,7 @@ def test_the_cursor_cannot_pass_over_a_spike(chart_of):
 
 
 def test_zoom_reaches_single_points(chart_of):
-    screen = chart_of(range(50_000), float)
+    screen = chart_of(range(50_000), lambda step: step + 0.25)
     screen.press("end", *"+" * 20)
     assert step_labels(screen) == [f"{step:,}" for step in range(49_995, 50_000)]
     assert "step 49,998  raw 49998  smoothed 49988" in screen.press("left")
@@ -119,7 +119,8 @@ def test_x_is_step_epoch_or_time(show, plain_run):
     assert step_labels(screen)[-1] == "10"
     assert "time ─╮" in screen.press("x")
     assert step_labels(screen)[-1] == "8m"
-    assert "step ─╮" in screen.press("x")
+    assert "acc ─╮" in screen.press("x")  # it rises
+    assert "step ─╮" in screen.press("x", "x")
 
 
 def test_marks_lead_to_the_restart_the_nan_and_the_spike(under_way):

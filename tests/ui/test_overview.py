@@ -31,7 +31,7 @@ def test_a_validation_pass_shows_its_running_means(under_way):
 
 def test_train_shows_the_lower_median_of_20_and_val_its_last_value(show, tmp_path):
     logged = learning(range(1, 1001))
-    screen = show(write_attempt(tmp_path / "a", logged))
+    screen = show(write_attempt(tmp_path / "a", logged), (80, 12))
     median = sorted(row["loss"] for row in logged["train"][-20:])[9]
     assert humanize.number(median) in screen.line_with("▌loss")
     assert f"{logged['val'][-1]['loss']:.4f} ▼" in screen.line_with("best 0.4")
@@ -92,7 +92,7 @@ def test_a_failed_run_shows_its_exception(show, tmp_path):
 
 def test_a_false_start_leaves_the_long_run_in_sight(show, plain_run):
     write_attempt(plain_run, learning(range(1, 4), start=START + 9000), folder="log-002", end="stopped")
-    screen = show(plain_run)
+    screen = show(plain_run, (80, 12))
     assert "2 attempts" in screen.text
     assert "attempt 1 had reached step 1,000" in screen.text
     val = screen.text.partition("─ val ")[2]
@@ -150,7 +150,7 @@ def test_letters_typed_into_the_filter_are_no_commands(show, plain_run):
 
 
 def test_a_pinned_metric_moves_to_the_top(show, plain_run):
-    lines = show(plain_run).press("end", "p").splitlines()
+    lines = show(plain_run, (80, 12)).press("end", "p").splitlines()
     assert "pinned" in lines[2]
     assert "▌val/acc" in lines[3]
 

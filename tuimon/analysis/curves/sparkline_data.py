@@ -7,7 +7,7 @@ import numpy as np
 from tuimon.analysis.curves.buckets import bounds_of, reduce, typical
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
-from tuimon.analysis.quantiles import finite_median, row_medians
+from tuimon.analysis.quantiles import row_medians
 from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 
@@ -20,7 +20,7 @@ class SparklineData(NamedTuple):
     usual: Floats  # on the axis' scale; NaN where there is nothing to draw
     spike: Floats  # the extreme value of a column that stands out; NaN in the others
     nonfinite: Mask
-    scatter: float  # how far the values of one column usually lie apart
+    line: Floats  # the usual values of the columns that hold points, which set the scale
 
 
 def sparkline_data(
@@ -33,8 +33,6 @@ def sparkline_data(
     if np.diff(buckets.bounds).max() < smoothing.window:
         usual = np.where(np.isnan(median), np.nan, smoothing.at(series.value, last_rows))
     usual, median, low, high = (on_scale(v, log=log) for v in (usual, median, buckets.low, buckets.high))
-    with np.errstate(all="ignore"):
-        scatter = finite_median(high - low) or 0
     spike = np.full(columns, np.nan)
     finite = np.isfinite(median)
     if finite.sum() > 2:
@@ -42,8 +40,9 @@ def sparkline_data(
     elif finite.any():
         usual = np.where(buckets.filled, on_scale(series.value[last_rows], log=log), np.nan)
     usual = np.where(np.isnan(spike), usual, np.nan)
+    line = usual[np.isfinite(usual)]
     usual, spike = _bridged(usual, buckets.filled), _bridged(spike, buckets.filled)
-    return SparklineData(usual, spike, buckets.nonfinite, scatter)
+    return SparklineData(usual, spike, buckets.nonfinite, line)
 
 
 def _spikes(median: Floats, low: Floats, high: Floats) -> Floats:
@@ -53,13 +52,15 @@ def _spikes(median: Floats, low: Floats, high: Floats) -> Floats:
         least = _SHARE_OF_RANGE * np.ptp(level)
         # Against the levels on both sides, or the edge of a step would pass for a spike.
         around = np.stack([np.append(level[0], level[:-1]), level, np.append(level[1:], level[-1])])
-        rise, fall = high - around.max(0), around.min(0) - low
+        # And against the column before, or so would a steep opening.
+        rise = high - np.maximum(around.max(0), np.append(-np.inf, low[:-1]))
+        fall = np.minimum(around.min(0), np.append(np.inf, high[:-1])) - low
         up, down = (
             reach > np.maximum(_REACHES * _among_neighbours(usual, 5) + _JITTERS * jitter, least)
             for reach, usual in ((rise, high - median), (fall, median - low))
         )
         stands_out = up | down
-    stands_out[0] &= high[0] > 20 * abs(level[0])  # most metrics begin far from where they settle
+    stands_out[0] = False  # most metrics begin far from where they settle
     return np.where(stands_out, np.where(up & ~(down & (fall > rise)), high, low), np.nan)
 
 

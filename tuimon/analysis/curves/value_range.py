@@ -1,4 +1,4 @@
-"""The range of values that a chart should span, so that outliers do not flatten the rest."""
+"""Ranges of values: whole, without outliers, and put together."""
 
 from collections.abc import Sequence
 
@@ -46,13 +46,11 @@ def _before_leap(ordered: Floats) -> Floats:
     return ordered[: first + leaps[0]] if len(leaps) else ordered
 
 
-def shared_range(ranges: Sequence[Range], *, robust: bool) -> Range | None:
-    """One range for several curves. If robust, a run that blew up does not flatten the others."""
-    if not ranges:
-        return None
-    lows, highs = np.sort(np.array(ranges), axis=0).T
-    if robust and len(ranges) > 2:
-        low, high = lows[len(lows) // 2], highs[(len(highs) - 1) // 2]
-        if (reach := 10 * (high - low)) > 0:
-            lows, highs = lows[lows >= low - reach], highs[highs <= high + reach]
-    return float(lows[0]), float(highs[-1])
+def hull(ranges: Sequence[Range]) -> Range | None:
+    """The narrowest range that holds them all."""
+    return (min(low for low, _ in ranges), max(high for _, high in ranges)) if ranges else None
+
+
+def clipped(inner: Range, outer: Range) -> Range:
+    low, high = (min(max(end, outer[0]), outer[1]) for end in inner)
+    return low, high

@@ -1,6 +1,7 @@
 """Which metrics matter most, told from their names and from how their values move."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import lru_cache
@@ -66,6 +67,7 @@ _HOUSEKEEPING = _vocabulary(
 )
 _PER_SECOND = re.compile(r"(/|per_)s$")
 _FEWEST_FOR_CONSTANT, _FEWEST_FOR_COUNTER = 3, 5
+_CLASSES = 12  # so many scores under one prefix are one score for each class
 _COUNTER_SAMPLES = 64
 
 _of_series: WeakKeyDictionary[Series, Importance] = WeakKeyDictionary()
@@ -117,6 +119,11 @@ def ranking(metrics: Mapping[str, Series]) -> dict[str, Importance]:
     if any(kind == Importance.GOAL and _is_reward(metrics[key].name) for key, kind in kinds.items()):
         losses = (Importance.LOSS, Importance.LOSS_PART)
         kinds = {key: Importance.OTHER if kind in losses else kind for key, kind in kinds.items()}
+    families = {key: _family(metrics[key]) for key, kind in kinds.items() if kind == Importance.SCORE}
+    sizes = Counter(families.values())
+    kinds |= {
+        key: Importance.DETAIL for key, family in families.items() if family and sizes[family] >= _CLASSES
+    }
     return dict(sorted(kinds.items(), key=lambda pair: (pair[1], _obscurity(metrics[pair[0]].name))))
 
 
@@ -181,6 +188,12 @@ def _counts_up(series: Series) -> bool:
     return bool((sample[1:] > sample[:-1]).mean() > 0.5)
 
 
+def _family(series: Series) -> str:
+    """What `IoU.wall` shares with `IoU.sky`; nothing for a name of one part."""
+    parts = re.split(r"[/.]", series.name)
+    return f"{series.split}/{parts[0]}" if len(parts) > 1 else ""
+
+
 def _is_reward(name: str) -> bool:
     return not _REWARDS.isdisjoint(words_of(name))
 
@@ -193,7 +206,7 @@ def _obscurity(name: str) -> int:
         return 0
     if _GOALS.isdisjoint(words) or _is_reward(name):
         return 2 if "/" in name or "." in name else 1
-    return 0 if _GOALS.union(_PLAIN).issuperset(words) else 1
+    return 0 if _GOALS.union(_PLAIN).issuperset(words) else 2
 
 
 def _split_order(series: Series) -> tuple[bool, bool]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.chart_data import Trace, column_of, trace
-from tuimon.analysis.curves.value_range import Range, full_range, on_scale, robust_range, shared_range
+from tuimon.analysis.curves.value_range import Range, on_scale
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED
 from tuimon.ui.drawing.plot_area import Curve, Mark, PlotArea, cell_column
-from tuimon.ui.drawing.ticks import value_axis, x_ticks
+from tuimon.ui.drawing.plot_scale import scale_of
+from tuimon.ui.drawing.ticks import log_x_ticks, value_axis, x_ticks
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Look:
     log: bool = False
     outliers: bool = False  # stretch the scale to hold them
     least_for_x_axis: int = 6  # the height from which two rows go to it
+    log_x: bool = False  # the window and the curves' x are powers of ten
 
 
 class Plot(NamedTuple):
@@ -33,6 +35,7 @@ class Plot(NamedTuple):
     width: int
     log: bool  # false where it was asked for and no value is positive
     off_scale: bool
+    scale: Range  # in powers of ten on a log axis
 
 
 def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int, height: int) -> Plot:
@@ -42,15 +45,18 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
         cells_across = max(width - gutter - 1, 1)
         traces = [_trace(curve, look.window, 2 * cells_across) for curve in curves]
         log = look.log and any((traced.high > 0).any() for traced in traces)
-        traces = [_scaled(traced, log) for traced in traces]
-        spanned = _scale(traces, curves, look.outliers)
+        log &= not any(curve.is_difference for curve in curves)
+        drawn = [(curve, _scaled(traced, log)) for curve, traced in zip(curves, traces, strict=True)]
+        spanned = scale_of(drawn, whole=look.outliers, log=log)
         scale, ticks = value_axis(spanned, rows, log=log) if spanned else ((0, 1), [])
         widest = max((len(label) for _, label in ticks), default=0)
         if widest <= gutter:
             break
         gutter = widest
     area = PlotArea(cells_across, rows, look.window, scale, log)
-    area.paint(curves, traces, marks)
+    members = [member for curve in curves for member in curve.members]
+    traced_members = [(run, _scaled(_trace(run, look.window, 2 * cells_across), log)) for run in members]
+    area.paint(drawn, traced_members, marks)
     labels = {area.cell_row(value): label for value, label in ticks}
     lines = [
         [Span(labels.get(row, "").rjust(gutter), MUTED), Span("┤" if row in labels else "│", FAINT), *line]
@@ -58,11 +64,14 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
     ]
     if rows < height:
         lines += _x_axis(look, marks, gutter, cells_across)
-    return Plot(lines, gutter + 1, cells_across, log, area.off_scale)
+    return Plot(lines, gutter + 1, cells_across, log, area.off_scale, scale)
 
 
 def _trace(curve: Curve, window: Range, columns: int) -> Trace:
     whole = trace(curve.series, curve.x, window, columns, curve.smoothing)
+    if curve.spread is not None:
+        spread = np.interp(whole.column, column_of(curve.x, window, columns), np.nan_to_num(curve.spread))
+        return whole._replace(low=whole.line - spread, high=whole.line + spread)
     if curve.since is None:
         return whole
     kept = whole.column >= np.round(column_of(curve.since, window, columns))
@@ -74,37 +83,16 @@ def _scaled(traced: Trace, log: bool) -> Trace:
     return traced._replace(line=line, low=low, high=high)
 
 
-def _scale(traces: Sequence[Trace], curves: Sequence[Curve], outliers: bool) -> Range | None:
-    ranges = []
-    for traced, curve in zip(traces, curves, strict=True):
-        seen = (
-            traced.inside
-            if traced.inside.any()
-            else traced.column.min(initial=0) * traced.column.max(initial=0) < 0
-        )
-        parts = [
-            part[seen] for part in ((traced.line, traced.low, traced.high) if curve.band else (traced.line,))
-        ]
-        found = [full_range(part) if outliers else robust_range(part, 3) for part in parts]
-        if whole := shared_range([part for part in found if part], robust=False):
-            ranges.append(whole)
-    scale = shared_range(ranges, robust=not outliers)
-    if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-12, 1e-290):
-        return scale
-    margin = abs(scale[0]) / 10 if abs(scale[0]) > 1e-280 else 1  # a constant lies in the middle
-    return scale[0] - margin, scale[1] + margin
-
-
 def _x_axis(look: Look, marks: Sequence[Mark], gutter: int, width: int) -> list[Line]:
     rule, labels = Cells(width, 1), ""
     rule.paint(0, "─", FAINT)
-    for x, label in x_ticks(look.window, width, look.axis):
+    for x, label in (log_x_ticks if look.log_x else x_ticks)(look.window, width, look.axis):
         column = cell_column(x, look.window, width)
         start = min(gutter + 1 + (column or 0) - len(label) // 2, gutter + 1 + width - len(label))
         if column is not None and start > len(labels):
             rule.paint((0, column), "┬", FAINT)
             labels = labels.ljust(start) + label
-    for mark in marks:
+    for mark in sorted(marks, key=lambda mark: mark.style != MUTED):  # grey ones give way
         if mark.value is None and (column := cell_column(mark.x, look.window, width)) is not None:
             rule.paint((0, column), mark.glyph, mark.style + BOLD)
     return [[Span(" " * gutter + "╰", FAINT), *rule.lines()[0]], [Span(labels, MUTED)]]

@@ -10,7 +10,8 @@ from rich.style import Style
 from tuimon.analysis.curves.chart_data import Trace, column_of
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range, on_scale
-from tuimon.model.arrays import Floats
+from tuimon.analysis.quantiles import finite_median
+from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells
@@ -18,6 +19,7 @@ from tuimon.ui.drawing.palette import BOLD, ink
 
 _FURTHEST_LETTER = 2  # rows from its curve; in a crowd some go without
 _MOST_SHARING = 3
+_SPIKE_REACH, _SPIKE_SHARE = 6, 0.15  # times a curve's usual scatter, and of the scale
 _FAR = 1e6  # in dots: off any screen
 
 
@@ -33,6 +35,9 @@ class Curve:
     letter: str = ""  # drawn at its end
     band: bool = True
     since: float | None = None  # a superseded curve, which is drawn dimmed from this x on
+    members: "tuple[Curve, ...]" = ()  # the runs of a group, of which the series is the mean
+    spread: Floats | None = None  # a group's standard deviation at each point, which is its band
+    is_difference: bool = False  # from a baseline
 
 
 class Mark(NamedTuple):
@@ -43,6 +48,9 @@ class Mark(NamedTuple):
     style: Style
     value: float | None = None
     ruled: bool = False  # with a line through the chart
+
+
+Traced = tuple[Curve, Trace]
 
 
 def cell_column(x: float, window: Range, width: int) -> int | None:
@@ -71,11 +79,16 @@ class PlotArea:
     def cell_row(self, value: float) -> int:
         return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
 
-    def paint(self, curves: Sequence[Curve], traces: Sequence[Trace], marks: Sequence[Mark]) -> None:
+    def paint(self, drawn: Sequence[Traced], members: Sequence[Traced], marks: Sequence[Mark]) -> None:
+        """Of the members of groups, only what their mean would hide: spikes and non-finite values."""
+        if any(curve.is_difference for curve, _ in drawn) and self._scale[0] <= 0 <= self._scale[1]:
+            self.cells.paint(self.cell_row(0), "┈", palette.FAINT)
         # A cell has one colour, and the first curve matters most, so it is painted last.
-        pairs = [pair for pair in zip(curves, traces, strict=True) if len(pair[1].column)][::-1]
+        pairs = [pair for pair in drawn if len(pair[1].column)][::-1]
         for curve, trace in pairs:
-            if curve.band and (trace.low < trace.high).any() | (trace.low != trace.line).any():
+            if curve.spread is not None:
+                self._dots(self._spread(trace), ink(curve.colour, dim=True))
+            elif curve.band and (trace.low < trace.high).any() | (trace.low != trace.line).any():
                 self._dots(self._band(trace), ink(curve.colour, dim=True))
         lines = [
             self._line(trace, raw=curve.smoothing.kind == "none" and curve.band) for curve, trace in pairs
@@ -85,7 +98,10 @@ class PlotArea:
             lines[place] = dots
         for (curve, _), dots in zip(pairs, lines, strict=True):
             self._dots(dots, ink(curve.colour, bold=curve.since is None))
-        for curve, trace in pairs:
+            if curve.members:  # once a run has ended, the mean is of fewer, and may jump
+                ended = column_of(min(member.x[-1] for member in curve.members), self._window, self._width)
+                self._dots(dots * (np.arange(self._width) > ended + 1), ink(curve.colour, dim=True))
+        for curve, trace in (*members, *pairs):
             self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace))
         self._mark_ends(pairs)
         for mark in marks:
@@ -108,6 +124,12 @@ class PlotArea:
         top[columns], bottom[columns] = (
             self._dot_rows(edge[trace.inside]) for edge in (trace.high, trace.low)
         )
+        return self._shaded(top, bottom)
+
+    def _spread(self, trace: Trace) -> braille.Dots:
+        return self._shaded(self._span(trace, trace.high)[0], self._span(trace, trace.low)[1])
+
+    def _shaded(self, top: Floats, bottom: Floats) -> braille.Dots:
         dots = braille.fill(top, bottom, self._height)
         return np.where(dots & braille.EVERY_OTHER_DOT, dots & braille.EVERY_OTHER_DOT, dots)
 
@@ -123,24 +145,30 @@ class PlotArea:
 
     def _mark_extremes(self, curve: Curve, trace: Trace) -> None:
         columns, style = trace.column.astype(np.intp) // 2, ink(curve.colour)
-        for row, glyph, beyond in (
-            (0, "▲", trace.high > self._scale[1]),
-            (-1, "▼", trace.low < self._scale[0]),
-        ):
-            line_is_off = (trace.line > self._scale[1]) | (trace.line < self._scale[0])
-            beyond = beyond if curve.band else beyond & line_is_off
+        low, high = self._scale
+        for row, glyph, sign, extreme, edge in ((0, "▲", 1, trace.high, high), (-1, "▼", -1, trace.low, low)):
+            beyond = sign * extreme > sign * edge
+            if not curve.band:  # its raw values are not drawn, but for spikes
+                spikes = self._spikes(trace.line, extreme) & (curve.spread is None)
+                for place in np.flatnonzero(spikes & ~beyond):
+                    self.cells.paint((self.cell_row(extreme[place]), columns[place]), "·", style)
+                beyond &= spikes | (sign * trace.line > sign * edge)
             self.cells.paint((row, columns[beyond]), glyph, style)
             self.off_scale |= bool(beyond.any())
         if curve.since is None:
             self.cells.paint((0, columns[trace.nonfinite]), "×", ink(palette.RED, bold=True))
 
-    def _mark_ends(self, pairs: Sequence[tuple[Curve, Trace]]) -> None:
+    def _spikes(self, line: Floats, extreme: Floats) -> Mask:
+        with np.errstate(all="ignore"):
+            reach = np.abs(extreme - line)
+        least = _SPIKE_SHARE * (self._scale[1] - self._scale[0])
+        return reach > max(_SPIKE_REACH * (finite_median(reach) or 0), least)
+
+    def _mark_ends(self, pairs: Sequence[Traced]) -> None:
         """With a run's letter, or a dot for a lone point. Those that would collide keep their order."""
         ends: dict[int, list[tuple[float, Curve]]] = {}
         for curve, trace in pairs:
-            drawn = np.flatnonzero(
-                trace.inside & (trace.line >= self._scale[0]) & (trace.line <= self._scale[1])
-            )
+            drawn = np.flatnonzero(trace.inside & ~np.isnan(trace.line))
             if len(drawn) and (curve.letter or len(trace.column) == 1):
                 ends.setdefault(int(trace.column[drawn[-1]]) // 2, []).append((trace.line[drawn[-1]], curve))
         for column, of_column in ends.items():

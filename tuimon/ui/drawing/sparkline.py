@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.curves.smoothing import Smoothing
-from tuimon.analysis.curves.sparkline_data import sparkline_data
-from tuimon.analysis.curves.value_range import Range, full_range, robust_range, shared_range
+from tuimon.analysis.curves.scale import calmed, default_range, healthy_end, noise_span
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.sparkline_data import SparklineData, sparkline_data
+from tuimon.analysis.curves.value_range import Range, full_range
+from tuimon.analysis.memo import Memo
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
@@ -19,6 +21,7 @@ from tuimon.ui.drawing.palette import ink
 
 _EMPTY_BLOCK = ord("▁") - 1
 _SPIKE = "default"  # the text's own colour stands out from every other
+_ROOM_BELOW = 0.3  # so that a constant lies low
 
 
 class Spark(NamedTuple):
@@ -32,51 +35,83 @@ class Spark(NamedTuple):
     log: bool = False
     superseded: Series | None = None  # drawn dimmed in the columns that the series has not reached
     scale: Range | None = None  # from `common_scale`; without it, the series' own
+    whole: bool = False  # the scale holds the opening and any blow-up too
 
 
 # Weak, since a growing metric is a new series in each snapshot.
-_drawn: WeakKeyDictionary[Series, tuple[Spark, list[Line]]] = WeakKeyDictionary()
+_memos: WeakKeyDictionary[Series, Memo] = WeakKeyDictionary()
 
 
 def sparkline(series: Series | None, spark: Spark) -> list[Line]:
     if series is None:
         return _draw(None, spark)
-    if series not in _drawn or _drawn[series][0] != spark:
-        _drawn[series] = spark, _draw(series, spark)
-    return _drawn[series][1]
+    return _memos.setdefault(series, Memo()).get("lines", lambda: _draw(series, spark), inputs=spark)
 
 
 def common_scale(sparks: Sequence[tuple[Series, Spark]]) -> Range | None:
     """One scale for the sparklines of a column, so that their heights can be compared."""
-    data = [
-        sparkline_data(series, spark.steps, spark.width, spark.smoothing, log=spark.log)
-        for series, spark in sparks
-    ]
-    scale = shared_range([found for part in data if (found := robust_range(part.usual, 2))], robust=True)
-    return _at_least(scale, 0) if scale else None
+    if not sparks:
+        return None
+    scale = default_range([_data(*pair).line for pair in sparks], healthy_end(sparks[0][0]))
+    return scale and _wide_enough(scale, min(_noise(*pair) for pair in sparks))
+
+
+def _data(series: Series, spark: Spark) -> SparklineData:
+    shape, log = (spark.steps, max(spark.width, 1), spark.smoothing), spark.log
+    memo = _memos.setdefault(series, Memo())
+    return memo.get("data", lambda: sparkline_data(series, *shape, log=log), inputs=(shape, log))
 
 
 def _draw(series: Series | None, spark: Spark) -> list[Line]:
-    steps, width, height, smoothing, colour, log, superseded, given = spark
+    width, height, superseded = spark.width, spark.height, spark.superseded
     if width < 1:
         return [[] for _ in range(height)]
     usual, spike, ghost = np.full((3, width), np.nan)
-    nonfinite, scatter = np.zeros(width, dtype=np.bool_), 0.0
+    nonfinite, line = np.zeros(width, dtype=np.bool_), np.empty(0)
     if series:
-        log = log and bool(series.value[-1] > 0)
-        usual, spike, nonfinite, scatter = sparkline_data(series, steps, width, smoothing, log=log)
+        spark = spark._replace(log=spark.log and bool(series.value[-1] > 0))
+        usual, spike, nonfinite, line = _data(series, spark)
     if superseded:
-        ahead = np.linspace(*steps, width) > (series.by_step.step[-1] if series else -np.inf)
-        ghost[ahead] = sparkline_data(superseded, steps, width, smoothing, log=log).usual[ahead]
+        ahead = np.linspace(*spark.steps, width) > (series.by_step.step[-1] if series else -np.inf)
+        ghost[ahead] = _data(superseded, spark).usual[ahead]
         usual = np.where(np.isnan(ghost), usual, np.nan)
     cells = Cells(width, height)
-    if scale := robust_range(np.fmin(usual, ghost), 2) or full_range(spike):
-        scale = given or _at_least(scale, scatter / 2)
-        for values, tone in ((ghost, palette.SLATE), (usual, colour)):
+    if scale := spark.scale or _own_scale(series, spark, [line, ghost], spike):
+        for values, tone in ((ghost, palette.SLATE), (usual, spark.colour)):
             _paint(cells, _eighths(values, scale, height), tone)
+        _mark_opening(cells, usual, scale, spark.colour)
         _paint(cells, _eighths(spike, scale, height), _SPIKE, shaded=False)
     cells.paint((-1, nonfinite), "×", ink(palette.RED, bold=True))
     return cells.lines()
+
+
+def _own_scale(series: Series | None, spark: Spark, lines: list[Floats], spikes: Floats) -> Range | None:
+    whole = full_range(np.concatenate([*lines, spikes]))
+    scale = whole if spark.whole else default_range(lines, healthy_end(series) if series else None) or whole
+    return scale and _wide_enough(scale, _noise(series, spark) if series else 0)
+
+
+def _noise(series: Series, spark: Spark) -> float:
+    # A column of several points is their median, whatever the smoothing.
+    smoothed = spark.smoothing != RAW or len(series) > 4 * spark.width
+    return 0 if spark.log else noise_span(series, smoothed=smoothed)
+
+
+def _wide_enough(scale: Range, noise: float) -> Range:
+    """So that neither noise nor rounding is stretched to the full height."""
+    low, high = scale
+    if high - low <= abs(high) * 1e-12:
+        noise = max(noise, abs(high)) or 1
+    return calmed(scale, noise, _ROOM_BELOW)
+
+
+def _mark_opening(cells: Cells, values: Floats, scale: Range, colour: str) -> None:
+    """Its columns are off the scale, so they are dimmed, and the first has a sign."""
+    drawn = np.flatnonzero(~np.isnan(values))
+    for row, sign, is_off in ((0, "▴", values[drawn] > scale[1]), (-1, "▾", values[drawn] < scale[0])):
+        opening = drawn[np.logical_and.accumulate(is_off)]
+        cells.paint((slice(None), opening), cells.codes[:, opening], ink(colour, dim=True))
+        cells.paint((row, opening[:1]), sign, ink(colour))
 
 
 def level_bars(shares: Floats, colour: str) -> Line:
@@ -84,17 +119,6 @@ def level_bars(shares: Floats, colour: str) -> Line:
     cells = Cells(len(shares), 1)
     _paint(cells, _eighths(shares, (0, 1), 1), colour)
     return cells.lines()[0] if len(shares) else []
-
-
-def _at_least(scale: Range, width: float) -> Range:
-    """So that neither noise nor rounding is stretched to the full height. A constant lies low."""
-    low, high = scale
-    if high - low <= abs(high) * 1e-12:
-        width = max(width, abs(high)) or 1
-    spare = max(width - (high - low), 0)
-    floor = low - spare * 0.3
-    floor = max(floor, 0) if low >= 0 else floor
-    return (floor, floor + width) if spare else scale
 
 
 def _eighths(values: Floats, scale: Range, height: int) -> NDArray[np.intp]:

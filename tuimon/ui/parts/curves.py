@@ -2,26 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range
+from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.analysis.metrics.importance import Importance, importance_of
+from tuimon.analysis.sweep.spread import band, band_difference
+from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
+from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.state.session import Pick
+from tuimon.ui.state.session import Pick, ViewerSession
 
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8
+_GROUP_POINTS = 2000
 
 
 def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
-    return RAW if is_sparse(series, run) else smoothing
+    """Results of whole passes, schedules and counters have no noise to smooth away."""
+    is_exact = importance_of(series) in (Importance.SCHEDULE, Importance.COUNTER)
+    return RAW if is_exact or is_sparse(series, run) else smoothing
 
 
 def of_splits(
@@ -37,12 +46,12 @@ def of_splits(
     for series in namesakes[:_MOST_SPLITS]:
         if (x := positions(series.by_step, run, axis)) is not None:
             chosen, colour = smoothing_for(series, run, smoothing), palette.of_split(series.split)
-            curves.append(Curve(series.by_step, x, chosen, colour, series.key, _initial(series)))
+            curves.append(Curve(series.by_step, x, chosen, colour, series.key, initial(series)))
     curves[1:1] = of_earlier_attempts(run, f"{split}/{name}", axis, smoothing)
     return curves if len(curves) > 1 else [replace(curve, letter="") for curve in curves]
 
 
-def _initial(series: Series) -> str:
+def initial(series: Series) -> str:
     letter = {TRAIN_AVG: "a", TEST: "e"}.get(series.split, series.split[:1])
     return letter if letter.isascii() and letter.isalnum() else "+"
 
@@ -67,6 +76,88 @@ def of_runs(picks: Sequence[Pick], key: str, axis: XAxis, smoothing: Smoothing) 
             chosen = smoothing_for(series, run, smoothing)
             curves.append(Curve(series.by_step, x, chosen, colour, run.name, letter, band=not place))
     return curves
+
+
+def of_compared(
+    session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo | None = None
+) -> list[Curve]:
+    """The runs as the user compares them: each group as its mean and spread, all less the baseline.
+
+    Both cost by the runs' length, so they are made from the charted runs, and `memo` keeps them.
+    """
+    smoothing, baseline, memo = session.prefs.smoothing, session.baseline, memo or Memo()
+    if baseline is None and not session.prefs.is_grouped:
+        return of_runs(picks, key, axis, smoothing)
+
+    def logged(runs: Sequence[Run]) -> list[RunCurve]:
+        return [curve for run in runs if (curve := curve_of(charted(session, run), key, axis))]
+
+    marks, base, curves = {pick.run: pick for pick in picks}, logged(baseline.runs if baseline else ()), []
+    for group in session.groups(list(marks)):
+        if members := logged(group.runs):
+            first, inputs = marks[group.runs[0]], ([it.series for it in members + base], axis, smoothing)
+            make = partial(_of_group, members, base, first.run, smoothing)
+            if curve := memo.get((key, first.run.id), make, inputs):
+                runs = tuple(replace(member, colour=first.colour) for member in curve.members)
+                curves.append(
+                    replace(curve, colour=first.colour, label=group.name, letter=first.letter, members=runs)
+                )
+    return curves
+
+
+def on_log_axis(curves: Sequence[Curve], axis: XAxis, memo: Memo) -> list[Curve]:
+    """With x in powers of ten. Zero has no place there, so it stands at half the first x above it."""
+    firsts = [curve.x[np.searchsorted(curve.x, 0, side="right") :][:1] for curve in curves]
+    floor = float(min(np.concatenate([[], *firsts]), default=2)) / 2
+
+    def powers(x: Floats | float) -> Floats:
+        return np.asarray(np.log10(np.maximum(x, floor)))
+
+    def moved(curve: Curve, place: tuple[int, ...]) -> Curve:
+        x = memo.get(place, lambda: powers(curve.x), inputs=(curve.series, axis, floor))
+        members = tuple(moved(member, (*place, row)) for row, member in enumerate(curve.members))
+        return replace(
+            curve, x=x, members=members, since=None if curve.since is None else float(powers(curve.since))
+        )
+
+    return [moved(curve, (place,)) for place, curve in enumerate(curves)]
+
+
+def charted(session: ViewerSession, run: Run) -> Run:
+    """The run as of the last second's start, for charts that are too costly to draw in every frame."""
+    return session.frame.charted.get(run.id, run)
+
+
+def _of_group(
+    members: Sequence[RunCurve], base: Sequence[RunCurve], run: Run, smoothing: Smoothing
+) -> Curve | None:
+    """With no colour or name yet. None if it shares no stretch of the axis with the baseline."""
+    first, chosen = members[0].series, smoothing_for(members[0].series, run, smoothing)
+    level = band(base, _GROUP_POINTS, smoothing=chosen) if base else None
+    if level is not None:
+        reference = base[0] if len(base) == 1 else _as_curve(level.x, level.mean, base)
+        apart = [curve for member in members if (curve := difference(member, reference))]
+    else:
+        apart = list(members)
+    runs = [Curve(it.series, it.x, chosen, "", band=False, is_difference=bool(base)) for it in apart]
+    if len(members) == 1 or not runs:
+        return runs[0] if runs else None
+    group = band(members, _GROUP_POINTS, smoothing=chosen)
+    group = group if level is None else band_difference(group, level)
+    known = np.isfinite(group.mean)
+    if not known.any():
+        return runs[0]
+    mean = replace(_as_curve(group.x[known], group.mean[known], members).series, direction=first.direction)
+    return replace(
+        runs[0], series=mean, x=group.x[known], smoothing=RAW, members=tuple(runs), spread=group.std[known]
+    )
+
+
+def _as_curve(x: Floats, mean: Floats, members: Sequence[RunCurve]) -> RunCurve:
+    """A group's mean, with the steps of its longest run."""
+    longest = max(members, key=lambda member: member.end)
+    steps = longest.series.step[np.minimum(np.searchsorted(longest.x, x), len(longest.x) - 1)]
+    return RunCurve(Series.of(longest.series.split, longest.series.name, steps, mean), x, by_batch=False)
 
 
 def extent(curves: Sequence[Curve]) -> Range:

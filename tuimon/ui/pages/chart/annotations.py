@@ -1,6 +1,7 @@
-"""What is worth marking on a chart: the best point, alerts, restarts and the first non-finite value."""
+"""What is worth marking on a chart: the best point, alerts, restarts, checkpoints and the first NaN."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,10 @@ from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
 from tuimon.ui.drawing.plot_area import Curve, Mark
+from tuimon.ui.pages.chart.overlay import best_of_all
 from tuimon.ui.parts.notices import alert_style
+
+_MOST_CHECKPOINTS = 200  # the newest
 
 
 class Annotation(NamedTuple):
@@ -20,20 +24,47 @@ class Annotation(NamedTuple):
 
     mark: Mark
     text: str
+    is_routine: bool = False  # its words are shown only at the cursor
 
 
 def annotations(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Annotation]:
-    """From left to right."""
+    """Of one run's curves, from left to right."""
     current = [curve for curve in curves if curve.since is None]
     if not current:
         return []
-    ruler = max(current, key=lambda curve: len(curve.x))
-    found = [*_restarts(run, ruler), *_extremes(current), *_alerts(alerts, current, ruler)]
+    found = [*_events(run, alerts, current), *_best(current), *_nonfinite(current)]
+    return sorted(found, key=lambda note: note.mark.x)
+
+
+def overlay_annotations(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Annotation]:
+    """The best point and the non-finite values are of all the runs. The rest is of the run in focus."""
+    of_focus = [curve for curve in curves[:1] if curve.label == run.name and not curve.members]
+    found = [*(_events(run, alerts, of_focus) if of_focus else ()), *_nonfinite(curves)]
+    if best := best_of_all(curves):
+        curve, point = best
+        text = f"best: {curve.letter} {curve.label} {phrases.point(point)}"
+        found.append(Annotation(Mark(x_of_step(curve, point.step), "★", GOOD, point.value), text))
     return sorted(found, key=lambda note: note.mark.x)
 
 
 def x_of_step(curve: Curve, step: float) -> float:
     return float(curve.x[min(int(np.searchsorted(curve.series.step, step)), len(curve.x) - 1)])
+
+
+def _events(run: Run, alerts: Sequence[Alert], curves: Sequence[Curve]) -> list[Annotation]:
+    ruler = max(curves, key=lambda curve: len(curve.x))
+    return [*_checkpoints(run, ruler), *_restarts(run, ruler), *_alerts(alerts, curves, ruler)]
+
+
+def _checkpoints(run: Run, ruler: Curve) -> Iterator[Annotation]:
+    """A hollow sign stands for one whose file is gone."""
+    current = [saved for saved in run.checkpoints if not saved.superseded and not ruler.series.own_steps]
+    for saved in current[-_MOST_CHECKPOINTS:]:
+        fate = ", since overwritten" if saved.overwritten else ", since removed" if saved.removed else ""
+        text = f"checkpoint {PurePosixPath(saved.path).name} at step {humanize.step(saved.step)}{fate}"
+        yield Annotation(
+            Mark(x_of_step(ruler, saved.step), "◇" if fate else "◆", MUTED), text, is_routine=True
+        )
 
 
 def _restarts(run: Run, ruler: Curve) -> Iterator[Annotation]:
@@ -43,16 +74,20 @@ def _restarts(run: Run, ruler: Curve) -> Iterator[Annotation]:
             yield Annotation(mark, f"attempt {attempt.number} began at step {humanize.step(attempt.step[0])}")
 
 
-def _extremes(curves: Sequence[Curve]) -> Iterator[Annotation]:
+def _best(curves: Sequence[Curve]) -> Iterator[Annotation]:
     # Among splits the best evaluation counts, more than the luckiest batch.
     judged = min(curves, key=lambda curve: curve.series.split.startswith("train"))
     if best := figures.best(judged.series):
         text = f"best {judged.series.key} {phrases.point(best)}"
         yield Annotation(Mark(x_of_step(judged, best.step), "★", GOOD, best.value), text)
+
+
+def _nonfinite(curves: Sequence[Curve]) -> Iterator[Annotation]:
     for curve in curves:
-        if bad := figures.first_nonfinite(curve.series):
-            text = f"{curve.label}: {phrases.point(bad)}"
-            yield Annotation(Mark(x_of_step(curve, bad.step), "×", BAD), text)
+        for run in curve.members or (curve,):
+            if bad := figures.first_nonfinite(run.series):
+                text = f"{curve.label}: {phrases.point(bad)}"
+                yield Annotation(Mark(x_of_step(run, bad.step), "×", BAD), text)
 
 
 def _alerts(alerts: Sequence[Alert], curves: Sequence[Curve], ruler: Curve) -> Iterator[Annotation]:

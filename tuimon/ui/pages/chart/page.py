@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from tuimon.analysis.curves.axes import X_AXES, XAxis
+from tuimon.analysis.curves.axes import X_AXES, XAxis, usable_axes
 from tuimon.analysis.curves.smoothing import RAW
-from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, join, shorten
+from tuimon.analysis.memo import Memo
+from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, shorten
 from tuimon.ui.drawing.palette import MUTED, PLAIN
 from tuimon.ui.drawing.plot import Look, Plot, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
-from tuimon.ui.page import INSIDE, Page
-from tuimon.ui.pages.chart.annotations import Annotation, annotations, x_of_step
-from tuimon.ui.pages.chart.readout import readout
+from tuimon.ui.page import INSIDE, Job, Page
+from tuimon.ui.pages.chart.annotations import Annotation, annotations, overlay_annotations, x_of_step
+from tuimon.ui.pages.chart.overlay import best_of_all, level_point, readings
+from tuimon.ui.pages.chart.readout import ranked_readout, readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
 from tuimon.ui.parts import curves
 from tuimon.ui.state.session import ViewerSession
@@ -41,25 +43,34 @@ class Chart(Page):
         self.viewport = Viewport()
         self._metric, self._others = metric, others or [metric]
         self._axis: XAxis = "step"
+        self._log_x = False
+        self._memo = Memo()
         self._go_to_step(step)
 
     def update(self) -> None:
-        """A log with no epochs or no clock is drawn by step."""
-        viewport, found = self.viewport, self._curves(self.session.prefs.axis)
-        axis = self.session.prefs.axis if found else "step"
-        if axis != self._axis:
+        """A log that lacks the chosen axis is drawn by step."""
+        viewport, prefs = self.viewport, self.session.prefs
+        found = self._curves(prefs.axis)
+        axis, found = prefs.axis if found else "step", found or self._curves("step")
+        if (axis, prefs.log_x) != (self._axis, self._log_x):
             viewport.reset()
-        self._axis, viewport.curves, self.step = axis, found or self._curves("step"), None
+        self._axis, self._log_x, self.step = axis, prefs.log_x, None
+        viewport.curves = curves.on_log_axis(found, axis, self._memo) if prefs.log_x else found
+        if self.loaded:  # what became of a figure
+            self.session.message, self.loaded, self.job = self.loaded, None, None
         if (cursor := viewport.cursor) is not None and viewport.curves:
             curve = min(viewport.curves, key=lambda curve: abs(curve.x[nearest_row(curve, cursor)] - cursor))
             self.step = float(curve.series.step[nearest_row(curve, cursor)])
 
     def draw(self) -> list[Line]:
-        title = shorten("/".join(self._metric), max(self.width - 52, self.width // 3))
+        title = self._title()
         if not self.viewport.curves:
             return self.framed("this run has no such points", title=title)
         drawn, below = self._plot()
         return self.framed([*drawn.lines, *below], self._settings(drawn), title)
+
+    def hints(self) -> dict[str, str]:
+        return {"u": "output"} if self.viewport.cursor is not None and self.session.run.outputs else {}
 
     def wheel(self, by: int, x: int) -> None:
         self.viewport.zoom(-by, self._x_under(x))
@@ -69,6 +80,7 @@ class Chart(Page):
 
     def move(self, by: int) -> None:
         self._metric = self._others[(self._others.index(self._metric) + by) % len(self._others)]
+        self._memo = Memo()
 
     def move_cursor(self, by: int) -> None:
         self._measure()
@@ -81,12 +93,25 @@ class Chart(Page):
             self.viewport.go_to((ahead or places)[0])
 
     def next_axis(self) -> None:
-        session, later = self.session, X_AXES[X_AXES.index(self._axis) + 1 :]
-        usable = (axis for axis in later if axis != "epoch" or not session.run.steps_are_epochs)
-        session.prefs.axis = next((axis for axis in usable if self._curves(axis)), "step")
+        session = self.session
+        axes = [axis for axis in usable_axes(session.run) if axis != "/".join(self._metric)]
+        later = axes[axes.index(self._axis) + 1 :] if self._axis in axes else ()
+        session.prefs.axis = next((axis for axis in later if self._curves(axis)), "step")
         if session.prefs.axis == self._axis:
-            session.message = "this log has neither epochs nor a clock"
+            session.message = "this log has no epochs, no clock and no metric that rises"
         self._go_to_step(self.step)
+
+    def toggle_log_x(self) -> None:
+        self.session.prefs.log_x = not self._log_x
+        self._go_to_step(self.step)
+
+    def save_figure(self) -> None:
+        from tuimon.ui.pages.chart.figure import figure_job
+
+        if self.viewport.curves:
+            look, drawn = self._look(), self._plot()[0]
+            self.job = Job(object(), figure_job(self.session, self.viewport.curves, look, drawn))
+            self.session.message = "saving the figure…"
 
     def toggle_alone(self) -> None:
         self.session.prefs.alone = not self.session.prefs.alone
@@ -111,21 +136,33 @@ class Chart(Page):
     def _curves(self, axis: XAxis) -> list[Curve]:
         prefs = self.session.prefs
         if compared := self.session.compared:
-            return curves.of_runs(compared, "/".join(self._metric), axis, prefs.smoothing)
+            return curves.of_compared(self.session, compared, "/".join(self._metric), axis, self._memo)
         return curves.of_splits(self.session.run, *self._metric, axis, prefs.smoothing, alone=prefs.alone)
 
     def _annotations(self) -> list[Annotation]:
-        run = self.session.run
-        return annotations(run, self.session.assessment(run).alerts, self.viewport.curves)
+        run, annotate = self.session.run, overlay_annotations if self.session.compared else annotations
+        return annotate(run, self.session.assessment(run).alerts, self.viewport.curves)
+
+    def _look(self) -> Look:
+        prefs = self.session.prefs
+        return Look(self.viewport.window, self._axis, prefs.log, prefs.outliers, log_x=self._log_x)
 
     def _plot(self) -> tuple[Plot, list[Line]]:
         """And the lines below it."""
-        viewport, prefs, notes = self.viewport, self.session.prefs, self._annotations()
-        below = readout(viewport.curves, viewport.cursor, self.inner, self.room // 4)
+        notes, below = self._annotations(), self._readout()
         if notes and self.room >= _LEAST_FOR_ANNOTATIONS:
             below.append(self._annotation_line(notes))
-        look = Look(viewport.window, self._axis, prefs.log, prefs.outliers)
-        return plot(viewport.curves, look, self._marks(notes), self.inner, self.room - len(below)), below
+        marks, height = self._marks(notes), self.room - len(below)
+        return plot(self.viewport.curves, self._look(), marks, self.inner, height), below
+
+    def _readout(self) -> list[Line]:
+        """With no cursor, runs are ranked at the furthest point that all of them have reached."""
+        drawn, cursor, most = self.viewport.curves, self.viewport.cursor, self.room // 4
+        if not self.session.compared:
+            return readout(drawn, cursor, self.inner, most)
+        point = level_point(drawn, log_x=self._log_x) if cursor is None else cursor
+        best = best_of_all(drawn)
+        return ranked_readout(readings(drawn, point), best[0] if best else None, self.inner, most)
 
     def _marks(self, notes: list[Annotation]) -> list[Mark]:
         marks, cursor = [note.mark for note in notes], self.viewport.cursor
@@ -139,25 +176,39 @@ class Chart(Page):
     def _annotation_line(self, notes: list[Annotation]) -> Line:
         """Those at the cursor, or else the best point and the rest."""
         here = [note for note in notes if note.mark.x == self.viewport.cursor]
-        told = here[::-1] or sorted(notes, key=lambda note: note.mark.value is None)
+        rest = [note for note in notes if not note.is_routine] or notes[-1:]
+        told = here[::-1] or sorted(rest, key=lambda note: note.mark.value is None)
         style = PLAIN if here else MUTED
-        parts = [[Span(f"{mark.glyph} ", mark.style), Span(text, style)] for mark, text in told]
+        parts = [[Span(f"{mark.glyph} ", mark.style), Span(text, style)] for mark, text, _ in told]
         return as_many_as_fit(parts, self.inner, gap(3)) or parts[0]
+
+    def _title(self) -> str:
+        key, baseline = "/".join(self._metric), self.session.baseline
+        if baseline and any(curve.is_difference for curve in self.viewport.curves):
+            key += f" minus {baseline.name}"
+        return shorten(key, max(self.width - 52, self.width // 2 - 4))
 
     def _settings(self, drawn: Plot) -> Line:
         prefs, viewport = self.session.prefs, self.viewport
         smoothed = any(curve.smoothing != RAW for curve in viewport.curves)
         scale = "log" if drawn.log else "nothing above 0 for log" if prefs.log else "linear"
+        if any(curve.is_difference for curve in viewport.curves):
+            scale = "linear"
         axis = "epoch" if self.session.run.steps_are_epochs and self._axis == "step" else self._axis
+        axis = axis if axis in X_AXES else shorten(axis.partition("/")[2] or axis, 20)
         parts: list[tuple[str, Action]] = [
-            ("▲▼ off scale" if drawn.off_scale else "", self.toggle_outliers),
+            (
+                "all values" if prefs.outliers else "▲▼ off scale" if drawn.off_scale else "",
+                self.toggle_outliers,
+            ),
             ("one split" if prefs.alone else "", self.toggle_alone),
             ("zoomed" if viewport.span else "", viewport.toggle_recent),
             (str(prefs.smoothing if smoothed else RAW), prefs.next_smoothing),
             (scale, prefs.toggle_log),
-            (axis, self.next_axis),
+            (f"log {axis}" if self._log_x else axis, self.next_axis),
         ]
-        return join([Span(text, MUTED, action)] for text, action in parts if text)
+        said = [[Span(text, MUTED, action)] for text, action in parts if text]
+        return as_many_as_fit(said[::-1], self.width - Span(self._title()).width - 8)[::-1]
 
 
 class ChartScreen(PageScreen):
@@ -168,13 +219,15 @@ class ChartScreen(PageScreen):
         either_way("-,_", "+,=", "viewport.zoom", "zoom out/in; also the wheel", "- +", "zoom"),
         either_way(*_PAN_KEYS, "viewport.pan", "pan left/right", ", ."),
         either_way("home", "end", "viewport.go_to_end", "go to the first/last point", ""),
+        key("o", "toggle_outliers", "scale to all values: the opening and outliers", "all"),
         either_way("N", "n", "next_annotation", "previous/next mark", "N n", "mark"),
+        key("x", "next_axis", "x axis: step, epoch, time, a rising metric", "axis"),
+        key("F", "save_figure", "save a figure as PNG", "figure"),
         SMOOTHING,
         key("l", "session.prefs.toggle_log", "log scale", "log"),
-        key("x", "next_axis", "x axis: step, epoch, time", "axis"),
+        key("X", "toggle_log_x", "logarithmic x axis"),
         key("w", "viewport.toggle_recent", "recent or whole history", "recent"),
         key("v", "toggle_alone", "with or without other splits", "splits"),
-        key("o", "toggle_outliers", "scale to the outliers"),
         key("0", "viewport.reset", "reset zoom and cursor"),
         either_way("up,k", "down,j", "move", "previous/next metric", "↑ ↓"),
     )

@@ -5,13 +5,16 @@ from dataclasses import replace
 
 from tuimon.analysis.curves.smoothing import RAW
 from tuimon.analysis.curves.value_range import Range
+from tuimon.analysis.memo import Memo
+from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report import phrases
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
+from tuimon.ui.drawing.palette import GOOD
 from tuimon.ui.drawing.plot import Look, plot
-from tuimon.ui.drawing.plot_area import Curve
+from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.pages.overview.panels import MetricEntry
 from tuimon.ui.parts import curves
@@ -23,8 +26,9 @@ class Charts:
 
     def __init__(self, session: ViewerSession) -> None:
         self.basis = basis(session)
-        self._prefs, self._run = replace(session.prefs), _charted(session, session.run)
-        self._compared = [pick._replace(run=_charted(session, pick.run)) for pick in session.compared]
+        self._prefs, self._run = replace(session.prefs), curves.charted(session, session.run)
+        self._session, self._memo = session, Memo()
+        self._compared = [pick._replace(run=curves.charted(session, pick.run)) for pick in session.compared]
         self._ahead = superseded_ahead(self._run)
         self._plots: dict[tuple[MetricEntry, int, int], list[Line]] = {}
         logged = [*self._run.series.values(), *self._ahead.values()]
@@ -40,34 +44,42 @@ class Charts:
         steps = _range_of(series) if series and series.own_steps else self._with_first_span
         smoothing = curves.smoothing_for(series, self._run, prefs.smoothing) if series else RAW
         colour, ahead = palette.of_metric(entry.split, entry.place), self._ahead.get(entry.key)
-        return sparkline(series, Spark(steps, width, height, smoothing, colour, prefs.log, ahead))
+        spark = Spark(steps, width, height, smoothing, colour, prefs.log, ahead, whole=prefs.outliers)
+        return sparkline(series, spark)
 
     def plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         if (entry, width, height) not in self._plots:
             drawn, window = self._curves(entry)
             look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=9)
-            self._plots[entry, width, height] = plot(drawn, look, (), width, height).lines
+            self._plots[entry, width, height] = plot(
+                drawn, look, _star(drawn) if entry.partners else (), width, height
+            ).lines
         return self._plots[entry, width, height]
+
+    def overlay(self, entry: MetricEntry) -> list[Curve]:
+        return curves.of_compared(self._session, self._compared, entry.key, "step", self._memo)
 
     def _curves(self, entry: MetricEntry) -> tuple[list[Curve], Range]:
         run, smoothing, drawn = self._run, self._prefs.smoothing, []
         if self._compared:
-            drawn = curves.of_runs(self._compared, entry.key, "step", smoothing)
+            drawn = self.overlay(entry)
             return drawn, curves.extent(drawn)
-        if series := run.series.get(entry.key):
+        for series in filter(None, map(run.series.get, entry.keys)):
+            colour = palette.of_metric(series.split, 0 if entry.partners else entry.place)
+            letter = curves.initial(series) if entry.partners else ""
             chosen = curves.smoothing_for(series, run, smoothing)
-            colour = palette.of_metric(entry.split, entry.place)
-            drawn.append(Curve(series.by_step, series.by_step.step, chosen, colour))
+            drawn.append(Curve(series.by_step, series.by_step.step, chosen, colour, series.key, letter))
         if entry.key in self._ahead:
             drawn += curves.of_earlier_attempts(run, entry.key, "step", smoothing)
-        return drawn, _range_of(series) if series and series.own_steps else self._steps
+        return drawn, curves.extent(drawn) if drawn and drawn[0].series.own_steps else self._steps
 
 
 def basis(session: ViewerSession) -> object:
     """All that the charts depend on. A heartbeat makes a new run, but no new series."""
     prefs, runs = session.prefs, [pick.run for pick in session.compared] or [session.run]
-    points = [(run.id, _charted(session, run).series) for run in runs]
-    return points, prefs.smoothing, prefs.log, prefs.outliers, dict(prefs.picked)
+    points = [(run.id, curves.charted(session, run).series) for run in runs]
+    comparison = dict(prefs.picked), prefs.baseline, prefs.by_seed, list(prefs.group_by)
+    return points, prefs.smoothing, prefs.log, prefs.outliers, comparison
 
 
 def superseded_ahead(run: Run) -> Mapping[str, Series]:
@@ -76,8 +88,10 @@ def superseded_ahead(run: Run) -> Mapping[str, Series]:
     return next((attempt.series for attempt in run.attempts if reach and attempt.number == reach[0]), {})
 
 
-def _charted(session: ViewerSession, run: Run) -> Run:
-    return session.frame.charted.get(run.id, run)
+def _star(drawn: list[Curve]) -> list[Mark]:
+    """On the best evaluation of a shared card."""
+    best = figures.best(drawn[1].series) if len(drawn) > 1 and drawn[1].since is None else None
+    return [Mark(best.step, "★", GOOD, best.value)] if best else []
 
 
 def _range_of(series: Series) -> Range:

@@ -1,65 +1,79 @@
 """Shares the screen among the panels: spare room makes charts taller, and what does not fit scrolls."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from tuimon.analysis.metrics.importance import importance
-from tuimon.schema import TRAIN_AVG
+from tuimon.analysis.metrics.importance import Importance
+from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.ui.pages.overview.panels import MetricEntry, Panel
 
 GridRow = Sequence[MetricEntry]
+Partners = Mapping[str, tuple[str, ...]]  # by a train metric's name, the other splits that log it
 
 _BORDERS = 2
-_ROW_WIDTH = 85
+_ROW_WIDTH = 70
 _CARD_WIDTH, _CARD_HEIGHT, _CARD_ASPECT = 36, 6, 4.5
-_CARDS_FROM = 116  # the width inside a panel from which metrics get charts with axes
-_WEIGHTS = (5, 5, 3.5, 2.5, 2.5, 2.2, 2.2, 2.2, 0.9, 0.9, 0.9)  # a claim on height, by importance
+_GOOD_CARD_HEIGHT = 9  # from which a card says more than sparklines would
+_WIDE = 116  # the width inside a panel from which any metric may get a card
+_MOST_NARROW_CARDS = 2
+_CARD_WEIGHT = 14
+# A row's claim on height.
+_WEIGHTS = {
+    Importance.GOAL: 8,
+    Importance.LOSS: 5,
+    Importance.SCORE: 3.5,
+    Importance.LOSS_PART: 2.5,
+    Importance.GRADIENT: 2.5,
+    Importance.OTHER: 2.2,
+    Importance.DETAIL: 1.5,
+    Importance.SCHEDULE: 1.2,
+}
+_MINOR_WEIGHT = 0.9
 
 
 class Arrangement(NamedTuple):
-    """How the metrics stand in every panel."""
+    """The panels with their cards chosen, and how many cards or sparklines stand side by side."""
 
-    cards: bool  # the name above a braille chart, rather than beside a sparkline
-    across: int
-
-    def least_height(self, row: GridRow) -> int:
-        return _CARD_HEIGHT if self.cards and not row[0].members else 1
+    panels: tuple[Panel, ...] = ()
+    cards_across: int = 1
+    rows_across: int = 1
 
     def grid(self, panel: Panel) -> list[GridRow]:
-        """Rows that are about equally full, and then one for each folded group."""
-        metrics = [entry for entry in panel.entries if not entry.members]
-        across = self.across
-        if self.cards and metrics:
-            across = math.ceil(len(metrics) / math.ceil(len(metrics) / across))
-        rows = [metrics[start : start + across] for start in range(0, len(metrics), across)]
-        return [*rows, *([entry] for entry in panel.entries[len(metrics) :])]
+        """Rows of cards that are about equally full, rows of sparklines, and one for each folded group."""
+        grid: list[GridRow] = []
+        for (card, folded), alike in groupby(panel.entries, lambda entry: (entry.card, bool(entry.members))):
+            entries, across = list(alike), 1 if folded else self.rows_across
+            if card:
+                across = math.ceil(len(entries) / math.ceil(len(entries) / self.cards_across))
+            grid += [entries[start : start + across] for start in range(0, len(entries), across)]
+        return grid
 
 
-def arrange(panels: Sequence[Panel], width: int, height: int, *, comparing: bool) -> Arrangement:
-    """Several runs can only be overlaid in cards."""
-    most, room = max(width // _CARD_WIDTH, 1), height - _BORDERS * len(panels)
-    metrics = [sum(not entry.members for entry in panel.entries) for panel in panels]
-    entries = sum(len(panel.entries) for panel in panels)
-    misfit = {}
-    for across in range(1, most + 1) if any(metrics) and (comparing or width >= _CARDS_FROM) else ():
-        tall = (room - entries + sum(metrics)) / sum(math.ceil(count / across) for count in metrics)
-        if tall >= _CARD_HEIGHT:
-            misfit[across] = abs(math.log(width / across / tall / _CARD_ASPECT))
-    if misfit:
-        return Arrangement(True, min(misfit, key=misfit.__getitem__))
+def arrange(
+    panels: tuple[Panel, ...], partners: Partners, width: int, height: int, *, comparing: bool
+) -> Arrangement:
+    """As many cards as get a good height while all else stays in view. Runs can only be overlaid in cards."""
+    most_cards, most_rows = max(width // _CARD_WIDTH, 1), max(width // _ROW_WIDTH, 1)
     if comparing and height >= _CARD_HEIGHT + _BORDERS:
-        return Arrangement(True, most)
-    return Arrangement(False, 1 if entries <= room else max(width // _ROW_WIDTH, 1))
+        carded = _with_cards(panels, {entry.key for panel in panels for entry in panel.entries}, {})
+        return _best_fit(carded, width, height, _CARD_HEIGHT) or Arrangement(carded, most_cards)
+    count = sum(len(panel.entries) for panel in panels)
+    for chosen in _choices(panels, partners, wide=width >= _WIDE) if count <= 2 * height * most_rows else ():
+        if fitting := _best_fit(_with_cards(panels, chosen, partners), width, height, _GOOD_CARD_HEIGHT):
+            return fitting
+    return Arrangement(panels, 1, 1 if count <= height - _BORDERS * len(panels) else most_rows)
 
 
-def panels_in_view(panels: Sequence[Panel], arrangement: Arrangement, height: int) -> int:
-    if len(panels) * ((_CARD_HEIGHT if arrangement.cards else 1) + _BORDERS) <= height:
+def panels_in_view(panels: Sequence[Panel], height: int) -> int:
+    least = [_least_height(panel.entries) for panel in panels]
+    if sum(least) + _BORDERS * len(panels) <= height:
         return len(panels)
-    return max(height // ((_CARD_HEIGHT if arrangement.cards else 2) + _BORDERS), 1)
+    return max(height // (max(*least, 2) + _BORDERS), 1)
 
 
-def rows_in_view(grids: Sequence[list[GridRow]], arrangement: Arrangement, height: int) -> list[int]:
+def rows_in_view(grids: Sequence[list[GridRow]], height: int) -> list[int]:
     """How many of each panel's rows. The panels take turns."""
     room, counts = height - _BORDERS * len(grids), [0] * len(grids)
     claims = sorted(
@@ -68,29 +82,86 @@ def rows_in_view(grids: Sequence[list[GridRow]], arrangement: Arrangement, heigh
         for place, row in enumerate(grid[: max(room, 1)])
     )
     for _, panel in claims:
-        grid = grids[panel]
-        if counts[panel] and room < arrangement.least_height(grid[counts[panel]]):
-            continue
-        room -= arrangement.least_height(grid[counts[panel]])
-        counts[panel] += 1
+        least = _least_height(grids[panel][counts[panel]])
+        if room >= least or not counts[panel]:
+            room -= least
+            counts[panel] += 1
     return counts
 
 
-def heights(rows: Sequence[GridRow], arrangement: Arrangement, room: int) -> list[int]:
+def heights(rows: Sequence[GridRow], room: int) -> list[int]:
     """Each spare line goes to the row that is shortest for its weight."""
-    tall = [arrangement.least_height(row) for row in rows]
-    weights = [_weight(row) ** (0.3 if arrangement.cards else 1) for row in rows]
+    tall, weights = [_least_height(row) for row in rows], [_weight(row) for row in rows]
     for _ in range(room - sum(tall)):
         tall[max(range(len(rows)), key=lambda place: weights[place] / (tall[place] + 1))] += 1
     return tall
 
 
+def _choices(panels: Sequence[Panel], partners: Partners, *, wide: bool) -> Iterator[set[str]]:
+    """Sets of metrics that could have cards, the largest first. A narrow screen has them only for pairs."""
+    entries = [entry for panel in panels for entry in panel.entries if not entry.members]
+    if wide:
+        for least in (Importance.OTHER, Importance.LOSS_PART, Importance.SCORE, Importance.LOSS):
+            yield {entry.key for entry in entries if entry.importance <= least}
+    leading = entries[:_MOST_NARROW_CARDS]
+    for count in range(len(leading), 0, -1):
+        if all(_is_paired(entry, partners) for entry in leading[:count]):
+            yield {entry.key for entry in leading[:count]}
+
+
+def _is_paired(entry: MetricEntry, partners: Partners) -> bool:
+    return entry.split == TRAIN and entry.name in partners and entry.importance <= Importance.LOSS_PART
+
+
+def _with_cards(panels: Sequence[Panel], chosen: set[str], partners: Partners) -> tuple[Panel, ...]:
+    """A train metric's card takes in its namesakes from the other panels."""
+
+    def carded(entry: MetricEntry) -> MetricEntry:
+        if entry.key not in chosen or entry.members:
+            return entry
+        return entry._replace(
+            card=True, partners=partners.get(entry.name, ()) if entry.split == TRAIN else ()
+        )
+
+    marked = [[carded(entry) for entry in panel.entries] for panel in panels]
+    taken = {key for entries in marked for entry in entries for key in entry.keys[1:]}
+    kept = [
+        sorted((it for it in entries if it.key not in taken), key=lambda it: not it.card)
+        for entries in marked
+    ]
+    return tuple(
+        Panel(panel.split, tuple(entries)) for panel, entries in zip(panels, kept, strict=True) if entries
+    )
+
+
+def _best_fit(panels: tuple[Panel, ...], width: int, height: int, least: int) -> Arrangement | None:
+    """The one whose cards have the best shape, of those in which everything is in view."""
+    misfit = {}
+    for across in range(1, max(width // _CARD_WIDTH, 1) + 1):
+        arrangement = Arrangement(panels, across, max(width // _ROW_WIDTH, 1))
+        rows = [row for panel in panels for row in arrangement.grid(panel)]
+        cards = [row for row in rows if row[0].card]
+        tall = (height - _BORDERS * len(panels) - len(rows) + len(cards)) / len(cards) if cards else 0
+        if tall >= least:
+            misfit[across] = abs(math.log(width / max(map(len, cards)) / tall / _CARD_ASPECT))
+    return arrangement._replace(cards_across=min(misfit, key=misfit.__getitem__)) if misfit else None
+
+
+def _least_height(row: GridRow) -> int:
+    return _CARD_HEIGHT if row[0].card else 1
+
+
 def _urgency(row: GridRow, place: int) -> tuple[bool, bool, int]:
     """Lower comes first: each panel's first row, then the rows that matter, by their place."""
-    return place > 0, _weight(row) < 1, (place + 1) * (2 if row[0].split == TRAIN_AVG else 1)
+    return (
+        place > 0,
+        row[0].importance >= Importance.DETAIL,
+        (place + 1) * (2 if row[0].split == TRAIN_AVG else 1),
+    )
 
 
 def _weight(row: GridRow) -> float:
     entry = row[0]
-    weight = 0 if entry.members else _WEIGHTS[importance(entry.name)]
-    return min(weight, 2) if entry.split == TRAIN_AVG else weight
+    weight = 0 if entry.members else _WEIGHTS.get(entry.importance, _MINOR_WEIGHT)
+    weight = min(weight, 2) if entry.split == TRAIN_AVG else weight
+    return _CARD_WEIGHT * weight**0.3 if entry.card else weight

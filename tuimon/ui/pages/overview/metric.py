@@ -4,18 +4,30 @@ import math
 from collections.abc import Callable, Sequence
 
 from tuimon.analysis import humanize
+from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.metrics import figures
-from tuimon.analysis.metrics.metric_names import direction
-from tuimon.model.run import Run
+from tuimon.analysis.metrics.importance import Importance
 from tuimon.model.series import Series
 from tuimon.report import phrases
 from tuimon.schema import TRAIN_AVG
 from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, fit, gap, shorten, spread, width_of
+from tuimon.ui.drawing.line import (
+    Line,
+    Span,
+    as_many_as_fit,
+    block,
+    fit,
+    gap,
+    join,
+    shorten,
+    spread,
+    width_of,
+)
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, FAINT, GOOD, MUTED, WARNING, ink
+from tuimon.ui.pages.chart.overlay import level_point, readings
 from tuimon.ui.pages.overview.charts import Charts
-from tuimon.ui.pages.overview.panels import MetricEntry, Panel, begins_folded
+from tuimon.ui.pages.overview.panels import TIMINGS, MetricEntry, Panel, begins_folded
 from tuimon.ui.parts import curves
 from tuimon.ui.state.session import ViewerSession
 
@@ -27,16 +39,16 @@ _AVERAGE = ink(palette.of_split(TRAIN_AVG))
 
 
 class Painter:
-    """Draws the entries in view so that their rows line up. With no `row_width`, it draws cards."""
+    """Draws the entries in view so that their rows, which are `width` wide, line up."""
 
     def __init__(
-        self, charts: Charts, session: ViewerSession, in_view: Sequence[MetricEntry], row_width: int | None
+        self, charts: Charts, session: ViewerSession, in_view: Sequence[MetricEntry], width: int
     ) -> None:
         self._run = run = session.run
         self._prefs, self._compared, self._charts = session.prefs, session.compared, charts
-        self._cards = row_width is None
-        metrics, width = [entry for entry in in_view if not entry.members], row_width or 0
-        self._notes = {entry: _note(run.series.get(entry.key), run) for entry in metrics}
+        self._alerted = any(alert.kind == AlertKind.NONFINITE for alert in session.assessment(run).alerts)
+        metrics = [entry for entry in in_view if not entry.members and not entry.card]
+        self._notes = {entry: self._note(entry) for entry in metrics}
         longest = max((Span(entry.label).width for entry in metrics), default=0)
         self._label_width = min(max(longest, len(" last")), max(width * 2 // 5, width - 62, 4)) + 1
         spare = width - self._label_width - _VALUE_WIDTH - 2 - _NARROWEST_SPARKLINE
@@ -49,10 +61,12 @@ class Painter:
         """With train_avg over its column."""
         if panel.split is None:
             return [Span("pinned", ink(palette.MAGENTA, bold=True))]
-        title = [Span(panel.split, ink(palette.of_split(panel.split), bold=True))]
-        averaged = any(entry.average for entry in panel.entries) and (self._average_width or self._cards)
+        splits = dict.fromkeys([panel.split, *(split for entry in panel.entries for split in entry.partners)])
+        title = join([Span(split, ink(palette.of_split(split), bold=True))] for split in splits)
+        has_cards = panel.entries[0].card
+        averaged = any(entry.average for entry in panel.entries) and (self._average_width or has_cards)
         if averaged and not self._compared:
-            rule = 1 if self._cards else self._label_width + _VALUE_WIDTH - len(panel.split) - 3
+            rule = 1 if has_cards else self._label_width + _VALUE_WIDTH - len(panel.split) - 3
             title += [Span(f" {'─' * rule} ", FAINT), Span(TRAIN_AVG, _AVERAGE)]
         return title
 
@@ -62,7 +76,7 @@ class Painter:
         return str(self._prefs.smoothing) if kinds - {RAW} else "last value" if kinds else ""
 
     def paint(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
-        draw = self._folded if entry.members else self._card if self._cards else self._row
+        draw = self._folded if entry.members else self._card if entry.card else self._row
         return block(draw(entry, selected, width, height), width, height)
 
     def _row(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
@@ -82,33 +96,73 @@ class Painter:
         return [[*left, *middle, *right] for left, middle, right in zip(lefts, chart, rights, strict=True)]
 
     def _card(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
-        title = [*_label(entry.label, selected, max(width // 2, width - 30)), gap(2)]
+        name = [*_label(entry.label, selected, max(width // 2, width - 30)), gap(2)]
         if self._compared:
-            values = (
-                [Span(f"{curve.letter} {_current(curve.series, curve.smoothing)}", ink(curve.colour))]
-                for curve in curves.of_runs(self._compared, entry.key, "step", self._prefs.smoothing)
-            )
-            title += as_many_as_fit(values, width - width_of(title), gap(2))
+            heading = [[*name, *as_many_as_fit(self._standings(entry), width - width_of(name), gap(2))]]
         else:
-            title += [*self._value(self._run.series.get(entry.key)), gap(2), *self._average(entry)]
-            title = spread(title, self._notes[entry], width)
-        return [title, *self._charts.plot(entry, width, height - 1)]
+            values, note = self._values(entry), self._note(entry)
+            heading = [spread([*name, *join(values, gap(2))], note, width)]
+            if width_of([*name, *join(values, gap(2)), *note]) >= width and entry.partners:
+                heading = [spread(name, note, width), [gap(1), *as_many_as_fit(values, width - 1, gap(1))]]
+        return [*heading, *self._charts.plot(entry, width, height - len(heading))]
+
+    def _values(self, entry: MetricEntry) -> list[Line]:
+        """Those of a card: one for each split, and the mean of the last pass."""
+        values = [self._value(self._run.series.get(key)) for key in entry.keys]
+        if entry.partners:
+            names = [
+                Span(f"{split} ", ink(palette.of_split(split))) for split in (entry.split, *entry.partners)
+            ]
+            values = [[name, *value] for name, value in zip(names, values, strict=True)]
+        return [*values, self._average(entry)]
+
+    def _standings(self, entry: MetricEntry) -> list[Line]:
+        """Best first, at the furthest step that all have reached."""
+        drawn = self._charts.overlay(entry)
+        return [
+            [Span(f"{curve.letter} {humanize.number(value)}", ink(curve.colour, dim=not is_level))]
+            for curve, row, value, is_level in (
+                readings(drawn, level_point(drawn, log_x=False)) if drawn else ()
+            )
+            if row is not None
+        ]
 
     def _folded(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
         """With as many of its values as fit."""
-        timings = begins_folded(entry.group)
-        label = "▸" if timings else f"▸ {entry.label} ({len(entry.members):,})"
-        start = [*_label(label, selected, width // 2), gap(1 if timings else 2)]
-        values = (
-            [Span(f"{member.name.removeprefix(entry.name)} ", MUTED), Span(self._spelled(series, timings))]
-            for member in entry.members
-            if (series := self._run.series.get(member.key))
-        )
-        return [[*start, *as_many_as_fit(values, width - width_of(start), gap(3))]]
+        unnamed, count = begins_folded(entry.group), len(entry.members)
+        label = "▸" if unnamed else f"▸ {entry.label} ({count:,})"
+        line = [*_label(label, selected, width // 2), gap(1 if unnamed else 2)]
+        for place, member in enumerate(entry.members):
+            name = member.label if unnamed else member.name.removeprefix(entry.name)
+            part = [gap(3 if place else 0), Span(f"{name} ", MUTED), Span(self._spelled(member))]
+            more = Span(f"  +{count - place:,}" if unnamed else "", FAINT)
+            if width_of([*line, *part]) + (more.width if place < count - 1 else 0) > width:
+                return [[*line, more]]
+            line += part
+        return [line]
 
-    def _spelled(self, series: Series, among_timings: bool) -> str:
-        spell = humanize.interval if among_timings and series.name.endswith("_time") else humanize.number
-        return _current(series, self._smoothing(series), spell)
+    def _spelled(self, entry: MetricEntry) -> str:
+        series = self._run.series.get(entry.key)
+        spell = humanize.interval if entry.name in TIMINGS else humanize.number
+        return _current(series, self._smoothing(series), spell) if series else "–"
+
+    def _note(self, entry: MetricEntry) -> Line:
+        """The first value that is not finite, or else the best, or the highest where none is better."""
+        logged = list(filter(None, map(self._run.series.get, entry.keys)))
+        # Some tools log NaN by design, as for a mean of no episodes. That raises no alert.
+        for series in logged:
+            is_trouble = self._alerted or not math.isfinite(series.value[-1])
+            if is_trouble and (bad := figures.first_nonfinite(series)):
+                return [Span(phrases.point(bad), BAD if self._alerted else MUTED)]
+        if entry.importance == Importance.CONSTANT:
+            return [Span("constant", FAINT)]
+        if not logged or entry.importance == Importance.COUNTER:
+            return []
+        series = logged[:2][-1]  # of a shared card, the evaluation
+        better = figures.direction_of(series)
+        point = figures.best(series) if better else figures.highest(series)
+        word = "best" if better and figures.is_sparse(series, self._run) else better or "max"
+        return [Span(f"{word} {humanize.number(point.value)}", MUTED)] if point else []
 
     def _smoothing(self, series: Series) -> Smoothing:
         return curves.smoothing_for(series, self._run, self._prefs.smoothing)
@@ -117,7 +171,10 @@ class Painter:
         """With its trend."""
         if not series:
             return [Span("–  ", MUTED)]
-        smoothing, better = self._smoothing(series), {"min": -1, "max": 1, None: 0}[direction(series.name)]
+        smoothing, better = (
+            self._smoothing(series),
+            {"min": -1, "max": 1, None: 0}[figures.direction_of(series)],
+        )
         trend = figures.trend(series, smoothing.window)
         return [
             Span(_current(series, smoothing), BOLD if math.isfinite(series.value[-1]) else BAD + BOLD),
@@ -138,15 +195,3 @@ def _current(series: Series, smoothing: Smoothing, spell: Callable[[float], str]
     """The smoothed value; the last value itself where the window holds no finite one."""
     value = smoothing.last(series.value)
     return spell(float(series.value[-1]) if math.isnan(value) else value)
-
-
-def _note(series: Series | None, run: Run) -> Line:
-    """The first value that is not finite, or else the best, or the highest where none is better."""
-    if not series:
-        return []
-    if bad := figures.first_nonfinite(series):
-        return [Span(phrases.point(bad), BAD)]
-    better = direction(series.name)
-    point = figures.best(series) if better else figures.highest(series)
-    word = "best" if better and figures.is_sparse(series, run) else better or "max"
-    return [Span(f"{word} {humanize.number(point.value)}", MUTED)] if point else []

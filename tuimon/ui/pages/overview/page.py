@@ -3,9 +3,11 @@
 from functools import partial
 from itertools import chain
 
+from tuimon.analysis.memo import Memo
 from tuimon.model.series import matching
 from tuimon.report import phrases
-from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, clickable, gap, join, words
+from tuimon.ui.drawing.labels import distinct_labels
+from tuimon.ui.drawing.line import Line, Span, beside, clickable, gap, join, width_of, words
 from tuimon.ui.drawing.palette import ink
 from tuimon.ui.drawing.shapes import box, placeholder
 from tuimon.ui.page import Page, Search
@@ -13,8 +15,15 @@ from tuimon.ui.pages.overview import layout
 from tuimon.ui.pages.overview.charts import Charts, basis, superseded_ahead
 from tuimon.ui.pages.overview.layout import GridRow
 from tuimon.ui.pages.overview.metric import Painter
-from tuimon.ui.pages.overview.panels import MetricEntry, Panel, begins_folded, panels
-from tuimon.ui.parts import notices
+from tuimon.ui.pages.overview.panels import (
+    MetricEntry,
+    Panel,
+    begins_folded,
+    panels,
+    partners_in,
+    ranked_entries,
+)
+from tuimon.ui.parts import curves, notices
 from tuimon.ui.parts.gpus import gpu_lines
 from tuimon.ui.parts.header import progress_lines, title_line
 from tuimon.ui.parts.table import Scroll
@@ -40,27 +49,24 @@ class Overview(Page):
         self._charts = Charts(session)
         self._top: list[Line] = []
         self._bottom: list[Line] = []
-        self._panels: tuple[Panel, ...] = ()
+        self._memo = Memo()
         self._entries: list[MetricEntry] = []
         self._chosen: MetricEntry | None = None  # by the user; until then the first is selected
         self._selected: MetricEntry | None = None
-        self._arrangement = layout.Arrangement(cards=False, across=1)
+        self._arrangement = layout.Arrangement()
         self._panel_scroll = Scroll()
         self._row_scrolls: dict[str | None, Scroll] = {}
         self._in_view: list[tuple[Panel, list[GridRow]]] = []
 
     def update(self) -> None:
-        session, run, prefs = self.session, self.session.run, self.session.prefs
-        prefs.filter = self.search.text
+        session = self.session
+        session.prefs.filter = self.search.text
         if self._charts.basis != basis(session):
             self._charts = Charts(session)
         self._top, self._bottom = self._header(), self._foot()
         self.room = self.height - len(self._top) - len(self._bottom)
-        logged = {**run.shown, **matching(superseded_ahead(run), run.globs)}
-        metrics = tuple((series.split, series.name) for series in logged.values())
-        self._panels = panels(metrics, self.search.text, tuple(prefs.pins), tuple(prefs.folds))
-        self._entries = [entry for panel in self._panels for entry in panel.entries]
-        self.search.matches, self.search.total = len(self._entries if prefs.filter else metrics), len(metrics)
+        self._arrange()
+        self._entries = [entry for panel in self._arrangement.panels for entry in panel.entries]
         self._selected = self._find(self._chosen)
         if self._selected and self.room >= _LEAST_FOR_PANELS:
             self._scroll_to(self._selected)
@@ -86,7 +92,7 @@ class Overview(Page):
         return [*top, *self._draw_panels(), *bottom]
 
     def move(self, by: int) -> None:
-        rows = [row for panel in self._panels for row in self._arrangement.grid(panel)]
+        rows = [row for panel in self._arrangement.panels for row in self._arrangement.grid(panel)]
         if self._selected:
             place = next(place for place, row in enumerate(rows) if self._selected in row)
             row = rows[min(max(place + by, 0), len(rows) - 1)]
@@ -106,7 +112,8 @@ class Overview(Page):
         if entry and entry.members:
             self.fold()
         elif entry:
-            metrics = [(other.split, other.name) for other in self._entries if not other.members]
+            charted = [other for other in self._entries if not other.members]
+            metrics = [(split, other.name) for other in charted for split in (other.split, *other.partners)]
             self.session.open_page("chart", metric=(entry.split, entry.name), others=metrics)
 
     def pin(self) -> None:
@@ -127,6 +134,9 @@ class Overview(Page):
         fold = not all(groups.values())
         self.session.prefs.folds = [group for group in groups if begins_folded(group) != fold]
 
+    def toggle_outliers(self) -> None:
+        self.session.prefs.outliers = not self.session.prefs.outliers
+
     def _header(self) -> list[Line]:
         session, run, width = self.session, self.session.run, self.width
         assessment = session.assessment(run)
@@ -134,11 +144,21 @@ class Overview(Page):
             title_line(run, assessment, width),
             *progress_lines(run, assessment, session.frame.now, width),
         ]
-        legend = [
-            [Span(f"{pick.letter} ━ ", ink(pick.colour, bold=True)), Span(pick.run.name)]
-            for pick in session.compared
-        ]
-        return [*lines, [gap(1), *as_many_as_fit(legend, width - 2, gap(3))]] if legend else lines
+        return [*lines, self._legend()] if session.compared else lines
+
+    def _legend(self) -> Line:
+        """The letter of each run or group that is compared."""
+        picks = {pick.run: pick for pick in self.session.compared}
+        groups = self.session.groups(list(picks))
+        labels, line = distinct_labels([group.name for group in groups], self.width // 3), [gap(1)]
+        for place, (group, label) in enumerate(zip(groups, labels, strict=True)):
+            _, letter, colour = picks[group.runs[0]]
+            part = [Span(f"{letter} ━ ", ink(colour, bold=True)), Span(label), gap(3)]
+            more = words(f"+{len(groups) - place}")
+            if width_of([*line, *part, *more]) > self.width:
+                return [*line, *more]
+            line += part
+        return line
 
     def _foot(self) -> list[Line]:
         """What stands under the panels, which get the room that it leaves."""
@@ -150,9 +170,34 @@ class Overview(Page):
             *notices.first_few(session, wrong, width, max(height // 7, 1)),
         ]
 
+    def _arrange(self) -> None:
+        """The metrics are ranked by their charted points, and so at most once a second."""
+        session, run, prefs = self.session, self.session.run, self.session.prefs
+        charted = curves.charted(session, run).shown
+        logged = {**run.shown, **matching(superseded_ahead(run), run.globs), **charted}
+        metrics, paired = self._memo.get(
+            "ranks", lambda: (ranked_entries(logged), partners_in(logged)), logged
+        )
+        listed = panels(metrics, prefs.filter, tuple(prefs.pins), tuple(prefs.folds))
+        # A metric that was searched for or pinned is wanted by itself.
+        partners = (
+            {}
+            if prefs.filter
+            else {
+                name: splits
+                for name, splits in paired.items()
+                if not any(f"{split}/{name}" in prefs.pins for split in splits)
+            }
+        )
+        comparing = bool(session.compared)
+        arrange = partial(layout.arrange, listed, partners, self.inner, self.room, comparing=comparing)
+        self._arrangement = self._memo.get("layout", arrange, (arrange.args, comparing))
+        matches = sum(len(panel.entries) for panel in listed)
+        self.search.matches, self.search.total = matches if prefs.filter else len(metrics), len(metrics)
+
     def _find(self, chosen: MetricEntry | None) -> MetricEntry | None:
         """The chosen metric, wherever a pin or a fold has moved it; or else the first."""
-        same = (entry for entry in self._entries if chosen and entry.key == chosen.key)
+        same = (entry for entry in self._entries if chosen and chosen.key in entry.keys)
         its_group = (
             entry for entry in self._entries if chosen and chosen.group and entry.group == chosen.group
         )
@@ -160,13 +205,12 @@ class Overview(Page):
 
     def _scroll_to(self, selected: MetricEntry) -> None:
         """Choose the panels in view, and the rows in view of each."""
-        every, comparing = self._panels, bool(self.session.compared)
-        self._arrangement = arrangement = layout.arrange(every, self.inner, self.room, comparing=comparing)
+        arrangement, every = self._arrangement, self._arrangement.panels
         self._panel_scroll.index = [selected in panel.entries for panel in every].index(True)
-        places = self._panel_scroll.fit(len(every), layout.panels_in_view(every, arrangement, self.room))
+        places = self._panel_scroll.fit(len(every), layout.panels_in_view(every, self.room))
         shown = every[places.start : places.stop]
         grids = [arrangement.grid(panel) for panel in shown]
-        counts, self._in_view = layout.rows_in_view(grids, arrangement, self.room), []
+        counts, self._in_view = layout.rows_in_view(grids, self.room), []
         for panel, grid, count in zip(shown, grids, counts, strict=True):
             scroll = self._row_scrolls.setdefault(panel.split, Scroll())
             scroll.index = next((place for place, row in enumerate(grid) if selected in row), scroll.index)
@@ -174,8 +218,8 @@ class Overview(Page):
 
     def _draw_panels(self) -> list[Line]:
         rows, arrangement = [row for _, grid in self._in_view for row in grid], self._arrangement
-        heights = iter(layout.heights(rows, arrangement, self.room - 2 * len(self._in_view)))
-        row_width = None if arrangement.cards else self._share_of_width(arrangement.across)
+        heights = iter(layout.heights(rows, self.room - 2 * len(self._in_view)))
+        row_width = self._share_of_width(arrangement.rows_across)
         painter = Painter(self._charts, self.session, list(chain(*rows)), row_width)
         hidden = self._panel_scroll.hidden
         foot = join([words(f"↕ {phrases.count(hidden, 'more split')}" if hidden else ""), self.tabs()])
@@ -189,8 +233,8 @@ class Overview(Page):
         return lines
 
     def _draw_row(self, painter: Painter, row: GridRow, height: int) -> list[Line]:
-        cards, across = self._arrangement
-        width, cells = self._share_of_width(len(row) if cards or row[0].members else across), []
+        across = len(row) if row[0].card or row[0].members else self._arrangement.rows_across
+        width, cells = self._share_of_width(across), []
         for entry in row:
             lines = painter.paint(entry, entry == self._selected, width, height)
             cells.append([clickable(line, partial(self.open, entry)) for line in lines])
@@ -199,9 +243,9 @@ class Overview(Page):
     def _corner(self, panel: Panel, in_view: list[MetricEntry], painter: Painter) -> Line:
         first, count = panel.entries.index(in_view[0]) + 1, len(panel.entries)
         place = f"{first:,}–{first + len(in_view) - 1:,} of {count:,}" if len(in_view) < count else ""
-        return join(
-            map(words, (place, "log" if self.session.prefs.log else "", painter.smoothing_of(in_view)))
-        )
+        prefs = self.session.prefs
+        scale = "all values" if prefs.outliers else "", "log" if prefs.log else ""
+        return join(map(words, (place, *scale, painter.smoothing_of(in_view))))
 
     def _share_of_width(self, across: int) -> int:
         return max((self.inner + _BETWEEN) // across - _BETWEEN, 1)
@@ -219,4 +263,5 @@ class OverviewScreen(PageScreen):
         key("F", "fold_all", "fold all groups"),
         SMOOTHING,
         LOG_SCALE,
+        key("o", "toggle_outliers", "scale to all values: the opening and outliers"),
     )

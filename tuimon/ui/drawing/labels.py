@@ -1,0 +1,47 @@
+"""Short labels for long names, which still tell the names apart."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from rich.cells import cell_len
+
+from tuimon.ui.drawing.line import shorten
+
+_UP_TO_LAST_SEPARATOR = re.compile(r".*[-_/. ]", re.DOTALL)
+
+
+def distinct_labels(names: Sequence[str], width: int) -> list[str]:
+    """Names lose the folder that they share if one is too long. What is still too long loses its middle."""
+    folders = [name.rpartition("/")[0] for name in names]
+    sizes = Counter(folders)
+    crowded = {folder for folder, name in zip(folders, names, strict=True) if cell_len(name) > width}
+    bare = [
+        f"…{name[len(folder) :]}" if folder and folder in crowded and sizes[folder] > 1 else name
+        for folder, name in zip(folders, names, strict=True)
+    ]
+    repeats = Counter(bare)
+    labels = [
+        shorten(short if repeats[short] == 1 else name, width)
+        for short, name in zip(bare, names, strict=True)
+    ]
+    alike: dict[str, list[int]] = {}
+    for place, label in enumerate(labels):
+        alike.setdefault(label, []).append(place)
+    for places in alike.values():
+        if len(places) > 1:
+            for place, label in zip(
+                places, _from_first_difference([names[at] for at in places], width), strict=True
+            ):
+                labels[place] = label
+    return labels
+
+
+def _from_first_difference(names: Sequence[str], width: int) -> list[str]:
+    """From the start of the word in which they first differ, if that is near."""
+    columns = takewhile(lambda signs: len(set(signs)) == 1, zip(*names, strict=False))
+    shared = names[0][: len(list(columns))]
+    whole_words = _UP_TO_LAST_SEPARATOR.match(shared)
+    start = max(whole_words.end() if whole_words else 0, len(shared) - width // 4)
+    return [shorten(f"…{name[start:]}" if start else name, width) for name in names]

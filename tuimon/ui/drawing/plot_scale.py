@@ -1,0 +1,77 @@
+"""The range of values that a chart spans."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tuimon.analysis.curves.chart_data import Trace
+from tuimon.analysis.curves.scale import OPENING_SHARE, calmed, default_range, healthy_end, noise_span
+from tuimon.analysis.curves.smoothing import RAW
+from tuimon.analysis.curves.value_range import Range, clipped, full_range, hull, robust_range
+from tuimon.analysis.quantiles import finite_median
+from tuimon.model.arrays import Mask
+from tuimon.ui.drawing.plot_area import Traced
+
+# A band may reach this far beyond the lines: times its usual height, or as a share of their range.
+_BAND_HEIGHTS, _BAND_SHARE = 1.2, 0.3
+
+
+def scale_of(drawn: Sequence[Traced], *, whole: bool, log: bool) -> Range | None:
+    """With `whole`, it holds every value in view."""
+    seen = [(curve, Trace._make(part[_in_view(trace)] for part in trace)) for curve, trace in drawn]
+    zoomed_past_start = not any(trace.inside[:1].any() for _, trace in drawn)
+    scale = _whole(seen) if whole else _fitted(seen, log, zoomed_past_start) or _whole(seen)
+    if scale and any(curve.is_difference for curve, _ in drawn):
+        scale = hull([scale, (0, 0)])
+    if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-12, 1e-290):
+        return scale
+    margin = abs(scale[0]) / 10 if abs(scale[0]) > 1e-280 else 1  # a constant lies in the middle
+    return scale[0] - margin, scale[1] + margin
+
+
+def _in_view(trace: Trace) -> Mask:
+    """The points in the window, or else the two whose line crosses it."""
+    if trace.inside.any():
+        return trace.inside
+    return np.full(len(trace.column), trace.column.min(initial=0) * trace.column.max(initial=0) < 0)
+
+
+def _whole(seen: Sequence[Traced]) -> Range | None:
+    return full_range(np.concatenate([[], *(part for _, it in seen for part in (it.line, it.low, it.high))]))
+
+
+def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range | None:
+    if not seen:
+        return None
+    first = seen[0][0]
+    better = None if first.is_difference else healthy_end(first.series)
+    is_overlay = len({curve.series.key for curve, _ in seen}) < len(seen)
+    lines = [trace.line for _, trace in seen]
+    if zoomed_past_start:
+        scale = hull([found for line in lines if (found := robust_range(line, 3))])
+    elif is_overlay:
+        scale = default_range(lines, better)
+    else:
+        scale = hull([found for line in lines if (found := default_range([line], better))])
+    if scale is None:
+        return None
+    banded = [trace for curve, trace in seen if curve.band or curve.spread is not None]
+    scale = hull([scale, *(_band_range(trace, scale) for trace in banded)]) or scale
+    if log or is_overlay or zoomed_past_start or first.smoothing != RAW:  # a band shows the noise itself
+        return scale
+    return calmed(scale, noise_span(first.series, smoothed=False))
+
+
+def _band_range(trace: Trace, scale: Range) -> Range:
+    """What the raw values span while the line is on the scale, as far as that leaves the line its room."""
+    on_scale = (trace.line >= scale[0]) & (trace.line <= scale[1])
+    if not on_scale[:1].all():  # the opening has had its room
+        on_scale[: round(len(on_scale) * OPENING_SHARE)] = False
+    low, high = trace.low[on_scale], trace.high[on_scale]
+    with np.errstate(all="ignore"):
+        reach = np.maximum(high, trace.line[on_scale]) - np.minimum(low, trace.line[on_scale])
+    spanned = hull([found for edge in (low, high) if (found := robust_range(edge, 3))]) or scale
+    # Single points lie on one side of the line, and scatter twice as widely as a crowded column's extremes.
+    heights = _BAND_HEIGHTS * (1 if (low < high).sum() > len(low) / 2 else 4)
+    room = max(heights * (finite_median(reach) or 0), _BAND_SHARE * (scale[1] - scale[0])) or np.inf
+    return clipped(spanned, (scale[0] - room, scale[1] + room))
