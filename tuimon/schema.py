@@ -15,6 +15,10 @@ FORMAT = 1
 
 RUN_FILE = "run.jsonl"
 LIVE_FILE = "live.json"
+# Files that are replaced whole. Version 0.1.0 would take any other JSON suffix for a log.
+SNAPSHOT_SUFFIX = ".tuimon"
+RESOURCES_FILE = f"resources{SNAPSHOT_SUFFIX}"
+RANKS_FOLDER = "ranks"
 MEDIA_FOLDER = "media"
 HISTOGRAMS_FILE = f"{MEDIA_FOLDER}/histograms.jsonl"
 

@@ -34,6 +34,7 @@ SIGNATURES = {
     "Writer.log_figure": f"name, value, *, {PLACE}",
     "Writer.log_text": f"name, value, *, {PLACE}",
     "Writer.log_audio": f"name, value, sample_rate, *, {PLACE}",
+    "Writer.log_checkpoint": "path, *, step=None",
     "Writer.close": "state=None",
     "Console": "*, keys=None, every=50, logger=None",
     "TensorBoard": "log_dir, *, keys=None, every=1, medians=False",

@@ -10,8 +10,10 @@ from tuimon.model.hardware import Gpu
 from tuimon.model.launch import Launch
 from tuimon.model.media import Pointer
 from tuimon.model.output import OutputText
+from tuimon.model.resources import Resources
 from tuimon.model.run import Pass
 from tuimon.model.series import Direction
+from tuimon.model.stacks import RankStacks
 from tuimon.sources.messages import Framing
 
 
@@ -62,7 +64,11 @@ class Facts:
     stdout: str | None = None  # the file that the script prints to
     stderr: str | None = None  # if that is another
     world_size: int | None = None
+    rank: int | None = None
+    started: float | None = None  # when the record was written
+    process_began: float | None = None
     launch: Launch | None = None
+    resources: Resources | None = None
     slurm: Mapping[str, Any] | None = None  # as `tuimon.host.slurm.current_job` gives it
 
 
@@ -92,6 +98,12 @@ class Heartbeat:
     batch_timestamp: float | None = None  # when a tracked pass last moved, by the writer's clock
     step: int | None = None
     write_error: str | None = None
+    stacks: RankStacks | None = None
+    commit: str | None = None
+    dirty: bool | None = None
+    cgroup: str | None = None
+    oom_kills: int | None = None  # in that cgroup
+    first_oom_kills: int | None = None  # when the writer began
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ class TuimonLogger(Logger):
             split = schema.VAL if trainer.validating else self._hooks.train_split
             log_named(self._opened(), metrics, split, _step_in_hand(trainer), trainer.current_epoch)
 
+    def after_save_checkpoint(self, checkpoint_callback: Any) -> None:
+        # The only attribute that names the file just saved, whether it is the best, the last or neither.
+        path = getattr(checkpoint_callback, "_last_checkpoint_saved", "")
+        if path and self._writer:
+            self._writer.log_checkpoint(path)
+
     def finalize(self, status: str) -> None:
         """Lightning says "finished" when SLURM takes the job away, and "failed" for Ctrl-C too."""
         writer = self._opened() if status == "failed" and self._trainer else self._writer

@@ -10,6 +10,7 @@ from typing import Any
 
 import transformers
 from transformers import TrainerCallback, TrainerState
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from tuimon import schema
 from tuimon.integrations._metrics import log_named
@@ -110,6 +111,12 @@ class TuimonCallback(TrainerCallback):
     def on_predict(self, args: Any, state: TrainerState, control: Any, metrics: Any, **kwargs: Any) -> None:
         log_named(self._opened(args, state), metrics or {}, schema.TEST, None, self._epoch)
         self.on_evaluate(args, state, control)
+
+    def on_save(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        """The trainer does not say where it saved, and only it knows the folder of a search's trial."""
+        if self._writer and args.should_save and not state.is_hyper_param_search:
+            folder = os.path.join(args.output_dir, f"{PREFIX_CHECKPOINT_DIR}-{state.global_step}")
+            self._writer.log_checkpoint(folder, step=state.global_step)
 
     def on_train_end(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
         """Not called after an error. A search calls it for a trial that it prunes, too."""

@@ -59,6 +59,7 @@ class DrivenWriter(Writer):
 
     def discard(self) -> None:
         open_runs.remove(self._run)
+        self._output.hang_watch.stop()
 
     def take_over_from(self, older: Writer | None) -> None:
         """Begin a training, which is `finished` only if it is closed, since a script may catch its error.

@@ -10,25 +10,24 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from time import time
 from types import FrameType
-from typing import Literal
+from typing import Any, Literal
 
 from tuimon.train import exits, workers
-from tuimon.train.notices import error_text
 from tuimon.train.recording.recorder import Recorder
 from tuimon.train.recording.tracking import Tracker
+from tuimon.train.trouble import crashes
 
 EndState = Literal["finished", "stopped", "failed"]
-Outcome = tuple[EndState, str | None]
+Outcome = tuple[EndState, Mapping[str, Any]]  # with the end record's fields on the cause
 
-_LONGEST_ERROR = 4000
 _LOCK_SECONDS = 10.0
 _OPEN_RUNS_BETWEEN_COLLECTIONS = 16
-_UNSEEN = "exit status not known: use sys.exit, or open the writer in a `with` block"
-_GIVEN_UP = "the trial was left short of its total"
-_NEVER_CLOSED = "the trainer did not reach its end; the script may have caught an error"
+_UNSEEN = {"error": "exit status not known: use sys.exit, or open the writer in a `with` block"}
+_GIVEN_UP = {"error": "the trial was left short of its total"}
+_NEVER_CLOSED = {"error": "the trainer did not reach its end; the script may have caught an error"}
 
 
 class OpenRun:
@@ -49,6 +48,7 @@ class OpenRun:
             workers.call_after_task(loop, open_runs.end_task)
         self.output.on_open = lambda: open_runs.begin(self)
         open_runs.add(self)
+        self.output.watch_for_hangs()
 
     @property
     def trains(self) -> bool:
@@ -67,22 +67,22 @@ class OpenRun:
         """For a block or a script that `error` ended."""
         progress = self._progress
         if error is None:
-            return "finished", None
+            return "finished", {}
         if isinstance(error, (KeyboardInterrupt, GeneratorExit)):
-            return "stopped", None
+            return "stopped", {}
         if isinstance(error, SystemExit) and error.code in (None, 0):
-            return "stopped" if progress.is_short_of_total else "finished", None
+            return "stopped" if progress.is_short_of_total else "finished", {}
         if isinstance(error, exits.UnseenExit):
             is_done = progress.total is not None and not progress.is_short_of_total
-            return ("finished", None) if is_done else ("stopped", _UNSEEN)
-        return "failed", error_text(error)[:_LONGEST_ERROR]
+            return ("finished", {}) if is_done else ("stopped", _UNSEEN)
+        return "failed", crashes.describe(error)
 
     def end_unclosed(self, error: BaseException | None, *, is_trial: bool, for_good: bool = False) -> None:
         """End a run that was left open. Unless that is for good, another row begins a new attempt."""
         is_trial, has_reached_goal = is_trial or self._is_task, self._progress.has_reached_goal
         found = self.outcome(error)
         if is_trial and has_reached_goal and not self.expects_close:
-            found = "finished", None
+            found = "finished", {}
         elif self.thread_outcome and self.thread_outcome[0] is self.output.last_row and not has_reached_goal:
             found = self.thread_outcome[1]
         elif found[0] == "finished" and self.expects_close:
@@ -91,7 +91,7 @@ class OpenRun:
             found = "stopped", _GIVEN_UP
         self.end(*found, for_good=for_good)
 
-    def end(self, state: EndState, error: str | None, *, for_good: bool = True) -> None:
+    def end(self, state: EndState, cause: Mapping[str, Any], *, for_good: bool = True) -> None:
         recorder = self._recorder
         # A thread that is stuck on a dead disk must not keep the script from ending.
         if self not in open_runs or not recorder.lock.acquire(timeout=_LOCK_SECONDS):
@@ -100,9 +100,9 @@ class OpenRun:
             self._tracker.end_all(is_interrupted=state != "finished")
             recorder.in_flight.finish()
             recorder.timings.finish()
-            self.output.close(state, error, for_good=for_good)
+            self.output.close(state, cause, for_good=for_good)
         except BaseException:  # a signal handler's, which must not cost the end record
-            self.output.close(state, error, for_good=for_good)
+            self.output.close(state, cause, for_good=for_good)
             raise
         finally:
             recorder.lock.release()

@@ -26,6 +26,7 @@ class Progress:
         self.resume_step: int | None = None
         self.told_to_stop_at: int | None = None
         self.first_row: tuple[int, float] | None = None  # step and time, in this attempt
+        self.train_rows = 0  # of this attempt
         self._last_row = (0, 0.0)
         self._slowest = [(0.0, 0, 0.0)] * (_MOST_PAUSES + 1)  # a heap of seconds a step, steps, and when
 
@@ -64,6 +65,7 @@ class Progress:
         """The time up to another split's row is an evaluation's, which will come again."""
         last_step, last_time = self._last_row
         self._last_row = step if trains else last_step, timestamp
+        self.train_rows += trains
         if trains and step > last_step:
             pace = (timestamp - last_time) / (step - last_step)
             heapq.heappushpop(self._slowest, (pace, step - last_step, timestamp))
@@ -77,7 +79,7 @@ class Progress:
         self.step = self.resume_step = step
         self.epoch = epoch
         self.counts_from_zero = counts_from_zero
-        self.first_row = None
+        self.first_row, self.train_rows = None, 0
 
     def line(self, split: str, step: int, epoch: float | None, now: float, values: dict[str, float]) -> str:
         """Such as "train  step 120/5000 (2%)  epoch 0  ETA 1h 12m  loss 0.4", without what is not known."""

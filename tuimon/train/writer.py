@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar, get_args
 from tuimon import schema
 from tuimon.train.disk.output import Output
 from tuimon.train.disk.resume import read_earlier
+from tuimon.train.disk.saved import checkpoint_path, fingerprint
 from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.keys import locate, locate_metric
@@ -190,6 +191,15 @@ class Writer:
             self._output.notices.once("text", f"{name!r} is cut at {_LONGEST_TEXT} characters")
         self._log_media("text", lambda: [(name, text)], step, split)
 
+    def log_checkpoint(self, path: str | os.PathLike[str], *, step: int | None = None) -> None:
+        """Note that a checkpoint, a file or a folder, has just been saved. Nothing is copied."""
+        name = checkpoint_path(path)
+        with self._recorder.lock:
+            step = self._progress.step if step is None else to_whole(step, "step")
+            if self._output.open():
+                found = fingerprint(name, self._output.run.run_dir)
+                self._output.record("checkpoint", step=step, timestamp=round(time(), 3), path=name, **found)
+
     def meter(self, key: str) -> Meter:
         """The `median`, `mean`, `global_mean` and `last` of a metric, such as "train/loss"."""
         return Meter(self._recorder, key)
@@ -283,8 +293,8 @@ class Writer:
 
     def _end_by(self, error: BaseException | None, state: EndState | None = None) -> None:
         postponed, self._tracker.postponed = self._tracker.postponed, None
-        found, text = self._run.outcome(postponed or error)
-        self._run.end(state or found, text if state in (None, "failed") else None)
+        found, cause = self._run.outcome(postponed or error)
+        self._run.end(state or found, cause if state in (None, "failed") else {})
         if postponed:
             raise postponed
 

@@ -7,6 +7,7 @@ import pytest
 import tuimon
 from tests.runs import eventually, status
 from tests.train.runs import ending, folders, live, points, rows, run_script
+from tuimon.schema import RESOURCES_FILE
 from tuimon.train.disk import log_folder
 
 # A limit on the size of files is a real fault that works for root too: writes fall short, and then fail.
@@ -104,7 +105,7 @@ def test_what_is_deleted_comes_back_whole(writer, run, capsys, what):
 
 def test_an_idle_writer_lets_its_run_be_deleted(writer, run):
     writer.log({"loss": 1})
-    eventually(lambda: live(run).get("beat", 0) > 1)
+    eventually((run / "log-001" / RESOURCES_FILE).exists)  # which follows the first look for deleted files
     shutil.rmtree(run)
     writer.close()
     assert not run.exists()

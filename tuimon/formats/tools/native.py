@@ -14,6 +14,13 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.json_objects import read_objects, try_object
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.lines import LineParser, WholeParser
+from tuimon.formats.parsing.process_records import (
+    read_frame,
+    read_launch,
+    read_resources,
+    read_slurm,
+    read_stacks,
+)
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.model.ending import Ending
@@ -22,19 +29,23 @@ from tuimon.model.media import Pointer
 from tuimon.model.run import Pass
 from tuimon.model.state import State
 
-_KEPT_EVENTS = (*schema.PARTIAL_EVENTS, "output")
+_KEPT_EVENTS = (*schema.PARTIAL_EVENTS, "output", "checkpoint")
 _END_STATES = (State.FINISHED, State.STOPPED, State.FAILED)
 _GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "power", "power_limit")
 
 
 def _recognise(head: Head) -> Format | None:
     path = head.path
+    if path.parent.name == schema.RANKS_FOLDER and path.suffix == schema.SNAPSHOT_SUFFIX:
+        return Format(TOOL.name, "whole", partial(WholeParser, _read_rank_note))
     if schema.parse_log_folder(path.parent.name) is None or path.name.startswith("."):
         return None
     if path.name == schema.RUN_FILE:
         return Format(TOOL.name, "lines", RecordParser)
     if path.name == schema.LIVE_FILE:
         return Format(TOOL.name, "whole", partial(WholeParser, read_heartbeat))
+    if path.name == schema.RESOURCES_FILE:
+        return Format(TOOL.name, "whole", partial(WholeParser, read_resources_file))
     if path.suffix == ".jsonl":
         split = values.without_surrogates(schema.split_of_file(path.name))
         return Format(TOOL.name, "lines", partial(SplitParser, split))
@@ -117,15 +128,14 @@ def _start(record: Fields) -> Facts:
         role=values.text(record.get("role")),
         stdout=values.text(record.get("stdout")),
         resume_step=values.whole(record.get("resume_step")),
-        slurm=_slurm(values.mapping(record.get("slurm"))),
+        stderr=values.text(record.get("stderr")),
+        rank=values.whole(record.get("rank")),
+        world_size=values.whole(record.get("world_size"), 1),
+        started=values.instant(record.get("timestamp")),
+        process_began=values.instant(record.get("process_began")),
+        launch=read_launch(record),
+        slurm=read_slurm(values.mapping(record.get("slurm"))),
     )
-
-
-def _slurm(job: Fields) -> Fields | None:
-    names = {key: values.text(job.get(key)) for key in ("job_id", "array_job_id", "array_task_id", "cluster")}
-    numbers = {key: values.whole(job.get(key)) for key in ("restart_count", "end_time")}
-    known = {key: value for key, value in {**names, **numbers}.items() if value is not None}
-    return known if "job_id" in known else None
 
 
 def _process(record: Fields) -> Fields:
@@ -149,7 +159,9 @@ def _end(record: Fields) -> list[Item]:
     state = next((known for known in _END_STATES if known == stated), State.STOPPED)
     reason, error, traceback = (values.text(record.get(key)) for key in ("reason", "error", "traceback"))
     dropped = Facts(dropped_rows=values.whole(record.get("dropped_rows")))
-    return [Ending(state, reason or "", error, traceback or ""), dropped]
+    frame = read_frame(values.mapping(record.get("frame")))
+    time = values.instant(record.get("failed_at", record.get("timestamp")))
+    return [Ending(state, reason or "", error, traceback or "", frame, time), dropped]
 
 
 def _media(kind: Literal["image", "audio", "text"], record: Fields) -> Pointer | None:
@@ -187,6 +199,7 @@ def read_heartbeat(data: bytes) -> list[Item]:
     live = try_object(data)
     if live is None:
         return []  # the next version comes within a second, and no row is lost with this one
+    git = values.mapping(live.get("git"))
     return [
         Heartbeat(
             timestamp=values.instant(live.get("timestamp")),
@@ -196,8 +209,25 @@ def read_heartbeat(data: bytes) -> list[Item]:
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
             gpus=read_gpus(values.mappings(live.get("gpus"))),
             dropped_rows=values.whole(live.get("dropped_rows")) or 0,
+            stacks=read_stacks(values.mapping(live.get("stacks"))),
+            commit=values.text(git.get("commit")),
+            dirty=git.get("dirty") is True if "dirty" in git else None,
+            cgroup=values.text(live.get("cgroup")),
+            oom_kills=values.whole(live.get("oom_kills")),
+            first_oom_kills=values.whole(live.get("first_oom_kills")),
         )
     ]
+
+
+def read_resources_file(data: bytes) -> list[Item]:
+    return [Facts(resources=read_resources(try_object(data) or {}))]
+
+
+def _read_rank_note(data: bytes) -> list[Item]:
+    """A note is a start record with a heartbeat's `stacks`, and an end record as `end`."""
+    note = try_object(data) or {}
+    end = values.mapping(note.get("end"))
+    return [_start(note), *read_heartbeat(data), *(_end(end) if end else ())]
 
 
 def _read_pass(fields: Fields) -> Pass:
@@ -235,5 +265,6 @@ TOOL = Tool(
     "tuimon",
     Precedence.NATIVE,
     recognise=_recognise,
+    file_names=(f"*{schema.SNAPSHOT_SUFFIX}",),
     layout=Layout(log_subfolder="/[^/]+", label=no_label, select=sorted, self_contained=True),
 )

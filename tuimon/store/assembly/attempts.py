@@ -26,6 +26,7 @@ class AttemptRows:
     config: Mapping[str, Any] = field(default_factory=dict)
     slurm: Mapping[str, Any] | None = None
     ending: Ending | None = None
+    failures: tuple[Ending, ...] = ()
     pacer: PointTable | None = None  # of files that grow side by side, the one that tells the progress
 
     @property
@@ -62,7 +63,11 @@ class AttemptJoiner:
         """With `files_apart`, two files never hold one metric, even if their keys come to one name."""
         self._files_apart = files_apart
         state = [
-            (start.ending, [(part, part.table.series(), len(part.table.clock or ())) for part in start.parts])
+            (
+                start.ending,
+                start.failures,
+                [(part, part.table.series(), len(part.table.clock or ())) for part in start.parts],
+            )
             for start in starts
         ]
         if self._last is None or self._last[0] != state:
@@ -92,7 +97,17 @@ class AttemptJoiner:
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
             attempts.append(
-                Attempt(number, step, time, logged, cut, start.config, start.ending, slurm=start.slurm)
+                Attempt(
+                    number,
+                    step,
+                    time,
+                    logged,
+                    cut,
+                    start.config,
+                    start.ending,
+                    start.failures,
+                    slurm=start.slurm,
+                )
             )
         full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:

@@ -9,11 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from tuimon.formats.items import Facts
-from tuimon.model.run import Rank, Run
+from tuimon.model.ending import Ending
+from tuimon.model.run import Rank, Run, Vitals
 from tuimon.model.series import Series
-from tuimon.schema import parse_log_folder, partial_evaluations
+from tuimon.model.state import State
+from tuimon.schema import RANKS_FOLDER, parse_log_folder, partial_evaluations
+from tuimon.store.assembly import rank_trouble
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
+from tuimon.store.assembly.checkpoints import checkpoints_of
 from tuimon.store.assembly.common import fill
+from tuimon.store.assembly.rank_trouble import RankLife
 from tuimon.store.assembly.writer_folder import WriterFolder
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.contents import overlay
@@ -30,13 +35,21 @@ class NativeAssembler:
     def build(self, blank: Run, logs: Sequence[LogFile], ask: Ask, rank: int | None) -> list[Run]:
         """One run, or one for each of the jobs that wrote to the folder at once."""
         by_rank: dict[int, list[WriterFolder]] = {}
-        for folder in self._sort_into_folders(logs):
+        for folder in self._sort_into_folders([file for file in logs if not _is_note(file)]):
             by_rank.setdefault(folder.rank, []).append(folder)
+        notes = [rank_trouble.noted_life(file) for file in logs if _is_note(file)]
         if not by_rank:
-            return []
-        launches = {number: self._launches(blank, folders, ask) for number, folders in by_rank.items()}
+            _, starts = rank_trouble.sort_into_starts([], _troubled(notes))
+            return [_with_noted_starts(blank, starts, 0, ask)] if starts else []
+        chosen = rank if rank in by_rank and rank is not None else min(by_rank)
+        beside = [folder for folder in self._folders.values() if folder.rank != chosen and folder.trains]
+        troubled = _troubled([*(folder.life for folder in beside), *notes])
+        launches = {
+            number: self._launches(blank, folders, troubled if number == chosen else [], ask)
+            for number, folders in by_rank.items()
+        }
         ranks = tuple(_as_rank(runs[0]) for runs in launches.values()) if len(launches) > 1 else ()
-        drawn = launches[rank if rank in launches and rank is not None else min(launches)]
+        drawn = launches[chosen]
         # Under pipeline parallelism only the last rank has the loss.
         others = {key: series for other in reversed(ranks) for key, series in other.series.items()}
         borrowed = {
@@ -60,17 +73,27 @@ class NativeAssembler:
             folder.notice_heartbeat()
         return sorted(self._folders.values(), key=lambda folder: (folder.rank, folder.number))
 
-    def _launches(self, blank: Run, folders: list[WriterFolder], ask: Ask) -> list[Run]:
+    def _launches(
+        self, blank: Run, folders: list[WriterFolder], troubled: list[RankLife], ask: Ask
+    ) -> list[Run]:
         chains = _part_double_launches(folders)
         if len(chains) > 1:
             warning = f"{len(chains)} jobs wrote to this folder at the same time; each is shown as a run"
             blank = replace(blank, warnings=(*blank.warnings, warning))
         runs = []
         for index, chain in enumerate(chains):
-            run = _run(blank, chain, self._joiners[chain[0].rank, index], ask)
+            run = _run(blank, chain, troubled, self._joiners[chain[0].rank, index], ask)
             first = posixpath.basename(chain[0].path)
             runs.append(replace(run, name=f"{run.name} ({first})", id=f"{run.id}#{first}") if index else run)
         return runs
+
+
+def _is_note(file: LogFile) -> bool:
+    return posixpath.basename(posixpath.dirname(file.name)) == RANKS_FOLDER
+
+
+def _troubled(lives: Iterable[RankLife]) -> list[RankLife]:
+    return [life for life in lives if life.failure or life.stacks]
 
 
 def _part_double_launches(folders: list[WriterFolder]) -> list[list[WriterFolder]]:
@@ -86,28 +109,14 @@ def _part_double_launches(folders: list[WriterFolder]) -> list[list[WriterFolder
     return chains
 
 
-def _run(blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, ask: Ask) -> Run:
-    starts = [AttemptRows([])]
-    for folder in folders:
-        if not folder.is_attempt:
-            starts[-1].guests += folder.slices()
-        elif starts[-1].slices:
-            starts.append(
-                AttemptRows(folder.slices(), config=folder.facts.config or {}, ending=folder.ending)
-            )
-        else:
-            starts[-1].slices, starts[-1].config = folder.slices(), folder.facts.config or {}
-            starts[-1].ending = folder.ending
+def _run(
+    blank: Run, folders: list[WriterFolder], troubled: list[RankLife], joiner: AttemptJoiner, ask: Ask
+) -> Run:
     trainers = [folder for folder in folders if folder.trains]
     leader = _leader(trainers, ask) if trainers else None
-    if leader:
-        blank = replace(
-            blank,
-            host=leader.host,
-            vitals=leader.vitals(ask),
-            gpus=() if leader.ending else leader.gpus,
-        )
-    outputs = {output.file: output for folder in trainers if (output := folder.output())}
+    together, noted = rank_trouble.sort_into_starts([folder.life for folder in trainers], troubled)
+    lives = dict(zip(trainers, together, strict=True))
+    outputs = {output.file: output for folder in trainers for output in folder.outputs()}
     blank = replace(
         blank,
         outputs=tuple(outputs.values()),
@@ -116,13 +125,90 @@ def _run(blank: Run, folders: list[WriterFolder], joiner: AttemptJoiner, ask: As
     )
     facts = overlay(_lasting_facts(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
-    joined = joiner.join(starts)
+    joined = joiner.join(_attempt_rows(folders, leader, lives, ask))
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
-    run = replace(fill(blank, joined, facts, files), slurm=leader.facts.slurm if leader else None)
+    run = replace(fill(blank, joined, facts, files), checkpoints=checkpoints_of(folders, cuts, ask))
     if partial := partial_evaluations([record for file in files for record in file.contents.records]):
         run = replace(run, series={key: _marked(series, partial) for key, series in run.series.items()})
-    return _without_superseded_media(replace(run, passes=leader.passes(run.step)) if leader else run, cuts)
+    if leader:
+        stepless = [folder for folder in trainers if not folder.is_attempt and folder is not leader]
+        failed = [first for folder in stepless for first in rank_trouble.failures(lives[folder])[:1]]
+        run = _with_leader(replace(run, failed_starts=tuple(failed)), leader, lives[leader], ask)
+        over_at = math.inf if run.vitals.process_alive else leader.life.last_sign
+        run = _with_noted_starts(run, noted, over_at, ask)
+    return _without_superseded_media(run, cuts)
+
+
+def _attempt_rows(
+    folders: list[WriterFolder],
+    leader: WriterFolder | None,
+    lives: Mapping[WriterFolder, list[RankLife]],
+    ask: Ask,
+) -> list[AttemptRows]:
+    starts = [AttemptRows([])]
+    for folder in folders:
+        if not folder.is_attempt:
+            starts[-1].guests += folder.slices()
+            continue
+        guests = [] if starts[-1].slices else starts.pop().guests
+        ending = folder.ending if folder is leader else folder.past_ending(ask)
+        facts, failures = folder.facts, _failures_of_ranks(lives[folder])
+        starts.append(AttemptRows(folder.slices(), guests, facts.config or {}, facts.slurm, ending, failures))
+    return starts
+
+
+def _with_leader(run: Run, leader: WriterFolder, lives: list[RankLife], ask: Ask) -> Run:
+    vitals = leader.vitals(ask)
+    return replace(
+        run,
+        host=leader.host,
+        vitals=vitals,
+        passes=leader.passes(run.step),
+        gpus=() if leader.ending else leader.gpus,
+        resources=leader.resources,
+        failures=_failures_of_ranks(lives),
+        stacks=() if vitals.end_state is State.FINISHED else rank_trouble.stacks_by_rank(lives),
+        world_size=leader.facts.world_size,
+        launch=leader.launch,
+        slurm=leader.facts.slurm,
+    )
+
+
+def _failures_of_ranks(lives: list[RankLife]) -> tuple[Ending, ...]:
+    """Nothing for a single process, whose ending says it all."""
+    is_alone = (lives[0].facts.world_size or 1) == 1 and all(life.rank == 0 for life in lives)
+    return () if is_alone else rank_trouble.failures(lives)
+
+
+def _with_noted_starts(run: Run, starts: list[list[RankLife]], after: float, ask: Ask) -> Run:
+    """Starts that ended or hung before rank 0 had a folder. The last is the run's if it began `after`."""
+    newest = starts[-1] if starts and starts[-1][0].began > after else None
+    failed = [first for lives in starts if lives is not newest for first in rank_trouble.failures(lives)[:1]]
+    if failed:
+        run = replace(run, failed_starts=(*run.failed_starts, *failed))
+    if newest is None:
+        return run
+    first = min(newest, key=lambda life: life.rank)
+    facts, note, failures = first.facts, first.note, rank_trouble.failures(newest)
+    assert note is not None
+    process = None if failures else facts.process
+    vitals = Vitals(
+        process_alive=ask("process", note.name, dict(process)) if process else None,
+        last_activity_at=(note.written_at or note.seen_at) - (first.last_sign - first.began),
+    )
+    return replace(
+        run,
+        host=(facts.process or {}).get("host"),
+        vitals=vitals.ended(failures[0] if failures else None),
+        passes=(),
+        gpus=(),
+        resources=None,
+        failures=failures,
+        stacks=rank_trouble.stacks_by_rank(newest),
+        world_size=facts.world_size,
+        slurm=facts.slurm,
+    )
 
 
 def _marked(series: Series, partial: Iterable[tuple[str, float, float]]) -> Series:

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import math
 import posixpath
+import re
+import time
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +16,24 @@ from tuimon.formats.items import Facts, Heartbeat
 from tuimon.formats.parsing import values
 from tuimon.model.ending import Ending
 from tuimon.model.hardware import GpuHistory, add_reading
+from tuimon.model.launch import Launch
 from tuimon.model.output import Output
+from tuimon.model.resources import Resources
 from tuimon.model.run import Pass, Vitals
-from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
+from tuimon.model.state import State
+from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.common import last_row_time, last_written
+from tuimon.store.assembly.rank_trouble import RankLife, rank_life
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice
 
 _DATE_SLACK, _CLOCK_SKEW = 2, 300  # seconds
+_OUT_OF_MEMORY = "out of memory"
+_KILLED_CHILD = re.compile(r"signal: Killed|SIGKILL|terminated abruptly|exited unexpectedly")
+# A kill that its cgroup has counted since a death is put down to it only if the death is this recent,
+# or if less than this share of the memory was left.
+_RECENT_DEATH_SECONDS, _NEARLY_FULL = 600, 0.05
 
 
 class WriterFolder:
@@ -46,7 +59,26 @@ class WriterFolder:
     @property
     def ending(self) -> Ending | None:
         file = self.files.get(RUN_FILE)
-        return file.contents.ending if file else None
+        ending, beat = file.contents.ending if file else None, self._heartbeat
+        has_kills = beat and beat.first_oom_kills is not None and (beat.oom_kills or 0) > beat.first_oom_kills
+        if ending and has_kills and _KILLED_CHILD.search(ending.error or ""):
+            return replace(ending, reason=_OUT_OF_MEMORY)
+        return ending
+
+    @property
+    def launch(self) -> Launch | None:
+        launch, beat = self.facts.launch, self._heartbeat
+        return replace(launch, commit=beat.commit, dirty=beat.dirty) if launch and beat else launch
+
+    @property
+    def resources(self) -> Resources | None:
+        file = self.files.get(RESOURCES_FILE)
+        return file.contents.facts.resources if file else None
+
+    @property
+    def life(self) -> RankLife:
+        beat = self._heartbeat or Heartbeat()
+        return rank_life(self.rank, self.facts, beat.timestamp, self.ending, beat.stacks)
 
     @property
     def host(self) -> str | None:
@@ -108,16 +140,24 @@ class WriterFolder:
         alive: bool | None = ask("process", self.run_file, dict(process)) if process else None
         return alive
 
-    def output(self) -> Output | None:
-        """The file that its script printed to, with the places that it noted in it."""
+    def past_ending(self, ask: Ask) -> Ending:
+        """For a start that another has followed, and which was killed if it left no record."""
+        reason = _OUT_OF_MEMORY if self._was_oom_killed(ask) else ""
+        return self.ending or Ending(State.DEAD, reason, time=self.life.last_sign or None)
+
+    def records(self, event: str) -> list[Mapping[str, Any]]:
+        file = self.files.get(RUN_FILE)
+        return [record for record in file.contents.records if record.get("event") == event] if file else []
+
+    def outputs(self) -> list[Output]:
+        """The files that its script printed to, with the places that it noted in its standard output."""
+        errors = [Output(self.facts.stderr, self.run_file)] if self.facts.stderr else []
         if not self.facts.stdout:
-            return None
-        records = [
-            record for record in self.files[RUN_FILE].contents.records if record.get("event") == "output"
-        ]
+            return errors
+        records = self.records("output")
         marks = [[values.bounded(record.get(key)) for key in ("step", "offset")] for record in records]
         step, offset = np.array([mark for mark in marks if None not in mark], np.float64).reshape(-1, 2).T
-        return Output(self.facts.stdout, self.run_file, step=step, offset=offset)
+        return [*errors, Output(self.facts.stdout, self.run_file, step=step, offset=offset)]
 
     def vitals(self, ask: Ask) -> Vitals:
         live = self.files.get(LIVE_FILE)
@@ -129,12 +169,27 @@ class WriterFolder:
         return Vitals(
             process_alive=self.is_alive(ask),
             write_error=write_error,
+            oom_killed=self._was_oom_killed(ask),
+            pid=(self.facts.process or {}).get("pid"),
             heartbeat_seen=live.seen_at if live and beats else None,
             heartbeat_moved=bool(live and live.grew),
             heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,
             last_step_at=self._written(train) if train else None,
             last_activity_at=max((instant for instant in activity if instant is not None), default=None),
         ).ended(self.ending)
+
+    def _was_oom_killed(self, ask: Ask) -> bool:
+        if ending := self.ending:
+            return ending.reason == _OUT_OF_MEMORY
+        beat, live, used = self._heartbeat, self.files.get(LIVE_FILE), self.resources
+        if not (live and beat and beat.cgroup and beat.oom_kills is not None):
+            return False
+        is_recent = live.grew or time.time() - (live.written_at or 0) < _RECENT_DEATH_SECONDS
+        was_full = used and used.memory_limit and used.memory_free[-1] < _NEARLY_FULL * used.memory_limit
+        if not (is_recent or was_full) or self.is_alive(ask) is not False:
+            return False
+        kills = ask("oom_kills", self.run_file, {"host": self.host, "cgroup": beat.cgroup})
+        return bool(kills and kills > beat.oom_kills)
 
     def _written(self, file: LogFile) -> float | None:
         stamped = last_row_time(file.contents.table)
@@ -153,5 +208,5 @@ class WriterFolder:
 
     def _period(self) -> tuple[float, float]:
         train = self._train_file()
-        time = train.contents.table.clocks[TRAIN].time if train else None
-        return (math.nan, math.nan) if time is None else (time[0], time[-1])
+        times = train.contents.table.clocks[TRAIN].time if train else None
+        return (math.nan, math.nan) if times is None else (times[0], times[-1])

@@ -12,6 +12,7 @@ from typing import Any
 from tuimon import schema
 from tuimon.host.gpus import GpuMonitor
 from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.disk.surroundings import Surroundings
 from tuimon.train.signals import tolerate
 
 _BEAT_SECONDS = 1.0
@@ -22,9 +23,13 @@ _LAST_SYNC_SECONDS = 5.0
 class HeartbeatThreads:
     """The sign of life for other hosts. It waits for neither the trainer, the GPU, a sync nor a repair."""
 
-    def __init__(self, folder: LogFolder, describe: Callable[[], dict[str, Any]]) -> None:
+    def __init__(
+        self, folder: LogFolder, describe: Callable[[], dict[str, Any]], surroundings: Surroundings
+    ) -> None:
         self.own_gpus: tuple[str, ...] = ()
+        self.stacks: dict[str, Any] | None = None  # while the run is silent
         self._folder = folder
+        self._surroundings = surroundings
         self._describe = describe
         self._description: dict[str, Any] = {}
         self._gpus = GpuMonitor()
@@ -68,6 +73,7 @@ class HeartbeatThreads:
         with suppress(RuntimeError):
             upkeep.start()
             self._gpus.start()
+        self._surroundings.begin()
         for beat in count(1):
             self._beat(beat)
             with suppress(Empty):
@@ -75,6 +81,7 @@ class HeartbeatThreads:
                 break
             self._look_at_trainer()
         self._stopping.set()
+        self._surroundings.finish()
         self._beat(beat + 1)
         self._gpus.close()
         if upkeep.is_alive():
@@ -88,6 +95,7 @@ class HeartbeatThreads:
         while not self._stopping.wait(_BEAT_SECONDS):
             self._folder.repair()
             self._folder.sync()
+            self._surroundings.look()
 
     def _look_at_trainer(self) -> None:
         """While the trainer keeps its lock, as when it waits for a GPU, the last description stands."""
@@ -101,6 +109,9 @@ class HeartbeatThreads:
         vital = {"timestamp": time(), "beat": beat, "dropped_rows": self._folder.dropped_rows}
         trouble = {"write_error": error} if (error := self._folder.write_error) else {}
         gpus = [{**gpu, "own": gpu["uuid"].startswith(self.own_gpus)} for gpu in self._gpus.latest()]
-        whole = json_line({**self._description, **vital, **trouble, "gpus": gpus})
+        beside = {**self._surroundings.as_live(), "gpus": gpus} | (
+            {"stacks": self.stacks} if self.stacks else {}
+        )
+        whole = json_line({**self._description, **vital, **trouble, **beside})
         if not self._folder.replace(schema.LIVE_FILE, whole):
             self._folder.overwrite(schema.LIVE_FILE, whole, json_line(vital | trouble))

@@ -1,18 +1,21 @@
 """What one attempt writes, from its start record to its end record."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from time import time
 from typing import Any
 
 from tuimon import schema
 from tuimon.host import processes, slurm
+from tuimon.train import launch
 from tuimon.train.disk.heartbeat import HeartbeatThreads
 from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.disk.surroundings import Surroundings
 from tuimon.train.inputs import cuda
 from tuimon.train.sinks.sink import Media
 
 _OWN_GPUS_SECONDS = 5.0
+_LOCK_SECONDS = 0.2
 
 
 class Journal:
@@ -22,11 +25,15 @@ class Journal:
         self, folder: LogFolder, facts: dict[str, Any], describe: Callable[[], dict[str, Any]]
     ) -> None:
         self.folder = folder
-        self.heartbeat = HeartbeatThreads(folder, describe)
+        facts = processes.identity() | facts | launch.start_fields() | {"slurm": slurm.current_job()}
+        self.heartbeat = HeartbeatThreads(
+            folder, describe, Surroundings(folder, facts["stdout"], self._mark_output)
+        )
+        self._describe = describe
+        self._marked_step = 0
         self.own_gpus_due = 0.0
         self._media_files = 0
         self._has_histograms = False
-        facts = processes.identity() | facts | {"slurm": slurm.current_job()}
         known = {key: value for key, value in facts.items() if value is not None}
         self._start_line = json_line(
             {"event": "start", "format": schema.FORMAT, "timestamp": time(), **known}
@@ -64,10 +71,21 @@ class Journal:
         self.own_gpus_due = time() + _OWN_GPUS_SECONDS
         self.heartbeat.own_gpus = cuda.own_gpu_uuids()
 
-    def end(self, state: str, error: str | None = None) -> None:
+    def end(self, state: str, cause: Mapping[str, Any]) -> None:
         if self._end_line is None:
             self.folder.settle()
-            ending = {"state": state, "error": error, "dropped_rows": self.folder.dropped_rows}
+            ending = {"state": state, "error": None, **cause, "dropped_rows": self.folder.dropped_rows}
             self._end_line = json_line({"event": "end", "timestamp": time(), **ending})
         self.folder.append_once(schema.RUN_FILE, self._end_line)
         self.heartbeat.stop()
+
+    def _mark_output(self, size: int) -> None:
+        """For the upkeep thread, which leaves the mark out if the trainer is busy with the folder."""
+        if self.folder.lock.acquire(timeout=_LOCK_SECONDS):
+            try:
+                step = self._describe().get("step", 0)
+                if step != self._marked_step and self._end_line is None:
+                    self._marked_step = step
+                    self.record("output", step=step, offset=size)
+            finally:
+                self.folder.lock.release()

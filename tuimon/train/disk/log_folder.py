@@ -34,7 +34,7 @@ class LogFolder:
     """
 
     def __init__(self, run_dir: str, rank: int, notices: Notices, lock: "threading.RLock") -> None:
-        self._run_dir = run_dir
+        self.run_dir = run_dir
         self._rank = rank
         self._notices = notices
         self.lock = lock
@@ -133,7 +133,7 @@ class LogFolder:
             if file.waiting and file.name != schema.RUN_FILE:
                 self.dropped_rows += file.give_up()
         if self.dropped_rows:
-            say(f"rows that could not be written to {self._run_dir} and are lost: {self.dropped_rows}")
+            say(f"rows that could not be written to {self.run_dir} and are lost: {self.dropped_rows}")
 
     def release(self) -> None:
         self._is_released = True
@@ -168,7 +168,7 @@ class LogFolder:
             self._write_waiting()
 
     def _bring_back(self) -> None:
-        self._notices.once("disk", f"files in {self._run_dir} were deleted; writing them again")
+        self._notices.once("disk", f"files in {self.run_dir} were deleted; writing them again")
         try:
             if is_deleted(self._claimed()):
                 self._claim()
@@ -195,7 +195,7 @@ class LogFolder:
         if self.write_error:
             self._notices.once(
                 "disk",
-                f"cannot write to {self._run_dir} ({self.write_error}); training goes on, "
+                f"cannot write to {self.run_dir} ({self.write_error}); training goes on, "
                 f"and up to {MOST_WAITING_BYTES >> 20} MiB of rows wait in memory",
             )
 
@@ -212,16 +212,16 @@ class LogFolder:
 
     def _claim(self) -> int:
         """mkdir succeeds for one process only, on NFS too."""
-        _make_folder(self._run_dir)
+        make_folder(self.run_dir)
         if self._half_claimed:  # an exception came between making it and opening it
             with tolerate(OSError):
                 os.rmdir(self._half_claimed)
         number = max(
-            (number for number, rank, _ in log_folders(self._run_dir) if rank == self._rank), default=0
+            (number for number, rank, _ in log_folders(self.run_dir) if rank == self._rank), default=0
         )
         while True:
             number += 1
-            path = os.path.join(self._run_dir, schema.log_folder_name(number, self._rank))
+            path = os.path.join(self.run_dir, schema.log_folder_name(number, self._rank))
             with tolerate(FileExistsError):
                 self._half_claimed = path
                 os.mkdir(path)
@@ -236,11 +236,11 @@ class LogFolder:
         return self._fd
 
 
-def _make_folder(path: str) -> None:
+def make_folder(path: str) -> None:
     """Not `os.makedirs`, which takes a signal handler's `TimeoutError` for a folder that is there."""
     with tolerate(FileExistsError):
         try:
             os.mkdir(path)
         except FileNotFoundError:
-            _make_folder(os.path.dirname(path))
+            make_folder(os.path.dirname(path))
             os.mkdir(path)

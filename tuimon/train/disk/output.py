@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import Any
 
@@ -10,13 +10,16 @@ from tuimon.schema import TRAIN
 from tuimon.train import workers
 from tuimon.train.disk.journal import Journal
 from tuimon.train.disk.log_folder import LogFolder
+from tuimon.train.disk.rank_note import RankNote, leader_is_silent
 from tuimon.train.disk.resume import is_written_by, last_step
+from tuimon.train.hangs import HangWatch
 from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 from tuimon.train.notices import Notices, say
 from tuimon.train.ranks import current_rank
 from tuimon.train.sinks.pump import Pump
 from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
+from tuimon.train.trouble import stacks
 
 
 class Output:
@@ -43,11 +46,20 @@ class Output:
         self._journal: Journal | None = None
         self._ended: Journal | None = None
         self._pumps: list[Pump] = []
+        self._note = RankNote(run.run_dir)
+        self._creator = threading.current_thread()
+        self._batch_timestamp: float | None = None
+        self.hang_watch = HangWatch(self)
 
     @property
     def is_own(self) -> bool:
         """False for another process's writer that this one has not used."""
         return self.was_opened or not self._is_inherited
+
+    @property
+    def _leaves_notes(self) -> bool:
+        """Not an evaluator, whose silences are waits for a checkpoint and whose failure is not the run's."""
+        return self.role == "train" and sys.platform != "win32"
 
     def open(self) -> Journal | None:
         """None if this process writes nothing."""
@@ -66,8 +78,14 @@ class Output:
                 self.notices.once("windows", "Windows is not supported, and no run is written: use WSL")
             elif self._journal is None and (self.all_ranks or not self.rank.follows):
                 self._start_journal()
+            self.watch_for_hangs()
             self.was_opened = True
         return self._journal
+
+    def watch_for_hangs(self) -> None:
+        is_at_prompt = hasattr(sys, "ps1") and self._journal is None  # where a writer may never be used
+        if self._leaves_notes and not (is_at_prompt or workers.is_importing_script()):
+            self.hang_watch.start()
 
     def begin_attempt(self, first_step: int) -> None:
         """Say so if a fresh start supersedes rows."""
@@ -111,23 +129,32 @@ class Output:
                 self._start_journal()
             finally:
                 if self._journal is not older:
-                    older.end("stopped")
+                    older.end("stopped", {})
 
     def leave_to_parent(self) -> None:
         """In a forked child. If the parent is writing, the child can only add points, in its own folder."""
         if self.was_opened:
             self.role, self._sinks = "eval", []
+        self.hang_watch.stop()
+        self._note, self._creator = RankNote(self.run.run_dir), threading.current_thread()
         self.lock = threading.RLock()  # the thread that held the old one is not in this process
         self._is_inherited, self.was_opened = True, False
         self._starting, self._journal, self._ended, self._pumps, self.last_row = None, None, None, [], None
 
-    def close(self, state: str, error: str | None, *, for_good: bool) -> None:
+    def close(self, state: str, cause: Mapping[str, Any], *, for_good: bool) -> None:
         """Unless it is closed for good, another row begins a new attempt. May be repeated."""
         if self._starting or (self.is_own and not (self._is_closed or self._ended)):
             self.open()  # a run that fails before its first row shows too
+        self.hang_watch.stop()
+        if state == "finished":
+            self.withdraw_stacks()
         if self._journal:
             self._ended = self._journal
-            self._journal.end(state, error)
+            self._journal.end(state, cause)
+            self._note.withdraw()
+        elif state == "failed" and self.was_opened and not self._is_closed and self._leaves_notes:
+            self._note.write(self.rank, end={"state": state, **cause})
+            self._note = RankNote(self.run.run_dir)
         if not for_good:
             self.progress.resume_step = self.progress.step
         self._journal, self._is_closed, self.was_opened = None, for_good, self.was_opened and for_good
@@ -141,6 +168,30 @@ class Output:
             pump.wait(since)
         if self._ended:
             self._ended.heartbeat.wait()
+
+    def activity(self) -> tuple[object, int]:
+        if self.lock.acquire(blocking=False):  # the trainer may hang with it
+            try:
+                self._batch_timestamp = self.describe().get("batch_timestamp") or self._batch_timestamp
+            finally:
+                self.lock.release()
+        return (self.last_row, self._batch_timestamp), self.progress.train_rows
+
+    def leader_is_silent(self) -> bool | None:
+        return None if self._journal else leader_is_silent(self.run.run_dir)
+
+    def show_stacks(self) -> None:
+        note = self._note
+        taken = stacks.take(self.last_row[1] if self.last_row else self._creator, self.progress.step)
+        if journal := self._journal:
+            journal.heartbeat.stacks = taken
+        elif not (self._is_closed or note.shows(taken)):
+            note.write(self.rank if self.was_opened else current_rank(), stacks=taken)
+
+    def withdraw_stacks(self) -> None:
+        self._note.withdraw()
+        if journal := self._journal:
+            journal.heartbeat.stacks = None
 
     def _start_journal(self) -> None:
         facts: dict[str, Any] = {

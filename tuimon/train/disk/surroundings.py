@@ -1,0 +1,64 @@
+"""What a writer's background threads record beside its rows: resources, the git commit and its output."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from tuimon import schema
+from tuimon.host import git, memory, slurm
+from tuimon.host.resources import ResourceHistory
+from tuimon.train import launch
+from tuimon.train.disk.log_folder import LogFolder, json_line
+
+_LAST_GIT_SECONDS = 0.5
+# The seconds between two marks in the output, which later grow with the attempt's age.
+_SHORTEST_MARK_INTERVAL, _MARK_INTERVALS_IN_AGE = 2.0, 200
+
+
+class Surroundings:
+    """Looks round for one log folder. Nothing here runs on the training thread."""
+
+    def __init__(self, folder: LogFolder, stdout: str | None, mark: Callable[[int], None]) -> None:
+        self._folder = folder
+        self._stdout = stdout
+        self._mark = mark  # records that the output has reached a size
+        self._resources = ResourceHistory(os.getpid(), folder.run_dir, slurm.memory_limit())
+        self._git: git.GitLookup | None = None
+        self._cgroup: str | None = None
+        self._first_kills: int | None = None
+        self._began = self._marked_at = monotonic()
+        self._marked_size = 0
+
+    def begin(self) -> None:
+        if code := launch.code_folder():
+            self._git = git.look_up(code)
+        self._cgroup = memory.cgroup_of(os.getpid())
+        self._first_kills = self._oom_kills()
+
+    def finish(self) -> None:
+        if self._git:
+            self._git.wait(_LAST_GIT_SECONDS)
+
+    def as_live(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"git": self._git.state} if self._git and self._git.state else {}
+        if (kills := self._oom_kills()) is not None:
+            fields |= {"cgroup": self._cgroup, "oom_kills": kills, "first_oom_kills": self._first_kills}
+        return fields
+
+    def look(self) -> None:
+        """May wait for a disk."""
+        if self._resources.read_if_due():
+            self._folder.replace(schema.RESOURCES_FILE, json_line(self._resources.as_data()))
+        now = monotonic()
+        interval = max(_SHORTEST_MARK_INTERVAL, (now - self._began) / _MARK_INTERVALS_IN_AGE)
+        if self._stdout and now - self._marked_at >= interval:
+            self._marked_at = now
+            with suppress(OSError):
+                if (size := os.stat(self._stdout).st_size) != self._marked_size:
+                    self._marked_size = size
+                    self._mark(size)
+
+    def _oom_kills(self) -> int | None:
+        return memory.oom_kills(self._cgroup) if self._cgroup else None

@@ -1,0 +1,57 @@
+"""How this process was started, and where it prints. Never its environment."""
+
+import os
+import stat
+import sys
+import time
+from typing import Any
+
+from tuimon.redaction import without_secrets
+from tuimon.train.signals import tolerate
+
+_MOST_WORDS, _LONGEST_WORD = 1000, 4000
+_IMPORTED_AT = time.time()
+
+
+def _working_folder() -> str | None:
+    with tolerate(OSError):
+        return os.getcwd()
+    return None
+
+
+_FOLDER = _working_folder()  # now, since Hydra and Ray Tune change it
+
+
+def start_fields() -> dict[str, Any]:
+    words = [word if len(word) <= _LONGEST_WORD else "…" for word in sys.orig_argv[:_MOST_WORDS]]
+    stdout, stderr = _regular_file(1), _regular_file(2)
+    return {
+        "command": without_secrets(words),
+        "folder": _FOLDER,
+        "process_began": process_began(),
+        "stdout": stdout,
+        "stderr": None if stderr == stdout else stderr,
+    }
+
+
+def code_folder() -> str | None:
+    """Where to look for a git checkout: beside the script, unless that is an installed tool."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    is_own = isinstance(script, str) and os.path.isabs(script) and not script.startswith(sys.prefix + os.sep)
+    return os.path.dirname(script) if script and is_own else _FOLDER
+
+
+def process_began() -> float:
+    """The ranks of one start were all alive at one moment, which is how a viewer finds them together."""
+    with tolerate(OSError, ValueError, IndexError), open("/proc/self/stat", "rb") as file:
+        since_boot = int(file.read().rpartition(b")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
+        return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + since_boot, 2)
+    return _IMPORTED_AT
+
+
+def _regular_file(fd: int) -> str | None:
+    with tolerate(OSError):
+        path = os.readlink(f"/proc/self/fd/{fd}")
+        if os.path.isabs(path) and stat.S_ISREG(os.stat(path).st_mode):
+            return path
+    return None

@@ -1,0 +1,1 @@
+"""What the writer records when a run crashes or hangs."""
