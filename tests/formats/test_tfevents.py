@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tensorboard.util.tensor_util import make_tensor_proto
 
 from tests.formats import events
 from tests.formats.damage import damaged
@@ -16,12 +17,17 @@ GOOD = [scalar("loss", step, 0.5) for step in range(200)]
 
 tags = st.sampled_from(["loss", "val/loss", "é", "x" * 300, "y" * 5000, *(f"m{n}" for n in range(7))])
 steps = st.sampled_from([0, 1, 127, 128, 2**14, 2**35, 2**49, 2**53, -1]) | st.integers(0, 300)
+values = st.one_of(
+    st.builds(events.value, tags, simple_value=st.floats(width=32)),
+    st.builds(events.value, tags, tensor=st.floats(width=32).map(make_tensor_proto)),
+    st.builds(events.value, tags, image=st.just({"encoded_image_string": b"x"})),
+)
 records = st.one_of(
     st.builds(scalar, tags, steps, st.floats(width=32), st.none() | st.floats()),
     st.builds(tensor, tags, steps, st.floats(width=16), dtype=st.sampled_from(["f2", "f4", "f8"])),
     st.builds(tensor, tags, steps, st.integers(-9, 9), st.sampled_from(["scalars", "", "mesh"])),
     st.builds(events.image, tags, steps, st.binary(max_size=40)),
-    st.builds(lambda step: events.event(step, *(events.value(tag, simple_value=1) for tag in "ab")), steps),
+    st.builds(lambda step, held: events.event(step, *held), steps, st.lists(values, max_size=5)),
     st.sampled_from(
         [GOOD[3][:-6], b"\0" * 30, events.record(b"\x09junk"), events.image("in", 1, GOOD[3] * 3)]
     ),
@@ -52,6 +58,20 @@ def test_long_sparse_and_late_tags_between_images_keep_to_the_quick_way(monkeypa
             step for tag, step, _ in logged if tag == name
         ]
     assert len(plain) < len(logged) / 3
+
+
+def test_events_of_several_changing_tags_keep_to_the_quick_way(monkeypatch):
+    dice, names = random.Random(1), [f"{'deep/' * n}m{m}" for n in (0, 9, 30) for m in range(6)]
+    rows = [
+        {name: dice.randrange(99) for name in dice.sample(names, dice.randint(1, 5))} for _ in range(3000)
+    ]
+    summaries = ([events.value(name, simple_value=row[name]) for name in row] for row in rows)
+    plain, decode = [], EventDecoder.decode
+    monkeypatch.setattr(EventDecoder, "decode", lambda *args: plain.append(1) or decode(*args))
+    found = read(NAME, event_file(*(events.event(step, *held) for step, held in enumerate(summaries))))
+    for name in names:
+        assert found[f"train/{name}"] == [(step, row[name]) for step, row in enumerate(rows) if name in row]
+    assert len(plain) < len(rows) / 10
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i4", "i8", "u1", "bool"])
@@ -92,6 +112,7 @@ def test_damage_under_a_sound_checksum_never_crashes(fuzz_rounds):
     clean = [
         GOOD[9],
         tensor("a", 1, 2.0),
+        events.event(1, *(events.value(tag, simple_value=1) for tag in "cde")),
         tensor("b", 1, 2, dtype="f2"),
         tensor("args", 1, b'{"a":1}', "text"),
     ]

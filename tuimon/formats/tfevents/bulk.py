@@ -1,7 +1,8 @@
 """Decodes scalar events in bulk.
 
-After its time and step, every event of one tag is the same bytes but for the number. Once the plain way has
-read one, its bytes are a template, and numpy finds the others by comparing.
+Every summary value of one tag is the same bytes but for the number. Once the plain way has read one, its
+bytes are a template, and numpy finds the others by comparing. Most events hold one value, and the template
+of such an event is its whole summary, which needs no taking apart.
 """
 
 from typing import Any, NamedTuple
@@ -12,26 +13,39 @@ from numpy.typing import NDArray
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.rows import places_by_id
 from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
-from tuimon.formats.tfevents.wire import ProtoField, varint
+from tuimon.formats.tfevents.wire import ProtoField
 from tuimon.model.arrays import Floats, Ints
 
-_STEP_KEY, _SUMMARY_KEY = 0x10, 0x2A
+_STEP_KEY, _SUMMARY_KEY, _VALUE_KEY = 0x10, 0x2A, 0x0A
 _STEP_AT = 9
 _MOST_STEP_BYTES = 7  # of seven bits each, so that every such step is exact as a float
 _LAST_BYTE_MARKS = np.uint64(0x8080_8080_8080_8000)  # a number ends at the byte whose top bit is clear
-_LONGEST_BODY = 4096
+_LONGEST_TEMPLATE = 4096
 _MOST_TEMPLATES = 100_000
 _FEW_RECORDS = 16
 _FEW_TEMPLATES = 4  # trying each is quicker than looking up a hash
 
 
 class Scalars(NamedTuple):
-    """One item for each record; the tag is -1 where no template fits."""
+    """Numbers, each with the place of the record that holds it."""
 
+    places: Ints
     tags: Ints
     steps: Floats
     times: Floats
     values: Floats
+
+    @staticmethod
+    def in_order(parts: list["Scalars"]) -> "Scalars":
+        """The numbers of one record keep the order that they have here."""
+        parts = [part for part in parts if len(part.places)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        joined = Scalars(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined.take(joined.places.argsort(kind="stable"))
+
+    def take(self, at: Ints) -> "Scalars":
+        return Scalars._make(column.take(at) for column in self)
 
 
 class _Family:
@@ -82,51 +96,86 @@ class _Family:
 
 
 class Templates:
-    """The bytes of each tag's events, by their length and the place of their number."""
+    """The bytes of each tag's summaries and values, by their key and length, then by their number's place."""
 
     def __init__(self) -> None:
-        self._families: dict[int, dict[tuple[int, int], _Family]] = {}
+        self._families: dict[tuple[int, int], dict[tuple[int, int], _Family]] = {}
         self.count = 0
 
-    def learn(self, payload: ProtoField, number: ProtoField, tag: int) -> None:
-        """From an event that holds this one number."""
-        data, body = payload.data, payload.start + _STEP_AT
-        if data[payload.start] != TIME_KEY or body >= payload.end:
-            return
-        if data[body] == _STEP_KEY:
-            body = varint(data, body + 1, payload.end)[1]
-        length = payload.end - body
-        only_summary = [found for found, _ in ProtoField(data, body, payload.end).fields()] == [
-            _SUMMARY_KEY >> 3
-        ]
-        if only_summary and length <= _LONGEST_BODY and self.count < _MOST_TEMPLATES:
-            place = number.start - body, number.end - number.start
-            families = self._families.setdefault(length, {})
+    def learn(self, holder: ProtoField, number: ProtoField, tag: int) -> None:
+        """From a summary or a value that holds this one number."""
+        size = holder.end - holder.start
+        start = holder.start - (2 if size < 0x80 else 3)  # with its key and its length
+        length = holder.end - start
+        if length <= _LONGEST_TEMPLATE and self.count < _MOST_TEMPLATES:
+            place = number.start - start, number.end - number.start
+            families = self._families.setdefault((holder.data[start], length), {})
             if place not in families:
                 families[place] = _Family(length, *place)
-            self.count += families[place].add(data[body : payload.end], tag)
+            self.count += families[place].add(holder.data[start : holder.end], tag)
 
-    def decode(self, records: Records) -> Scalars:
-        starts, count = records.starts, len(records.starts)
-        tags, values = np.full(count, -1, np.intp), np.empty(count)
-        if count < _FEW_RECORDS or not self._families:
-            return Scalars(tags, np.empty(count), np.empty(count), values)
+    def decode(self, records: Records, places: Ints) -> tuple[list[Scalars], Ints]:
+        """The numbers of these records, and the places of those that no template fits."""
+        if len(places) < _FEW_RECORDS or not self._families:
+            return [], places
+        starts, sizes = records.starts, records.sizes
+        if len(places) < len(starts):
+            starts, sizes = starts.take(places), sizes.take(places)
         padded = records.data + bytes(24)  # so that words can be read past the last record's end
         opening = at_each_byte(padded, "V24")[starts].view(_OPENING)
         steps, step_sizes = _steps(opening["step"])
-        lengths = records.sizes - _STEP_AT - step_sizes
         times = opening["time"].copy()
+        summaries, lengths = starts + _STEP_AT + step_sizes, sizes - _STEP_AT - step_sizes
         lengths[(opening["key"] != TIME_KEY) | ~(np.abs(times) <= MAX_TIME) | (step_sizes < 0)] = 0
-        bodies = starts + _STEP_AT + step_sizes
+        tags, values = self._match(padded, summaries, lengths, _SUMMARY_KEY)
+        single = Scalars(places, tags, steps, times, values)
+        others = np.flatnonzero(tags < 0)
+        if not len(others):
+            return [single], others
+        at, tags, values = self._values(padded, summaries.take(others), lengths.take(others))
+        several = single.take(others.take(at))._replace(tags=tags, values=values)
+        return [single.take(np.flatnonzero(single.tags >= 0)), several], places.take(np.delete(others, at))
+
+    def _values(self, padded: bytes, summaries: Ints, lengths: Ints) -> tuple[Ints, Ints, Floats]:
+        """For the summaries whose values all fit a template: which summary each is in, its tag and number."""
+        starts, ends = _contents(padded, summaries)
+        sound = (np.frombuffer(padded, np.uint8).take(summaries) == _SUMMARY_KEY) & (starts < ends)
+        sound &= ends == summaries + lengths
+        # Each round takes the next value of every summary that has one more.
+        going_on = np.flatnonzero(sound)
+        rounds = [np.empty((3, 0), np.intp)]
+        while len(going_on):
+            begins = starts.take(going_on)
+            stops = starts[going_on] = _contents(padded, begins)[1]
+            rounds.append(np.array([going_on, begins, np.where(stops <= ends[going_on], stops - begins, 0)]))
+            going_on = going_on[stops < ends[going_on]]
+        found = np.concatenate(rounds, axis=1)
+        owners, begins, sizes = found.take(found[1].argsort(kind="stable"), axis=1)
+        tags, values = self._match(padded, begins, sizes, _VALUE_KEY)
+        sound[owners[tags < 0]] = False
+        kept = sound.take(owners)
+        return owners[kept], tags[kept], values[kept]
+
+    def _match(self, padded: bytes, starts: Ints, lengths: Ints, key: int) -> tuple[Ints, Floats]:
+        """The tag and the number of each stretch; the tag is -1 where no template fits."""
+        tags, values = np.full(len(starts), -1, np.intp), np.empty(len(starts))
         with np.errstate(invalid="ignore"):  # a signalling NaN
-            for length, places in places_by_id(lengths.clip(0, _LONGEST_BODY + 1)):
-                for family in self._families.get(length, {}).values():
-                    found, numbers = family.match(padded, bodies.take(places))
+            for length, places in places_by_id(lengths.clip(0, _LONGEST_TEMPLATE + 1)):
+                for family in self._families.get((key, length), {}).values():
+                    found, numbers = family.match(padded, starts.take(places))
                     tags[places], values[places] = found, numbers
                     places = places[found < 0]
                     if not len(places):
                         break
-        return Scalars(tags, steps, times, values)
+        return tags, values
+
+
+def _contents(padded: bytes, fields: Ints) -> tuple[Ints, Ints]:
+    """Where the contents of these fields start and end, if their lengths take one byte or two."""
+    words = at_each_byte(padded, "<u2")[fields + 1].astype(np.intp)
+    is_long = words >> 7 & 1
+    starts = fields + 2 + is_long
+    return starts, starts + (words & 0x7F) + is_long * (words >> 8 << 7)
 
 
 _OPENING = np.dtype(

@@ -34,6 +34,7 @@ class SummaryValue(NamedTuple):
     kind: SummaryKind
     field: ProtoField
     is_tensor: bool
+    holder: ProtoField  # its summary if it is alone there, or else itself
 
 
 class Event(NamedTuple):
@@ -59,8 +60,9 @@ class EventDecoder:
             elif number == 2:
                 step = field.integer
             elif number == 5:
-                for entry in field.every(1):
-                    if value := self._value(entry, expected):
+                entries = field.every(1)
+                for entry in entries:
+                    if value := self._value(entry, field if len(entries) == 1 else entry, expected):
                         values.append(value)
                     else:
                         hparams |= _hparams(entry)
@@ -68,20 +70,22 @@ class EventDecoder:
             raise WireError
         return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values, hparams)
 
-    def _value(self, entry: ProtoField, expected: SummaryKind | None) -> SummaryValue | None:
+    def _value(
+        self, entry: ProtoField, holder: ProtoField, expected: SummaryKind | None
+    ) -> SummaryValue | None:
         fields = dict(entry.fields())
         name = fields.get(1) or fields.get(7)
         tag = name.text if name else ""
         for number, kind in _KIND_OF_FIELD.items():
             if number in fields:
-                return SummaryValue(tag, kind, fields[number], False)
+                return SummaryValue(tag, kind, fields[number], False, holder)
         if _TENSOR not in fields:
             return None
         named = [name.text for data in fields[9].every(1) for name in data.every(1)] if 9 in fields else []
         first_plugin = self._plugins.setdefault(tag, named[0] if named else "")
         plugin = named[0] if named else first_plugin
         found = _KIND_OF_PLUGIN.get(plugin) if plugin else expected or "scalar"
-        return SummaryValue(tag, found, fields[_TENSOR], True) if found else None
+        return SummaryValue(tag, found, fields[_TENSOR], True, holder) if found else None
 
 
 def _hparams(entry: ProtoField) -> dict[str, object]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -61,8 +60,8 @@ class EventParser:
         records = self._cutter.feed(data)
         items: list[Item] = []
         if len(records.starts):
-            scalars, places = self._scalars(records, items)
-            rows = Rows(places + records.offset, scalars.steps, scalars.times)
+            scalars = self._scalars(records, items)
+            rows = Rows(records.starts.take(scalars.places) + records.offset, scalars.steps, scalars.times)
             by_tag = list(places_by_id(scalars.tags))
             items += self._units.judge(self._keys, scalars.tags, scalars.steps, by_tag)
             for tag, at in by_tag:
@@ -70,30 +69,19 @@ class EventParser:
             items += self._interpreter.read(rows)
         return items + self._faults.take()
 
-    def _scalars(self, records: Records, items: list[Item]) -> tuple[Scalars, Ints]:
-        """The numbers in logged order, and where the record that holds each starts. Media go to `items`."""
-        bulk = self._templates.decode(records)
-        waiting = np.flatnonzero(bulk.tags < 0)
-        if not len(waiting):
-            return bulk, records.starts
-        plain: list[tuple[int, int, float, float, float]] = []
+    def _scalars(self, records: Records, items: list[Item]) -> Scalars:
+        """The numbers in logged order. Media go to `items`."""
+        parts, waiting = self._templates.decode(records, np.arange(len(records.starts)))
         at_once = _FIRST_PLAIN_RECORDS
         while len(waiting):
             known = self._templates.count
-            plain += self._read_events(records, waiting[:at_once], items)
+            plain = np.array(list(self._read_events(records, waiting[:at_once], items))).reshape(-1, 5).T
+            parts.append(Scalars(*plain[:2].astype(np.intp), *plain[2:]))
             waiting, at_once = waiting[at_once:], 4 * at_once
             if self._templates.count > known:  # what these have taught may serve for the rest
-                more = self._templates.decode(records.only(waiting))
-                for column, found in zip(bulk, more, strict=True):
-                    column[waiting] = found
-                waiting = waiting[more.tags < 0]
-        matched = np.flatnonzero(bulk.tags >= 0)
-        columns: list[Any] = [matched, *(column.take(matched) for column in bulk)]
-        if plain:
-            before = matched.searchsorted([point[0] for point in plain])
-            added = zip(*plain, strict=True)
-            columns = [np.insert(column, before, more) for column, more in zip(columns, added, strict=True)]
-        return Scalars(*columns[1:]), records.starts.take(columns[0])
+                more, waiting = self._templates.decode(records, waiting)
+                parts += more
+        return Scalars.in_order(parts)
 
     def _read_events(
         self, records: Records, places: Ints, items: list[Item]
@@ -110,17 +98,17 @@ class EventParser:
         self, payload: ProtoField, offset: int, items: list[Item]
     ) -> list[tuple[int, float, float, float]]:
         event = self._decoder.decode(payload)
-        scalars = [(value.tag, scalar_of(value)) for value in event.values if value.kind == "scalar"]
+        scalars = [(value, scalar_of(value)) for value in event.values if value.kind == "scalar"]
         for value in event.values:
             items += self._media(event, value, payload, offset)
         items += self._add_settings(event.hparams) if self._reads_hparams else []
         points = []
-        for tag, scalar in scalars:
+        for value, scalar in scalars:
             if scalar is not None:
                 number, where = scalar
-                points.append((self._id_of(tag), event.step, event.time, number))
-                if where and len(event.values) == 1:
-                    self._templates.learn(payload, where, self._id_of(tag))
+                points.append((self._id_of(value.tag), event.step, event.time, number))
+                if where:
+                    self._templates.learn(value.holder, where, self._id_of(value.tag))
         return points
 
     def _id_of(self, tag: str) -> int:

@@ -32,9 +32,6 @@ class Records(NamedTuple):
     starts: Ints  # of the payloads in `data`
     sizes: Ints
 
-    def only(self, places: Ints) -> Records:
-        return self._replace(starts=self.starts[places], sizes=self.sizes[places])
-
 
 def size_at(data: bytes, at: int) -> int | None:
     """The payload's size, if a record's header is here."""
