@@ -17,7 +17,7 @@ import pytest
 PACKAGES = Path(os.environ.get("TUIMON_SLURM_PACKAGES") or Path(__file__).parents[2] / ".slurm")
 NAME, NODE = "testbed", "node1"
 
-_CLIENTS = ("sbatch", "squeue", "scancel", "scontrol", "sinfo", "sacct")
+_CLIENTS = ("sbatch", "srun", "squeue", "scancel", "scontrol", "sinfo", "sacct")
 # The daemons listen only where this machine's name leads. Without EnableIPv6, SLURM resolves no name at all
 # on a machine that has only loopback.
 _CONFIG = """
@@ -54,8 +54,8 @@ PartitionName=urgent Nodes=ALL MaxTime=INFINITE State=UP PriorityTier=2
 """
 # Its input closes however the tests end, so no job or daemon outlives them.
 _SUPERVISOR = """
-mungekey -c -k munge.key
-munged -F -f --key-file=munge.key -S "$PWD/munge.sock" --pid-file=munged.pid --seed-file=munged.seed &
+"$SBIN"/mungekey -c -k munge.key
+"$SBIN"/munged -F -f --key-file=munge.key -S "$PWD/munge.sock" --pid-file=pid --seed-file=seed &
 munged=$!
 until [ -S munge.sock ] || ! kill -0 $munged; do sleep 0.1; done
 "$SBIN"/slurmctld* -D &
@@ -99,12 +99,12 @@ class Cluster:
         self._settings = {
             "LD_LIBRARY_PATH": f"{libraries}:{libraries}/slurm-wlm",
             "SLURM_CONF": f"{self.folder}/slurm.conf",
-            "PATH": f"{PACKAGES}/usr/bin:{PACKAGES}/usr/sbin:/usr/bin:/bin",
         }
         self._write_configs(libraries)
         exports = shlex.join(f"{name}={value}" for name, value in self._settings.items())
         for name in _CLIENTS:
-            (self.bin / name).write_text(f'#!/bin/sh\nexport {exports}\nexec {name} "$@"\n')
+            program = shlex.quote(f"{PACKAGES}/usr/bin/{name}")
+            (self.bin / name).write_text(f'#!/bin/sh\nexport {exports}\nexec {program} "$@"\n')
             (self.bin / name).chmod(0o755)
 
     def __enter__(self):
@@ -112,7 +112,7 @@ class Cluster:
             self._supervisor = subprocess.Popen(
                 ["sh", "-c", _SUPERVISOR.format(node=NODE, user=getpass.getuser())],
                 cwd=self.folder,
-                env={**self._settings, "SBIN": f"{PACKAGES}/usr/sbin"},
+                env={**self._settings, "SBIN": f"{PACKAGES}/usr/sbin", "PATH": f"{self.bin}:/usr/bin:/bin"},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -137,7 +137,9 @@ class Cluster:
 
     def run(self, command, *arguments, cwd=None):
         # Inside a job of a real cluster, these would steer ours.
-        own = {name: text for name, text in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))}
+        own = {
+            name: text for name, text in self.environment.items() if not name.startswith(("SLURM", "SBATCH"))
+        }
         words = [self.bin / command, *arguments]
         return subprocess.check_output(words, cwd=cwd, env=own, text=True).strip()
 

@@ -4,12 +4,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from tuimon import __version__
-from tuimon.cli.commands import compare, demo, export, run, status, wait, watch
+from tuimon.cli.commands import compare, demo, export, jobs, run, status, wait, watch
 from tuimon.cli.parsers import HELP_STYLE
 
 _COMMANDS = (
     watch,
     run,
+    jobs,
     status,
     compare,
     export,
@@ -22,6 +23,7 @@ _EXAMPLES = """examples:
   tuimon watch slurm-123.out        the same, from what a job prints
   tuimon watch gpu3:runs            a folder of runs on another machine
   tuimon run -- python train.py     start a script, record it and watch it
+  tuimon jobs login1                all that you are training there
   tuimon status runs/a --json       one look, for a script
   tuimon compare runs --seeds       which settings won, and is the lead real
   tuimon export runs/a --to csv     every point

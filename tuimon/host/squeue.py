@@ -22,31 +22,12 @@ _TRUSTED_FOR = 600.0  # seconds for which the last answer stands in for a contro
 _SEPARATOR = "\x1f"  # a job's name may hold any character that can be typed
 # `--json` would be simpler, but its shape changes with each version, and older ones ignore its filters.
 _QUEUE_FIELDS = (
-    *("JobID", "JobArrayID", "Name", "State", "Reason", "Cluster", "NodeList", "BatchFlag", "BatchHost"),
-    *(
-        "RestartCnt",
-        "exit_code",
-        "SubmitTime",
-        "StartTime",
-        "EndTime",
-        "UserName",
-        "WorkDir",
-        "STDOUT",
-        "STDERR",
-    ),
+    "JobID,JobArrayID,Name,State,Reason,Cluster,NodeList,BatchFlag,BatchHost,RestartCnt,exit_code,"
+    "SubmitTime,StartTime,EndTime,UserName,WorkDir,STDOUT,STDERR"
 )
-_ACCOUNT_FIELDS = (
-    "JobIDRaw",
-    "JobID",
-    "JobName",
-    "State",
-    "Cluster",
-    "ExitCode",
-    "Submit",
-    "Start",
-    "End",
-    "WorkDir",
-)
+_ACCOUNT_FIELDS = "JobIDRaw,JobID,JobName,State,Cluster,ExitCode,Submit,Start,End,WorkDir"
+# Where some clusters keep SLURM, and put it on the PATH only of a login shell.
+_OTHER_FOLDERS = ("/opt/slurm/bin", "/cm/shared/apps/slurm/current/bin")
 _NO_TASK = "4294967294"  # what `%a` gives outside an array
 
 
@@ -64,7 +45,7 @@ class QueueWatch:
     """The newest reading of the queue. Asking for it starts the next one in a thread, when that is due."""
 
     def __init__(self) -> None:
-        self.is_installed = shutil.which("squeue") is not None
+        self.is_installed = find_command("squeue") is not None
         self._reading: QueueReading | None = None
         self._has_read = threading.Event()
         self._due = -math.inf
@@ -93,9 +74,13 @@ def queue_watch() -> QueueWatch:
     return QueueWatch()
 
 
+def find_command(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *_OTHER_FOLDERS]))
+
+
 def read_queue() -> list[dict[str, Any]]:
     """The jobs that wait, run, or ended in the last few minutes."""
-    form = ",".join(f"{field}:{_SEPARATOR}" for field in _QUEUE_FIELDS)
+    form = ",".join(f"{field}:{_SEPARATOR}" for field in _QUEUE_FIELDS.split(","))
     command = ["squeue", "--noheader", "--all", "--states=all", f"--user={os.geteuid()}", f"--Format={form}"]
     return [_queued_job(row) for row in _rows(command, _QUEUE_FIELDS)]
 
@@ -103,17 +88,22 @@ def read_queue() -> list[dict[str, Any]]:
 def read_accounts(ids: Sequence[str]) -> list[dict[str, Any]]:
     """Those of these jobs that SLURM's accounts know."""
     command = ["sacct", "--noheader", "--allocations", "--parsable2", f"--delimiter={_SEPARATOR}"]
-    command += [f"--user={os.geteuid()}", f"--jobs={','.join(ids)}", f"--format={','.join(_ACCOUNT_FIELDS)}"]
+    command += [f"--user={os.geteuid()}", f"--jobs={','.join(ids)}", f"--format={_ACCOUNT_FIELDS}"]
     return [_accounted_job(row) for row in _rows(command, _ACCOUNT_FIELDS)]
 
 
-def _rows(command: list[str], fields: Sequence[str]) -> list[dict[str, str]]:
+def _rows(command: list[str], names: str) -> list[dict[str, str]]:
     # A user's own defaults would filter the jobs.
     settings = {name: text for name, text in os.environ.items() if not name.startswith(("SQUEUE_", "SACCT_"))}
-    settings["SLURM_TIME_FORMAT"] = "%s"
+    settings.update(SLURM_TIME_FORMAT="%s", SLURM_BITSTR_LEN="0")  # Unix times, and an array's tasks in full
     try:
         done = subprocess.run(
-            command, env=settings, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_OUT
+            command,
+            executable=find_command(command[0]),
+            env=settings,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIME_OUT,
         )
     except subprocess.TimeoutExpired:
         raise SlurmError(f"{command[0]} gave no answer in {TIME_OUT:.0f} s") from None
@@ -122,6 +112,7 @@ def _rows(command: list[str], fields: Sequence[str]) -> list[dict[str, str]]:
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise SlurmError(said or f"{command[0]} failed with status {done.returncode}")
+    fields = names.split(",")
     lines = (line.split(_SEPARATOR) for line in os.fsdecode(done.stdout).split("\n"))
     return [dict(zip(fields, map(str.strip, cells))) for cells in lines if len(cells) >= len(fields)]
 

@@ -59,6 +59,10 @@ class Job:
     outputs: tuple[str, ...] = ()  # the real paths of its standard output and error
 
     @property
+    def title(self) -> str:
+        return f"{self.name} {self.id}"
+
+    @property
     def is_waiting(self) -> bool:
         return self.state in _WAITING
 
@@ -87,6 +91,16 @@ class Job:
     def cause(self) -> str:
         """Why SLURM ended it, if it did."""
         return _CAUSES.get(self.state or "", "")
+
+    def includes(self, id: str) -> bool:
+        """The tasks of an array that have yet to start are one job, such as `8_[2,5-9:2]`."""
+        (array, _, task), (own_array, _, tasks) = id.partition("_"), self.id.partition("_")
+        if array != own_array or not (task and tasks.startswith("[")):
+            return id == self.id
+        ranges = re.findall(r"(\d+)(?:-(\d+))?(?::(\d+))?", tasks)
+        return any(
+            int(task) in range(int(low), int(high or low) + 1, int(by or 1)) for low, high, by in ranges
+        )
 
     def seconds_left(self, now: float) -> float | None:
         """Until its time limit, if it has one and may be running."""

@@ -5,7 +5,7 @@ import logging
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,15 +15,17 @@ from tuimon.formats.items import CONFIG, Format, RefusedError, RereadError
 from tuimon.formats.registry import LOOKED_FOR, detect, tools, why_not
 from tuimon.formats.tools.native import read_gpus
 from tuimon.model.hardware import GpuHistory, add_reading
+from tuimon.model.job import Job
 from tuimon.model.problem import Problem
 from tuimon.model.run import Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
-from tuimon.store.grouping.files import FileSummary, group_runs
+from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.grouping.folders import is_within
 from tuimon.store.host_answers import HostAnswers
 from tuimon.store.jobs.linker import JobLinker
 from tuimon.store.jobs.queue import JobQueue
+from tuimon.store.jobs.rows import job_row
 from tuimon.store.options import Options
 from tuimon.store.run_names import RunNames
 from tuimon.store.run_set import RunSet
@@ -52,7 +54,9 @@ class Catalog:
         self._answers = HostAnswers(self._ask)
         self._runs = RunSet(self._names, self._answers, options)
         self._queue = queue
-        self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()))
+        self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()), guesses=options.jobs)
+        self._shown: list[Run] = []
+        self._job_rows: dict[tuple[Job, bool], Run] = {}  # by job, and whether the link is up
         self._found: dict[str, _FoundFile] = {}
         self._refused: set[str] = set()
         self._files: dict[str, LogFile] = {}
@@ -68,7 +72,13 @@ class Catalog:
 
     @property
     def synced(self) -> bool:
-        return self._sync_ticket is None
+        """With no run to show, what SLURM says is worth waiting for."""
+        awaits_queue = self._queue.is_asked and not (self._queue.is_answered or self._shown)
+        return self._sync_ticket is None and not (awaits_queue and self._is_connected)
+
+    @property
+    def _is_connected(self) -> bool:
+        return ("", "disconnected") not in self._problems
 
     def sync(self) -> None:
         """`synced` turns true once all that the files hold now has been read."""
@@ -96,10 +106,12 @@ class Catalog:
             self.pump()
             self._build()
         self.changed = False
-        return self._jobs.runs
+        return self._shown
 
     def problems(self) -> list[Problem]:
         problems = list(self._problems.values())
+        if self._job_rows:
+            return [problem for problem in problems if problem.kind != "missing"]
         if self.scanned and not self._runs.runs and all(problem.kind == "limit" for problem in problems):
             problems.append(Problem("", "missing", self._why_no_run()))
         return problems
@@ -269,6 +281,23 @@ class Catalog:
         self._follow_what_is_needed()
         self._runs.build(self._files, self._problems)
         self._jobs.link(self._runs)
+        runs, jobs = self._choose()
+        before, host, connected = self._job_rows, self.source.host, self._is_connected
+        self._job_rows = {
+            (job, connected): before.get((job, connected)) or job_row(job, host, connected=connected)
+            for job in jobs
+        }
+        self._shown = [*runs, *self._job_rows.values()]
+
+    def _choose(self) -> tuple[list[Run], list[Job]]:
+        """The runs to show, and the jobs that have none, as when an output is missing or has no points."""
+        if self._jobs.runs:
+            return self._jobs.runs, []
+        missing = [name for name, kind in self._problems if kind == "missing"]
+        return [], self._jobs.printing_to([*missing, *self._named_heads.keys() & self._names.roots.keys()])
+
+    def _group(self, formats: Mapping[str, str], known: Mapping[str, FileSummary]) -> list[RunFiles]:
+        return group_runs(list(self._names.roots.values()), formats, known)
 
     def _follow_what_is_needed(self) -> None:
         if not self._regroup:
@@ -280,7 +309,7 @@ class Catalog:
             if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
         }
         known = {name: self._summary(name) for name, format in formats.items() if _needs_summary(format)}
-        self._runs.regroup(group_runs(list(self._names.roots.values()), formats, known))
+        self._runs.regroup(self._group(formats, known))
         for name in self._files.keys() - self._runs.ids_of_file.keys():
             self._unfollow(name)
         for name in [name for name in self._runs.ids_of_file if name not in self._files]:

@@ -21,6 +21,7 @@ from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
 from tuimon.store.jobs.queue import JobQueue
+from tuimon.store.jobs_catalog import JobsCatalog
 from tuimon.store.options import Options
 
 _ID_LENGTH = 8
@@ -38,6 +39,7 @@ class Loader:
 
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self.snapshot = Snapshot()
+        self.lists_jobs = options.jobs
         self.driven = False  # a thread keeps pumping, so `fetch` need only wait
         self._woken = threading.Event()  # by a source or a command
         self._commanded = threading.Event()
@@ -45,12 +47,13 @@ class Loader:
         self._catalogs: list[Catalog] = []
         self._closed: Future[Any] = Future()
         queues: defaultdict[str | None, JobQueue] = defaultdict(JobQueue)  # by host
+        catalog = JobsCatalog if options.jobs else Catalog
         try:
             for path in dict.fromkeys(paths):
                 source = open_source(
                     path, self._woken.set, ssh=options.ssh, live=options.live, file_names=file_names()
                 )
-                self._catalogs.append(Catalog(source, options, queues[source.host]))
+                self._catalogs.append(catalog(source, options, queues[source.host]))
             wait_for_logins([catalog.source for catalog in self._catalogs])
         except BaseException:
             self.close()

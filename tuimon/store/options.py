@@ -16,6 +16,7 @@ class Options:
     total_steps: int | None = None
     ssh: str | None = None
     metrics: tuple[str, ...] = ()  # globs; none means all
+    jobs: bool = False  # the paths stand for all that the user is training on their hosts
     live: bool = False  # keep watching, rather than take one look
     preview: bool = False
     pattern: str | None = None

@@ -61,7 +61,8 @@ class RunSet:
             self._build(id, files, problems)
         self._stale, self._regrouped = set(), False
         built = [BuiltRun(builder.files, run) for builder in self.builders.values() for run in builder.runs]
-        self.runs = without_copies(built)
+        # Jobs that run side by side are no copies of each other, however alike they are.
+        self.runs = [run for _, run in built] if self._options.jobs else without_copies(built)
 
     def _build(
         self, id: str, read: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]

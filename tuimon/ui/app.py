@@ -34,7 +34,7 @@ def screen_class(name: str) -> type[PageScreen]:
 
 
 def first_page(session: ViewerSession) -> str:
-    return "runs" if len(session.runs) > 1 else "overview"
+    return "runs" if len(session.runs) > 1 or (session.runs and session.lists_jobs) else "overview"
 
 
 class TuimonApp(App[None]):

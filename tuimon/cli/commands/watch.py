@@ -28,29 +28,39 @@ def add_parser(commands: Any) -> ArgumentParser:
         """watch runs/a --on-alert 'notify-send -- "$TUIMON_RUN" "$TUIMON_MESSAGE"'""",
     )
     add_reading(parser, paths="*")
+    add_on_alert(parser)
+    return parser
+
+
+def add_on_alert(parser: ArgumentParser) -> None:
     when = "run this on each alert and at the end, with TUIMON_MESSAGE and more set"
     parser.add_argument("--on-alert", metavar="CMD", help=when)
-    return parser
 
 
 def run(args: Namespace) -> int:
     return watch(args.paths or ["."], options_of(args), args.on_alert)
 
 
-def watch(paths: list[str], options: Options, on_alert: str | None = None) -> int:
+def has_terminal() -> bool:
+    return sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def watch(paths: list[str], options: Options, on_alert: str | None = None, *, title: str = "") -> int:
+    """The screen shows a `title` in place of the paths."""
     from tuimon.launcher.terminal import end_with_launcher
     from tuimon.sources.paths import UsageError
     from tuimon.store.loader import Loader
 
     shares_terminal = end_with_launcher()
-    on_screen = sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
+    on_screen = has_terminal()
     if on_screen and codecs.lookup(sys.stdout.encoding).name != "utf-8":
         raise UsageError(f"the screen needs UTF-8, not {sys.stdout.encoding}: set LC_ALL=C.UTF-8")
     with Loader(paths, replace(options, live=True, preview=on_screen)) as loader:
         if on_screen:
             from tuimon.ui.launch import watch_on_screen
 
-            return watch_on_screen(loader, paths, on_alert, fault_log.path(), shares_terminal=shares_terminal)
+            shown = [title] if title else paths
+            return watch_on_screen(loader, shown, on_alert, fault_log.path(), shares_terminal=shares_terminal)
         from tuimon.report.follow import watch_plainly
 
         return watch_plainly(loader, on_alert)

@@ -9,7 +9,7 @@ from tuimon.model.ending import Ending
 from tuimon.model.job import REQUEUED, RESTART_CAUSES, Job
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.store.jobs.matching import CLOCK_SKEW, last_sign
+from tuimon.store.jobs.matching import CLOCK_SKEW, last_sign, restart_count
 
 _KILL_SECONDS = 300  # SLURM warns a job with a signal, and waits for it, before it calls it ended
 
@@ -31,7 +31,7 @@ def with_requeues(run: Run, causes: Mapping[int, str]) -> Run:
     for place, (attempt, following) in enumerate(pairwise(run.attempts)):
         ending = attempt.ending or Ending(State.DEAD)
         if _was_restarted(attempt.slurm, following.slurm) and ending.state is not State.FINISHED:
-            reason = causes.get(_restarts(attempt.slurm)) or REQUEUED
+            reason = causes.get(restart_count(attempt.slurm)) or REQUEUED
             attempts[place] = replace(
                 attempt, ending=ending if ending.error else replace(ending, reason=reason)
             )
@@ -40,12 +40,7 @@ def with_requeues(run: Run, causes: Mapping[int, str]) -> Run:
 
 def _was_restarted(earlier: Mapping[str, Any] | None, later: Mapping[str, Any] | None) -> bool:
     is_same_job = earlier and later and earlier.get("job_id") == later.get("job_id")
-    return bool(is_same_job) and _restarts(later) > _restarts(earlier)
-
-
-def _restarts(record: Mapping[str, Any] | None) -> int:
-    count = (record or {}).get("restart_count")
-    return count if isinstance(count, int) else 0
+    return bool(is_same_job) and restart_count(later) > restart_count(earlier)
 
 
 def _is_of_an_earlier_start(run: Run, job: Job) -> bool:
@@ -53,7 +48,7 @@ def _is_of_an_earlier_start(run: Run, job: Job) -> bool:
     if not job.restarts or run.vitals.process_alive:
         return False
     if run.slurm:
-        return _restarts(run.slurm) < job.restarts
+        return restart_count(run.slurm) < job.restarts
     return run.vitals.end_reason in RESTART_CAUSES or (last_sign(run) or 0) < (job.started_at or 0)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,13 +13,21 @@ from tuimon.model.run import Run
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask, HostAnswers
 from tuimon.store.jobs.endings import in_job, with_requeues
-from tuimon.store.jobs.matching import job_of_files, job_of_record, last_sign
+from tuimon.store.jobs.matching import (
+    job_of_files,
+    job_of_folder,
+    job_of_record,
+    job_to_print,
+    last_sign,
+    may_have_written,
+)
 from tuimon.store.jobs.queue import JobQueue, read_job
 from tuimon.store.run_set import RunSet
 
 _LONGEST_WAIT = 30 * 86_400  # seconds in the queue; SLURM is not asked about a run that is older
 _PATIENCE = TIME_OUT + 3  # seconds for which a verdict waits for one answer
 _NEWEST_OUTPUTS = 8
+_OUTPUT_SUFFIXES = (".out", ".err", ".log", ".txt")
 
 
 class _UnansweredError(Exception):
@@ -29,7 +37,10 @@ class _UnansweredError(Exception):
 class JobLinker:
     """Links a run again only when it or the queue has changed."""
 
-    def __init__(self, queue: JobQueue, answers: HostAnswers, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, queue: JobQueue, answers: HostAnswers, on_change: Callable[[], None], *, guesses: bool
+    ) -> None:
+        self._guesses = guesses  # whether a log in the folder of only one job is taken for that job's
         self.runs: list[Run] = []
         self._queue = queue
         self._answers = answers
@@ -56,11 +67,19 @@ class JobLinker:
                 )
         self.runs = [self._linked.get(run.id, (run, run))[1] for run in runs.runs]
 
+    def printing_to(self, paths: Sequence[str]) -> list[Job]:
+        """The jobs of these files, which are no runs as yet."""
+        outputs = [path for path in paths if path.endswith(_OUTPUT_SUFFIXES)]
+        if outputs:
+            self.ask_for_queue()
+        return [job for path in outputs if (job := job_to_print(path, self._queue.jobs))]
+
     def _with_job(self, run: Run, files: RunFiles, ask: Ask) -> Run:
         log = (files.logs or files.command)[0]
         id, job = recorded_id(run.slurm) or id_in_name(log), None
         is_recent = time.time() - (last_sign(run) or time.time()) < _LONGEST_WAIT
-        if is_recent and (id or run.outputs or run.vitals.holder):
+        may_go_on = not (run.is_done or run.has_reached_total or run.vitals.heartbeat_seen)
+        if is_recent and (id or run.outputs or run.vitals.holder or may_go_on or self._guesses):
             try:
                 job = self._find(run, log, id, ask)
             except _UnansweredError as probe:
@@ -79,18 +98,28 @@ class JobLinker:
         queue = self._queue
         if not queue.is_answered:
             raise _UnansweredError("slurm")
-        if not (queue.jobs or (id and queue.seen_at)):
+        if not ((id and queue.seen_at) or any(may_have_written(job, run) for job in queue.jobs)):
             return None
         outputs = [output.file for output in run.outputs[-_NEWEST_OUTPUTS:]]
         origin = _answer(ask, "origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
         if not origin["is_own"]:
             return None
-        job = _match(run, origin, queue.jobs)
+        job = self._match(run, origin, queue.jobs)
         if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
             account = _answer(ask, "accounts", id, id)
             past = account["job"] and read_job(account["job"], queue.lead, queue.seen_at)
-            job = _match(run, origin, [past]) if past and past.has_ended else None
+            job = self._match(run, origin, [past]) if past and past.has_ended else None
         return job
+
+    def _match(self, run: Run, origin: Mapping[str, Any], jobs: list[Job]) -> Job | None:
+        if record := run.slurm or origin["slurm"]:
+            return job_of_record(run, record, jobs)
+        log, *outputs = origin["paths"]
+        job = job_of_files(run, log, outputs, jobs)
+        # A writer would have recorded its job, and a process here would have it in its environment.
+        if job or run.vitals.heartbeat_seen or run.vitals.holder or id_in_name(log):
+            return job
+        return job_of_folder(run, log, jobs, guesses=self._guesses)
 
     def _unlisted(self, run: Run, id: str) -> Job:
         """Where SLURM cannot be asked, a living script's own record of its time limit is all there is."""
@@ -106,9 +135,3 @@ def _answer(ask: Ask, probe: str, key: str, question: Any) -> Any:
     if (answer := ask(probe, key, question)) is None:
         raise _UnansweredError(probe)
     return answer
-
-
-def _match(run: Run, origin: Mapping[str, Any], jobs: list[Job]) -> Job | None:
-    if record := run.slurm or origin["slurm"]:
-        return job_of_record(run, record, jobs)
-    return job_of_files(run, origin["paths"][0], origin["paths"][1:], jobs)

@@ -5,34 +5,78 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tuimon.model.job import Job
+from tuimon.model.job import Job, id_in_name
 from tuimon.model.run import Run
 from tuimon.store.grouping.folders import is_within
 
 CLOCK_SKEW = 120  # seconds between a cluster's controller and its file server
+_REQUEUE_SECONDS = 3600  # between the last sign of a script and the requeue of its job, as when a node fails
+_GUESS_SKEW = 5  # seconds; where only the times tie a log to a job, they must fit closely
+_LONG_ID = 5  # digits, which are in no path by chance
 
 
 def job_of_record(run: Run, record: Mapping[str, Any], jobs: Sequence[Job]) -> Job | None:
     number, cluster = str(record.get("job_id")), record.get("cluster")
     alike = [job for job in jobs if job.number == number and cluster in (None, job.cluster)]
-    # A record may be of a start that is newer than the answer.
-    return _likeliest([job for job in alike if job.restarts or _lived_after(run, job.submitted_at)])
+    # A job that was requeued twice since may have been submitted last at any later time.
+    twice = restart_count(record) + 2
+    return _likeliest([job for job in alike if job.restarts >= twice or _lived_in(run, job)])
+
+
+def restart_count(record: Mapping[str, Any] | None) -> int:
+    count = (record or {}).get("restart_count")
+    return count if isinstance(count, int) else 0
 
 
 def job_of_files(run: Run, log: str, outputs: Sequence[str], jobs: Sequence[Job]) -> Job | None:
     """By the real paths of its log and of the outputs near it, which may be those of other jobs."""
-    own = [job for job in jobs if _prints_to(job, log) and _may_have_written(job, run)]
+    own = [job for job in jobs if _prints_to(job, log) and may_have_written(job, run)]
     near = [
         job for job in jobs if any(_prints_to(job, path) for path in outputs) and may_have_begun(job, run)
     ]
     return _likeliest(own) or _likeliest(near)
 
 
+def job_of_folder(run: Run, log: str, jobs: Sequence[Job], *, guesses: bool) -> Job | None:
+    """For a log that names no job and has no process here: the only one that can have written it.
+
+    Unless its path has the job's id or a guess will do, its own clock must show that it began in the job.
+    """
+    written = last_sign(run) or 0
+    able = [
+        job
+        for job in jobs
+        if job.is_batch
+        and may_have_begun(job, run)
+        and not (job.has_ended and written > (job.ends_at or 0) + _GUESS_SKEW)
+    ]
+    around = [job for job in able if is_within(log, job.folder)]
+    named = [job for job in around if is_named_in(job, log.removeprefix(job.folder))]
+    named += [job for job in able if job not in named and len(job.id) >= _LONG_ID and is_named_in(job, log)]
+    began = _began_at(run)
+    since = (began or written) + _GUESS_SKEW
+    timely = [job for job in around if job.restarts or since >= (job.started_at or 0)]
+    likely = named or (timely if guesses or began else [])
+    return likely[0] if len(likely) == 1 else None
+
+
+def job_to_print(path: str, jobs: Sequence[Job]) -> Job | None:
+    """The job of an output that does not exist yet, or has no points."""
+    name, id = posixpath.basename(path), id_in_name(path)
+
+    def prints_there(job: Job) -> bool:
+        if is_named_in(job, name):  # the folder may have been typed by way of a link
+            return name in map(posixpath.basename, job.outputs)
+        return job.is_active and (path in job.outputs or bool(id and job.includes(id)))
+
+    return _likeliest(list(filter(prints_there, jobs)))
+
+
 def may_have_begun(job: Job, run: Run) -> bool:
     """Whether the run's newest attempt lies within the job."""
-    times = run.attempts[-1].time if run.attempts and not run.relative_clock else None
-    is_older = times is not None and len(times) and times[0] < (job.submitted_at or 0) - CLOCK_SKEW
-    return _may_have_written(job, run) and bool(job.restarts or not is_older)
+    began = _began_at(run)
+    is_older = began is not None and began < (job.submitted_at or 0) - CLOCK_SKEW
+    return may_have_written(job, run) and bool(job.restarts or not is_older)
 
 
 def is_named_in(job: Job, path: str) -> bool:
@@ -53,16 +97,28 @@ def _prints_to(job: Job, path: str) -> bool:
     return path in job.outputs or is_named
 
 
-def _may_have_written(job: Job, run: Run) -> bool:
+def may_have_written(job: Job, run: Run) -> bool:
     """A file that keeps its name, as `train.log` does, is written by one job after another."""
     written = last_sign(run)
     if job.has_ended and written and job.ends_at and written > job.ends_at + CLOCK_SKEW:
         return False
     if job.restarts:
-        return True
+        return _lived_in(run, job)
     if job.is_waiting:  # unless it has started since
         return written is None or written > (job.seen_at or 0)
     return _lived_after(run, job.started_at)
+
+
+def _began_at(run: Run) -> float | None:
+    """The first row of its newest attempt, where the log has a clock of its own."""
+    has_clock = run.attempts and not (run.relative_clock or run.timed_on_arrival)
+    times = run.attempts[-1].time if has_clock else None
+    return float(times[0]) if times is not None and len(times) else None
+
+
+def _lived_in(run: Run, job: Job) -> bool:
+    """SLURM forgets when a requeued job was first submitted."""
+    return _lived_after(run, (job.submitted_at or 0) - (_REQUEUE_SECONDS if job.restarts else 0))
 
 
 def _lived_after(run: Run, instant: float | None) -> bool:

@@ -40,6 +40,10 @@ class ViewerSession:
     in_background: Callable[[Callable[[], str]], object] = lambda work: work()  # which gives a message
 
     @property
+    def lists_jobs(self) -> bool:
+        return self.loader.lists_jobs
+
+    @property
     def runs(self) -> tuple[Run, ...]:
         return self.frame.snapshot.runs
 

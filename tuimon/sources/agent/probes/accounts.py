@@ -7,13 +7,12 @@ gives it, or None if it is not known.
 from __future__ import annotations
 
 import math
-import shutil
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
-from tuimon.host.squeue import ASK_EVERY, SlurmError, read_accounts
+from tuimon.host.squeue import ASK_EVERY, SlurmError, find_command, read_accounts
 from tuimon.sources.agent.prober import PENDING, Probe
 
 _GATHER_SECONDS = 0.3  # the questions about a folder's runs come together
@@ -23,7 +22,7 @@ class AccountsProbe(Probe):
     """One `sacct` answers all the questions that have gathered, and no job is asked about twice."""
 
     def __init__(self) -> None:
-        self._is_installed = shutil.which("sacct") is not None
+        self._is_installed = find_command("sacct") is not None
         self._jobs: dict[str, Any] = {}  # PENDING until asked about
         self._due = -math.inf
 

@@ -9,6 +9,7 @@ from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
+from tuimon.sources.agent.search.job_roots import JOBS_PATH, JobRoots
 from tuimon.sources.agent.search.listing import Listing, PathGlob, list_folder
 from tuimon.sources.messages import Root
 
@@ -44,7 +45,7 @@ class FileTree:
         added: Callable[[str, int], None],
         removed: Callable[[str], None],
     ) -> None:
-        self._glob = PathGlob(path)
+        self._glob = JobRoots(patterns) if path == JOBS_PATH else PathGlob(path)
         self._patterns = patterns
         self._outbox = outbox
         self._added = added

@@ -1,0 +1,140 @@
+"""The logs of this user's jobs and processes, which stand in for the roots of a path in `tuimon jobs`."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import threading
+import time
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Iterable, Iterator
+
+from tuimon import schema
+from tuimon.host.open_files import pids_of, written_files
+from tuimon.host.scripts import Script, script_of
+from tuimon.host.squeue import TIME_OUT, queue_watch
+from tuimon.sources.agent.search import names
+from tuimon.sources.agent.search.recent_logs import is_log, is_own_and_recent, recent_logs
+from tuimon.sources.messages import Root
+
+JOBS_PATH = "<jobs>"  # asks for these roots in place of a path's
+RECENT_SECONDS = 600  # a log that nothing holds open counts as being written for so long
+
+_FIRST_WAIT = 2 * TIME_OUT
+_LEAST_PAUSE = 3.0  # seconds
+_PAUSE_FACTOR = 30  # times what a search took, since a cluster's file server is shared
+_HEAD_BYTES = 32 * 1024
+_PRINTED_PATH = re.compile(rb"(?<![\w./])/[\w.@+=/-]{4,400}")
+_MOST_NAMED_PATHS = 40
+_OF_OTHER_PROGRAMS = re.compile(r"^/(var/log|run)/|/\.(cache|local|config|npm|[\w-]+-server)/")
+_OF_A_COMMAND = re.compile(r"command-\d+")
+_TEXT_SUFFIXES = ("log", "txt", "out", "err")
+_INSIDE_A_RUN = ("train", "val", "validation", "eval", "test")
+
+
+class JobRoots:
+    """Every log that has been found, for as long as it exists. A thread looks for more.
+
+    It is generous, since only the viewer can tell whether a file holds a training.
+    """
+
+    typed = name = JOBS_PATH
+
+    def __init__(self, patterns: names.FilePatterns) -> None:
+        self._patterns = patterns
+        self._found: frozenset[str] = frozenset()
+        self._finder: threading.Thread | None = None
+        self._find_due = self._search_due = -math.inf
+
+    def roots(self) -> list[Root]:
+        """The first call waits for the queue and the search, since there is nothing to read before them."""
+        finder = self._finder
+        if finder is None or not (finder.is_alive() or time.monotonic() < self._find_due):
+            self._finder = threading.Thread(target=self._find, name="tuimon-jobs", daemon=True)
+            self._finder.start()
+            self._finder.join(0 if finder else _FIRST_WAIT)
+        found = self._found
+        outermost = (path for path in sorted(found) if found.isdisjoint(_folders_above(path)))
+        return [Root(path, path, not os.path.isdir(path)) for path in outermost if os.path.exists(path)]
+
+    def _find(self) -> None:
+        jobs, pids = _started_jobs(), set(pids_of({os.geteuid()})) - {os.getpid()}
+        scripts = [script for script in map(script_of, pids) if script and not _is_a_viewer(script)]
+        held = {file.path for pid in pids for file in written_files(pid)}
+        logs = {log for log in held if is_log(log, self._patterns)}
+        # What is open on another node does not show here, and some loggers close a log after each row.
+        if (began := time.monotonic()) >= self._search_due:
+            logs.update(recent_logs(_folders_to_search(scripts, jobs), self._patterns))
+            self._search_due = began + _PAUSE_FACTOR * (time.monotonic() - began)
+        outputs = {output for job in jobs for output in job["outputs"] if os.path.isfile(output)}
+        projects = {*(script.folder for script in scripts), *(job["folder"] for job in jobs)}
+        roots = {_root_of(log, projects) for log in logs - outputs if not _OF_OTHER_PROGRAMS.search(log)}
+        self._found |= outputs | roots
+        self._find_due = time.monotonic() + _LEAST_PAUSE
+
+
+def _started_jobs() -> list[dict[str, Any]]:
+    reading = queue_watch().latest(TIME_OUT + 1) if queue_watch().is_installed else None
+    jobs = reading.jobs if reading else None
+    return [job for job in jobs or () if job["state"] != "PENDING" or job["restarts"]]
+
+
+def _is_a_viewer(script: Script) -> bool:
+    """tuimon itself, or its agent. The folder from which one looks says nothing of what is being trained."""
+    return any(os.path.basename(word) in ("tuimon", "-ISB") for word in script.arguments[:2])
+
+
+def _folders_to_search(scripts: list[Script], jobs: list[dict[str, Any]]) -> dict[str, float]:
+    """Each with the instant after which a log there may be of a script or a job."""
+    starts = []
+    for script in scripts:
+        named = (os.path.join(script.folder, word.rpartition("=")[2]) for word in script.arguments)
+        starts.append((script.folder, named, max(script.started_at, time.time() - RECENT_SECONDS)))
+    for job in jobs:
+        # SLURM forgets when a requeued job first started.
+        since = (job["submitted_at"] or 0) - RECENT_SECONDS if job["restarts"] else job["started_at"] or 0
+        starts.append((job["folder"], (path for file in job["outputs"] for path in _printed_in(file)), since))
+    folders: dict[str, float] = {}
+    for own, named, since in starts:
+        for folder in {own, *_changed_folders(named, since)} - {"/"}:
+            folders[folder] = min(since, folders.get(folder, math.inf))
+    return folders
+
+
+def _printed_in(output: str) -> list[str]:
+    """Scripts tend to say where they save."""
+    with suppress(OSError):
+        if os.path.isfile(output):
+            with open(output, "rb") as file:
+                paths = dict.fromkeys(_PRINTED_PATH.findall(file.read(_HEAD_BYTES)))
+            return [os.fsdecode(path).rstrip(".") for path in paths]
+    return []
+
+
+def _changed_folders(paths: Iterable[str], since: float) -> Iterator[str]:
+    """A dataset's folder is left out, as it has not changed."""
+    for path in islice(paths, _MOST_NAMED_PATHS):
+        if os.path.isdir(path) and is_own_and_recent(path, since):
+            yield os.path.realpath(path)
+
+
+def _root_of(log: str, projects: set[str]) -> str:
+    """Its run's folder, or the file alone where that folder is a project's, which may hold any number."""
+    folder, name = os.path.split(log)
+    above, folder_name = os.path.split(folder)
+    if schema.parse_log_folder(folder_name) or _OF_A_COMMAND.fullmatch(folder_name):
+        return above
+    if names.suffix(name) in _TEXT_SUFFIXES or _holds_any(folder, projects):
+        return log
+    return above if folder_name in _INSIDE_A_RUN and not _holds_any(above, projects) else folder
+
+
+def _holds_any(folder: str, paths: set[str]) -> bool:
+    return any(f"{path}/".startswith(os.path.join(folder, "")) for path in paths)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while (above := os.path.dirname(path)) != path:
+        yield (path := above)
