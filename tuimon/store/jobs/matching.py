@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tuimon.model.job import Job, id_in_name
+from tuimon.model.job import Job
 from tuimon.model.run import Run
 from tuimon.store.grouping.folders import is_within
 
@@ -52,22 +52,28 @@ def job_of_folder(run: Run, log: str, jobs: Sequence[Job], *, guesses: bool) -> 
     ]
     around = [job for job in able if is_within(log, job.folder)]
     named = [job for job in around if is_named_in(job, log.removeprefix(job.folder))]
-    named += [job for job in able if job not in named and len(job.id) >= _LONG_ID and is_named_in(job, log)]
+    named += [
+        job for job in able if job not in named and len(job.number) >= _LONG_ID and is_named_in(job, log)
+    ]
     began = _began_at(run)
     since = (began or written) + _GUESS_SKEW
     timely = [job for job in around if job.restarts or since >= (job.started_at or 0)]
-    likely = named or (timely if guesses or began else [])
+    on_its_node = [job for job in timely if re.search(rf"tfevents\.\d+\.{re.escape(job.nodes)}(\.|$)", log)]
+    likely = named or on_its_node or (timely if guesses or began else [])
     return likely[0] if len(likely) == 1 else None
 
 
 def job_to_print(path: str, jobs: Sequence[Job]) -> Job | None:
     """The job of an output that does not exist yet, or has no points."""
-    name, id = posixpath.basename(path), id_in_name(path)
+    name = posixpath.basename(path)
+    tasks = re.findall(r"(?<!\d)\d{1,10}_\d{1,10}(?!\d)", name)
 
     def prints_there(job: Job) -> bool:
+        if not job.outputs:  # those of an array's tasks are known only once they have started
+            return any(map(job.includes, tasks))
         if is_named_in(job, name):  # the folder may have been typed by way of a link
             return name in map(posixpath.basename, job.outputs)
-        return job.is_active and (path in job.outputs or bool(id and job.includes(id)))
+        return job.is_active and path in job.outputs
 
     return _likeliest(list(filter(prints_there, jobs)))
 
@@ -80,7 +86,9 @@ def may_have_begun(job: Job, run: Run) -> bool:
 
 
 def is_named_in(job: Job, path: str) -> bool:
-    return job.id in path and bool(re.search(rf"(?<![\d.]){re.escape(job.id)}(?!\d|_\d)", path))
+    """By either of the ids that a task of an array has."""
+    ids = (id for id in (job.id, job.number) if id in path)
+    return any(re.search(rf"(?<![\d.])(?<!\d_){re.escape(id)}(?!\d|[_.]\d)", path) for id in ids)
 
 
 def last_sign(run: Run) -> float | None:

@@ -84,7 +84,7 @@ def _best(alike: list[BuiltRun]) -> list[BuiltRun]:
     own_files = [each for each in alike if each.run.series and not _is_job_output(each)]
     if len(own_files) > 1 and _is_listed(alike[0].run):  # `train.py >a.log & train.py >b.log`
         return own_files
-    fullest = max(alike, key=lambda each: (len(each.run.series), _is_job_output(each)))
+    fullest = max(alike, key=lambda each: (not _is_text(each), len(each.run.series), _is_job_output(each)))
     return [each for each in alike if each.files == fullest.files]
 
 
