@@ -94,14 +94,14 @@ def test_the_scrollbar_follows_the_keys(show, long_sweep):
     screen.press("end")
     screen.painted()
     assert screen.screen.body.show_vertical_scrollbar
-    assert screen.screen.body.scroll_y == screen.screen.body.max_scroll_y == 41
+    assert screen.screen.body.scroll_y == screen.screen.body.max_scroll_y == 42
 
 
 def test_a_click_on_the_scrollbar_takes_the_selection_along(show, long_sweep):
     screen = show(long_sweep)
     screen.painted()
     screen.click(79, 20)
-    assert "24–42 of 60" in shown(screen)
+    assert "24–41 of 60" in shown(screen)
     assert screen.session.run.name == "run23"
 
 

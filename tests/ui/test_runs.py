@@ -7,8 +7,10 @@ def order(screen):
     return re.findall(r"(lr\S+) +✓", screen.text)
 
 
-def test_runs_are_listed_by_the_numbers_in_their_names_with_the_settings_that_differ(show, sweep):
+def test_runs_are_listed_best_first_or_by_the_numbers_in_their_names(show, sweep):
     screen = show(sweep, (120, 24))
+    assert order(screen) == ["lr1e-3", "lr3e-4", "lr0.01", "lr1e-4"]
+    screen.click_on("  run ")
     assert order(screen) == ["lr1e-4", "lr3e-4", "lr1e-3", "lr0.01"]
     assert "0.0003" in screen.line_with("lr3e-4")
     assert "depth" not in screen.text
@@ -50,24 +52,24 @@ def test_a_new_run_appears_and_the_selection_stays(show, sweep):
     screen.press("down")
     write_attempt(sweep / "lr1e-5", learning(range(1, 5)))
     screen.reread()
-    assert order(screen)[0] == "lr1e-5"
+    assert order(screen)[-1] == "lr1e-5"
     assert "lr3e-4" in screen.line_with("▌")
 
 
 def test_picked_runs_keep_their_letters_on_every_chart(show, sweep):
     screen = show(sweep)
     screen.press("space", "space", "space", "home", "space")
-    assert "B ━ lr3e-4   C ━ lr1e-3" in screen.press("enter")
+    assert "B ━ lr3e-4   C ━ lr0.01" in screen.press("enter")
     chart = screen.press("enter")
     assert "B lr3e-4" in chart
-    assert "C lr1e-3" in chart
-    assert "lr1e-4" not in chart
+    assert "C lr0.01" in chart
+    assert "lr1e-3" not in chart
 
 
 def test_config_shows_what_differs_between_picked_runs(show, sweep):
     screen = show(sweep)
     text = screen.press("space", "end", "c")
-    assert re.search(r"lr +0\.01 +0\.0001", text)
+    assert re.search(r"lr +0\.0001 +0\.001", text)
     assert "model.depth" not in text
     assert "model.depth" in screen.press("d")
 

@@ -9,9 +9,10 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,15 +24,20 @@ Labels = NDArray[np.intp]
 
 _EPOCHS, _BATCH, _TRAIN_POINTS, _VAL_POINTS, _ARMS = 24, 64, 6400, 1280, 3
 _PEAK_RATE = 0.03
+_SWEEP_RATES, _SWEEP_SEEDS, _SWEEP_EPOCHS = (0.005, 0.04, 0.1, 0.8), (1, 2, 3), 14
+_LATE_START = 0.3  # of the sweep's time, for its last run
 
 
 @contextmanager
-def training(seconds: float) -> Iterator[str]:
-    """The folder of a run that trains until it is done or the block ends."""
+def training(seconds: float, *, sweep: bool = False) -> Iterator[str]:
+    """The folder of a run, or of a sweep, that trains until it is done or the block ends."""
     with tempfile.TemporaryDirectory(prefix="tuimon-demo-") as folder:
-        run_dir = os.path.join(folder, "spirals")
-        command = [sys.executable, "-m", __name__, run_dir, str(seconds)]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as trainer:
+        run_dir = os.path.join(folder, "sweep" if sweep else "spirals")
+        command = [sys.executable, "-m", __name__, "sweep" if sweep else "run", run_dir, str(seconds)]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # more would only spin, on matrices this small
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, env=one_thread, start_new_session=True
+        ) as trainer:
             try:
                 yield run_dir
             finally:
@@ -80,19 +86,22 @@ def scores(chances: Floats, labels: Labels) -> dict[str, float]:
     return {"loss": -np.log(right + 1e-12).mean(), "accuracy": (chances.argmax(1) == labels).mean()}
 
 
-def train(run_dir: str, seconds: float) -> None:
-    random = np.random.default_rng(0)
-    (points, labels), (val_points, val_labels) = spirals(_TRAIN_POINTS, random), spirals(_VAL_POINTS, random)
-    sizes = [2, 48, 48, _ARMS]
-    network, step, total = Network(sizes, random), 0, _EPOCHS * _TRAIN_POINTS // _BATCH
+def train(
+    run_dir: str, seconds: float, peak: float = _PEAK_RATE, seed: int = 0, *, in_sweep: bool = False
+) -> None:
+    """The seed decides the first weights and the order of the batches. The data are always the same."""
+    data, random = np.random.default_rng(0), np.random.default_rng(seed)
+    (points, labels), (val_points, val_labels) = spirals(_TRAIN_POINTS, data), spirals(_VAL_POINTS, data)
+    sizes, epochs = [2, 48, 48, _ARMS], _SWEEP_EPOCHS if in_sweep else _EPOCHS
+    network, step, total = Network(sizes, random), 0, epochs * _TRAIN_POINTS // _BATCH
     # Such a network needs a second or two, which would leave nothing to watch.
-    pause = seconds / (_EPOCHS * (_TRAIN_POINTS + _VAL_POINTS) / _BATCH)
-    config = {"lr": _PEAK_RATE, "layers": sizes, "batch_size": _BATCH, "momentum": 0.9}
-    with tuimon.Writer(run_dir, epochs=_EPOCHS, config=config) as writer:
-        for epoch in range(_EPOCHS):
+    pause = seconds / (epochs * (_TRAIN_POINTS + _VAL_POINTS) / _BATCH)
+    config = {"lr": peak, "seed": seed, "layers": sizes, "batch_size": _BATCH, "momentum": 0.9}
+    with tuimon.Writer(run_dir, epochs=epochs, config=config) as writer:
+        for epoch in range(epochs):
             for rows in writer.track(random.permutation(_TRAIN_POINTS).reshape(-1, _BATCH), epoch=epoch):
                 step += 1
-                rate = _PEAK_RATE * min(step / 150, (1 + np.cos(np.pi * step / total)) / 2)
+                rate = peak * min(step / 150, (1 + np.cos(np.pi * step / total)) / 2)
                 chances = network.predict(points[rows])
                 norm = network.learn(chances, labels[rows], rate)
                 writer.log({**scores(chances, labels[rows]), "grad_norm": norm, "lr": rate})
@@ -100,9 +109,26 @@ def train(run_dir: str, seconds: float) -> None:
             for rows in writer.track(np.arange(_VAL_POINTS).reshape(-1, _BATCH), "val", epoch=epoch):
                 writer.log(scores(network.predict(val_points[rows]), val_labels[rows]))
                 time.sleep(pause)
-            _log_layers(writer, network)
-            if find_spec("PIL"):
+            if not in_sweep:
+                _log_layers(writer, network)
+            if not in_sweep and find_spec("PIL"):
                 _log_regions(writer, network)
+
+
+def train_sweep(folder: str, seconds: float) -> None:
+    """All at once, each at a pace of its own as on a shared cluster, and one after a wait in the queue."""
+    trials = list(product(_SWEEP_RATES, _SWEEP_SEEDS))
+    shares = np.random.default_rng(1).permutation(np.linspace(0.55, 1, len(trials)))
+    with ThreadPoolExecutor(len(trials)) as pool:
+        jobs = []
+        for (rate, seed), share in zip(trials, shares, strict=True):
+            if (rate, seed) == trials[-1]:
+                time.sleep(_LATE_START * seconds)
+                share = 1 - _LATE_START
+            run_dir = os.path.join(folder, f"lr{rate}-seed{seed}")
+            jobs.append(pool.submit(train, run_dir, share * seconds, rate, seed, in_sweep=True))
+        for job in jobs:
+            job.result()
 
 
 def _log_layers(writer: tuimon.Writer, network: Network) -> None:
@@ -127,4 +153,4 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    train(sys.argv[1], float(sys.argv[2]))
+    (train_sweep if sys.argv[1] == "sweep" else train)(sys.argv[2], float(sys.argv[3]))

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from rich.cells import cell_len
@@ -13,8 +14,16 @@ from rich.cells import cell_len
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.metrics.configs import spell
-from tuimon.analysis.sweep.comparison import Comparison
-from tuimon.analysis.sweep.groups import RunGroup, Settings, alone, settings_of
+from tuimon.analysis.sweep.comparison import Comparison, Grouper, regrouped
+from tuimon.analysis.sweep.groups import (
+    RunGroup,
+    Settings,
+    alone,
+    grouped,
+    is_seed,
+    settings_of,
+    telling_keys,
+)
 from tuimon.analysis.sweep.ranking import Standing, lead
 from tuimon.model.run import Run
 from tuimon.report.status_json import strict, whole
@@ -34,10 +43,26 @@ def point(x: XAxis, at: float | None) -> str:
     return f"{x} {humanize.step(at) if x == 'step' or abs(at) < 1e7 else humanize.number(at, 9)}"
 
 
+def heading(comparison: Comparison) -> str:
+    """Such as `val/loss at step 1,200` or `best val/loss`."""
+    metric, at = comparison.metric, comparison.at
+    return f"{at} {metric}" if isinstance(at, str) else f"{metric} at {reading(comparison)}"
+
+
+def reading(comparison: Comparison) -> str:
+    """The point in words. Where the logs count epochs and no steps, it says so."""
+    if isinstance(comparison.at, str):
+        return comparison.at
+    in_epochs = comparison.x == "step" and {run.steps_are_epochs for run in comparison.values} == {True}
+    return point("epoch" if in_epochs else comparison.x, comparison.at)
+
+
 def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
     """Who leads, and whether the runs' own spread could account for it. Empty if nothing can be said."""
     found = lead(comparison.rows)
-    if found is None or comparison.better is None:
+    if len(comparison.rows) == 1 and comparison.rows[0].std is not None:
+        return f"all are one group, at {mean_and_spread(comparison.rows[0])}"
+    if found is None or comparison.better is None or not comparison.is_fair:
         return ""
     first, second = name(found.first.group.name), name(found.second.group.name)
     if not found.margin:
@@ -46,7 +71,19 @@ def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
     if found.spread is None:
         return told
     where = "within" if found.is_within_spread else "more than"
-    return f"{told}, {where} the seeds' spread of {_amount(found.spread)}"
+    mixed = any(
+        not is_seed(key) for row in (found.first, found.second) for key in telling_keys(row.group.runs)
+    )
+    whose = "groups'" if mixed else "seeds'"
+    return f"{told}, {where} the {whose} spread of {_amount(found.spread)}"
+
+
+def over_seeds(comparison: Comparison, by_seed: Grouper) -> Comparison:
+    """What the verdict on single runs should rest on: their seeds' means, if any have several."""
+    if any(len(row.group.runs) > 1 for row in comparison.rows):
+        return comparison
+    seeds = regrouped(comparison, by_seed)
+    return seeds if len(seeds.rows) < len(comparison.rows) else comparison
 
 
 def mean_and_spread(row: Standing) -> str:
@@ -61,18 +98,18 @@ def mean_and_spread(row: Standing) -> str:
     return f"{mean} ± {f'{row.std:.{decimals}f}' if is_plain else _amount(row.std)}"
 
 
-def as_json(comparison: Comparison, *, grouped: bool) -> str:
+def as_json(comparison: Comparison, *, is_grouped: bool) -> str:
     """The config of a group is the settings that it is grouped by, and that of a single run is all of its."""
 
     def config(group: RunGroup) -> Settings:
-        return group.config if grouped else settings_of(group.runs[0])
+        return group.config if is_grouped else settings_of(group.runs[0])
 
     rows = [
         {"name": group.name, "runs": [run.name for run in group.runs], "n": n, "mean": mean, "std": std}
         | {"config": strict(config(group))}
         for group, n, mean, std in _all_rows(comparison)
     ]
-    table = {"metric": comparison.metric, "x": comparison.x, "at": whole(comparison.at), "rows": rows}
+    table = {"metric": comparison.metric, "x": comparison.x, "at": _at(comparison), "rows": rows}
     return json.dumps(table, indent=2, allow_nan=False) + "\n"
 
 
@@ -83,16 +120,16 @@ def as_csv(comparison: Comparison) -> str:
     writer.writerow(map(_csv_cell, [*fixed, *(f"config.{key}" if key in fixed else key for key in keys)]))
     for group, n, mean, std in _all_rows(comparison):
         runs = " ".join(run.name for run in group.runs)
-        where = comparison.metric, comparison.x, whole(comparison.at)
+        where = comparison.metric, comparison.x, _at(comparison)
         settings = (group.config.get(key) for key in keys)
         writer.writerow(map(_csv_cell, [group.name, runs, n, mean, std, *where, *settings]))
     return out.getvalue()
 
 
 def as_markdown(comparison: Comparison) -> str:
-    heading, *rows = [[_escaped(cell) for cell in row] for row in _cells(comparison)]
-    rule = [":--", *["--:"] * (len(heading) - 1)]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+    titles, *rows = [[_escaped(cell) for cell in row] for row in _cells(comparison)]
+    rule = [":--", *["--:"] * (len(titles) - 1)]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in (titles, rule, *rows))
     return table + "".join(f"\n{_escaped(note)}\n" for note in _notes(comparison))
 
 
@@ -110,7 +147,7 @@ def as_text(comparison: Comparison) -> str:
 
 def _cells(comparison: Comparison) -> list[list[str]]:
     """The heading and the ranked rows. A group's name holds its settings already."""
-    title = f"{comparison.metric} at {point(comparison.x, comparison.at)}"
+    title = heading(comparison)
     if any(len(row.group.runs) > 1 for row in comparison.rows):
         rows = ([row.group.name, mean_and_spread(row), str(row.n)] for row in comparison.rows)
         return [["group", title, "n"], *rows]
@@ -124,14 +161,21 @@ def _cells(comparison: Comparison) -> list[list[str]]:
 
 
 def _notes(comparison: Comparison) -> list[str]:
-    notes = [f"Result: {told}."] if (told := verdict(comparison)) else []
+    judged = over_seeds(comparison, partial(grouped, seeds=True))
+    notes = (
+        [f"{'Result' if judged is comparison else 'Over seeds'}: {told}."]
+        if (told := verdict(judged))
+        else []
+    )
+    if not comparison.is_fair:
+        notes.append("The runs are not equally long.")
     lacking = [run for run in comparison.apart if comparison.metric not in run.series]
     short = [run for run in comparison.apart if comparison.metric in run.series]
     spoiled = [row.group.runs for row in comparison.rows if row.n < len(row.group.runs) > 1]
     nonfinite = [run for runs in spoiled for run in runs if not math.isfinite(comparison.values[run])]
     for why, runs in (
         ("Not finite there, and left out of the mean", nonfinite),
-        (f"No value at {point(comparison.x, comparison.at)}", short),
+        (f"No {heading(comparison)}", short),
         (f"No {comparison.metric}", lacking),
     ):
         if runs:
@@ -142,6 +186,10 @@ def _notes(comparison: Comparison) -> list[str]:
 def _all_rows(comparison: Comparison) -> list[Standing]:
     keys = _keys(comparison)
     return [*comparison.rows, *(Standing(alone(run, keys), 0, None, None) for run in comparison.apart)]
+
+
+def _at(comparison: Comparison) -> str | float | None:
+    return comparison.at if isinstance(comparison.at, str) else whole(comparison.at)
 
 
 def _keys(comparison: Comparison) -> list[str]:

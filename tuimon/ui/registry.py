@@ -28,7 +28,7 @@ def _has_results(session: ViewerSession, run: Run) -> bool:
 
 
 def _has_hardware(session: ViewerSession, run: Run) -> bool:
-    return bool(session.gpus(run) or run.ranks)
+    return bool(session.gpus(run) or run.ranks or run.resources)
 
 
 def _has_alerts(session: ViewerSession, run: Run) -> bool:
@@ -40,13 +40,19 @@ PAGES = {
     "chart": PageSpec("chart.page:ChartScreen"),
     "runs": PageSpec("runs.page:RunsScreen"),
     "chooser": PageSpec("runs.chooser:ChooserScreen"),
-    "config": PageSpec("config:ConfigScreen", "c", "config, or its differences", lambda _, run: run.config),
+    "grouping": PageSpec("runs.chooser:GroupingScreen"),
+    "config": PageSpec(
+        "config:ConfigScreen",
+        "c",
+        "config, or its differences",
+        lambda _, run: run.config or run.launch or run.slurm,
+    ),
     "epochs": PageSpec("epochs:EpochsScreen", "e", "table of epochs", _has_results),
     "layers": PageSpec("layers:LayersScreen", "y", "layers and histograms", _has_media("histogram")),
     "images": PageSpec("media.images:ImagesScreen", "i", "images and figures", _has_media("image")),
     "audio": PageSpec("media.audio:AudioScreen", "a", "audio", _has_media("audio")),
     "text": PageSpec("media.text:TextScreen", "t", "text", _has_media("text")),
-    "gpus/ranks": PageSpec("hardware:HardwareScreen", "g", "GPUs and ranks", _has_hardware),
+    "gpus/ranks": PageSpec("hardware:HardwareScreen", "g", "CPU, memory, GPUs and ranks", _has_hardware),
     "output": PageSpec("output.page:OutputScreen", "u", "what the run printed", lambda _, run: run.outputs),
     "alerts": PageSpec("alerts:AlertsScreen", "!", "alerts and notes", _has_alerts),
     "keys": PageSpec("help:HelpScreen"),

@@ -8,7 +8,7 @@ from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.metrics.importance import headline, main_metric
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, better_end, common_point, ranked, standing
-from tuimon.analysis.sweep.values import RunCurve
+from tuimon.analysis.sweep.values import Reading, RunCurve
 from tuimon.model.run import Run
 from tuimon.model.series import Direction
 
@@ -18,19 +18,20 @@ _VOTING_RUNS = 20
 
 
 class Comparison(NamedTuple):
-    """The runs at one point of the x axis."""
+    """The runs at one point of the x axis, or each at its last or its best."""
 
     metric: str
     x: XAxis
-    at: float | None  # None if no run has the metric on this axis
+    at: Reading | None  # None if no run has the metric on this axis
     better: Direction | None
     rows: list[Standing]  # best first
     apart: list[Run]  # those that have not reached the point, or lack the metric
     values: Mapping[Run, float]  # of the others
+    is_fair: bool  # all the values are of equally long stretches
 
 
 def compare(
-    curves: Mapping[Run, RunCurve | None], metric: str, x: XAxis, group: Grouper, at: float | None = None
+    curves: Mapping[Run, RunCurve | None], metric: str, x: XAxis, group: Grouper, at: Reading | None = None
 ) -> Comparison:
     """At the furthest point that all but the short runs have reached, unless `at` names another."""
     known = {run: curve for run, curve in curves.items() if curve}
@@ -38,23 +39,51 @@ def compare(
     values = {} if point is None else values_at(known, x, point)
     better = better_end(known.values())
     rows = ranked((standing(members, values) for members in group(list(values))), better)
-    return Comparison(metric, x, point, better, rows, [run for run in curves if run not in values], values)
+    is_fair = not isinstance(at, str) or len({curve.end for curve in known.values()}) < 2
+    return Comparison(
+        metric, x, point, better, rows, [run for run in curves if run not in values], values, is_fair
+    )
 
 
-def values_at(curves: Mapping[Run, RunCurve], x: XAxis, point: float) -> dict[Run, float]:
+def regrouped(comparison: Comparison, group: Grouper) -> Comparison:
+    rows = (standing(members, comparison.values) for members in group(list(comparison.values)))
+    return comparison._replace(rows=ranked(rows, comparison.better))
+
+
+def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: Reading) -> dict[Run, float]:
     """Of the runs that have got there. A run may be past the point while its last evaluation is not."""
-    reached = (run for run, curve in curves.items() if curve.end >= point or _progress(run, x) >= point)
-    return {run: value for run in reached if (value := curves[run].at(point)) is not None}
+    reached = (
+        run
+        for run, curve in curves.items()
+        if isinstance(at, str) or curve.end >= at or _progress(run, x) >= at
+    )
+    return {run: value for run in reached if (value := curves[run].read(at)) is not None}
+
+
+def shared_metric(runs: Sequence[Run]) -> str | None:
+    """The one by which at least half of the runs are judged. None for runs of unlike kinds."""
+    sample = _voters(runs)
+    for metric, votes in _main_metrics(sample):
+        if 2 * votes >= len(sample) and 2 * sum(metric in run.shown for run in sample) > len(sample):
+            return metric
+    return None
 
 
 def usual_metrics(runs: Sequence[Run], most: int) -> list[str]:
     """The main metric of most runs, and then others that most runs quote, evaluations first."""
-    started = [run for run in runs if run.shown]
-    sample = started[:: max(len(started) // _VOTING_RUNS, 1)]
-    main = Counter(series.key for run in sample if (series := main_metric(run)))
+    sample = _voters(runs)
     quoted = Counter(series.key for run in sample for series in headline(run, 4))
     others = sorted(dict(quoted.most_common(4)), key=lambda metric: metric.startswith("train"))
-    return list(dict.fromkeys([*dict(main.most_common(1)), *others]))[:most]
+    return list(dict.fromkeys([*dict(_main_metrics(sample)[:1]), *others]))[:most]
+
+
+def _voters(runs: Sequence[Run]) -> list[Run]:
+    started = [run for run in runs if run.shown]
+    return started[:: max(len(started) // _VOTING_RUNS, 1)]
+
+
+def _main_metrics(runs: Sequence[Run]) -> list[tuple[str, int]]:
+    return Counter(series.key for run in runs if (series := main_metric(run))).most_common()
 
 
 def _progress(run: Run, x: XAxis) -> float:

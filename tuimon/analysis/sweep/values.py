@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.memo import Memo
-from tuimon.analysis.metrics.figures import without_partial
+from tuimon.analysis.metrics.figures import best, without_partial
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, WINDOW
 
 MEDIAN = Smoothing()
+
+Reading = float | Literal["last", "best"]  # a point on the x axis, or each run's own
+
+_curves: WeakKeyDictionary[Run, Memo] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,17 @@ class RunCurve:
         """The value at a point; None before the first. It is NaN where the run has logged that."""
         if point < self.x[0]:
             return None
-        return self.memo.get("at", lambda: float(self.along(np.array([point]))[0]), inputs=point)
+        row = int(self.x.searchsorted(point, "right")) - 1
+        if not self.by_batch:
+            return float(self.series.value[row])
+        return self.memo.get("at", lambda: float(self.along(self.x[row : row + 1])[0]), inputs=row)
+
+    def read(self, reading: Reading) -> float | None:
+        """Where it is not known which end is better, the best is the last."""
+        if not isinstance(reading, str):
+            return self.at(reading)
+        found = self.memo.get("best", lambda: best(self.series)) if reading == "best" else None
+        return found.value if found else self.at(self.end)
 
     def along(self, points: Floats, smoothing: Smoothing = MEDIAN) -> Floats:
         """At each point, the last evaluation up to it, or the smoothed batches. NaN before the first.
@@ -57,11 +73,15 @@ def curve_of(run: Run, metric: str, axis: XAxis = "step") -> RunCurve | None:
     """None if the run lacks the metric or the axis. Evaluations that were cut short are left out."""
     if metric not in run.series:
         return None
+    return _curves.setdefault(run, Memo()).get((metric, axis), lambda: _curve(run, metric, axis))
+
+
+def _curve(run: Run, metric: str, axis: XAxis) -> RunCurve | None:
     series = run.series[metric].by_step
     if (x := positions(series, run, axis)) is None:
         return None
     if series.partial:
-        series, x = without_partial(series), np.delete(x, series.partial)
+        series, x = replace(without_partial(series), direction=series.direction), np.delete(x, series.partial)
     return RunCurve(series, x, series.split == TRAIN and not run.steps_are_epochs) if len(x) else None
 
 

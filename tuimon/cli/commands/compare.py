@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
         return 1
     comparison = _compare(runs, args)
     if args.json:
-        sys.stdout.write(compare.as_json(comparison, grouped=bool(args.group_by or args.seeds)))
+        sys.stdout.write(compare.as_json(comparison, is_grouped=bool(args.group_by or args.seeds)))
     else:
         write = {None: compare.as_text, "md": compare.as_markdown, "csv": compare.as_csv}[args.to]
         sys.stdout.write(write(comparison))
@@ -68,7 +68,7 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
     from tuimon.analysis.sweep.comparison import compare, usual_metrics
     from tuimon.analysis.sweep.keys import metrics_named
     from tuimon.analysis.sweep.values import curve_of
-    from tuimon.report.compare import point
+    from tuimon.report.compare import heading, point
     from tuimon.sources.paths import UsageError
 
     word = usual_metrics(runs, 1)[0] if args.metric is None else args.metric
@@ -80,7 +80,7 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
         raise UsageError(f"no run has {metric} by {x}")
     if not comparison.rows:
         end = max((curve.end for curve in curves.values() if curve), default=0)
-        raise UsageError(f"no run has {metric} at {point(x, comparison.at)}; the last is at {point(x, end)}")
+        raise UsageError(f"no run has {heading(comparison)}; the last is at {point(x, end)}")
     return comparison
 
 

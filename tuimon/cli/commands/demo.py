@@ -6,12 +6,22 @@ from typing import Any
 from tuimon.cli.commands.watch import watch
 from tuimon.cli.parsers import command_parser, count
 
+_RUN_SECONDS, _SWEEP_SECONDS = 30, 90
+
 
 def add_parser(commands: Any) -> ArgumentParser:
     parser = command_parser(
-        commands, "demo", "train a small numpy network in another process, and watch it", "", "demo"
+        commands,
+        "demo",
+        "train a small numpy network in another process, and watch it",
+        "",
+        "demo",
+        "demo --sweep",
     )
-    parser.add_argument("--seconds", type=_seconds, default=30, metavar="N", help="about how long it trains")
+    parser.add_argument("--seconds", type=_seconds, metavar="N", help="about how long it trains")
+    parser.add_argument(
+        "--sweep", action="store_true", help="train four learning rates with three seeds each"
+    )
     return parser
 
 
@@ -19,7 +29,8 @@ def run(args: Namespace) -> int:
     from tuimon.cli.demo import training
     from tuimon.store.options import Options
 
-    with training(args.seconds) as run_dir:
+    usual = _SWEEP_SECONDS if args.sweep else _RUN_SECONDS
+    with training(usual if args.seconds is None else args.seconds, sweep=args.sweep) as run_dir:
         return watch([run_dir], Options())
 
 

@@ -120,7 +120,11 @@ def _mark_edges(axes: Axes, curve: FigureCurve) -> None:
             marks.append((marker, edge, run.x[1:][beyond[1:] & ~beyond[:-1]]))
         for marker, edge, x in marks:
             if len(x):
-                on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
+                on_edge: dict[str, Any] = {
+                    "transform": axes.get_xaxis_transform(),
+                    "clip_on": False,
+                    "scaley": False,
+                }
                 axes.plot(x, np.full(len(x), edge), marker, color=colour, markersize=3.5, **on_edge)
 
 

@@ -70,8 +70,20 @@ class TableView(Scroll):
         self._cut_off = False
         self._widths: dict[str, int] = {}  # they only grow, so that columns hold still
 
-    def update(self, columns: Sequence[TableColumn], count: int, width: int, height: int) -> None:
+    def update(
+        self,
+        columns: Sequence[TableColumn],
+        count: int,
+        width: int,
+        height: int,
+        pinned: TableColumn | None = None,
+    ) -> None:
+        """`pinned` stays at the right edge, however the other columns scroll."""
         rows = self.fit(count, height - 1)
+        edge = (
+            [[gap(_GAP), *cell] for cell in self._cells(pinned, rows)] if pinned else [[]] * (len(rows) + 1)
+        )
+        width -= width_of(edge[0])
         marked = next((place for place, column in enumerate(columns) if column.marked), -1)
         if marked >= 0:
             self._skipped = min(self._skipped, max(marked - self._frozen, 0))
@@ -81,9 +93,13 @@ class TableView(Scroll):
             lines, last = self._lines(columns, rows, width)
         self._cut_off = last < len(columns) - 1
         more = [Span(("‹" if self._skipped else "") + ("›" if self._cut_off else ""), ACCENT)]
-        self.lines = [spread(lines[0], more, width)]
-        for row, line in zip(rows, lines[1:], strict=True):
-            self.lines.append(clickable(fit(line, width), partial(self._choose, row)))
+        self.lines = [[*spread(lines[0], more, width), *edge[0]]]
+        for row, line, end in zip(rows, lines[1:], edge[1:], strict=True):
+            self.lines.append(clickable([*fit(line, width), *end], partial(self._choose, row)))
+
+    def forget_widths(self) -> None:
+        """For when the cells come to hold something else."""
+        self._widths.clear()
 
     def hints(self) -> dict[str, str]:
         return {"←": "more columns" if self._cut_off or self._skipped else ""}
@@ -95,17 +111,21 @@ class TableView(Scroll):
         for place, column in enumerate(columns):
             if self._frozen <= place < self._frozen + self._skipped:
                 continue
-            cells = [[Span(column.title, ACCENT if column.marked else MUTED, column.on_title)]]
-            cells += [column.cell(row) for row in rows]
-            widest = max(self._widths.get(column.title, 0), *map(width_of, cells))
-            self._widths[column.title] = widest
-            size, space = min(widest, column.widest), _GAP if place else 0
+            cells = self._cells(column, rows)
+            size, space = width_of(cells[0]), _GAP if place else 0
             if used + space + size > width and place > self._frozen + self._skipped:
                 break
             for line, cell in zip(lines, cells, strict=True):
-                line += [gap(space), *fit(cell, size, right=column.right)]
+                line += [gap(space), *cell]
             used, last = used + space + size, place
         return lines, last
+
+    def _cells(self, column: TableColumn, rows: range) -> list[Line]:
+        """The title and then the rows, all equally wide."""
+        cells = [[Span(column.title, ACCENT if column.marked else MUTED, column.on_title)]]
+        cells += [column.cell(row) for row in rows]
+        widest = self._widths[column.title] = max(self._widths.get(column.title, 0), *map(width_of, cells))
+        return [fit(cell, min(widest, column.widest), right=column.right) for cell in cells]
 
     def shift(self, by: int) -> None:
         self._skipped = max(self._skipped + (by if by < 0 or self._cut_off else 0), 0)

@@ -30,7 +30,7 @@ class Preferences:
     picked: dict[str, int] = field(default_factory=dict)  # each run's colour, by its id
     columns: list[str] | None = None  # the metrics in the table of runs; None leaves the choice to us
     best: bool = False
-    sort: str = "run"
+    sort: str = ""  # a column's id; without one, best first
     reverse: bool = False
     level: bool = True  # the table's values are at the point that all runs have reached, not last or best
     group_by: list[str] = field(default_factory=list)  # config keys
@@ -52,9 +52,21 @@ class Preferences:
     def toggle_log(self) -> None:
         self.log = not self.log
 
-    def toggle_pick(self, run_id: str) -> None:
-        if self.picked.pop(run_id, None) is None:
-            self.picked[run_id] = self.free_slot()
+    def toggle_pick(self, *run_ids: str) -> None:
+        """The runs of a group share one colour."""
+        if not [self.picked.pop(id) for id in run_ids if id in self.picked]:
+            self.picked |= dict.fromkeys(run_ids, self.free_slot())
+
+    def toggle_seeds(self) -> None:
+        self.regroup([], by_seed=not self.is_grouped)
+
+    def regroup(self, keys: list[str], *, by_seed: bool = False) -> None:
+        """Picked runs that have shared a group's colour each get their own."""
+        self.group_by, self.by_seed = keys, by_seed
+        taken: set[int] = set()
+        for id, slot in self.picked.items():
+            self.picked[id] = self.free_slot() if slot in taken else slot
+            taken.add(slot)
 
     def free_slot(self) -> int:
         return min(set(range(len(self.picked) + 1)) - set(self.picked.values()))

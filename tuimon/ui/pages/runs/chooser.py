@@ -1,9 +1,13 @@
-"""Choosing the metrics that the table of runs shows."""
+"""Lists with ticks: the metrics that the table of runs shows, and the config keys that group its runs."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
 
 from tuimon.analysis.metrics.importance import importance
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED
 from tuimon.ui.page import Page, Search
+from tuimon.ui.pages.runs.settings import SweepSettings
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.preferences import toggle
 from tuimon.ui.state.session import ViewerSession
@@ -11,40 +15,78 @@ from tuimon.ui.widgets.bindings import MOVING, bindings, key
 from tuimon.ui.widgets.page_screen import PageScreen
 
 
-class Chooser(Page):
-    """All the runs' metrics, with a tick on those that the table shows."""
+class _TickList(Page):
+    """Some items, with those that are chosen first."""
 
-    name = "metrics in the table of runs"
     search: Search
 
-    def __init__(self, session: ViewerSession, opener: Page, chosen: list[str]) -> None:
+    def __init__(self, session: ViewerSession, title: str, chosen: list[str], items: Iterable[str]) -> None:
         super().__init__(session)
         self.search = Search()
         self.scroll = self._table = TableView(self.toggle)
-        names = {metric: series.name for run in session.runs for metric, series in run.shown.items()}
-        ranked = sorted(names, key=lambda metric: importance(names[metric]))
-        self._chosen, self._every = chosen, list(dict.fromkeys([*chosen, *ranked]))
+        self._title, self._chosen, self._every = title, chosen, list(dict.fromkeys([*chosen, *items]))
         self._listed = self._every
 
     def update(self) -> None:
         self._listed = self.search.narrow(self._every)
-        column = TableColumn("  metric", self._cell, widest=self.inner)
+        column = TableColumn(f"  {self._title}", self._cell, widest=self.inner)
         self._table.update([column], len(self._listed), self.inner, self.room)
 
     def draw(self) -> list[Line]:
-        return self.framed(self._table.lines, self._table.position())
+        return self.framed(
+            self._table.lines if self._every else f"no {self._title} to choose", self._table.position()
+        )
 
     def toggle(self) -> None:
         if self._listed:
             toggle(self._chosen, self._listed[self._table.index])
-            self.session.prefs.columns = self._chosen
+            self._keep(self._chosen)
+
+    @abstractmethod
+    def _keep(self, chosen: list[str]) -> None: ...
 
     def _cell(self, row: int) -> Line:
-        if (metric := self._listed[row]) in self._chosen:
-            return [Span("✓ ", GOOD), Span(metric, BOLD)]
-        return [Span("· ", MUTED), Span(metric)]
+        if (item := self._listed[row]) in self._chosen:
+            return [Span("✓ ", GOOD), Span(item, BOLD)]
+        return [Span("· ", MUTED), Span(item)]
+
+
+class Chooser(_TickList):
+    """All the runs' metrics, with a tick on those that the table shows."""
+
+    name = "metrics in the table of runs"
+
+    def __init__(self, session: ViewerSession, opener: Page, chosen: list[str]) -> None:
+        names = {metric: series.name for run in session.runs for metric, series in run.shown.items()}
+        super().__init__(
+            session, "metric", chosen, sorted(names, key=lambda metric: importance(names[metric]))
+        )
+
+    def _keep(self, chosen: list[str]) -> None:
+        self.session.prefs.columns = chosen
+
+
+class Grouping(_TickList):
+    """The config keys in which the runs differ, with a tick on those by which they are grouped."""
+
+    name = "group the runs by"
+
+    def __init__(self, session: ViewerSession, opener: Page) -> None:
+        super().__init__(
+            session, "config key", list(session.prefs.group_by), SweepSettings(session.runs).differing
+        )
+
+    def _keep(self, chosen: list[str]) -> None:
+        self.session.prefs.regroup(chosen)
 
 
 class ChooserScreen(PageScreen):
     PAGE = Chooser
     BINDINGS = bindings("chooser", key("space,enter", "toggle", "show or hide", "show or hide"), MOVING)
+
+
+class GroupingScreen(PageScreen):
+    PAGE = Grouping
+    BINDINGS = bindings(
+        "grouping", key("space,enter", "toggle", "group by it, or not", "group by it"), MOVING
+    )

@@ -1,35 +1,36 @@
-"""The live table of runs: sort it, filter it, open a run or pick some to compare."""
+"""The live table of runs: rank, group and filter them, open one, or pick some to compare."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
-from tuimon.analysis.metrics.configs import differing, flatten, spell
-from tuimon.analysis.metrics.importance import headline
+from tuimon.analysis.curves.axes import usable_axes
+from tuimon.analysis.memo import Memo
+from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
-from tuimon.report import phrases
-from tuimon.text import in_natural_order
-from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, spread, words
-from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, ink
+from tuimon.report import compare
+from tuimon.ui.drawing.line import Line, Span, join
+from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import box
-from tuimon.ui.page import Page, Search
-from tuimon.ui.pages.runs.columns import RunColumn, RunColumns
-from tuimon.ui.pages.runs.preview import preview
-from tuimon.ui.parts import notices
-from tuimon.ui.parts.table import TableColumn, TableView
+from tuimon.ui.page import Page, Question, Search
+from tuimon.ui.pages.runs import foot
+from tuimon.ui.pages.runs.columns import note_of
+from tuimon.ui.pages.runs.listing import BEHIND, Listing
+from tuimon.ui.pages.runs.preview import LEAST_HEIGHT, Preview
+from tuimon.ui.pages.runs.table import RunTable
+from tuimon.ui.parts import notices, saving
+from tuimon.ui.state.preferences import remember
 from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.bindings import LOG_SCALE, MOVING, bindings, either_way, key
+from tuimon.ui.widgets.bindings import FIGURE, LOG_SCALE, MOVING, bindings, either_way, key
 from tuimon.ui.widgets.page_screen import PageScreen
 
 _MOST_PICKED_AT_ONCE = 26
-_LONGEST_SETTING = 12  # longer ones are mostly paths and names, which differ in every run and explain nothing
-_VOTING_RUNS = 20  # on the main metrics
+_LEAST_FOR_FOOT = 10  # rows
+_WIDTH_FOR_ALL_HINTS = 120
+_UNRANKED = "these runs share no metric to compare them by: m chooses one"
 
 
 class Runs(Page):
-    """The runs that the filter leaves, in the table's order. The selected one is the run in focus."""
+    """The runs that the filter leaves, in the table's order. The selected row holds the run in focus."""
 
     name = "runs"
     search: Search
@@ -37,155 +38,225 @@ class Runs(Page):
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:
         super().__init__(session)
         self.search = Search()
-        self.scroll = self._table = TableView(self.open, partial(self.move, 0))
-        self._metrics: list[str] = []
-        self._columns: list[RunColumn] = []
-        self._listed: list[Run] = []
+        self._listing = Listing(session, self.search)
+        self._table = RunTable(session, self._listing, self.sort_by, self.open, partial(self.move, 0))
+        self.scroll = self._table.view
+        self._preview, self._memo = Preview(session), Memo()
+        self._inside: list[Line] = []  # of the box
         self._below: list[Line] = []
         self._moved = opener is not None  # until then the top row is selected, whichever run comes to it
-        self._sources: object = None  # the configs from which the next two were made
-        self._configs: dict[str, dict[str, Any]] = {}
-        self._differing: list[str] = []
 
     def update(self) -> None:
-        session = self.session
-        self._note_configs()
-        self._metrics = self._choose_metrics()
-        self._columns = self._choose_columns()
-        self._listed = self._sorted(self.search.narrow(session.runs, self._described))
-        ids = [run.id for run in self._listed]
-        self._table.index = ids.index(session.focus) if self._moved and session.focus in ids else 0
-        session.focus = ids[self._table.index] if ids else session.focus
+        session, table = self.session, self._table
+        self._listing.update()
+        table.arrange(self.inner)
+        self._follow_focus()
         wrong = [*notices.of_sources(session), *notices.of_run(session, session.run)]
-        self._below = notices.first_few(session, wrong, self.width, 2) if self.height > 9 else []
+        self._below, verdict = [], []
+        if self.height >= _LEAST_FOR_FOOT:
+            self._below = [
+                *foot.of_selected(session, self._row),
+                *notices.first_few(session, wrong, self.width, 2),
+            ]
+            inputs = self._listing.standings, session, self.inner
+            verdict = self._memo.get("verdict", partial(foot.verdict_lines, *inputs), (inputs, session.frame))
         self.room -= len(self._below)
-        self._table.update(list(map(self._table_column, self._columns)), len(ids), self.inner, self.room)
+        table.show(self.room - len(verdict))
+        if self._troubles_out_of_view() and self.height >= _LEAST_FOR_FOOT:
+            table.show(self.room - len(verdict) - 1)
+            verdict = [self._troubles_out_of_view(), *verdict]
+        self._inside = [*table.lines, *verdict]
+        if (comparison := self._listing.standings.comparison) and (
+            spare := self.room - len(self._inside)
+        ) >= LEAST_HEIGHT:
+            what = self._listed, comparison.metric, comparison.x, table.colours
+            self._inside += self._preview.lines(*what, self.inner, spare)
 
     def draw(self) -> list[Line]:
-        session, table = self.session, self._table.lines
-        lines = [*table, *preview(session, self._listed, self._metrics, self.inner, self.room - len(table))]
-        values = Span("best" if session.prefs.best else "last", MUTED, self.toggle_best)
-        corner = join([self._table.position(), [values]])
-        boxed = box(lines, self.width, self.room + 2, [Span("runs", ACCENT)], corner, self.tabs())
-        return [self._title(), *boxed, *self._below]
+        corner = join([self.scroll.position(), *self._readings()])
+        boxed = box(self._inside, self.width, self.room + 2, [Span("runs", ACCENT)], corner, self.tabs())
+        return [foot.title(self.session, len(self._listing.hidden), self.width), *boxed, *self._below]
 
     def runs_in_view(self) -> Sequence[Run]:
-        return self._listed[self._table.shown.start : self._table.shown.stop]
+        return [
+            run
+            for row in self._table.rows[self.scroll.shown.start : self.scroll.shown.stop]
+            for run in row.runs
+        ]
 
     def hints(self) -> dict[str, str]:
-        return {"b": "last" if self.session.prefs.best else "best"}
+        spare = ["←", "m", "K", "v"] if self._listing.standings.comparison else ["v", "G", "K", "T", "F"]
+        hidden = dict.fromkeys(spare if self.width < _WIDTH_FOR_ALL_HINTS else (), "")
+        return hidden | ({"G": "ungroup"} if self.session.prefs.is_grouped else {})
 
     def move(self, by: int) -> None:
-        self._table.move(by)
-        if self._listed:
-            self.session.focus, self._moved = self._listed[self._table.index].id, True
+        self.scroll.move(by)
+        if row := self._row:
+            self.session.focus, self._moved = row.runs[0].id, True
+
+    def next_trouble(self) -> None:
+        rows, index = self._table.rows, self.scroll.index
+        troubled = [place for place, row in enumerate(rows) if set(self._listing.troubles_of(row)) - {BEHIND}]
+        if troubled:
+            self.move(next((place for place in troubled if place > index), troubled[0]) - index)
+        else:
+            self.session.message = "no listed run has an alert"
 
     def open(self) -> None:
         self.move(0)
         self.session.open_page("overview")
 
+    def open_chart(self) -> None:
+        """Of the picked runs, or else of the first that are listed."""
+        if not (comparison := self._listing.standings.comparison) or not comparison.values:
+            self.session.message = _UNRANKED
+            return
+        if not self.session.prefs.picked:
+            self.pick_all()
+        self.move(0)
+        logged = {key: series for run in comparison.values for key, series in run.shown.items()}
+        others = {key: (series.split, series.name) for key, series in logged.items()}
+        if comparison.metric in others:
+            self.session.open_page("chart", metric=others[comparison.metric], others=list(others.values()))
+
     def pick(self) -> None:
-        if self._listed:
-            self.session.prefs.toggle_pick(self._listed[self._table.index].id)
+        if row := self._row:
+            self.session.prefs.toggle_pick(*(run.id for run in row.runs))
             self.move(1)
 
     def pick_all(self) -> None:
         prefs, first = self.session.prefs, self._listed[:_MOST_PICKED_AT_ONCE]
-        prefs.picked = {} if prefs.picked else {run.id: slot for slot, run in enumerate(first)}
+        prefs.picked = (
+            {} if prefs.picked else {run.id: slot for slot, row in enumerate(first) for run in row.runs}
+        )
 
     def sort_by(self, id: str = "") -> None:
         """The column that it is sorted by already, or none, reverses the order."""
         prefs, self._moved = self.session.prefs, False
-        prefs.sort, prefs.reverse = id or prefs.sort, id in ("", prefs.sort) and not prefs.reverse
+        prefs.sort, prefs.reverse = id or prefs.sort, id in ("", self._table.sort) and not prefs.reverse
 
     def sort_by_next(self, by: int) -> None:
-        ids, now = [column.id for column in self._columns if column.order], self.session.prefs.sort
-        place = (ids.index(now) if now in ids else 0) + by
-        if 0 <= place < len(ids):
+        ids = [column.id for column in self._table.columns if column.order]
+        if 0 <= (place := ids.index(self._table.sort) + by) < len(ids):
             self.sort_by(ids[place])
 
     def toggle_best(self) -> None:
-        self.session.prefs.best = not self.session.prefs.best
+        prefs = self.session.prefs
+        prefs.level, prefs.best = False, prefs.level or not prefs.best
+
+    def toggle_level(self) -> None:
+        prefs = self.session.prefs
+        prefs.level, prefs.best = not prefs.level, False
+
+    def next_axis(self) -> None:
+        axes, now = usable_axes(self.session.run) or ["step"], self._listing.standings.x
+        self.session.prefs.axis = axes[(axes.index(now) + 1) % len(axes)] if now in axes else "step"
 
     def choose_metrics(self) -> None:
-        self.session.open_page("chooser", chosen=list(self._metrics))
+        self.session.open_page("chooser", chosen=list(self._listing.metrics))
 
-    def _title(self) -> Line:
-        session, assessed = self.session, self.session.frame.assessments
-        states = Counter(
-            assessed[run.id].state for run in session.runs if run.loaded == 1 and run.id in assessed
+    def choose_groups(self) -> None:
+        self.session.open_page("grouping")
+
+    def toggle_seeds(self) -> None:
+        runs = self._listing.visible
+        if self.session.prefs.is_grouped or len(self._listing.settings.grouper(seeds=True)(runs)) < len(runs):
+            self.session.prefs.toggle_seeds()
+        else:
+            self.session.message = "no runs differ only in their seed; K groups them by config keys"
+
+    def toggle_baseline(self) -> None:
+        if row := self._row:
+            prefs = self.session.prefs
+            prefs.baseline = "" if any(run.id == prefs.baseline for run in row.runs) else row.runs[0].id
+
+    def hide(self) -> None:
+        """Or bring back one that is hidden."""
+        if not (row := self._row):
+            return
+        prefs, ids, rows = self.session.prefs, [run.id for run in row.runs], self._table.rows
+        if ids[0] in prefs.hidden:
+            prefs.hidden.remove(ids[0])
+        else:
+            prefs.hidden += ids
+            prefs.picked = {id: slot for id, slot in prefs.picked.items() if id not in ids}
+            prefs.baseline = "" if prefs.baseline in ids else prefs.baseline
+            self.move(1 if row is not rows[-1] else -1)
+        remember(self.session.paths, prefs)
+
+    def toggle_hidden(self) -> None:
+        self._listing.with_hidden = bool(self._listing.hidden) and not self._listing.with_hidden
+        if not self._listing.hidden:
+            self.session.message = "no run is hidden"
+
+    def write_note(self) -> None:
+        if row := self._row:
+            self.move(0)
+            self.question = Question(
+                f"note on {row.name}", note_of(self.session, row), partial(self._keep_note, row)
+            )
+
+    def save_table(self, kind: str = "md") -> None:
+        if not (comparison := self._listing.standings.comparison):
+            self.session.message = _UNRANKED
+            return
+        text = (compare.as_markdown if kind == "md" else compare.as_csv)(comparison)
+        self.session.message = saving.save(comparison.metric, kind, text.encode())
+
+    def save_figure(self, kind: str = "png") -> None:
+        """Of the picked runs, or else of all that are listed."""
+        from tuimon.report.export.figure import FigureLook
+
+        session, prefs = self.session, self.session.prefs
+        if not (comparison := self._listing.standings.comparison):
+            session.message = _UNRANKED
+            return
+        runs = [run for row in self._listed for run in row.runs]
+        groups = self._listing.grouper([run for run in runs if run.id in prefs.picked] or runs)
+        look = FigureLook(comparison.x, prefs.smoothing, prefs.log, prefs.log_x, baseline=session.baseline)
+        saving.save_figure(session, groups, [comparison.metric], look, kind)
+
+    @property
+    def _row(self) -> RunGroup | None:
+        return self._table.rows[self.scroll.index] if self._table.rows else None
+
+    @property
+    def _listed(self) -> list[RunGroup]:
+        """The rows without the hidden runs."""
+        standings = self._listing.standings
+        return self._table.rows[: len(standings.ranked) + len(standings.apart)]
+
+    def _follow_focus(self) -> None:
+        session, rows = self.session, self._table.rows
+        holders = (place for place, row in enumerate(rows) for run in row.runs if run.id == session.focus)
+        self.scroll.index = next(holders, 0) if self._moved else 0
+        if self._row:
+            session.focus = self._row.runs[0].id
+
+    def _troubles_out_of_view(self) -> Line:
+        rows, shown = self._table.rows, self.scroll.shown
+        away = [*rows[: shown.start], *rows[shown.stop :]] if self._listing.troubles else []
+        return foot.out_of_view(self._listing, away, self.next_trouble)
+
+    def _readings(self) -> list[Line]:
+        """Which values are shown, and the keys to the others."""
+        prefs, comparison = self.session.prefs, self._listing.standings.comparison
+        is_level = bool(comparison and prefs.level)
+        now = "best" if prefs.best and not prefs.level else "last"
+        others = [("b", "last" if now == "best" else "best", self.toggle_best)]
+        if comparison:
+            now = f"at {compare.reading(comparison)}" if is_level else now
+            others.append(("=", "last" if is_level else f"at equal {comparison.x}", self.toggle_level))
+        keys = (
+            [Span(sign, ACCENT, action), Span(f" {word}", MUTED, action)] for sign, word, action in others
         )
-        left = [gap(1), Span(shorten(" ".join(session.paths), self.width // 4), BOLD)]
-        for state, count in states.most_common():
-            glyph, colour = palette.of_state(state)
-            left += [gap(2), Span(f"{glyph} {count} {state}", ink(colour))]
-        loading = len(session.runs) - states.total()
-        total = [
-            words(f"loading {loading}" if loading else ""),
-            words(phrases.count(len(session.runs), "run")),
-        ]
-        return spread(left, [*join(total), gap(1)], self.width)
+        return [[Span(now, PLAIN, self.toggle_best)], *keys]
 
-    def _note_configs(self) -> None:
-        runs = self.session.runs
-        sources = [(run.id, id(run.config) if run.config else 0) for run in runs]
-        if sources != self._sources:
-            self._sources, self._configs = sources, {run.id: dict(flatten(run.config)) for run in runs}
-            self._differing = sorted(differing(list(self._configs.values())), key=self._is_long)
-
-    def _is_long(self, setting: str) -> bool:
-        return any(len(spell(config.get(setting))) > _LONGEST_SETTING for config in self._configs.values())
-
-    def _choose_metrics(self) -> list[str]:
-        """The user's choice, or else the main metrics that most runs have, evaluations first."""
-        if self.session.prefs.columns is not None:
-            return self.session.prefs.columns
-        sample = [run for run in self.session.runs if run.series][:_VOTING_RUNS]
-        votes = Counter(series.key for run in sample for series in headline(run, 4))
-        return sorted(dict(votes.most_common(4)), key=lambda metric: metric.startswith("train"))[:3]
-
-    def _choose_columns(self) -> list[RunColumn]:
-        """The most telling first, so that a narrow screen has them."""
-        make, assessments = RunColumns(self.session, self.inner), self.session.frame.assessments.values()
-        metrics = [make.metric(metric) for metric in self._metrics]
-        settings = [make.setting(setting, self._configs) for setting in self._differing]
-        early = len(metrics) if self.inner > 110 or self.session.prefs.columns is not None else 1
-        return [
-            make.name(),
-            make.state(),
-            make.progress(),
-            *([make.eta()] if any(assessment.eta for assessment in assessments) else []),
-            *metrics[:1],
-            *map(make.history, self._metrics[:1]),
-            *metrics[1:early],
-            *settings[:1],
-            *([make.alerts()] if any(assessment.alerts for assessment in assessments) else []),
-            *metrics[max(early, 1) :],
-            *settings[1:],
-        ]
-
-    def _table_column(self, column: RunColumn) -> TableColumn:
-        marked, arrow = column.id == self.session.prefs.sort, "↑" if self.session.prefs.reverse else "↓"
-        title = f"{column.title} {arrow}" if marked else column.title
-        sort = partial(self.sort_by, column.id) if column.order else None
-        return TableColumn(title, lambda row: column.cell(self._listed[row]), column.right, 60, sort, marked)
-
-    def _described(self, run: Run) -> str:
-        """For the filter: its name, state, kinds of alert, and settings such as lr=0.01."""
-        assessment, config = self.session.assessment(run), self._configs[run.id]
-        settings = (f"{name}={spell(config[name])}" for name in self._differing if name in config)
-        return " ".join([run.name, assessment.state, *(alert.kind for alert in assessment.alerts), *settings])
-
-    def _sorted(self, runs: list[Run]) -> list[Run]:
-        """Best first; runs that lack the figure come last either way."""
+    def _keep_note(self, row: RunGroup, text: str) -> None:
         prefs = self.session.prefs
-        runs.sort(key=lambda run: in_natural_order(run.name))
-        order = next((column.order for column in self._columns if column.id == prefs.sort), None)
-        ranks = {run: order(run) if order else 0 for run in runs}
-        ranked = sorted(
-            (run for run in runs if ranks[run] is not None), key=ranks.__getitem__, reverse=prefs.reverse
-        )
-        return ranked + [run for run in runs if ranks[run] is None]
+        notes = prefs.notes | {run.id: text.strip() for run in row.runs}
+        prefs.notes = {id: note for id, note in notes.items() if note}
+        remember(self.session.paths, prefs)
 
 
 class RunsScreen(PageScreen):
@@ -195,10 +266,23 @@ class RunsScreen(PageScreen):
         key("enter", "open", "open the run", "open"),
         key("space", "pick", "pick it, to compare", "pick"),
         key("A", "pick_all", "pick all listed, or none"),
-        MOVING,
-        LOG_SCALE,
+        key("v", "open_chart", "compare them on a chart", "chart"),
+        key("G", "toggle_seeds", "group seeds: mean and spread", "seeds"),
+        key("K", "choose_groups", "group by config keys", "group"),
+        key("B", "toggle_baseline", "make it the baseline, or not"),
+        key("T", "save_table", "save the table as Markdown", "table"),
+        key("C", "page('save_table', 'csv')", "save the table as CSV"),
+        FIGURE,
         either_way("left", "right", "sort_by_next", "sort by previous/next column", "← →", "sort"),
         key("o", "sort_by", "reverse the order"),
-        key("b", "toggle_best", "last or best values"),
+        key("b", "toggle_best", "best or last values"),
+        key("=", "toggle_level", "at an equal step, or last"),
+        key("x", "next_axis", "equal step, time, tokens…"),
         key("m", "choose_metrics", "choose metrics", "metrics"),
+        key("h", "hide", "hide it, or bring it back"),
+        key("H", "toggle_hidden", "list the hidden runs"),
+        key("n", "write_note", "write a note on it"),
+        key("N", "next_trouble", "next run with an alert"),
+        LOG_SCALE,
+        MOVING,
     )
