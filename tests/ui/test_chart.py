@@ -1,9 +1,11 @@
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
 from tests.runs import rows, write_attempt
+from tuimon.model.checkpoint import Checkpoint
 from tuimon.ui.drawing import palette
 
 
@@ -155,3 +157,13 @@ def test_curves_that_coincide_both_show(show, tmp_path):
     screen.press("enter")
     inked = {span.style.color.name for line in screen.lines for span in line if "⠀" < span.text[:1] <= "⣿"}
     assert inked == {palette.BLUE, palette.ORANGE}
+
+
+def test_checkpoints_are_marked_and_named_at_the_cursor(show, plain_run):
+    screen = show(plain_run)
+    saved = Checkpoint(300, "/runs/a/last.pt", overwritten=True), Checkpoint(600, "/runs/a/last.pt")
+    screen.replace_run(replace(screen.session.run, checkpoints=saved))
+    assert "checkpoint" not in screen.press("enter")
+    assert re.search("╰[─┬]{21}◇[─┬]{19}◆", screen.text)
+    assert "◇ checkpoint last.pt at step 300, since overwritten" in screen.press("n")
+    assert "◆ checkpoint last.pt at step 600 " in screen.press("n")

@@ -120,3 +120,12 @@ def test_config_shows_what_a_restart_changed(show, tmp_path):
         logged = learning(range(1, 9), start=START + 100 * number)
         write_attempt(tmp_path / "a", logged, folder=f"log-00{number}", config={"lr": rate, "depth": 2})
     assert re.search(r"attempt 2 +attempt 1.*\n.*lr +0\.01 +0\.1 ", show(tmp_path / "a").press("c"))
+
+
+def test_layers_say_which_rows_cover_one_shard_only(show, full_run):
+    [file] = (file for file in full_run.rglob("*.jsonl") if '"edges"' in file.read_text())
+    file.write_text(re.sub(r'("gradients/fc.weight")', r'\1, "shard": true', file.read_text()))
+    text = show(full_run).press("y")
+    assert re.findall(r"([\w.]+) \(shard\)", text) == ["fc.weight"]
+    assert "gradients of one shard" in text
+    assert "values of one shard" not in text

@@ -1,5 +1,6 @@
 import math
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -189,3 +190,61 @@ def test_a_key_saves_the_screen(show, plain_run, tmp_path):
     [saved] = tmp_path.glob("*.svg")
     assert f"saved {saved.name}" in text
     assert ">loss<" in saved.read_text()
+
+
+def wavy(step):
+    return 2 + math.sin(step)
+
+
+def test_the_reward_leads_with_a_chart_and_the_housekeeping_is_folded(show, tmp_path):
+    minor = {"beta": lambda step: 0.04, "num_tokens": lambda step: 512 * step, "steps_per_second": wavy}
+    logged = rows(range(1, 201), **minor, loss=wavy, reward_std=wavy, reward=wavy)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    assert "▌reward " in screen.text.splitlines()[3]
+    assert sum(any("⠀" < sign <= "⣿" for sign in line) for line in screen.text.splitlines()) >= 9
+    assert re.search(r"num_tokens 102400 +steps_per_second \S+ +beta 0.04", screen.line_with("▸"))
+
+
+def test_the_first_metric_keeps_some_lines_on_a_crowded_screen(show, tmp_path):
+    val = rows(range(1, 50), **{f"m{n}": wavy for n in range(40)}, mAP=wavy)
+    screen = show(write_attempt(tmp_path / "a", {"train": rows(range(1, 50), loss=wavy), "val": val}))
+    assert screen.find("▌mAP")[1] == 3
+    assert screen.find(" m0 ")[1] >= 5
+
+
+@pytest.mark.parametrize("train", ["train", "train_avg"])
+def test_train_and_val_share_a_chart_where_there_is_room(train, show, tmp_path):
+    logged = {
+        train: rows(range(1, 9), loss=lambda step: 1.5),
+        "val": rows(range(1, 9), loss=lambda step: 9 / step),
+    }
+    run = write_attempt(tmp_path / "a", logged)
+    assert re.search(rf"▌loss  {train} 1.500 +val 1.125 ▼ +best 1.125", show(run).text)
+    assert "╭─ val " in show(run, (80, 12)).text
+
+
+def test_long_names_lose_what_they_share(show, tmp_path):
+    names = [f"info/learner/default_policy/learner_stats/{name}" for name in ("kl", "entropy")]
+    names += [f"a_very_long_prefix_of_a_name_{word}_and_a_very_long_ending_too" for word in ("left", "right")]
+    text = show(write_attempt(tmp_path / "a", {"train": [{"step": 1} | dict.fromkeys(names, 1)]})).text
+    assert all(label in text for label in ("…/kl ", "…/entropy ", "…left_", "…right_"))
+
+
+def test_a_nan_by_design_is_not_red(show, tmp_path):
+    logged = rows(range(200), loss=wavy, mean_reward=lambda step: wavy(step) if step % 3 == 0 else math.nan)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    for keys in ([], ["enter"]):
+        assert "×" in screen.press(*keys)
+        assert palette.RED not in {
+            span.style.color.name for line in screen.lines for span in line if span.style.color
+        }
+
+
+@pytest.mark.parametrize(
+    ("way", "best", "colour"), [("lower", "0.1000", palette.GOOD), ("higher", "1", palette.WARNING)]
+)
+def test_the_user_says_which_way_is_better(way, best, colour, show, tmp_path):
+    logged = {"val": rows(range(1, 11), drift=lambda step: 1 / step)}
+    screen = show(write_attempt(tmp_path / "a", logged), (80, 6), **{way: ("*drift",)})
+    assert f"best {best} " in screen.line_with("▌drift")
+    assert next(span.style for span in screen.lines[3] if "▼" in span.text) == colour

@@ -48,4 +48,5 @@ def _histogram(row: Fields) -> Histogram | None:
     low, high, mean, std = floats([row.get(key) for key in _FIGURES]).tolist()
     split, time = values.text(row.get("split")) or TRAIN, values.instant(row.get("timestamp"))
     count, nonfinite = (values.whole(row.get(key)) or 0 for key in ("count", "nonfinite"))
-    return Histogram(split, name, step, time, count, nonfinite, low, high, mean, std, edges, counts)
+    shard = row.get("shard") is True
+    return Histogram(split, name, step, time, count, nonfinite, low, high, mean, std, edges, counts, shard)

@@ -71,6 +71,7 @@ class Histogram:
     std: float
     edges: Floats  # finite and never falling; one more than the counts, unless both are empty
     counts: Floats
+    shard: bool = False  # of one rank's part of a sharded tensor
 
 
 Decoded = Image | Audio | Text | Histogram

@@ -10,9 +10,10 @@ import numpy as np
 
 from tuimon.analysis.curves.value_range import Range, clipped, hull, robust_range
 from tuimon.analysis.metrics.figures import direction_of
+from tuimon.analysis.metrics.importance import Importance, importance_of
 from tuimon.analysis.metrics.metric_names import has_moving_target, is_gradient_norm, is_loss
 from tuimon.analysis.quantiles import finite_median
-from tuimon.model.arrays import Floats
+from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Direction, Series
 
 _FEWEST_FOR_OPENING = 8  # points
@@ -35,6 +36,11 @@ def healthy_end(series: Series) -> Direction | None:
     if is_gradient_norm(series.name):
         return "min"
     return None if is_loss(series.name) and has_moving_target(series.name) else direction_of(series)
+
+
+def is_planned(series: Series) -> bool:
+    """A schedule or a counter: it has no noise to smooth, and its opening is as telling as the rest."""
+    return importance_of(series) in (Importance.SCHEDULE, Importance.COUNTER)
 
 
 def default_range(lines: Sequence[Floats], better: Direction | None = None) -> Range | None:
@@ -60,7 +66,7 @@ def settled_range(line: Floats) -> Range | None:
     opening = line[: round(len(line) * OPENING_SHARE)]
     low, high = robust_range(line[len(opening) :], 3) or whole
     beyond = max(float(opening[0]) - high, low - float(opening[0]))
-    if beyond <= high - low:
+    if beyond <= high - low or low == high:
         return whole
     room = max(
         (high - low) * _OPENING_ROOM, min(beyond, max(abs(low), abs(high)) or beyond) * _LEAST_OF_OPENING
@@ -70,22 +76,17 @@ def settled_range(line: Floats) -> Range | None:
 
 
 def without_blow_up(line: Floats, better: Direction | None) -> Floats:
-    """The finite values, less those of a sudden or huge setback. A slow one, as in overfitting, stays."""
     line = line[np.isfinite(line)]
-    if better is None or len(line) <= _FEWEST_HEALTHY:
-        return line
-    cost = line if better == "min" else -line
-    best_yet, best_at = np.minimum.accumulate(cost), int(cost.argmin())
-    setback = cost - best_yet
-    early = cost[: max(best_at + 1, _FEWEST_HEALTHY)]
-    jitter = finite_median(np.abs(np.diff(early))) or 0
-    usual = best_yet[int(best_at * OPENING_SHARE)] - best_yet[best_at] + 2 * jitter
-    blown = setback > _SETBACK * usual
-    if not usual or not blown.any() or blown.argmax() < _FEWEST_HEALTHY:
-        return line
-    is_sudden = len(line) >= _FEWEST_FOR_SUDDEN and np.diff(setback).max() > _SUDDEN * setback.max()
-    is_huge = setback.max() > _HUGE * np.abs(line[~blown]).mean()
-    return line[~blown] if is_sudden or is_huge else line
+    return line[~_blown(line, better)]
+
+
+def blown_stretch(x: Floats, line: Floats, better: Direction | None) -> Range | None:
+    """From the last x before a blow-up to the first after it."""
+    x, line = x[np.isfinite(line)], line[np.isfinite(line)]
+    blown = np.flatnonzero(_blown(line, better))
+    if len(line) and not len(blown) and _was_never_healthy(line, better):
+        return float(x[0]), float(x[-1])
+    return (float(x[blown[0] - 1]), float(x[min(blown[-1] + 1, len(x) - 1)])) if len(blown) else None
 
 
 def noise_span(series: Series, *, smoothed: bool) -> float:
@@ -110,6 +111,25 @@ def calmed(scale: Range, noise: float, below: float = 0.5) -> Range:
     floor = low - (width - (high - low)) * below
     floor = max(floor, 0) if low >= 0 else floor
     return floor, floor + width
+
+
+def _blown(line: Floats, better: Direction | None) -> Mask:
+    """Which finite values belong to a sudden or huge setback. A slow one, as in overfitting, is none."""
+    none = np.zeros(len(line), dtype=np.bool_)
+    if better is None or len(line) <= _FEWEST_HEALTHY:
+        return none
+    cost = line if better == "min" else -line
+    best_yet, best_at = np.minimum.accumulate(cost), int(cost.argmin())
+    setback = cost - best_yet
+    early = cost[: max(best_at + 1, _FEWEST_HEALTHY)]
+    jitter = finite_median(np.abs(np.diff(early))) or 0
+    usual = best_yet[int(best_at * OPENING_SHARE)] - best_yet[best_at] + 2 * jitter
+    blown: Mask = setback > _SETBACK * usual
+    if not usual or not blown.any() or blown.argmax() < _FEWEST_HEALTHY:
+        return none
+    is_sudden = len(line) >= _FEWEST_FOR_SUDDEN and np.diff(setback).max() > _SUDDEN * setback.max()
+    is_huge = setback.max() > _HUGE * np.abs(line[~blown]).mean()
+    return blown if is_sudden or is_huge else none
 
 
 def _was_never_healthy(line: Floats, better: Direction | None) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,6 +18,7 @@ SmoothingKind = Literal["median", "mean", "ema", "none"]
 KINDS: tuple[SmoothingKind, ...] = ("median", "mean", "ema", "none")
 _WINDOWS = (3, 5, 10, WINDOW, 50, 100, 200, 500)
 _WEIGHTS = (0.3, 0.6, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99)
+_WINDOWS_A_CURVE = 5  # at least
 _NEGLIGIBLE = 1e-7  # the weight at which an average forgets a point
 
 
@@ -50,6 +52,13 @@ class Smoothing:
 
     def stronger(self, by: int) -> Smoothing:
         return replace(self, strength=min(max(self.strength + by, 0), len(_WINDOWS) - 1))
+
+    def for_length(self, points: int) -> Smoothing:
+        """The default window is narrowed for a short curve, which would lag far behind its own points."""
+        if self != Smoothing():
+            return self
+        fitting = bisect_right(_WINDOWS, min(points / _WINDOWS_A_CURVE, WINDOW))
+        return replace(self, strength=fitting - 1) if fitting else RAW
 
     def at(self, values: Floats, rows: Ints) -> Floats:
         """The smoothed value that ends at each row. Non-finite points count for nothing; NaN if all are."""

@@ -39,9 +39,10 @@ def sparkline_data(
         spike[finite] = _spikes(median[finite], low[finite], high[finite])
     elif finite.any():
         usual = np.where(buckets.filled, on_scale(series.value[last_rows], log=log), np.nan)
-    usual = np.where(np.isnan(spike), usual, np.nan)
-    line = usual[np.isfinite(usual)]
-    usual, spike = _bridged(usual, buckets.filled), _bridged(spike, buckets.filled)
+    line = usual[np.isfinite(usual) & np.isnan(spike)]
+    # The columns that lead up to a rare point's spike stay at the level before it.
+    before = np.maximum.accumulate(np.where(np.isnan(spike) & buckets.filled, np.arange(columns), 0))
+    usual = np.where(np.isnan(spike), _bridged(usual[before], buckets.filled), np.nan)
     return SparklineData(usual, spike, buckets.nonfinite, line)
 
 

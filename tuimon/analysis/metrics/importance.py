@@ -11,6 +11,7 @@ import numpy as np
 
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.metric_names import (
+    COCO_SUMMARY,
     direction,
     is_gradient_norm,
     is_learning_rate,
@@ -63,7 +64,7 @@ _COUNTS = _vocabulary(
 _HOUSEKEEPING = _vocabulary(
     "time times timer timers timing runtime seconds second secs sec ms dt took elapsed duration latency eta "
     "throughput speed fps ips sps tps wps ups mfu tflops perf memory mem vram gpu cpu ram gb gib mb "
-    "flos parameters count pid"
+    "flos parameters count pid wall wpb bsz"
 )
 _PER_SECOND = re.compile(r"(/|per_)s$")
 _FEWEST_FOR_CONSTANT, _FEWEST_FOR_COUNTER = 3, 5
@@ -77,6 +78,8 @@ _of_series: WeakKeyDictionary[Series, Importance] = WeakKeyDictionary()
 def importance(name: str) -> Importance:
     """As far as the name tells."""
     words = set(words_of(name))
+    if coco := COCO_SUMMARY.search(name):
+        return Importance.GOAL if coco["place"] == "0" else Importance.DETAIL
     if direction(name):
         if (
             words & _GOALS
@@ -89,7 +92,7 @@ def importance(name: str) -> Importance:
         if words & _EXTREMES or (_NUMBERED_PART.search(name) and not words & (_GOALS | _ACCURACIES)):
             return Importance.DETAIL
         return Importance.LOSS_PART if is_loss(name) else Importance.SCORE
-    if is_gradient_norm(name):
+    if is_gradient_norm(name) or name == "norm":
         return Importance.GRADIENT
     if is_learning_rate(name) or is_loss_scale(name) or words & _SCHEDULES:
         return Importance.SCHEDULE
@@ -99,8 +102,8 @@ def importance(name: str) -> Importance:
 
 
 def is_housekeeping(name: str) -> bool:
-    is_rate = bool(_PER_SECOND.search(name))
-    return not direction(name) and (is_rate or not _HOUSEKEEPING.isdisjoint(words_of(name)))
+    is_timing = bool(_PER_SECOND.search(name)) or name.lower() == "data"  # the wait for a batch
+    return not direction(name) and (is_timing or not _HOUSEKEEPING.isdisjoint(words_of(name)))
 
 
 def importance_of(series: Series) -> Importance:
@@ -163,13 +166,13 @@ def _by_values(series: Series, by_name: Importance) -> Importance:
         return by_name
     if series.direction:
         return min(by_name, Importance.SCORE)
-    if _is_constant(series):
+    if is_constant(series):
         return Importance.CONSTANT
     may_count = by_name in (Importance.OTHER, Importance.HOUSEKEEPING)
     return Importance.COUNTER if may_count and _counts_up(series) else by_name
 
 
-def _is_constant(series: Series) -> bool:
+def is_constant(series: Series) -> bool:
     if len(series) < _FEWEST_FOR_CONSTANT or series.value[0] != series.value[-1]:
         return False
     low, high = figures.lowest(series), figures.highest(series)

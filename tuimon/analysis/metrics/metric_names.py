@@ -63,6 +63,8 @@ _RATIOS = _EPISODES | _vocabulary(
     "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr "
     "explained ep success"
 )
+# COCO's precisions and recalls as DETR logs them, in a list. The first is mAP.
+COCO_SUMMARY = re.compile(r"coco_eval_(bbox|masks)/(?P<place>\d+)$")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -77,6 +79,8 @@ def words_of(name: str) -> tuple[str, ...]:
 @lru_cache(_CACHED_NAMES)
 def _subject(name: str) -> str | None:
     """The word that says what is measured. A loss wins (`loss_iou`), then an error (`top1_error`)."""
+    if COCO_SUMMARY.search(name):
+        return "ap"
     name = re.split(r"@|[_ ]at[_ ]", name)[0]  # fpr_at_95_recall is no recall
     words = words_of(name)
     for fits in (_names_a_loss, _LOWER.__contains__, _HIGHER.__contains__):

@@ -47,7 +47,7 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
         log = look.log and any((traced.high > 0).any() for traced in traces)
         log &= not any(curve.is_difference for curve in curves)
         drawn = [(curve, _scaled(traced, log)) for curve, traced in zip(curves, traces, strict=True)]
-        spanned = scale_of(drawn, whole=look.outliers, log=log)
+        spanned = scale_of(drawn, look.window, 2 * cells_across, whole=look.outliers, log=log)
         scale, ticks = value_axis(spanned, rows, log=log) if spanned else ((0, 1), [])
         widest = max((len(label) for _, label in ticks), default=0)
         if widest <= gutter:

@@ -38,6 +38,8 @@ class Curve:
     members: "tuple[Curve, ...]" = ()  # the runs of a group, of which the series is the mean
     spread: Floats | None = None  # a group's standard deviation at each point, which is its band
     is_difference: bool = False  # from a baseline
+    blown: Range | None = None  # of a mean or a difference: the x over which one of its runs had blown up
+    nan_colour: str = palette.RED
 
 
 class Mark(NamedTuple):
@@ -101,8 +103,9 @@ class PlotArea:
             if curve.members:  # once a run has ended, the mean is of fewer, and may jump
                 ended = column_of(min(member.x[-1] for member in curve.members), self._window, self._width)
                 self._dots(dots * (np.arange(self._width) > ended + 1), ink(curve.colour, dim=True))
-        for curve, trace in (*members, *pairs):
-            self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace))
+        for traced, has_line in ((members, False), (pairs, True)):
+            for curve, trace in traced:
+                self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace), has_line)
         self._mark_ends(pairs)
         for mark in marks:
             self._mark(mark)
@@ -127,7 +130,9 @@ class PlotArea:
         return self._shaded(top, bottom)
 
     def _spread(self, trace: Trace) -> braille.Dots:
-        return self._shaded(self._span(trace, trace.high)[0], self._span(trace, trace.low)[1])
+        is_on_scale = (trace.line >= self._scale[0]) & (trace.line <= self._scale[1])
+        high, low = (np.where(is_on_scale, edge, np.nan) for edge in (trace.high, trace.low))
+        return self._shaded(self._span(trace, high)[0], self._span(trace, low)[1])
 
     def _shaded(self, top: Floats, bottom: Floats) -> braille.Dots:
         dots = braille.fill(top, bottom, self._height)
@@ -143,7 +148,7 @@ class PlotArea:
     def _dots(self, dots: braille.Dots, style: Style) -> None:
         self.cells.paint(dots > 0, braille.FIRST_PATTERN + dots[dots > 0].astype(np.uint32), style)
 
-    def _mark_extremes(self, curve: Curve, trace: Trace) -> None:
+    def _mark_extremes(self, curve: Curve, trace: Trace, has_line: bool) -> None:
         columns, style = trace.column.astype(np.intp) // 2, ink(curve.colour)
         low, high = self._scale
         for row, glyph, sign, extreme, edge in ((0, "▲", 1, trace.high, high), (-1, "▼", -1, trace.low, low)):
@@ -152,11 +157,11 @@ class PlotArea:
                 spikes = self._spikes(trace.line, extreme) & (curve.spread is None)
                 for place in np.flatnonzero(spikes & ~beyond):
                     self.cells.paint((self.cell_row(extreme[place]), columns[place]), "·", style)
-                beyond &= spikes | (sign * trace.line > sign * edge)
+                beyond &= spikes | (has_line & (sign * trace.line > sign * edge))
             self.cells.paint((row, columns[beyond]), glyph, style)
             self.off_scale |= bool(beyond.any())
         if curve.since is None:
-            self.cells.paint((0, columns[trace.nonfinite]), "×", ink(palette.RED, bold=True))
+            self.cells.paint((0, columns[trace.nonfinite]), "×", ink(curve.nan_colour, bold=True))
 
     def _spikes(self, line: Floats, extreme: Floats) -> Mask:
         with np.errstate(all="ignore"):
@@ -189,6 +194,6 @@ class PlotArea:
             return
         if mark.ruled:
             self.cells.paint((self.cells.codes[:, column] == BLANK, column), "┊", mark.style)
-        if mark.value is not None and np.isfinite(mark.value):
-            row = self.cell_row(float(on_scale(np.array(mark.value), log=self._log)))
-            self.cells.paint((row, column), mark.glyph, mark.style + BOLD)
+        value = np.nan if mark.value is None else float(on_scale(np.array(mark.value), log=self._log))
+        if self._scale[0] <= value <= self._scale[1]:  # otherwise it would hide the sign that says so
+            self.cells.paint((self.cell_row(value), column), mark.glyph, mark.style + BOLD)

@@ -4,8 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuimon.analysis.curves.chart_data import Trace
-from tuimon.analysis.curves.scale import OPENING_SHARE, calmed, default_range, healthy_end, noise_span
+from tuimon.analysis.curves.chart_data import Trace, column_of
+from tuimon.analysis.curves.scale import (
+    OPENING_SHARE,
+    calmed,
+    default_range,
+    healthy_end,
+    is_planned,
+    noise_span,
+)
 from tuimon.analysis.curves.smoothing import RAW
 from tuimon.analysis.curves.value_range import Range, clipped, full_range, hull, robust_range
 from tuimon.analysis.quantiles import finite_median
@@ -14,13 +21,16 @@ from tuimon.ui.drawing.plot_area import Traced
 
 # A band may reach this far beyond the lines: times its usual height, or as a share of their range.
 _BAND_HEIGHTS, _BAND_SHARE = 1.2, 0.3
+_SHORT = 50  # points
 
 
-def scale_of(drawn: Sequence[Traced], *, whole: bool, log: bool) -> Range | None:
+def scale_of(drawn: Sequence[Traced], window: Range, columns: int, *, whole: bool, log: bool) -> Range | None:
     """With `whole`, it holds every value in view."""
     seen = [(curve, Trace._make(part[_in_view(trace)] for part in trace)) for curve, trace in drawn]
     zoomed_past_start = not any(trace.inside[:1].any() for _, trace in drawn)
-    scale = _whole(seen) if whole else _fitted(seen, log, zoomed_past_start) or _whole(seen)
+    whole = whole or all(is_planned(curve.series) for curve, _ in drawn)
+    healthy = [(curve, _before_and_after(curve.blown, trace, window, columns)) for curve, trace in seen]
+    scale = _whole(seen) if whole else _fitted(healthy, log, zoomed_past_start) or _whole(seen)
     if scale and any(curve.is_difference for curve, _ in drawn):
         scale = hull([scale, (0, 0)])
     if scale is None or scale[1] - scale[0] > max(abs(scale[0]) * 1e-12, 1e-290):
@@ -36,6 +46,14 @@ def _in_view(trace: Trace) -> Mask:
     return np.full(len(trace.column), trace.column.min(initial=0) * trace.column.max(initial=0) < 0)
 
 
+def _before_and_after(stretch: Range | None, trace: Trace, window: Range, columns: int) -> Trace:
+    if stretch is None:
+        return trace
+    first, last = column_of(np.array(stretch), window, columns)
+    outside = (trace.column < first) | (trace.column > last + 1)
+    return Trace._make(part[outside] for part in trace)
+
+
 def _whole(seen: Sequence[Traced]) -> Range | None:
     return full_range(np.concatenate([[], *(part for _, it in seen for part in (it.line, it.low, it.high))]))
 
@@ -47,6 +65,8 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
     better = None if first.is_difference else healthy_end(first.series)
     is_overlay = len({curve.series.key for curve, _ in seen}) < len(seen)
     lines = [trace.line for _, trace in seen]
+    if not is_overlay:  # a short curve's line lags behind its points
+        lines += [trace.low for curve, trace in seen if len(curve.x) < _SHORT and curve.smoothing != RAW]
     if zoomed_past_start:
         scale = hull([found for line in lines if (found := robust_range(line, 3))])
     elif is_overlay:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.analysis.curves.scale import calmed, default_range, healthy_end, noise_span
+from tuimon.analysis.curves.scale import calmed, default_range, healthy_end, is_planned, noise_span
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.sparkline_data import SparklineData, sparkline_data
 from tuimon.analysis.curves.value_range import Range, full_range
@@ -36,6 +36,7 @@ class Spark(NamedTuple):
     superseded: Series | None = None  # drawn dimmed in the columns that the series has not reached
     scale: Range | None = None  # from `common_scale`; without it, the series' own
     whole: bool = False  # the scale holds the opening and any blow-up too
+    nan_colour: str = palette.RED
 
 
 # Weak, since a growing metric is a new series in each snapshot.
@@ -81,13 +82,14 @@ def _draw(series: Series | None, spark: Spark) -> list[Line]:
             _paint(cells, _eighths(values, scale, height), tone)
         _mark_opening(cells, usual, scale, spark.colour)
         _paint(cells, _eighths(spike, scale, height), _SPIKE, shaded=False)
-    cells.paint((-1, nonfinite), "×", ink(palette.RED, bold=True))
+    cells.paint((-1, nonfinite), "×", ink(spark.nan_colour, bold=True))
     return cells.lines()
 
 
 def _own_scale(series: Series | None, spark: Spark, lines: list[Floats], spikes: Floats) -> Range | None:
     whole = full_range(np.concatenate([*lines, spikes]))
-    scale = whole if spark.whole else default_range(lines, healthy_end(series) if series else None) or whole
+    is_whole = spark.whole or bool(series and is_planned(series))
+    scale = whole if is_whole else default_range(lines, healthy_end(series) if series else None) or whole
     return scale and _wide_enough(scale, _noise(series, spark) if series else 0)
 
 

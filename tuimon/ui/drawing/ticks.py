@@ -29,7 +29,7 @@ def _aligned(scale: Range, rows: int) -> tuple[Range, list[float]] | None:
     """The tightest wider scale that has its round values in the very middle of evenly spaced rows."""
     low, high = scale
     fits = []
-    for apart in range(2 if rows < 14 else 3, min(rows // 2, 7) + 1):
+    for apart in range(2 if rows < 14 else 3, min(max((rows + 1) // 3, min(rows // 2, 3)), 7) + 1):
         power = 10.0 ** math.floor(math.log10((high - low) / rows * apart))
         for stride in (power * digit for digit in (1, 2, 2.5, 5, 10, 20)):
             per_row = stride / apart
@@ -145,7 +145,7 @@ def _distinct(values: Sequence[float]) -> list[str]:
     """The fewest digits that spell each value truly, or at least tell it from the others."""
     labels: list[str] = []
     closest = min((abs(b - a) for a, b in pairwise(values)), default=math.inf)
-    for digits in range(4, 18):
+    for digits in range(5, 18):
         labels = [f"{value:.{digits}g}" for value in values]
         if all(
             abs(float(label) - value) <= closest / 100 for label, value in zip(labels, values, strict=True)

@@ -17,7 +17,7 @@ from tuimon.model.series import Series
 from tuimon.store.media import MediaReader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
-from tuimon.ui.drawing.line import Line, Span, beside, block, join, shorten, words
+from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.page import Job, Page, Search
@@ -117,6 +117,12 @@ class LayersScreen(PageScreen):
 
 
 def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width: int) -> list[TableColumn]:
+    def name_of(row: int) -> Line:
+        layer = shown[row]
+        records = filter(None, (record_at(side, step) for side in (layer.weights, layer.gradients)))
+        note = " (shard)" if any(record.shard for record in records) else ""
+        return [Span(shorten(layer.name, width // 3 - len(note))), Span(note, WARNING)]
+
     def figure(gradient: bool, name: str, row: int) -> Line:
         record = record_at(shown[row].gradients if gradient else shown[row].weights, step)
         if record is None:
@@ -140,7 +146,7 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
     names = _FIGURES if width > 150 else _FIGURES[1::2] if width > 100 else _FIGURES[1:2]
     kinds = [False, True] if any(layer.gradients for layer in shown) else [False]
     return [
-        TableColumn("layer", lambda row: [Span(shorten(shown[row].name, width // 3))], widest=width // 3),
+        TableColumn("layer", name_of, widest=width // 3),
         *(
             TableColumn(f"{'grad' if kind else 'value'} {name}", partial(figure, kind, name), right=True)
             for kind in kinds
@@ -160,6 +166,7 @@ def _histograms(layer: Layer, step: float, width: int, height: int) -> list[Line
         chosen = bisect_right(records, step, key=lambda record: record.step) - 1
         record = records[max(chosen, 0)]
         figures = [words(f"{name} {humanize.number(getattr(record, name))}") for name in _SUMMARY]
-        heading = join([[Span(title, ink(colour, bold=True))], *figures[: each // 17]])
+        name = [Span(title, ink(colour, bold=True)), Span(" of one shard" if record.shard else "", WARNING)]
+        heading = as_many_as_fit([name, *figures], each) or name
         blocks.append(block([heading, *heatmap(records, chosen, colour, each, height - 1)], each, height))
     return beside(blocks, 2)

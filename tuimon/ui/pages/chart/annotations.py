@@ -11,7 +11,7 @@ from tuimon.analysis.health.assessment import Alert
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.report import phrases
-from tuimon.ui.drawing.palette import BAD, GOOD, MUTED
+from tuimon.ui.drawing.palette import GOOD, MUTED, ink
 from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.pages.chart.overlay import best_of_all
 from tuimon.ui.parts.notices import alert_style
@@ -87,7 +87,7 @@ def _nonfinite(curves: Sequence[Curve]) -> Iterator[Annotation]:
         for run in curve.members or (curve,):
             if bad := figures.first_nonfinite(run.series):
                 text = f"{curve.label}: {phrases.point(bad)}"
-                yield Annotation(Mark(x_of_step(run, bad.step), "×", BAD), text)
+                yield Annotation(Mark(x_of_step(run, bad.step), "×", ink(curve.nan_colour)), text)
 
 
 def _alerts(alerts: Sequence[Alert], curves: Sequence[Curve], ruler: Curve) -> Iterator[Annotation]:

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 
 from tuimon.analysis.curves.axes import X_AXES, XAxis, usable_axes
-from tuimon.analysis.curves.smoothing import RAW
 from tuimon.analysis.memo import Memo
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, shorten
 from tuimon.ui.drawing.palette import MUTED, PLAIN
 from tuimon.ui.drawing.plot import Look, Plot, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
-from tuimon.ui.page import INSIDE, Job, Page
+from tuimon.ui.page import INSIDE, Page
 from tuimon.ui.pages.chart.annotations import Annotation, annotations, overlay_annotations, x_of_step
 from tuimon.ui.pages.chart.overlay import best_of_all, level_point, readings
 from tuimon.ui.pages.chart.readout import ranked_readout, readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
 from tuimon.ui.parts import curves
 from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.bindings import SMOOTHING, bindings, either_way, key
+from tuimon.ui.widgets.bindings import FIGURE, SMOOTHING, bindings, either_way, key
 from tuimon.ui.widgets.page_screen import PageScreen
 
 Metric = tuple[str, str]  # a split and a name
 
 _LEAST_FOR_ANNOTATIONS = 9  # rows
+_NOTHING_TO_COMPARE = "pick the runs to compare in the table of runs first"
 _PAN_KEYS = "comma,shift+left,pageup", ".,shift+right,pagedown"
 
 
@@ -56,8 +56,6 @@ class Chart(Page):
             viewport.reset()
         self._axis, self._log_x, self.step = axis, prefs.log_x, None
         viewport.curves = curves.on_log_axis(found, axis, self._memo) if prefs.log_x else found
-        if self.loaded:  # what became of a figure
-            self.session.message, self.loaded, self.job = self.loaded, None, None
         if (cursor := viewport.cursor) is not None and viewport.curves:
             curve = min(viewport.curves, key=lambda curve: abs(curve.x[nearest_row(curve, cursor)] - cursor))
             self.step = float(curve.series.step[nearest_row(curve, cursor)])
@@ -70,7 +68,9 @@ class Chart(Page):
         return self.framed([*drawn.lines, *below], self._settings(drawn), title)
 
     def hints(self) -> dict[str, str]:
-        return {"u": "output"} if self.viewport.cursor is not None and self.session.run.outputs else {}
+        has_output = self.viewport.cursor is not None and self.session.run.outputs
+        unsuited = ["N", "v"] if self.session.compared else ["G", "B"]
+        return dict.fromkeys(unsuited, "") | ({"u": "output"} if has_output else {})
 
     def wheel(self, by: int, x: int) -> None:
         self.viewport.zoom(-by, self._x_under(x))
@@ -105,13 +105,28 @@ class Chart(Page):
         self.session.prefs.log_x = not self._log_x
         self._go_to_step(self.step)
 
-    def save_figure(self) -> None:
-        from tuimon.ui.pages.chart.figure import figure_job
+    def save_figure(self, kind: str = "png") -> None:
+        from tuimon.ui.pages.chart.figure import save_chart
 
         if self.viewport.curves:
-            look, drawn = self._look(), self._plot()[0]
-            self.job = Job(object(), figure_job(self.session, self.viewport.curves, look, drawn))
-            self.session.message = "saving the figure…"
+            save_chart(self.session, self.viewport.curves, self._look(), self._plot()[0], kind)
+
+    def toggle_seeds(self) -> None:
+        prefs = self.session.prefs
+        if self.session.compared:
+            prefs.by_seed, prefs.group_by = not prefs.is_grouped, []
+        else:
+            self.session.message = _NOTHING_TO_COMPARE
+
+    def next_baseline(self) -> None:
+        """Each run or group on the chart in turn, and then none."""
+        session, baseline = self.session, self.session.baseline
+        firsts = [group.runs[0] for group in session.groups([pick.run for pick in session.compared])]
+        passed = next((place for place, run in enumerate(firsts, 1) if baseline and run in baseline.runs), 0)
+        if firsts:
+            session.prefs.baseline = next((run.id for run in firsts[passed:]), "")
+        else:
+            session.message = _NOTHING_TO_COMPARE
 
     def toggle_alone(self) -> None:
         self.session.prefs.alone = not self.session.prefs.alone
@@ -134,10 +149,9 @@ class Chart(Page):
         return self.viewport.x_at(column - self._measure() + 0.5)
 
     def _curves(self, axis: XAxis) -> list[Curve]:
-        prefs = self.session.prefs
         if compared := self.session.compared:
             return curves.of_compared(self.session, compared, "/".join(self._metric), axis, self._memo)
-        return curves.of_splits(self.session.run, *self._metric, axis, prefs.smoothing, alone=prefs.alone)
+        return curves.of_splits(self.session, *self._metric, axis)
 
     def _annotations(self) -> list[Annotation]:
         run, annotate = self.session.run, overlay_annotations if self.session.compared else annotations
@@ -190,7 +204,6 @@ class Chart(Page):
 
     def _settings(self, drawn: Plot) -> Line:
         prefs, viewport = self.session.prefs, self.viewport
-        smoothed = any(curve.smoothing != RAW for curve in viewport.curves)
         scale = "log" if drawn.log else "nothing above 0 for log" if prefs.log else "linear"
         if any(curve.is_difference for curve in viewport.curves):
             scale = "linear"
@@ -203,7 +216,7 @@ class Chart(Page):
             ),
             ("one split" if prefs.alone else "", self.toggle_alone),
             ("zoomed" if viewport.span else "", viewport.toggle_recent),
-            (str(prefs.smoothing if smoothed else RAW), prefs.next_smoothing),
+            (str(curves.strongest_smoothing(viewport.curves)), prefs.next_smoothing),
             (scale, prefs.toggle_log),
             (f"log {axis}" if self._log_x else axis, self.next_axis),
         ]
@@ -220,9 +233,11 @@ class ChartScreen(PageScreen):
         either_way(*_PAN_KEYS, "viewport.pan", "pan left/right", ", ."),
         either_way("home", "end", "viewport.go_to_end", "go to the first/last point", ""),
         key("o", "toggle_outliers", "scale to all values: the opening and outliers", "all"),
+        FIGURE,
         either_way("N", "n", "next_annotation", "previous/next mark", "N n", "mark"),
         key("x", "next_axis", "x axis: step, epoch, time, a rising metric", "axis"),
-        key("F", "save_figure", "save a figure as PNG", "figure"),
+        key("G", "toggle_seeds", "group the runs that differ only in their seed", "seeds"),
+        key("B", "next_baseline", "draw differences from the next run", "baseline"),
         SMOOTHING,
         key("l", "session.prefs.toggle_log", "log scale", "log"),
         key("X", "toggle_log_x", "logarithmic x axis"),

@@ -37,13 +37,16 @@ def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int
 
 
 def ranked_readout(readings: Sequence[Reading], starred: Curve | None, width: int, most: int) -> list[Line]:
-    """Of an overlay: a line for each run, or else columns of them, and how many more there are."""
+    """Of an overlay: a line for each run, or else columns of them, and how many more there are.
+
+    `starred` has the best point of all. It gets its star here only while it leads, so no loser has one.
+    """
     roomy = len(readings) <= most
     labels = distinct_labels([it.curve.label for it in readings], width // 3 if roomy else _SHORT_LABEL)
     rows = [
         [
             [_letter(reading.curve), Span(label, PLAIN if reading.is_level else MUTED)],
-            _standing(reading, reading.curve is starred),
+            _standing(reading, reading is readings[0] and reading.curve is starred),
             *(_details(reading) if roomy else ()),
         ]
         for reading, label in zip(readings, labels, strict=True)
@@ -99,7 +102,7 @@ def _point(curve: Curve, row: int) -> list[Line]:
     spell = _exact if _looks_constant(series.value[max(row - 2, 0) : row + 3]) else humanize.number
     return [
         [Span("step ", MUTED), Span(humanize.step(series.step[row]))],
-        [Span("raw ", MUTED), Span(spell(raw), BOLD if math.isfinite(raw) else BAD)],
+        [Span("raw ", MUTED), Span(spell(raw), BOLD if math.isfinite(raw) else ink(curve.nan_colour))],
         [Span("smoothed ", MUTED), Span(spell(smoothed), BOLD)] if curve.smoothing != RAW else [],
         [Span(_moment(float(series.time[row])), MUTED)] if series.time is not None else [],
     ]

@@ -10,6 +10,7 @@ from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report import phrases
+from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.palette import GOOD
@@ -29,7 +30,7 @@ class Charts:
         self._prefs, self._run = replace(session.prefs), curves.charted(session, session.run)
         self._session, self._memo = session, Memo()
         self._compared = [pick._replace(run=curves.charted(session, pick.run)) for pick in session.compared]
-        self._ahead = superseded_ahead(self._run)
+        self._ahead, self._alerts = superseded_ahead(self._run), curves.nonfinite_alerts(session, session.run)
         self._plots: dict[tuple[MetricEntry, int, int], list[Line]] = {}
         logged = [*self._run.series.values(), *self._ahead.values()]
         # One range for all metrics, so that a column is the same steps in each.
@@ -42,17 +43,21 @@ class Charts:
     def sparkline(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         series, prefs = self._run.series.get(entry.key), self._prefs
         steps = _range_of(series) if series and series.own_steps else self._with_first_span
-        smoothing = curves.smoothing_for(series, self._run, prefs.smoothing) if series else RAW
+        smoothing = (
+            curves.smoothing_for(series, self._run, prefs.smoothing.for_length(len(series)))
+            if series
+            else RAW
+        )
         colour, ahead = palette.of_metric(entry.split, entry.place), self._ahead.get(entry.key)
         spark = Spark(steps, width, height, smoothing, colour, prefs.log, ahead, whole=prefs.outliers)
-        return sparkline(series, spark)
+        return sparkline(series, spark._replace(nan_colour=curves.nan_colour(series, self._alerts)))
 
     def plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         if (entry, width, height) not in self._plots:
             drawn, window = self._curves(entry)
-            look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=9)
+            look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=8)
             self._plots[entry, width, height] = plot(
-                drawn, look, _star(drawn) if entry.partners else (), width, height
+                drawn, look, () if self._compared else _star(drawn), width, height
             ).lines
         return self._plots[entry, width, height]
 
@@ -66,9 +71,8 @@ class Charts:
             return drawn, curves.extent(drawn)
         for series in filter(None, map(run.series.get, entry.keys)):
             colour = palette.of_metric(series.split, 0 if entry.partners else entry.place)
-            letter = curves.initial(series) if entry.partners else ""
-            chosen = curves.smoothing_for(series, run, smoothing)
-            drawn.append(Curve(series.by_step, series.by_step.step, chosen, colour, series.key, letter))
+            curve = curves.of_series(self._session, run, series, series.by_step.step, colour)
+            drawn.append(curve if entry.partners else replace(curve, letter=""))
         if entry.key in self._ahead:
             drawn += curves.of_earlier_attempts(run, entry.key, "step", smoothing)
         return drawn, curves.extent(drawn) if drawn and drawn[0].series.own_steps else self._steps
@@ -79,7 +83,8 @@ def basis(session: ViewerSession) -> object:
     prefs, runs = session.prefs, [pick.run for pick in session.compared] or [session.run]
     points = [(run.id, curves.charted(session, run).series) for run in runs]
     comparison = dict(prefs.picked), prefs.baseline, prefs.by_seed, list(prefs.group_by)
-    return points, prefs.smoothing, prefs.log, prefs.outliers, comparison
+    alerts = [(alert.metric, alert.step) for run in runs for alert in curves.nonfinite_alerts(session, run)]
+    return points, alerts, prefs.smoothing, prefs.log, prefs.outliers, comparison
 
 
 def superseded_ahead(run: Run) -> Mapping[str, Series]:
@@ -89,8 +94,10 @@ def superseded_ahead(run: Run) -> Mapping[str, Series]:
 
 
 def _star(drawn: list[Curve]) -> list[Mark]:
-    """On the best evaluation of a shared card."""
-    best = figures.best(drawn[1].series) if len(drawn) > 1 and drawn[1].since is None else None
+    """On the best evaluation."""
+    current = [curve.series for curve in drawn if curve.since is None]
+    evaluations = [series for series in current if series.split not in (TRAIN, TRAIN_AVG)]
+    best = figures.best(evaluations[0]) if evaluations else None
     return [Mark(best.step, "★", GOOD, best.value)] if best else []
 
 

@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tuimon.analysis.metrics.importance import Importance
-from tuimon.schema import TRAIN, TRAIN_AVG
+from tuimon.schema import TRAIN_AVG
 from tuimon.ui.pages.overview.panels import MetricEntry, Panel
 
 GridRow = Sequence[MetricEntry]
-Partners = Mapping[str, tuple[str, ...]]  # by a train metric's name, the other splits that log it
+Partners = Mapping[str, tuple[str, ...]]  # by a train metric's key, the other splits that log it
 
 _BORDERS = 2
 _ROW_WIDTH = 70
@@ -31,6 +31,8 @@ _WEIGHTS = {
     Importance.SCHEDULE: 1.2,
 }
 _MINOR_WEIGHT = 0.9
+_LEAD_BOOST = 1.5
+_LEAD_SHARE = 6  # of so many lines, one is kept for the first metric, even if others then scroll
 
 
 class Arrangement(NamedTuple):
@@ -74,8 +76,11 @@ def panels_in_view(panels: Sequence[Panel], height: int) -> int:
 
 
 def rows_in_view(grids: Sequence[list[GridRow]], height: int) -> list[int]:
-    """How many of each panel's rows. The panels take turns."""
+    """How many of each panel's rows. Some lines are kept for the first metric; then the panels take turns."""
     room, counts = height - _BORDERS * len(grids), [0] * len(grids)
+    lead = grids[0][0][0]
+    if _deserves_room(lead) and lead.importance <= Importance.LOSS_PART and not lead.card:
+        room -= room // _LEAD_SHARE
     claims = sorted(
         (_urgency(row, place), panel)
         for panel, grid in enumerate(grids)
@@ -89,28 +94,33 @@ def rows_in_view(grids: Sequence[list[GridRow]], height: int) -> list[int]:
     return counts
 
 
-def heights(rows: Sequence[GridRow], room: int) -> list[int]:
+def heights(rows: Sequence[GridRow], room: int, lead: MetricEntry) -> list[int]:
     """Each spare line goes to the row that is shortest for its weight."""
-    tall, weights = [_least_height(row) for row in rows], [_weight(row) for row in rows]
+    tall = [_least_height(row) for row in rows]
+    weights = [_weight(row) * (_LEAD_BOOST if lead in row and not lead.card else 1) for row in rows]
     for _ in range(room - sum(tall)):
         tall[max(range(len(rows)), key=lambda place: weights[place] / (tall[place] + 1))] += 1
     return tall
 
 
 def _choices(panels: Sequence[Panel], partners: Partners, *, wide: bool) -> Iterator[set[str]]:
-    """Sets of metrics that could have cards, the largest first. A narrow screen has them only for pairs."""
+    """Sets of metrics that could have cards, the largest first. A narrow screen has one, or two pairs."""
     entries = [entry for panel in panels for entry in panel.entries if not entry.members]
     if wide:
         for least in (Importance.OTHER, Importance.LOSS_PART, Importance.SCORE, Importance.LOSS):
-            yield {entry.key for entry in entries if entry.importance <= least}
-    leading = entries[:_MOST_NARROW_CARDS]
-    for count in range(len(leading), 0, -1):
-        if all(_is_paired(entry, partners) for entry in leading[:count]):
-            yield {entry.key for entry in leading[:count]}
+            yield {entry.key for entry in entries if entry.importance <= least and entry.has_curve}
+    if all(_is_paired(entry, partners) for entry in entries[:_MOST_NARROW_CARDS]):
+        yield {entry.key for entry in entries[:_MOST_NARROW_CARDS]}
+    yield {entry.key for entry in entries[:1] if _deserves_room(entry) or _is_paired(entry, partners)}
+
+
+def _deserves_room(entry: MetricEntry) -> bool:
+    """As the first metric on the screen."""
+    return entry.has_curve and entry.importance <= Importance.OTHER
 
 
 def _is_paired(entry: MetricEntry, partners: Partners) -> bool:
-    return entry.split == TRAIN and entry.name in partners and entry.importance <= Importance.LOSS_PART
+    return entry.key in partners and entry.importance <= Importance.LOSS_PART
 
 
 def _with_cards(panels: Sequence[Panel], chosen: set[str], partners: Partners) -> tuple[Panel, ...]:
@@ -119,9 +129,7 @@ def _with_cards(panels: Sequence[Panel], chosen: set[str], partners: Partners) -
     def carded(entry: MetricEntry) -> MetricEntry:
         if entry.key not in chosen or entry.members:
             return entry
-        return entry._replace(
-            card=True, partners=partners.get(entry.name, ()) if entry.split == TRAIN else ()
-        )
+        return entry._replace(card=True, partners=partners.get(entry.key, ()))
 
     marked = [[carded(entry) for entry in panel.entries] for panel in panels]
     taken = {key for entries in marked for entry in entries for key in entry.keys[1:]}
@@ -163,5 +171,6 @@ def _urgency(row: GridRow, place: int) -> tuple[bool, bool, int]:
 def _weight(row: GridRow) -> float:
     entry = row[0]
     weight = 0 if entry.members else _WEIGHTS.get(entry.importance, _MINOR_WEIGHT)
-    weight = min(weight, 2) if entry.split == TRAIN_AVG else weight
+    if not entry.card and not any(other.has_curve for other in row):
+        weight = min(weight, _MINOR_WEIGHT)
     return _CARD_WEIGHT * weight**0.3 if entry.card else weight

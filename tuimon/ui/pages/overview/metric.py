@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 
 from tuimon.analysis import humanize
-from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.importance import Importance
@@ -46,7 +45,7 @@ class Painter:
     ) -> None:
         self._run = run = session.run
         self._prefs, self._compared, self._charts = session.prefs, session.compared, charts
-        self._alerted = any(alert.kind == AlertKind.NONFINITE for alert in session.assessment(run).alerts)
+        self._alerts = curves.nonfinite_alerts(session, run)
         metrics = [entry for entry in in_view if not entry.members and not entry.card]
         self._notes = {entry: self._note(entry) for entry in metrics}
         longest = max((Span(entry.label).width for entry in metrics), default=0)
@@ -63,10 +62,8 @@ class Painter:
             return [Span("pinned", ink(palette.MAGENTA, bold=True))]
         splits = dict.fromkeys([panel.split, *(split for entry in panel.entries for split in entry.partners)])
         title = join([Span(split, ink(palette.of_split(split), bold=True))] for split in splits)
-        has_cards = panel.entries[0].card
-        averaged = any(entry.average for entry in panel.entries) and (self._average_width or has_cards)
-        if averaged and not self._compared:
-            rule = 1 if has_cards else self._label_width + _VALUE_WIDTH - len(panel.split) - 3
+        if self._average_width and any(entry.average for entry in panel.entries):
+            rule = 1 if panel.entries[0].card else self._label_width + _VALUE_WIDTH - len(panel.split) - 3
             title += [Span(f" {'─' * rule} ", FAINT), Span(TRAIN_AVG, _AVERAGE)]
         return title
 
@@ -101,20 +98,24 @@ class Painter:
             heading = [[*name, *as_many_as_fit(self._standings(entry), width - width_of(name), gap(2))]]
         else:
             values, note = self._values(entry), self._note(entry)
-            heading = [spread([*name, *join(values, gap(2))], note, width)]
-            if width_of([*name, *join(values, gap(2)), *note]) >= width and entry.partners:
+            room = width - width_of([*name, *note]) - 1
+            heading = [spread([*name, *(as_many_as_fit(values, room, gap(2)) or values[0])], note, width)]
+            if entry.partners and width_of(join(values, gap(2))) > room:
                 heading = [spread(name, note, width), [gap(1), *as_many_as_fit(values, width - 1, gap(1))]]
         return [*heading, *self._charts.plot(entry, width, height - len(heading))]
 
     def _values(self, entry: MetricEntry) -> list[Line]:
-        """Those of a card: one for each split, and the mean of the last pass."""
+        """Those of a card: one for each split or else the last point, and the mean of the last pass."""
         values = [self._value(self._run.series.get(key)) for key in entry.keys]
         if entry.partners:
             names = [
                 Span(f"{split} ", ink(palette.of_split(split))) for split in (entry.split, *entry.partners)
             ]
             values = [[name, *value] for name, value in zip(names, values, strict=True)]
-        return [*values, self._average(entry)]
+        elif (series := self._run.series.get(entry.key)) and self._smoothing(series) != RAW:
+            values.append([Span("last ", FAINT), Span(humanize.number(series.value[-1]), MUTED)])
+        average = self._average(entry)
+        return [*values, average and [Span("avg ", _AVERAGE), *average]]
 
     def _standings(self, entry: MetricEntry) -> list[Line]:
         """Best first, at the furthest step that all have reached."""
@@ -147,13 +148,11 @@ class Painter:
         return _current(series, self._smoothing(series), spell) if series else "–"
 
     def _note(self, entry: MetricEntry) -> Line:
-        """The first value that is not finite, or else the best, or the highest where none is better."""
+        """The first NaN that is a fault, or else the best, or the highest where none is better."""
         logged = list(filter(None, map(self._run.series.get, entry.keys)))
-        # Some tools log NaN by design, as for a mean of no episodes. That raises no alert.
         for series in logged:
-            is_trouble = self._alerted or not math.isfinite(series.value[-1])
-            if is_trouble and (bad := figures.first_nonfinite(series)):
-                return [Span(phrases.point(bad), BAD if self._alerted else MUTED)]
+            if self._is_faulty(series) and (bad := figures.first_nonfinite(series)):
+                return [Span(phrases.point(bad), BAD)]
         if entry.importance == Importance.CONSTANT:
             return [Span("constant", FAINT)]
         if not logged or entry.importance == Importance.COUNTER:
@@ -164,6 +163,9 @@ class Painter:
         word = "best" if better and figures.is_sparse(series, self._run) else better or "max"
         return [Span(f"{word} {humanize.number(point.value)}", MUTED)] if point else []
 
+    def _is_faulty(self, series: Series) -> bool:
+        return curves.nan_colour(series, self._alerts) == palette.RED
+
     def _smoothing(self, series: Series) -> Smoothing:
         return curves.smoothing_for(series, self._run, self._prefs.smoothing)
 
@@ -171,13 +173,12 @@ class Painter:
         """With its trend."""
         if not series:
             return [Span("–  ", MUTED)]
-        smoothing, better = (
-            self._smoothing(series),
-            {"min": -1, "max": 1, None: 0}[figures.direction_of(series)],
-        )
+        smoothing = self._smoothing(series)
+        better = {"min": -1, "max": 1, None: 0}[figures.direction_of(series)]
         trend = figures.trend(series, smoothing.window)
+        style = BOLD if math.isfinite(series.value[-1]) else BAD + BOLD if self._is_faulty(series) else MUTED
         return [
-            Span(_current(series, smoothing), BOLD if math.isfinite(series.value[-1]) else BAD + BOLD),
+            Span(_current(series, smoothing), style),
             Span(" " + " ▲▼"[trend], MUTED if not better else GOOD if trend == better else WARNING),
         ]
 

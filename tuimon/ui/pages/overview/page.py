@@ -180,15 +180,12 @@ class Overview(Page):
         )
         listed = panels(metrics, prefs.filter, tuple(prefs.pins), tuple(prefs.folds))
         # A metric that was searched for or pinned is wanted by itself.
-        partners = (
-            {}
-            if prefs.filter
-            else {
-                name: splits
-                for name, splits in paired.items()
-                if not any(f"{split}/{name}" in prefs.pins for split in splits)
-            }
-        )
+        pinned = {pin.partition("/")[2] for pin in prefs.pins}
+        partners = {
+            key: splits
+            for key, splits in paired.items()
+            if not prefs.filter and key.partition("/")[2] not in pinned
+        }
         comparing = bool(session.compared)
         arrange = partial(layout.arrange, listed, partners, self.inner, self.room, comparing=comparing)
         self._arrangement = self._memo.get("layout", arrange, (arrange.args, comparing))
@@ -218,7 +215,7 @@ class Overview(Page):
 
     def _draw_panels(self) -> list[Line]:
         rows, arrangement = [row for _, grid in self._in_view for row in grid], self._arrangement
-        heights = iter(layout.heights(rows, self.room - 2 * len(self._in_view)))
+        heights = iter(layout.heights(rows, self.room - 2 * len(self._in_view), self._entries[0]))
         row_width = self._share_of_width(arrangement.rows_across)
         painter = Painter(self._charts, self.session, list(chain(*rows)), row_width)
         hidden = self._panel_scroll.hidden

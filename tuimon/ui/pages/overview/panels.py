@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tuimon.analysis.metrics.figures import nonfinite_count
-from tuimon.analysis.metrics.importance import Importance, ranking
+from tuimon.analysis.metrics.importance import Importance, is_constant, ranking
+from tuimon.analysis.metrics.metric_names import is_learning_rate
 from tuimon.model.series import Series
 from tuimon.schema import NONFINITE_SUFFIX, TRAIN, TRAIN_AVG
 from tuimon.ui.drawing.labels import distinct_labels
@@ -21,6 +22,7 @@ _MINOR, _DETAILS = "*minor", "*details"
 _FEWEST_FOLDED = {_MINOR: 2, _DETAILS: 7}
 _LONGEST_LABEL = 26
 _MOST_PARTNERS = 2
+_FEWEST_FOR_CURVE = 3
 
 
 class MetricEntry(NamedTuple):
@@ -30,6 +32,7 @@ class MetricEntry(NamedTuple):
     name: str
     label: str
     importance: Importance = Importance.OTHER
+    has_curve: bool = True  # it moves, and has enough points to be worth more than a line
     group: str = ""  # its name among the folds, if it belongs to one
     members: "tuple[MetricEntry, ...]" = ()
     place: int = 0  # in its split, which sets its colour
@@ -61,18 +64,20 @@ def ranked_entries(metrics: Mapping[str, Series]) -> tuple[MetricEntry, ...]:
         series = metrics[key]
         if rank > Importance.SCHEDULE and nonfinite_count(series):
             rank = Importance.SCHEDULE  # small, but never folded out of sight
-        by_split[series.split].append(MetricEntry(series.split, series.name, series.name, rank))
+        by_split[series.split].append(
+            MetricEntry(series.split, series.name, series.name, rank, _has_curve(series))
+        )
     splits = sorted(by_split.values(), key=lambda entries: entries[0].importance != Importance.GOAL)
     return tuple(entry for entries in splits for entry in entries)
 
 
 def partners_in(metrics: Mapping[str, Series]) -> dict[str, tuple[str, ...]]:
-    """By a train metric's name, the splits that evaluate it along the same steps."""
+    """By a train metric's key, the splits that evaluate it along the same steps."""
     partners: dict[str, tuple[str, ...]] = {}
     for series in metrics.values():
-        train = metrics.get(f"{TRAIN}/{series.name}")
+        train = metrics.get(f"{TRAIN}/{series.name}") or metrics.get(f"{TRAIN_AVG}/{series.name}")
         if train and series.split not in (TRAIN, TRAIN_AVG) and series.own_steps == train.own_steps:
-            partners[series.name] = (*partners.get(series.name, ()), series.split)[:_MOST_PARTNERS]
+            partners[train.key] = (*partners.get(train.key, ()), series.split)[:_MOST_PARTNERS]
     return partners
 
 
@@ -106,6 +111,10 @@ def begins_folded(group: str) -> bool:
     return group.endswith((_MINOR, _DETAILS))
 
 
+def _has_curve(series: Series) -> bool:
+    return len(series) >= _FEWEST_FOR_CURVE and series.step[0] != series.step[-1] and not is_constant(series)
+
+
 def _labelled(entries: list[MetricEntry]) -> list[MetricEntry]:
     labels = distinct_labels([entry.label for entry in entries], _LONGEST_LABEL)
     return [entry._replace(label=label) for entry, label in zip(entries, labels, strict=True)]
@@ -121,7 +130,11 @@ def _put_averages_beside(train: dict[str, MetricEntry], averages: dict[str, Metr
 
 def _grouped(split: str, entries: list[MetricEntry], folds: tuple[str, ...]) -> tuple[MetricEntry, ...]:
     """`folds` are the groups that the user has turned from how they begin."""
-    kinds = [_kind_of(entry) for entry in entries]
+    # Of the learning rates of several parameter groups, one is enough to see.
+    rates = [
+        entry for entry in entries if entry.importance == Importance.SCHEDULE and is_learning_rate(entry.name)
+    ]
+    kinds = [_MINOR if entry in rates[1:] else _kind_of(entry) for entry in entries]
     # A panel that has nothing better to show folds nothing.
     many = {kind for kind, count in Counter(kinds).items() if kind and count >= _FEWEST_FOLDED[kind]}
     many = many if not many.issuperset(kinds) else set()
@@ -137,7 +150,9 @@ def _grouped(split: str, entries: list[MetricEntry], folds: tuple[str, ...]) -> 
     return (
         *(entry._replace(group=named.get(prefix, "")) for entry, prefix in pairs if prefix not in folded),
         *(
-            MetricEntry(split, prefix, prefix, Importance.CONSTANT, group, tuple(groups[prefix]))
+            MetricEntry(
+                split, prefix, prefix, Importance.CONSTANT, group=group, members=tuple(groups[prefix])
+            )
             for prefix, group in folded.items()
         ),
     )
