@@ -226,8 +226,11 @@ def test_train_and_val_share_a_chart_where_there_is_room(train, show, tmp_path):
 def test_long_names_lose_what_they_share(show, tmp_path):
     names = [f"info/learner/default_policy/learner_stats/{name}" for name in ("kl", "entropy")]
     names += [f"a_very_long_prefix_of_a_name_{word}_and_a_very_long_ending_too" for word in ("left", "right")]
+    names += [f"rewards/{name}_reward_func/mean" for name in ("format", "length")]
     text = show(write_attempt(tmp_path / "a", {"train": [{"step": 1} | dict.fromkeys(names, 1)]})).text
-    assert all(label in text for label in ("…/kl ", "…/entropy ", "…left_", "…right_"))
+    assert all(
+        label in text for label in ("…/format_reward_func/mean", "…/kl ", "…/entropy ", "…left_", "…right_")
+    )
 
 
 def test_a_nan_by_design_is_not_red(show, tmp_path):

@@ -13,19 +13,17 @@ _UP_TO_LAST_SEPARATOR = re.compile(r".*[-_/. ]", re.DOTALL)
 
 
 def distinct_labels(names: Sequence[str], width: int) -> list[str]:
-    """Names lose the folder that they share if one is too long. What is still too long loses its middle."""
-    folders = [name.rpartition("/")[0] for name in names]
-    sizes = Counter(folders)
-    crowded = {folder for folder, name in zip(folders, names, strict=True) if cell_len(name) > width}
+    """Names lose the folders that they share if one is too long. What is still too long loses its middle."""
+    cuts = [[(name[: it.start()], name[it.start() :]) for it in re.finditer("/", name)] for name in names]
+    folders = Counter(folder for of_name in cuts for folder, _ in of_name)
+    rests = Counter(rest for of_name in cuts for _, rest in of_name)
+    crowded = {folder for of_name in cuts for folder, rest in of_name if cell_len(folder + rest) > width}
+    shared = {folder for folder in crowded if folders[folder] > 1}
     bare = [
-        f"…{name[len(folder) :]}" if folder and folder in crowded and sizes[folder] > 1 else name
-        for folder, name in zip(folders, names, strict=True)
+        next((f"…{rest}" for folder, rest in of_name[::-1] if folder in shared and rests[rest] == 1), name)
+        for name, of_name in zip(names, cuts, strict=True)
     ]
-    repeats = Counter(bare)
-    labels = [
-        shorten(short if repeats[short] == 1 else name, width)
-        for short, name in zip(bare, names, strict=True)
-    ]
+    labels = [shorten(name, width) for name in bare]
     alike: dict[str, list[int]] = {}
     for place, label in enumerate(labels):
         alike.setdefault(label, []).append(place)
