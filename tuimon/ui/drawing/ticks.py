@@ -90,18 +90,8 @@ def _count_ticks(window: Range, most: int, axis: XAxis) -> Ticks:
     values = _multiples(window, max(stride, 1) if axis == "step" else stride) or [window[0]]
     if any(value % 1 for value in values) or abs(window[1]) >= (1e18 if axis == "step" else 1e15):
         return list(zip(values, _distinct(values), strict=True))
-    for unit, letter in _UNITS:
-        if stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 2000:
-            return [
-                (
-                    value,
-                    f"{value / unit:g}{letter}"
-                    if abs(value) >= unit
-                    else _in_units(value) or humanize.step(value),
-                )
-                for value in values
-            ]
-    return [(value, humanize.step(value)) for value in values]
+    is_round = any(stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 2000 for unit, _ in _UNITS)
+    return [(value, (_in_units(value) if is_round else "") or humanize.step(value)) for value in values]
 
 
 def _time_ticks(window: Range, most: int) -> Ticks:

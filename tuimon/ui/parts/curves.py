@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.curves.axes import XAxis, positions
-from tuimon.analysis.curves.scale import blown_stretch, healthy_end, is_planned
+from tuimon.analysis.curves.scale import is_planned
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
-from tuimon.analysis.curves.value_range import Range, hull
+from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.health.assessment import Alert
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.figures import first_nonfinite, is_sparse
-from tuimon.analysis.sweep.spread import band, band_difference
-from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -26,8 +23,6 @@ from tuimon.ui.state.session import Pick, ViewerSession
 
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8
-_GROUP_POINTS = 2000
-_POINTS_FOR_BLOW_UP = 140  # about as many as a chart has columns
 
 
 def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
@@ -109,94 +104,19 @@ def of_runs(picks: Sequence[Pick], key: str, axis: XAxis, smoothing: Smoothing) 
 def of_compared(
     session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo | None = None
 ) -> list[Curve]:
-    """The runs as the user compares them: each group as its mean and spread, all less the baseline.
+    """The runs as the user compares them: each group as its mean and spread, all less the baseline."""
+    if session.baseline or session.prefs.is_grouped:
+        from tuimon.ui.parts.group_curves import of_groups  # a first screen does without it
 
-    Both cost by the runs' length, so they are made from the charted runs, and `memo` keeps them.
-    """
-    smoothing, baseline, memo = session.prefs.smoothing, session.baseline, memo or Memo()
-    if baseline is None and not session.prefs.is_grouped:
-        alerts = {pick.run.name: nonfinite_alerts(session, pick.run) for pick in picks}
-        drawn = of_runs(picks, key, axis, smoothing)
-        return [replace(curve, nan_colour=nan_colour(curve.series, alerts[curve.label])) for curve in drawn]
-
-    def logged(runs: Sequence[Run]) -> list[RunCurve]:
-        return [curve for run in runs if (curve := curve_of(charted(session, run), key, axis))]
-
-    marks, base, curves = {pick.run: pick for pick in picks}, logged(baseline.runs if baseline else ()), []
-    for group in session.groups(list(marks)):
-        if members := logged(group.runs):
-            first, inputs = marks[group.runs[0]], ([it.series for it in members + base], axis, smoothing)
-            make = partial(_of_group, members, base, first.run, smoothing)
-            if curve := memo.get((key, first.run.id), make, inputs):
-                is_alerted = any(nonfinite_alerts(session, run) for run in group.runs)
-                nan = palette.RED if is_alerted else palette.GREY
-                inked = partial(replace, colour=first.colour, nan_colour=nan)
-                runs = tuple(map(inked, curve.members))
-                curves.append(inked(curve, label=group.name, letter=first.letter, members=runs))
-    return curves
-
-
-def on_log_axis(curves: Sequence[Curve], axis: XAxis, memo: Memo) -> list[Curve]:
-    """With x in powers of ten. Zero has no place there, so it stands at half the first x above it."""
-    firsts = [curve.x[np.searchsorted(curve.x, 0, side="right") :][:1] for curve in curves]
-    floor = float(min(np.concatenate([[], *firsts]), default=2)) / 2
-
-    def powers(x: Floats | float) -> Floats:
-        return np.asarray(np.log10(np.maximum(x, floor)))
-
-    def moved(curve: Curve, place: tuple[int, ...]) -> Curve:
-        x = memo.get(place, lambda: powers(curve.x), inputs=(curve.series, axis, floor))
-        members = tuple(moved(member, (*place, row)) for row, member in enumerate(curve.members))
-        since = None if curve.since is None else float(powers(curve.since))
-        blown = curve.blown and (float(powers(curve.blown[0])), float(powers(curve.blown[1])))
-        return replace(curve, x=x, members=members, since=since, blown=blown)
-
-    return [moved(curve, (place,)) for place, curve in enumerate(curves)]
+        return of_groups(session, picks, key, axis, memo or Memo())
+    alerts = {pick.run.name: nonfinite_alerts(session, pick.run) for pick in picks}
+    drawn = of_runs(picks, key, axis, session.prefs.smoothing)
+    return [replace(curve, nan_colour=nan_colour(curve.series, alerts[curve.label])) for curve in drawn]
 
 
 def charted(session: ViewerSession, run: Run) -> Run:
     """The run as of the last second's start, for charts that are too costly to draw in every frame."""
     return session.frame.charted.get(run.id, run)
-
-
-def _of_group(
-    members: Sequence[RunCurve], base: Sequence[RunCurve], run: Run, smoothing: Smoothing
-) -> Curve | None:
-    """With no colour or name yet. None if it shares no stretch of the axis with the baseline."""
-    first, chosen = members[0].series, smoothing_for(members[0].series, run, smoothing)
-    level = band(base, _GROUP_POINTS, smoothing=chosen) if base else None
-    if level is not None:
-        reference = base[0] if len(base) == 1 else _as_curve(level.x, level.mean, base)
-        apart = [curve for member in members if (curve := difference(member, reference))]
-    else:
-        apart = list(members)
-    blown = hull([stretch for it in (*members, *base) if (stretch := _blown(it, chosen))])
-    runs = [
-        Curve(it.series, it.x, chosen, "", band=False, is_difference=bool(base), blown=blown) for it in apart
-    ]
-    if len(members) == 1 or not runs:
-        return runs[0] if runs else None
-    group = band(members, _GROUP_POINTS, smoothing=chosen)
-    group = group if level is None else band_difference(group, level)
-    known = np.isfinite(group.mean)
-    if not known.any():
-        return runs[0]
-    mean = replace(_as_curve(group.x[known], group.mean[known], members).series, direction=first.direction)
-    return replace(
-        runs[0], series=mean, x=group.x[known], smoothing=RAW, members=tuple(runs), spread=group.std[known]
-    )
-
-
-def _blown(curve: RunCurve, smoothing: Smoothing) -> Range | None:
-    rows = np.linspace(0, len(curve.x) - 1, min(len(curve.x), _POINTS_FOR_BLOW_UP)).astype(np.intp)
-    return blown_stretch(curve.x[rows], smoothing.at(curve.series.value, rows), healthy_end(curve.series))
-
-
-def _as_curve(x: Floats, mean: Floats, members: Sequence[RunCurve]) -> RunCurve:
-    """A group's mean, with the steps of its longest run."""
-    longest = max(members, key=lambda member: member.end)
-    steps = longest.series.step[np.minimum(np.searchsorted(longest.x, x), len(longest.x) - 1)]
-    return RunCurve(Series.of(longest.series.split, longest.series.name, steps, mean), x, by_batch=False)
 
 
 def extent(curves: Sequence[Curve]) -> Range:

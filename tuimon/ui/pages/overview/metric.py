@@ -24,7 +24,6 @@ from tuimon.ui.drawing.line import (
     width_of,
 )
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, FAINT, GOOD, MUTED, WARNING, ink
-from tuimon.ui.pages.chart.overlay import level_point, readings
 from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.panels import TIMINGS, MetricEntry, Panel, begins_folded
 from tuimon.ui.parts import curves
@@ -93,7 +92,10 @@ class Painter:
         return [[*left, *middle, *right] for left, middle, right in zip(lefts, chart, rights, strict=True)]
 
     def _card(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
-        name = [*_label(entry.label, selected, max(width // 2, width - 30)), gap(2)]
+        name = [
+            *_label(entry.label, selected, max(width // 2, width - (30 if self._compared else 14))),
+            gap(2),
+        ]
         if self._compared:
             heading = [[*name, *as_many_as_fit(self._standings(entry), width - width_of(name), gap(2))]]
         else:
@@ -119,12 +121,13 @@ class Painter:
 
     def _standings(self, entry: MetricEntry) -> list[Line]:
         """Best first, at the furthest step that all have reached."""
+        from tuimon.ui.pages.chart.overlay import level_point, readings  # a single run does without it
+
         drawn = self._charts.overlay(entry)
+        ranked = readings(drawn, level_point(drawn, log_x=False)) if drawn else []
         return [
             [Span(f"{curve.letter} {humanize.number(value)}", ink(curve.colour, dim=not is_level))]
-            for curve, row, value, is_level in (
-                readings(drawn, level_point(drawn, log_x=False)) if drawn else ()
-            )
+            for curve, row, value, is_level in ranked
             if row is not None
         ]
 

@@ -1,0 +1,87 @@
+"""Curves made from several runs: the mean and spread of a group, and the difference from a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tuimon.analysis.curves.axes import XAxis
+from tuimon.analysis.curves.scale import blown_stretch, healthy_end
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.curves.value_range import Range, hull
+from tuimon.analysis.memo import Memo
+from tuimon.analysis.sweep.spread import band, band_difference
+from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
+from tuimon.model.arrays import Floats
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+from tuimon.ui.drawing import palette
+from tuimon.ui.drawing.plot_area import Curve
+from tuimon.ui.parts.curves import charted, nonfinite_alerts, smoothing_for
+from tuimon.ui.state.session import Pick, ViewerSession
+
+_GROUP_POINTS = 2000
+_POINTS_FOR_BLOW_UP = 140  # about as many as a chart has columns
+
+
+def of_groups(
+    session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo
+) -> list[Curve]:
+    """They cost by the runs' length, so they are made from the charted runs, and `memo` keeps them."""
+    smoothing, baseline = session.prefs.smoothing, session.baseline
+
+    def logged(runs: Sequence[Run]) -> list[RunCurve]:
+        return [curve for run in runs if (curve := curve_of(charted(session, run), key, axis))]
+
+    marks, base, curves = {pick.run: pick for pick in picks}, logged(baseline.runs if baseline else ()), []
+    for group in session.groups(list(marks)):
+        if members := logged(group.runs):
+            first, inputs = marks[group.runs[0]], ([it.series for it in members + base], axis, smoothing)
+            make = partial(_of_group, members, base, first.run, smoothing)
+            if curve := memo.get((key, first.run.id), make, inputs):
+                is_alerted = any(nonfinite_alerts(session, run) for run in group.runs)
+                nan = palette.RED if is_alerted else palette.GREY
+                inked = partial(replace, colour=first.colour, nan_colour=nan)
+                runs = tuple(map(inked, curve.members))
+                curves.append(inked(curve, label=group.name, letter=first.letter, members=runs))
+    return curves
+
+
+def _of_group(
+    members: Sequence[RunCurve], base: Sequence[RunCurve], run: Run, smoothing: Smoothing
+) -> Curve | None:
+    """With no colour or name yet. None if it shares no stretch of the axis with the baseline."""
+    first, chosen = members[0].series, smoothing_for(members[0].series, run, smoothing)
+    level = band(base, _GROUP_POINTS, smoothing=chosen) if base else None
+    if level is not None:
+        reference = base[0] if len(base) == 1 else _as_curve(level.x, level.mean, base)
+        apart = [curve for member in members if (curve := difference(member, reference))]
+    else:
+        apart = list(members)
+    blown = hull([stretch for it in (*members, *base) if (stretch := _blown(it, chosen))])
+    drawn = partial(Curve, smoothing=chosen, colour="", band=False, is_difference=bool(base), blown=blown)
+    runs = [drawn(replace(it.series, direction=first.direction) if base else it.series, it.x) for it in apart]
+    if len(members) == 1 or not runs:
+        return runs[0] if runs else None
+    group = band(members, _GROUP_POINTS, smoothing=chosen)
+    group = group if level is None else band_difference(group, level)
+    known = np.isfinite(group.mean)
+    if not known.any():
+        return runs[0]
+    mean = replace(_as_curve(group.x[known], group.mean[known], members).series, direction=first.direction)
+    return replace(
+        runs[0], series=mean, x=group.x[known], smoothing=RAW, members=tuple(runs), spread=group.std[known]
+    )
+
+
+def _blown(curve: RunCurve, smoothing: Smoothing) -> Range | None:
+    rows = np.linspace(0, len(curve.x) - 1, min(len(curve.x), _POINTS_FOR_BLOW_UP)).astype(np.intp)
+    return blown_stretch(curve.x[rows], smoothing.at(curve.series.value, rows), healthy_end(curve.series))
+
+
+def _as_curve(x: Floats, mean: Floats, members: Sequence[RunCurve]) -> RunCurve:
+    """A group's mean, with the steps of its longest run."""
+    longest = max(members, key=lambda member: member.end)
+    steps = longest.series.step[np.minimum(np.searchsorted(longest.x, x), len(longest.x) - 1)]
+    return RunCurve(Series.of(longest.series.split, longest.series.name, steps, mean), x, by_batch=False)
