@@ -1,6 +1,10 @@
-"""Trains the runs in train.py and renders each page of the viewer on them. Needs rsvg-convert (librsvg)."""
+"""Trains the runs in train.py and renders each page of the viewer on them.
+
+Needs rsvg-convert (librsvg), sshd, and the SLURM of tests/slurm/unpack.
+"""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,7 +13,10 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tests.slurm.cluster import Cluster
+from tests.slurm.login_node import login_node
 from tests.ui.viewer import Viewer
+from tuimon.sources.agent.search.job_roots import JOBS_PATH
 from tuimon.ui.drawing.svg import DARK, Theme, svg
 
 HERE = Path(__file__).parent
@@ -33,8 +40,9 @@ def stopped_afterwards(*processes):
             process.wait()
 
 
-def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True):
-    with closing(Viewer(Path(path), size, clock=time.time, live=True)) as viewer:
+def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True, title="", **options):
+    with closing(Viewer(Path(path), size, clock=time.time, live=True, **options)) as viewer:
+        viewer.session.paths = [title] if title else viewer.session.paths
         while not (viewer.session.runs and all(map(when, viewer.session.runs))):
             time.sleep(0.2)
             viewer.reread()
@@ -49,7 +57,32 @@ def training_past(step):
     return lambda run: (run.step or 0) > step and len(run.passes) == 1 and run.passes[0].done > 30
 
 
+def render_jobs():
+    """On the tests' SLURM, through a login node, which shows none of this machine's other processes."""
+    script = shlex.join([sys.executable, str(HERE / "train.py")])
+    (project := Path("project").absolute()).mkdir()
+    with Cluster() as cluster:
+        host = login_node(Path("login").absolute(), cluster.bin)
+        host.config.write_text(host.config.read_text().replace("gpu4", "login1"))
+        cluster.submit(project, f"{script} runs/baseline --epochs 12", "--time=30")
+        cluster.submit(project, f"{script} runs/long --epochs 9000 --lr 0.02 --warmup 0.001", "--time=45")
+        task = f"{script} runs/seed$SLURM_ARRAY_TASK_ID --seed $SLURM_ARRAY_TASK_ID --epochs 150"
+        array = cluster.submit(project, task, "--job-name=seeds", "--array=0-7%2", "--time=4:00:00")
+        cluster.submit(project, "true", "--job-name=eval", f"--dependency=afterok:{array}")
+        picture(
+            "jobs",
+            f"login1:{JOBS_PATH}",
+            "down down",
+            size=(100, 30),
+            when=lambda run: run.job and (run.job.is_waiting or (run.step or 0) >= 480),
+            title="jobs on login1",
+            jobs=True,
+            ssh=host.ssh,
+        )
+
+
 def render_all():
+    render_jobs()
     with stopped_afterwards(train("speller --epochs 30 --steps 150 --batch 32 --lr 0.004")):
         picture("overview", "speller", when=training_past(2500))
         picture("overview-light", "speller", theme=LIGHT, when=training_past(2500))

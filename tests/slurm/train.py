@@ -1,7 +1,6 @@
 """A slow training that logs in one of several ways: `train.py writer|print|csv FOLDER [STEPS]`."""
 
 import math
-import os
 import sys
 import time
 from pathlib import Path
@@ -18,8 +17,6 @@ def losses():
 
 
 if way == "writer":
-    if "SLURM_JOB_ID" in os.environ:  # so that no viewer can check its pid, as on a node of a real cluster
-        os.uname = lambda own=os.uname(): os.uname_result((own[0], "node1", *own[2:]))  # noqa: B008
     with tuimon.Writer(folder, total_steps=steps) as writer:
         for _, loss in losses():
             writer.log({"loss": loss})

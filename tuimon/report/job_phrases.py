@@ -1,11 +1,14 @@
 """The words for a run's SLURM job, shared by the screen and the commands."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 
 from tuimon.analysis import humanize
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.job import Job
 from tuimon.model.run import Run
+from tuimon.model.state import State
+from tuimon.text import printable
 
 
 def job_summary(run: Run, now: float) -> str:
@@ -23,13 +26,10 @@ def job_cell(run: Run, now: float) -> str:
 
 def stop_command(run: Run, assessment: Assessment) -> str:
     """The command that would end the run's job or process, for the user to run."""
+    pid = run.vitals.pid or run.vitals.holder
     if run.job and run.job.is_active:
         command = ["scancel", run.job.id]
-    elif (
-        assessment.state.is_alive
-        and run.vitals.process_alive
-        and (pid := run.vitals.pid or run.vitals.holder)
-    ):
+    elif pid and run.vitals.process_alive and assessment.state.is_alive:
         command = ["kill", str(pid)]
     else:
         return ""
@@ -41,12 +41,12 @@ def how_to_stop(run: Run, assessment: Assessment) -> str:
     return command and f"to stop it: {command}"
 
 
-def job_lines(run: Run, assessment: Assessment, now: float) -> list[str]:
-    """What a table of runs leaves out about a job that is under way."""
-    if not (run.job and run.job.is_active):
-        return []
-    state = assessment.reason if run.job.is_waiting else job_summary(run, now)
-    return [f"- {run.name}: {state} · {how_to_stop(run, assessment)}"]
+def job_lines(runs: Sequence[Run], assessments: Sequence[Assessment], now: float) -> Iterator[str]:
+    """What the printed table leaves out about the jobs and processes that go on."""
+    for run, assessment in zip(runs, assessments, strict=True):
+        if stopping := how_to_stop(run, assessment):
+            job = assessment.reason if assessment.state is State.QUEUED else job_summary(run, now)
+            yield printable(f"- {run.name}: " + " · ".join(filter(None, (job, stopping))))
 
 
 def _time(job: Job, now: float) -> str:

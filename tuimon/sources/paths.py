@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 
+from tuimon.sources.agent.search.job_roots import JOBS_PATH
 from tuimon.sources.local import LocalSource
 from tuimon.sources.messages import Source
 
@@ -57,7 +58,8 @@ def open_source(
     if remote := split_remote(path):
         from tuimon.sources.ssh.source import RemoteSource
 
-        return RemoteSource(path, *remote, file_names, _ssh_words(ssh), wake, live=live)
+        shown = path.removesuffix(f":{JOBS_PATH}")
+        return RemoteSource(shown, *remote, file_names, _ssh_words(ssh), wake, live=live)
     return LocalSource(path, file_names, wake, live=live)
 
 

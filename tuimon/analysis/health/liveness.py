@@ -123,7 +123,9 @@ def _judge(run: Run, vitals: Vitals, step: int | None, now: float) -> Verdict:
         return Verdict(vitals.end_state, ": ".join(filter(None, (vitals.end_reason, vitals.error))))
     if not vitals.connected:
         return Verdict(State.DISCONNECTED, _reason("the ssh link is down", vitals, now))
-    if vitals.process_alive is False and (vitals.holder or (run.job and vitals.heartbeat_seen is None)):
+    if vitals.process_alive is False and (
+        vitals.holder or (run.job and not (vitals.pid or vitals.heartbeat_seen))
+    ):
         return _after_exit(run, vitals, now)
     if vitals.process_alive is False:
         return Verdict(State.DEAD, _reason("no end record; process gone", vitals, now))

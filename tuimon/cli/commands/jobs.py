@@ -1,6 +1,7 @@
 """`tuimon jobs`."""
 
 import json
+import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
@@ -29,6 +30,7 @@ def add_parser(commands: Any) -> ArgumentParser:
 
 def run(args: Namespace) -> int:
     from tuimon.analysis.health.monitor import look_once
+    from tuimon.report.job_phrases import job_lines
     from tuimon.report.status_json import status_json
     from tuimon.report.status_table import status_lines
     from tuimon.sources.agent.search.job_roots import JOBS_PATH
@@ -44,7 +46,8 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(status_json(snapshot.runs, assessments), indent=2))
     elif snapshot.runs:
-        print(*status_lines(snapshot.runs, assessments), sep="\n")
+        notes = job_lines(snapshot.runs, assessments, time.time())
+        print(*status_lines(snapshot.runs, assessments), *notes, sep="\n")
     tell_problems(snapshot)
     # To have no job is an answer, and no failure.
     return int(any(problem.kind != "missing" for problem in snapshot.problems))

@@ -1,7 +1,7 @@
 """Chooses the rows of `tuimon jobs`: one for each training that is under way, and for each job."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ class Roster:
 
     def __init__(self) -> None:
         self._listed: set[str] = set()
-        self._rows: dict[str, tuple[Run, Run]] = {}  # by id: a run, and the same as it is shown
+        self._rows: dict[tuple[Run, bool], Run] = {}  # kept, since only a new one is assessed again
 
     def rows(self, built: Sequence[BuiltRun], jobs: Sequence[Job], ask: Ask) -> list[Run]:
         by_owner: defaultdict[str, list[BuiltRun]] = defaultdict(list)
@@ -34,21 +34,24 @@ class Roster:
             for each in chosen
             if not _is_text(each) or _is_listed(each.run) or printed.isdisjoint(each.files.logs)
         ]
-        self._rows = {each.run.id: (each.run, self._row(each)) for each in shown}
-        return [row for _, row in self._rows.values()]
+        names = Counter(each.run.name for each in shown)
+        before, self._rows = self._rows, {}
+        for each in shown:
+            key = each.run, names[each.run.name] > 1
+            self._rows[key] = before.get(key) or _row(each, is_namesake=key[1])
+        return list(self._rows.values())
 
-    def _row(self, built: BuiltRun) -> Run:
-        run = built.run
-        if run.id in self._rows and self._rows[run.id][0] is run:
-            return self._rows[run.id][1]
-        if not _is_text(built):
-            return run
+
+def _row(built: BuiltRun, *, is_namesake: bool) -> Run:
+    """The run under a name and a path that tell it from the others."""
+    run = built.run
+    if _is_text(built):
         run = replace(run, path=":".join(filter(None, (run.ssh_host, built.files.logs[-1]))))
-        if not (run.job and _is_job_output(built)):
-            return run
+    if run.job and _is_job_output(built):
         # A job that has printed no point may not be training, so its silence is no stall.
         vitals = run.vitals if run.series else replace(run.vitals, last_activity_at=None)
         return replace(run, name=run.job.title, vitals=vitals)
+    return replace(run, name=f"{run.name} {run.job.id}") if run.job and is_namesake else run
 
 
 def _is_listed(run: Run) -> bool:

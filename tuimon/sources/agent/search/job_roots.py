@@ -60,16 +60,17 @@ class JobRoots:
         return [Root(path, path, not os.path.isdir(path)) for path in outermost if os.path.exists(path)]
 
     def _find(self) -> None:
-        jobs, pids = _started_jobs(), set(pids_of({os.geteuid()})) - {os.getpid()}
-        scripts = [script for script in map(script_of, pids) if script and not _is_a_viewer(script)]
-        held = {file.path for pid in pids for file in written_files(pid)}
-        logs = {log for log in held if is_log(log, self._patterns)}
+        jobs, pids = _started_jobs(), pids_of({os.geteuid()})
+        pythons = {pid: script for pid in pids if (script := script_of(pid))}
+        scripts = {pid: script for pid, script in pythons.items() if not _is_a_viewer(script)}
+        logs = {log for log in _written_by(pids) if is_log(log, self._patterns)}
         # What is open on another node does not show here, and some loggers close a log after each row.
         if (began := time.monotonic()) >= self._search_due:
-            logs.update(recent_logs(_folders_to_search(scripts, jobs), self._patterns))
+            logs.update(recent_logs(_folders_to_search(scripts.values(), jobs), self._patterns))
             self._search_due = began + _PAUSE_FACTOR * (time.monotonic() - began)
+        logs -= _written_by(pythons.keys() - scripts.keys()) - _written_by(scripts)
         outputs = {output for job in jobs for output in job["outputs"] if os.path.isfile(output)}
-        projects = {*(script.folder for script in scripts), *(job["folder"] for job in jobs)}
+        projects = {*(script.folder for script in scripts.values()), *(job["folder"] for job in jobs)}
         roots = {_root_of(log, projects) for log in logs - outputs if not _OF_OTHER_PROGRAMS.search(log)}
         self._found |= outputs | roots
         self._find_due = time.monotonic() + _LEAST_PAUSE
@@ -82,11 +83,16 @@ def _started_jobs() -> list[dict[str, Any]]:
 
 
 def _is_a_viewer(script: Script) -> bool:
-    """tuimon itself, or its agent. The folder from which one looks says nothing of what is being trained."""
-    return any(os.path.basename(word) in ("tuimon", "-ISB") for word in script.arguments[:2])
+    """tuimon itself or its agent, whose printed progress looks like a training's."""
+    words = [os.path.basename(word) for word in script.arguments[:3]]
+    return not {"tuimon", "-ISB"}.isdisjoint(words[:2]) and "run" not in words
 
 
-def _folders_to_search(scripts: list[Script], jobs: list[dict[str, Any]]) -> dict[str, float]:
+def _written_by(pids: Iterable[int]) -> set[str]:
+    return {file.path for pid in pids for file in written_files(pid)}
+
+
+def _folders_to_search(scripts: Iterable[Script], jobs: list[dict[str, Any]]) -> dict[str, float]:
     """Each with the instant after which a log there may be of a script or a job."""
     starts = []
     for script in scripts:
