@@ -133,6 +133,7 @@ class Sync(NamedTuple):
     read up to the size that it has now. A source that has failed or lost its link answers at once."""
 
     ticket: int  # from the same count as those of `Fetch`
+    rescan: bool = True  # False waits only for what has been asked since the last one
 
 
 Message = Union[Root, Found, Gone, Preview, Chunk, Problem, ProbeAnswer, Fetched, Synced]

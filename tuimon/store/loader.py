@@ -114,7 +114,7 @@ class Loader:
 
     def wait_for_work(self, seconds: float) -> None:
         """Sleep until a source or a command may have something to do."""
-        self._woken.wait(max(min(seconds, *(catalog.source.rest() for catalog in self._catalogs)), 0.001))
+        self._woken.wait(max(min(seconds, *(catalog.source.rest() for catalog in self._catalogs)), 0.0001))
 
     @property
     def changed(self) -> bool:

@@ -4,6 +4,7 @@ Whatever does not fit (a new key, a torn line) sends the block the plain way, wh
 """
 
 import struct
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -24,7 +25,7 @@ _Inner = _Plain | list[_Plain] | dict[str, _Plain | list[_Plain]]
 _Cell = _Plain | list[_Plain] | dict[str, _Inner]  # what is nested deeper goes the plain way
 _MAX_FIELDS = 20_000
 _MIN_ROWS = 2  # a struct for the one row of a live update would cost more than it saves
-_FIRST_ROWS = 20  # these show the keys, so that the first block can go the quick way too
+_FIRST_ROWS = 1, 20  # tried in turn for the keys, so that the first block can go the quick way too
 _MIN_FILL = 1 / 8  # in sparser rows, filling in the absent fields costs more than dicts do
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -75,6 +76,11 @@ class _RowStruct:
         return np.ascontiguousarray(at_each_byte[self._float_bytes], np.float64)
 
 
+@lru_cache(maxsize=64)  # the runs of a sweep have the same keys
+def _struct_for(keys: tuple[tuple[str, bool], ...]) -> _RowStruct:
+    return _RowStruct(dict(keys))
+
+
 def _float_offsets(blank: bytes) -> list[int]:
     absent = struct.pack(">Q", _ABSENT_BITS)  # not valid UTF-8, so no key holds it
     offsets = [blank.find(absent)]
@@ -93,11 +99,12 @@ class BulkReader:
         self._bare_words: list[bytes] = []
 
     def read(self, block: bytes, first_line: int, count: int) -> Rows:
-        if not self._keys and count > _FIRST_ROWS:
-            first_rows = block[: len(block) * _FIRST_ROWS // count].rpartition(b"\n")[0]
-            self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
-        if self._struct and (structs := self._decode(self._struct.decode, block, count)):
-            return self._struct.rows(structs, first_line)
+        for sampled in _FIRST_ROWS if not self._keys and count > _FIRST_ROWS[-1] else (0,):
+            if sampled:
+                first_rows = b"\n".join(block.split(b"\n", sampled)[:-1])
+                self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
+            if self._struct and (structs := self._decode(self._struct.decode, block, count)):
+                return self._struct.rows(structs, first_line)
         if dicts := self._decode(_decode_dicts, block, count):
             lines = list(range(first_line, first_line + count))
         else:
@@ -138,7 +145,7 @@ class BulkReader:
         elif keys != self._keys:
             self._keys = keys
             try:
-                self._struct = _RowStruct(keys)
+                self._struct = _struct_for(tuple(keys.items()))
             except ValueError:  # a key with a quote or a backslash
                 self._struct = None
 

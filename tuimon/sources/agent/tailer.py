@@ -71,8 +71,12 @@ class Tailer:
             self._prober.ask(request)
         elif isinstance(request, m.Fetch):
             self._outbox.add(fetch(request))
-        else:
+        elif request.rescan:
             self._sync(request.ticket)
+        else:
+            self._hold(
+                m.Synced(request.ticket), [name for name in self._follower.readers if name in self._reading]
+            )
         self._release_messages()
 
     def poll(self) -> list[AgentMessage]:
