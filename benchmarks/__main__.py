@@ -8,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import trackers
-from benchmarks.peers import loading, logging_cost, responding
+from benchmarks.peers import loading, logging_cost, model_cost, responding
 from benchmarks.peers.logs import Logs
 
 PARTS = {
     "log": logging_cost.one_call,
     "import": logging_cost.importing,
+    "model": model_cost.log_model,
     "first-screen": loading.first_screen,
     "load": loading.on_screen,
     "wandb": trackers.wandb_file,
