@@ -13,7 +13,7 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tests.slurm.cluster import Cluster
+from tests.slurm.cluster import Cluster, until
 from tests.slurm.login_node import login_node
 from tests.ui.viewer import Viewer
 from tuimon.sources.agent.search.job_roots import JOBS_PATH
@@ -69,12 +69,13 @@ def render_jobs():
         task = f"{script} runs/seed$SLURM_ARRAY_TASK_ID --seed $SLURM_ARRAY_TASK_ID --epochs 150"
         array = cluster.submit(project, task, "--job-name=seeds", "--array=0-7%2", "--time=4:00:00")
         cluster.submit(project, "true", "--job-name=eval", f"--dependency=afterok:{array}")
+        until(lambda: cluster.state(f"{array}_1") == "RUNNING")
         picture(
             "jobs",
             f"login1:{JOBS_PATH}",
             "down down",
             size=(100, 30),
-            when=lambda run: run.job and (run.job.is_waiting or (run.step or 0) >= 480),
+            when=lambda run: run.job and (not run.job.is_running or (run.step or 0) > 600),
             title="jobs on login1",
             jobs=True,
             ssh=host.ssh,

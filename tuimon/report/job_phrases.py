@@ -21,7 +21,7 @@ def job_cell(run: Run, now: float) -> str:
     job = run.job
     if job is None:
         return ""
-    return _time(job, now) or (job.reason if job.is_waiting else job.cause)
+    return _time(job, now) or (job.reason.removeprefix("Job") if job.is_waiting else job.cause)
 
 
 def stop_command(run: Run, assessment: Assessment) -> str:
