@@ -15,6 +15,7 @@ from tuimon.redaction import without_secrets
             "env WANDB_API_KEY=*** AWS_SECRET_ACCESS_KEY=*** run",
         ),
         ("train.py +db.password=abc apiKey=d", "train.py +db.password=*** apiKey=***"),
+        ("train.py --githubToken a --api-keys b,c", "train.py --githubToken *** --api-keys ***"),
         ("train.py postgres://me:abc@db/runs", "train.py postgres://***@db/runs"),
         ("train.py https://x/y?token=abc&a=1", "train.py https://x/y?token=***&a=1"),
         (
@@ -32,6 +33,6 @@ def test_secrets_are_left_out(typed, kept):
 def test_settings_that_only_sound_like_secrets_are_kept():
     command = shlex.split(
         "train.py --tokenizer gpt2 --max-tokens 4096 --key-dim 64 --pad_token '<pad>' --use-auth --lr 1 "
-        "--monkey=1 --data hf_datasets_cache_for_wikitext --url http://localhost:80/a"
+        "--eosToken . --monkey=1 --data hf_datasets_cache_for_wikitext --url http://localhost:80/a"
     )
     assert without_secrets(command) == command

@@ -7,12 +7,12 @@ LEFT_OUT = "***"
 
 # The name must end with the word: `--tokenizer`, `--max-tokens` and `--key-dim` are settings.
 _SECRET_NAME = re.compile(
-    r"(?:^|[-_.])(?:(?:api|access|secret|private|auth|hf|hub|wandb)?(?:key|token)"
+    r"(?:^|[-_.])(?:(?:api|access|secret|private|auth|hf|hub|wandb)?(?:key|token)|api[-_]?(?:keys|tokens)"
     r"|secret|pass(?:word|wd|phrase)?|pwd|credentials?|auth|authorization)$|(?:password|secret)$",
     re.IGNORECASE,
 )
 _SETTING = re.compile(
-    r"(?:^|[-_.])(?:eos|bos|pad|unk|mask|sep|cls|text|label|metric|step)[-_]?(?:token|key)$"
+    r"(?:^|[-_.])(?:eos|bos|pad|unk|mask|sep|cls|text|label|metric|step)[-_]?(?:token|key)$", re.IGNORECASE
 )
 _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"',;&}]+)"""
 # In a script for `sh -c`, JSON or a URL's query: NAME=VALUE, "NAME": VALUE, --NAME VALUE.
@@ -39,6 +39,7 @@ def without_secrets(command: Sequence[str]) -> list[str]:
 
 def _is_secret(name: str) -> bool:
     name = name.lstrip("+")  # Hydra's mark for a new setting
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return bool(_SECRET_NAME.search(name)) and not _SETTING.search(name)
 
 

@@ -69,7 +69,9 @@ METRIC_FIELDS = "split name count nonfinite last last_step median min max best b
 COMPARISON_FIELDS, COMPARED_ROW_FIELDS = "metric x at rows", "name runs n mean std config"
 READ_RUN, READ_METRIC = "name path state config metrics to_pandas", "split name step value timestamp"
 ALERT_FIELDS = "kind metric step message"
-ALERT_KINDS = "nonfinite spike diverging overfit slowdown input-bound straggler stalled time-limit"
+ALERT_KINDS = (
+    "nonfinite spike diverging overfit slowdown input-bound straggler stalled time-limit memory disk"
+)
 HOOK_VARIABLES = "EVENT KIND RUN PATH STATE METRIC STEP MESSAGE"
 
 

@@ -1,11 +1,12 @@
 import copy
 import pickle
+from pathlib import Path
 
 import pytest
 
 import tuimon
 from tests.runs import status
-from tests.train.runs import ending, events, folders, points, rows, run_script
+from tests.train.runs import ending, events, folders, loaded, points, rows, run_script
 
 torch = pytest.importorskip("torch")
 lightning = pytest.importorskip("lightning")
@@ -167,3 +168,18 @@ def test_a_trainer_that_gets_a_new_logger_for_each_trial_leaves_the_old_run_alon
     reused.logger, reused.fit_loop.max_epochs = TuimonLogger(tmp_path / "b"), 2
     reused.fit(Model(), LOADER)
     assert (folders(tmp_path / "a"), status(tmp_path / "b")["state"]) == (["log-001"], "finished")
+
+
+def test_each_checkpoint_is_marked_at_its_step(tmp_path):
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(every_n_train_steps=2, save_last=True)
+    trainer(tmp_path, max_steps=4, callbacks=[saver]).fit(Model(), LOADER)
+    saves = [
+        (saved.step, Path(saved.path).name, saved.overwritten, saved.removed)
+        for saved in loaded(tmp_path).checkpoints
+    ]
+    assert saves == [
+        (2, "epoch=0-step=2.ckpt", False, True),
+        (2, "last.ckpt", True, False),
+        (4, "epoch=0-step=4.ckpt", False, False),
+        (4, "last.ckpt", False, False),
+    ]

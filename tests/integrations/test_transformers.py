@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.runs import eventually, status
-from tests.train.runs import ending, events, folders, live, points, rows, run_script
+from tests.train.runs import ending, events, folders, live, loaded, points, rows, run_script
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -204,3 +204,9 @@ def test_copies_made_during_the_training_leave_the_run_as_it_is(tmp_path):
     own.train()
     assert [made.writer for made in copies] == [None, None]
     assert (folders(tmp_path), ending(tmp_path)["state"]) == (["log-001"], "finished")
+
+
+def test_each_checkpoint_is_marked_at_its_step(tmp_path):
+    trainer(tmp_path, save_total_limit=1).train()
+    saves = [(saved.step, saved.path, saved.removed) for saved in loaded(tmp_path).checkpoints]
+    assert saves == [(4, str(tmp_path / "checkpoint-4"), True), (8, str(tmp_path / "checkpoint-8"), False)]

@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 from tuimon.schema import split_file_name
+from tuimon.store.loader import load
 
 
 def _refuse(constant):
@@ -51,6 +52,29 @@ def script(run, code):
     path = Path(run).with_name("script.py")
     path.write_text(f"import os, sys, tuimon\nRUN = {str(run)!r}\n{textwrap.dedent(code)}")
     return [sys.executable, str(path)]
+
+
+def torchrun(run, code):
+    """The command for the same script on two ranks."""
+    return [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--nproc-per-node=2",
+        script(run, code)[1],
+    ]
+
+
+def line_of(run, text):
+    """The number of the script's line that holds a text."""
+    numbered = enumerate(Path(run).with_name("script.py").read_text().splitlines(), 1)
+    return next(number for number, line in numbered if text in line)
+
+
+def loaded(run):
+    """The run as the viewer has it, or None while there is none."""
+    return next(iter(load([str(run)])), None)
 
 
 def run_script(run, code, **variables):

@@ -1,11 +1,10 @@
 import json
 import subprocess
-import sys
 
 import pytest
 
 import tuimon
-from tests.train.runs import events, folders, points, script
+from tests.train.runs import events, folders, points, torchrun
 
 
 def test_a_rank_above_zero_writes_nothing_but_keeps_its_meters(run, monkeypatch, capsys):
@@ -66,8 +65,7 @@ def test_under_torchrun_uneven_passes_reduce_to_the_same_means(run):
         distributed.destroy_process_group()
         sys.stdout.write(json.dumps(writer.state_dict()["history"]) + "\\n")
     """
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    output = subprocess.run([*torchrun, script(run, code)[1]], stdout=subprocess.PIPE, check=True).stdout
+    output = subprocess.run(torchrun(run, code), stdout=subprocess.PIPE, check=True).stdout
     first, second = (json.loads(line) for line in output.splitlines() if line.startswith(b"{"))
     assert all(first[key] == second[key] for key in first if key.startswith("val/"))
     for rank, folder in enumerate(["log-001", "log-001-rank1"]):

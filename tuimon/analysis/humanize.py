@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from tuimon.text import two_units
 
+_SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+
 
 def number(value: float, width: int = 8) -> str:
     """Four significant digits where they fit: 0.4132, 1.208, 412.5, 1.2e-04, and 412 for a whole number."""
@@ -47,6 +49,24 @@ def interval(seconds: float) -> str:
     if 0 <= seconds < 0.9995:
         return f"{seconds * 1000:.3g} ms"
     return f"{seconds:.3g} s" if 0 <= seconds < 60 else duration(seconds)
+
+
+def size(count: float) -> str:
+    """Bytes: 512 MiB, 3.2 GiB."""
+    if not math.isfinite(count):
+        return "n/a"
+    power = min(int(math.log(max(count, 1), 1024)), len(_SIZE_UNITS) - 1)
+    scaled = count / 1024**power
+    return f"{scaled:.{int(power > 0 and scaled < 9.95)}f} {_SIZE_UNITS[power]}"
+
+
+def size_rate(per_second: float) -> str:
+    """40 MiB a minute, or 12 MiB an hour."""
+    return (
+        f"{size(per_second * 60)} a minute"
+        if per_second * 60 >= 1024**2
+        else f"{size(per_second * 3600)} an hour"
+    )
 
 
 def step(step: float) -> str:

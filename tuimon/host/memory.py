@@ -6,7 +6,7 @@ Sent to remote hosts: standard library, Python 3.8. Without Linux's /proc, nothi
 from __future__ import annotations
 
 import os
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 CGROUPS = "/sys/fs/cgroup"
 # The files with the limit and the usage, and the prefix in memory.stat, in cgroups v2 and v1.
@@ -23,6 +23,20 @@ class MemoryLimit(NamedTuple):
     free: int
     size: int
     set_by: str
+
+
+class KillCount:
+    """The out-of-memory kills in this process's cgroup, now and when the count began."""
+
+    def __init__(self) -> None:
+        self._cgroup = cgroup_of(os.getpid())
+        self._first = oom_kills(self._cgroup) if self._cgroup else None
+
+    def as_live(self) -> dict[str, Any]:
+        """Fields of live.json; none where the kernel does not count."""
+        if self._cgroup is None or self._first is None:
+            return {}
+        return {"cgroup": self._cgroup, "oom_kills": oom_kills(self._cgroup), "first_oom_kills": self._first}
 
 
 def limits(pid: int) -> list[MemoryLimit]:

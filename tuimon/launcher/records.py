@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from tuimon import schema
+from tuimon.host import git, memory, slurm
 from tuimon.host.gpus import GpuMonitor
+from tuimon.host.resources import ResourceHistory
 from tuimon.launcher.signals import signal_name
 
 _OUTPUT_FILE = "output.log"
@@ -23,6 +25,7 @@ _LINE_TIMES_FILE = "line_times.jsonl"
 _LOOK_SECONDS = 0.05
 _BEAT_SECONDS = 1.0
 _SYNC_SECONDS = 5.0
+_LAST_GIT_SECONDS = 0.5
 # The least time between two rows of line times is this share of the job's age, up to a limit.
 _ROW_SHARE, _MOST_ROW_SECONDS = 1e-4, 10.0
 _ASKS_TO_STOP = (signal.SIGINT, signal.SIGTERM)
@@ -75,6 +78,7 @@ class CommandRecorder:
         self._descriptor = os.open(self.output, os.O_RDONLY)
         self.first_offset = os.fstat(self._descriptor).st_size
         self._began = time.time()
+        self._kills = memory.KillCount()
         self._end: dict[str, Any] = {}
         self._ended = threading.Event()
         self._thread: threading.Thread | None = None
@@ -84,6 +88,8 @@ class CommandRecorder:
         self._thread = threading.Thread(target=self._record, args=(record,), daemon=True)
         self._thread.start()
         threading.Thread(target=self._sync, daemon=True).start()
+        if "pid" in fields:
+            threading.Thread(target=self._read_resources, args=(fields["pid"],), daemon=True).start()
 
     def end(self, fields: Mapping[str, Any]) -> None:
         self._end = {"event": "end", "timestamp": time.time(), **fields}
@@ -93,7 +99,7 @@ class CommandRecorder:
 
     def _record(self, start: Mapping[str, Any]) -> None:
         self._append(schema.RUN_FILE, start)
-        heartbeat = threading.Thread(target=self._beat, daemon=True)
+        heartbeat = threading.Thread(target=self._beat, args=(start.get("folder"),), daemon=True)
         heartbeat.start()
         self._time_lines()
         self._append(schema.RUN_FILE, self._end)
@@ -114,22 +120,36 @@ class CommandRecorder:
                 self._append(_LINE_TIMES_FILE, row)
                 written, written_at = row, now
 
-    def _beat(self) -> None:
-        gpus, draft = GpuMonitor(), self._folder / f".{schema.LIVE_FILE}"
+    def _beat(self, working_folder: str | None) -> None:
+        gpus, checkout = GpuMonitor(), git.look_up(working_folder or os.curdir)
         gpus.start()
+        has_ended = False
         for beat in count(1):
-            with suppress(OSError):
-                draft.write_text(_json_line({"timestamp": time.time(), "beat": beat, "gpus": gpus.latest()}))
-                draft.replace(self._folder / schema.LIVE_FILE)
-            if self._ended.wait(_BEAT_SECONDS):
+            live = {"timestamp": time.time(), "beat": beat, "gpus": gpus.latest(), "git": checkout.state}
+            self._replace(schema.LIVE_FILE, live | self._kills.as_live())
+            if has_ended:
                 break
+            if has_ended := self._ended.wait(_BEAT_SECONDS):
+                checkout.wait(_LAST_GIT_SECONDS)
         gpus.close()
+
+    def _read_resources(self, pid: int) -> None:
+        history = ResourceHistory(pid, str(self._folder), slurm.memory_limit())
+        while not self._ended.wait(_BEAT_SECONDS):
+            if history.read_if_due():
+                self._replace(schema.RESOURCES_FILE, history.as_data())
 
     def _sync(self) -> None:
         """Over NFS, other hosts see what the job has printed only once it is synced."""
         while not self._ended.wait(_SYNC_SECONDS):
             with suppress(OSError):
                 os.fsync(self._descriptor)
+
+    def _replace(self, name: str, record: Mapping[str, Any]) -> None:
+        draft = self._folder / f".{name}"
+        with suppress(OSError):
+            draft.write_text(_json_line(record))
+            draft.replace(self._folder / name)
 
     def _append(self, name: str, record: Mapping[str, Any]) -> None:
         with suppress(OSError), open(self._folder / name, "a") as file:

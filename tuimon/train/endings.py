@@ -47,6 +47,7 @@ class OpenRun:
         if loop:
             workers.call_after_task(loop, open_runs.end_task)
         self.output.on_open = lambda: open_runs.begin(self)
+        self.output.is_dropped = lambda: self.writer() is None
         open_runs.add(self)
         self.output.watch_for_hangs()
 

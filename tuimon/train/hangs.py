@@ -25,6 +25,9 @@ _CHECKS_IN_LEAST_SILENCE = 4  # how often a silence is judged again, and its sta
 class Watched(Protocol):
     """A writer, as the watch sees it."""
 
+    def is_abandoned(self) -> bool:
+        """Whether the script has dropped it without ever writing."""
+
     def activity(self) -> tuple[object, int]:
         """A value that changes with each row and batch, and the number of train rows."""
 
@@ -83,7 +86,7 @@ class HangWatch:
     def _run(self, stop: SimpleQueue[None]) -> None:
         watched, limit = self._watched, SilenceLimit()
         seen, active_at, due = None, monotonic(), LEAST_SILENCE_SECONDS
-        while _rests(stop):
+        while _rests(stop) and not watched.is_abandoned():
             (activity, rows), silence = watched.activity(), monotonic() - active_at
             if activity != seen:
                 limit.note_activity(silence, rows)

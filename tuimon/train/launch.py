@@ -4,12 +4,13 @@ import os
 import stat
 import sys
 import time
+from itertools import accumulate
 from typing import Any
 
 from tuimon.redaction import without_secrets
 from tuimon.train.signals import tolerate
 
-_MOST_WORDS, _LONGEST_WORD = 1000, 4000
+_LONGEST_WORD, _LONGEST_COMMAND = 4000, 32_000  # characters
 _IMPORTED_AT = time.time()
 
 
@@ -23,10 +24,9 @@ _FOLDER = _working_folder()  # now, since Hydra and Ray Tune change it
 
 
 def start_fields() -> dict[str, Any]:
-    words = [word if len(word) <= _LONGEST_WORD else "…" for word in sys.orig_argv[:_MOST_WORDS]]
     stdout, stderr = _regular_file(1), _regular_file(2)
     return {
-        "command": without_secrets(words),
+        "command": _command(),
         "folder": _FOLDER,
         "process_began": process_began(),
         "stdout": stdout,
@@ -47,6 +47,12 @@ def process_began() -> float:
         since_boot = int(file.read().rpartition(b")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
         return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + since_boot, 2)
     return _IMPORTED_AT
+
+
+def _command() -> list[str]:
+    words = [word if len(word) <= _LONGEST_WORD else "…" for word in sys.orig_argv]
+    fitting = sum(length <= _LONGEST_COMMAND for length in accumulate(len(word) + 1 for word in words))
+    return without_secrets(words if fitting == len(words) else [*words[:fitting], "…"])
 
 
 def _regular_file(fd: int) -> str | None:

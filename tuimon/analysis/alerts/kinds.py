@@ -10,6 +10,8 @@ class AlertKind(str, Enum):
     STALLED = "stalled"
     DIVERGING = "diverging"
     TIME_LIMIT = "time-limit"
+    MEMORY = "memory"
+    DISK = "disk"
     OVERFIT = "overfit"
     STRAGGLER = "straggler"
     SLOWDOWN = "slowdown"

@@ -8,7 +8,7 @@ from tuimon.formats.items import Batch, Format, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.lines import LineParser, WholeParser
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
-from tuimon.formats.tools.native import RecordParser, read_heartbeat
+from tuimon.formats.tools.native import RecordParser, read_heartbeat, read_resources_file
 
 OUTPUT_FILE = "output.log"
 LINE_TIMES_FILE = "line_times.jsonl"
@@ -39,6 +39,7 @@ def _recognise(head: Head) -> Format | None:
     return {
         schema.RUN_FILE: Format(TOOL.name, "lines", RecordParser),
         schema.LIVE_FILE: Format(TOOL.name, "whole", partial(WholeParser, read_heartbeat)),
+        schema.RESOURCES_FILE: Format(TOOL.name, "whole", partial(WholeParser, read_resources_file)),
         LINE_TIMES_FILE: Format(TOOL.name, "lines", LineTimesParser),
     }.get(head.path.name)
 

@@ -16,7 +16,7 @@ from tuimon.model.state import State
 from tuimon.store.tables.log_file import LogFile
 
 # What a rank raises when another has failed it. That may be recorded sooner than the other's own error.
-_LOST_PEER = re.compile(
+LOST_PEER = re.compile(
     r"Connection (?:closed|reset) by (?:remote )?peer|Timed out waiting \d+ms|remote process exited"
     r"|collective operation timeout|Dist(?:Network|Store)Error|/gloo/transport/"
 )
@@ -90,4 +90,4 @@ def stacks_by_rank(lives: Sequence[RankLife]) -> tuple[RankStacks, ...]:
 
 
 def _order_of_failure(failure: Ending) -> tuple[bool, float]:
-    return bool(_LOST_PEER.search(failure.error or "")), failure.time or math.inf
+    return bool(LOST_PEER.search(failure.error or "")), failure.time or math.inf

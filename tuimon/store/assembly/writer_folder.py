@@ -30,7 +30,7 @@ from tuimon.store.tables.table import TableSlice
 
 _DATE_SLACK, _CLOCK_SKEW = 2, 300  # seconds
 _OUT_OF_MEMORY = "out of memory"
-_KILLED_CHILD = re.compile(r"signal: Killed|SIGKILL|terminated abruptly|exited unexpectedly")
+_KILLED_CHILD = re.compile(r"signal: Killed|SIGKILL|status 137|terminated abruptly|exited unexpectedly")
 # A kill that its cgroup has counted since a death is put down to it only if the death is this recent,
 # or if less than this share of the memory was left.
 _RECENT_DEATH_SECONDS, _NEARLY_FULL = 600, 0.05
@@ -61,7 +61,7 @@ class WriterFolder:
         file = self.files.get(RUN_FILE)
         ending, beat = file.contents.ending if file else None, self._heartbeat
         has_kills = beat and beat.first_oom_kills is not None and (beat.oom_kills or 0) > beat.first_oom_kills
-        if ending and has_kills and _KILLED_CHILD.search(ending.error or ""):
+        if ending and has_kills and _KILLED_CHILD.search(f"{ending.reason} {ending.error}"):
             return replace(ending, reason=_OUT_OF_MEMORY)
         return ending
 

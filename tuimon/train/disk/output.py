@@ -35,6 +35,7 @@ class Output:
         self.lock = threading.RLock()
         self.describe: Callable[[], dict[str, Any]] = dict  # the fields of live.json
         self.on_open: Callable[[], None] = lambda: None
+        self.is_dropped: Callable[[], bool] = lambda: False  # by the script
         self.last_row: tuple[float, threading.Thread] | None = None  # when and by whom it was written
         self.all_ranks = all_ranks
         self.was_opened = False
@@ -168,6 +169,9 @@ class Output:
             pump.wait(since)
         if self._ended:
             self._ended.heartbeat.wait()
+
+    def is_abandoned(self) -> bool:
+        return self.is_dropped() and not self.was_opened
 
     def activity(self) -> tuple[object, int]:
         if self.lock.acquire(blocking=False):  # the trainer may hang with it

@@ -26,16 +26,14 @@ class Surroundings:
         self._mark = mark  # records that the output has reached a size
         self._resources = ResourceHistory(os.getpid(), folder.run_dir, slurm.memory_limit())
         self._git: git.GitLookup | None = None
-        self._cgroup: str | None = None
-        self._first_kills: int | None = None
+        self._kills: memory.KillCount | None = None
         self._began = self._marked_at = monotonic()
         self._marked_size = 0
 
     def begin(self) -> None:
         if code := launch.code_folder():
             self._git = git.look_up(code)
-        self._cgroup = memory.cgroup_of(os.getpid())
-        self._first_kills = self._oom_kills()
+        self._kills = memory.KillCount()
 
     def finish(self) -> None:
         if self._git:
@@ -43,9 +41,7 @@ class Surroundings:
 
     def as_live(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"git": self._git.state} if self._git and self._git.state else {}
-        if (kills := self._oom_kills()) is not None:
-            fields |= {"cgroup": self._cgroup, "oom_kills": kills, "first_oom_kills": self._first_kills}
-        return fields
+        return fields | (self._kills.as_live() if self._kills else {})
 
     def look(self) -> None:
         """May wait for a disk."""
@@ -59,6 +55,3 @@ class Surroundings:
                 if (size := os.stat(self._stdout).st_size) != self._marked_size:
                     self._marked_size = size
                     self._mark(size)
-
-    def _oom_kills(self) -> int | None:
-        return memory.oom_kills(self._cgroup) if self._cgroup else None

@@ -1,4 +1,4 @@
-"""The GPUs and the ranks of a run."""
+"""The CPU, memory and disk of a run, its GPUs and its ranks."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,7 @@ from tuimon.ui.drawing.shapes import bar
 from tuimon.ui.page import Page
 from tuimon.ui.parts import gpus
 from tuimon.ui.parts.header import state_badge
+from tuimon.ui.parts.resources import resource_lines
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key
@@ -27,26 +28,32 @@ _BEHIND_SHARE = 0.02  # of the furthest rank's steps, to be called behind
 
 
 class Hardware(Page):
-    """A table of GPUs above one of ranks. The moving keys go to the ranks, if there are any."""
+    """The resources, a table of GPUs and one of ranks. The moving keys go to the ranks, if there are any."""
 
     name = "gpus/ranks"
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
         self.table, self._ranks = TableView(), TableView(self.choose_rank)
+        self._resources: list[Line] = []
 
     def update(self) -> None:
         ranks, histories = self.session.run.ranks, self.session.gpus(self.session.run)
         self.scroll = self._ranks if ranks else self.table
-        share = min(len(histories) + 1, self.room // 2 if ranks else self.room)
+        self._resources = []
+        if used := self.session.run.resources:
+            wanted = sum(len(rows) + 2 for rows in (histories, ranks) if rows)
+            self._resources = [*resource_lines(used, self.inner, self.room - wanted), []]
+        left = self.room - len(self._resources)
+        share = min(len(histories) + 1, left // 2 if ranks else left)
         self.table.update(_gpu_columns(histories, self.inner), len(histories), self.inner, share)
-        room = self.room - share - 1 if histories else self.room
+        room = left - share - 1 if histories else left
         self._ranks.update(self._rank_columns(ranks), len(ranks), self.inner, room)
 
     def draw(self) -> list[Line]:
         lines = [line for table in (self.table, self._ranks) if table.count for line in (*table.lines, [])]
         nothing = "no GPU is reported, and only one rank writes (see all_ranks=True)"
-        return self.framed(lines or nothing, self.scroll.position())
+        return self.framed([*self._resources, *lines] or nothing, self.scroll.position())
 
     def hints(self) -> dict[str, str]:
         sideways = self.table.hints() if self.table.count else {}
