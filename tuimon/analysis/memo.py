@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
@@ -21,3 +22,11 @@ class Memo:
     def last(self, name: Hashable) -> Any:
         """The newest result under a name, whatever its inputs; None if there is none."""
         return self._results.get(name, (None, None))[1]
+
+
+_of_owners: WeakKeyDictionary[object, Memo] = WeakKeyDictionary()
+
+
+def memo_of(owner: object) -> Memo:
+    """One that goes when its owner does, as the series of a growing metric does with each snapshot."""
+    return _of_owners.setdefault(owner, Memo())

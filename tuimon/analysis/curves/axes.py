@@ -1,11 +1,9 @@
 """Places a series' points along the x axis: by step, by epoch, by time, or by a metric that rises."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from tuimon.analysis.eta.elapsed import elapsed_at
-from tuimon.analysis.memo import Memo
+from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics.importance import Importance, importance_of
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -15,21 +13,21 @@ from tuimon.schema import TRAIN
 XAxis = str  # one of X_AXES, or a rising metric: its key, such as "train/tokens", or its bare name
 X_AXES: tuple[XAxis, ...] = ("step", "epoch", "time")
 
-# All but steps cost by the run's length, so each series keeps its last placing.
-_memos: WeakKeyDictionary[Series, Memo] = WeakKeyDictionary()
-
 
 def positions(series: Series, run: Run, axis: XAxis) -> Floats | None:
-    """The x of each point, rising for a series in step order. None where the log does not tell."""
+    """The x of each point, rising for a series in step order. None where the log does not tell.
+
+    All axes but steps cost by the run's length, so each series keeps its last placing.
+    """
     if axis == "step":
         return series.step
     if axis in X_AXES:
         place = _seconds_in if axis == "time" else _epochs_done
-        return _memo(series).get("positions", lambda: place(series, run), inputs=axis)
+        return memo_of(series).get("positions", lambda: place(series, run), inputs=axis)
     ruler = axis_metric(run, axis)
     if ruler is None or ruler.own_steps != series.own_steps:
         return None
-    return _memo(series).get("positions", lambda: _read_off(ruler, series.step), inputs=(axis, len(ruler)))
+    return memo_of(series).get("positions", lambda: _read_off(ruler, series.step), inputs=(axis, len(ruler)))
 
 
 def usable_axes(run: Run) -> list[XAxis]:
@@ -60,7 +58,7 @@ def rises(series: Series) -> bool:
         values = values[np.isfinite(values)]
         return len(values) > 1 and bool(values[-1] > values[0] and (values[1:] >= values[:-1]).all())
 
-    return _memo(series).get("rises", check)
+    return memo_of(series).get("rises", check)
 
 
 def epoch_ordinal(run: Run, epoch: float) -> float:
@@ -68,10 +66,6 @@ def epoch_ordinal(run: Run, epoch: float) -> float:
     logged = (series.epoch for attempt in run.attempts[:1] for series in attempt.series.values())
     first = next((column[0] for column in logged if column is not None), epoch)
     return epoch + 1 if first == 0 and float(epoch).is_integer() else epoch
-
-
-def _memo(series: Series) -> Memo:
-    return _memos.setdefault(series, Memo())
 
 
 def _read_off(ruler: Series, steps: Floats) -> Floats:

@@ -21,6 +21,11 @@ class Cells:
         self._inks = np.zeros((height, width), dtype=np.intp)
         self._styles = {PLAIN: 0}
 
+    def copy(self) -> "Cells":
+        twin = Cells(0, 0)
+        twin.codes, twin._inks, twin._styles = self.codes.copy(), self._inks.copy(), dict(self._styles)
+        return twin
+
     def paint(self, where: Any, what: str | NDArray[Any], style: Style) -> None:
         """`where` is any index into the rows and columns; `what` is a character, or code points."""
         self.codes[where] = ord(what) if isinstance(what, str) else what

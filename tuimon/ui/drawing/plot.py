@@ -9,6 +9,7 @@ import numpy as np
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.chart_data import Trace, column_of, trace
 from tuimon.analysis.curves.value_range import Range, on_scale
+from tuimon.analysis.memo import Memo
 from tuimon.ui.drawing.cells import Cells
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED
@@ -38,8 +39,42 @@ class Plot(NamedTuple):
     scale: Range  # in powers of ten on a log axis
 
 
-def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int, height: int) -> Plot:
+class _Painted(NamedTuple):
+    """A chart before its marks, which is nearly all of its cost."""
+
+    area: PlotArea
+    labels: dict[int, str]  # by row
+    gutter: int
+    curves: Sequence[Curve]  # held so that the ids in their fingerprints stay theirs
+
+
+def plot(
+    curves: Sequence[Curve],
+    look: Look,
+    marks: Sequence[Mark],
+    width: int,
+    height: int,
+    memo: Memo | None = None,
+) -> Plot:
+    """With a `memo`, the curves are not painted again while only the marks change."""
     rows = max(height - 2 if height >= look.least_for_x_axis else height, 1)
+    inputs = [_fingerprint(curve) for curve in curves], look, width, rows
+    area, labels, gutter, _ = (memo or Memo()).get("plot", lambda: _paint(curves, look, width, rows), inputs)
+    lines = [
+        [Span(labels.get(row, "").rjust(gutter), MUTED), Span("┤" if row in labels else "│", FAINT), *line]
+        for row, line in enumerate(area.lines(marks))
+    ]
+    if rows < height:
+        lines += _x_axis(look, marks, gutter, area.width)
+    return Plot(lines, gutter + 1, area.width, area.log, area.off_scale, area.scale)
+
+
+def _fingerprint(curve: Curve) -> object:
+    arrays = {"x": id(curve.x), "spread": id(curve.spread), "members": list(map(_fingerprint, curve.members))}
+    return vars(curve) | arrays
+
+
+def _paint(curves: Sequence[Curve], look: Look, width: int, rows: int) -> _Painted:
     gutter = 5
     while True:  # the labels' width and the scale depend on each other
         cells_across = max(width - gutter - 1, 1)
@@ -56,15 +91,8 @@ def plot(curves: Sequence[Curve], look: Look, marks: Sequence[Mark], width: int,
     area = PlotArea(cells_across, rows, look.window, scale, log)
     members = [member for curve in curves for member in curve.members]
     traced_members = [(run, _scaled(_trace(run, look.window, 2 * cells_across), log)) for run in members]
-    area.paint(drawn, traced_members, marks)
-    labels = {area.cell_row(value): label for value, label in ticks}
-    lines = [
-        [Span(labels.get(row, "").rjust(gutter), MUTED), Span("┤" if row in labels else "│", FAINT), *line]
-        for row, line in enumerate(area.cells.lines())
-    ]
-    if rows < height:
-        lines += _x_axis(look, marks, gutter, cells_across)
-    return Plot(lines, gutter + 1, cells_across, log, area.off_scale, scale)
+    area.paint(drawn, traced_members)
+    return _Painted(area, {area.cell_row(value): label for value, label in ticks}, gutter, curves)
 
 
 def _trace(curve: Curve, window: Range, columns: int) -> Trace:

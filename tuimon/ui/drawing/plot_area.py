@@ -15,6 +15,7 @@ from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 from tuimon.ui.drawing import braille, palette
 from tuimon.ui.drawing.cells import BLANK, Cells
+from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.palette import BOLD, ink
 
 _FURTHEST_LETTER = 2  # rows from its curve; in a crowd some go without
@@ -70,21 +71,21 @@ def _in_turns(lines: list[braille.Dots]) -> list[braille.Dots]:
 
 
 class PlotArea:
-    """The part of a chart between its axes, on which curves and marks are painted."""
+    """The part of a chart between its axes, on which the curves are painted."""
 
     def __init__(self, width: int, height: int, window: Range, scale: Range, log: bool) -> None:
-        self.cells = Cells(width, height)
+        self._cells = Cells(width, height)
         self.off_scale = False
-        self._width, self._height = width, height
-        self._window, self._scale, self._log = window, scale, log
+        self.width, self._height = width, height
+        self._window, self.scale, self.log = window, scale, log
 
     def cell_row(self, value: float) -> int:
         return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
 
-    def paint(self, drawn: Sequence[Traced], members: Sequence[Traced], marks: Sequence[Mark]) -> None:
+    def paint(self, drawn: Sequence[Traced], members: Sequence[Traced]) -> None:
         """Of the members of groups, only what their mean would hide: spikes and non-finite values."""
-        if any(curve.is_difference for curve, _ in drawn) and self._scale[0] <= 0 <= self._scale[1]:
-            self.cells.paint(self.cell_row(0), "┈", palette.FAINT)
+        if any(curve.is_difference for curve, _ in drawn) and self.scale[0] <= 0 <= self.scale[1]:
+            self._cells.paint(self.cell_row(0), "┈", palette.FAINT)
         # A cell has one colour, and the first curve matters most, so it is painted last.
         pairs = [pair for pair in drawn if len(pair[1].column)][::-1]
         for curve, trace in pairs:
@@ -101,28 +102,33 @@ class PlotArea:
         for (curve, _), dots in zip(pairs, lines, strict=True):
             self._dots(dots, ink(curve.colour, bold=curve.since is None))
             if curve.members:  # once a run has ended, the mean is of fewer, and may jump
-                ended = column_of(min(member.x[-1] for member in curve.members), self._window, self._width)
-                self._dots(dots * (np.arange(self._width) > ended + 1), ink(curve.colour, dim=True))
+                ended = column_of(min(member.x[-1] for member in curve.members), self._window, self.width)
+                self._dots(dots * (np.arange(self.width) > ended + 1), ink(curve.colour, dim=True))
         for traced, has_line in ((members, False), (pairs, True)):
             for curve, trace in traced:
                 self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace), has_line)
         self._mark_ends(pairs)
+
+    def lines(self, marks: Sequence[Mark]) -> list[Line]:
+        """With the marks, which leave no trace on the area."""
+        cells = self._cells.copy()
         for mark in marks:
-            self._mark(mark)
+            self._mark(cells, mark)
+        return cells.lines()
 
     def _dot_rows(self, values: Floats) -> Floats:
-        low, high = self._scale
+        low, high = self.scale
         with np.errstate(over="ignore"):
             return np.clip((high - values) / (high - low) * (4 * self._height - 1), -_FAR, _FAR)
 
     def _span(self, trace: Trace, values: Floats) -> tuple[Floats, Floats]:
-        return braille.joined_up(trace.column, self._dot_rows(values), 2 * self._width)
+        return braille.joined_up(trace.column, self._dot_rows(values), 2 * self.width)
 
     def _band(self, trace: Trace) -> braille.Dots:
         """Single points are joined. Crowded ones stand for themselves, and a gap between them stays empty."""
         if (trace.low < trace.high).mean() < 0.5:
             return self._line(trace, raw=True)
-        top, bottom = np.full((2, 2 * self._width), np.nan)
+        top, bottom = np.full((2, 2 * self.width), np.nan)
         columns = trace.column[trace.inside].astype(np.intp)
         top[columns], bottom[columns] = (
             self._dot_rows(edge[trace.inside]) for edge in (trace.high, trace.low)
@@ -130,7 +136,7 @@ class PlotArea:
         return self._shaded(top, bottom)
 
     def _spread(self, trace: Trace) -> braille.Dots:
-        is_on_scale = (trace.line >= self._scale[0]) & (trace.line <= self._scale[1])
+        is_on_scale = (trace.line >= self.scale[0]) & (trace.line <= self.scale[1])
         high, low = (np.where(is_on_scale, edge, np.nan) for edge in (trace.high, trace.low))
         return self._shaded(self._span(trace, high)[0], self._span(trace, low)[1])
 
@@ -146,27 +152,27 @@ class PlotArea:
         return braille.fill(top, bottom, self._height)
 
     def _dots(self, dots: braille.Dots, style: Style) -> None:
-        self.cells.paint(dots > 0, braille.FIRST_PATTERN + dots[dots > 0].astype(np.uint32), style)
+        self._cells.paint(dots > 0, braille.FIRST_PATTERN + dots[dots > 0].astype(np.uint32), style)
 
     def _mark_extremes(self, curve: Curve, trace: Trace, has_line: bool) -> None:
         columns, style = trace.column.astype(np.intp) // 2, ink(curve.colour)
-        low, high = self._scale
+        low, high = self.scale
         for row, glyph, sign, extreme, edge in ((0, "▲", 1, trace.high, high), (-1, "▼", -1, trace.low, low)):
             beyond = sign * extreme > sign * edge
             if not curve.band:  # its raw values are not drawn, but for spikes
                 spikes = self._spikes(trace.line, extreme) & (curve.spread is None)
                 for place in np.flatnonzero(spikes & ~beyond):
-                    self.cells.paint((self.cell_row(extreme[place]), columns[place]), "·", style)
+                    self._cells.paint((self.cell_row(extreme[place]), columns[place]), "·", style)
                 beyond &= spikes | (has_line & (sign * trace.line > sign * edge))
-            self.cells.paint((row, columns[beyond]), glyph, style)
+            self._cells.paint((row, columns[beyond]), glyph, style)
             self.off_scale |= bool(beyond.any())
         if curve.since is None:
-            self.cells.paint((0, columns[trace.nonfinite]), "×", ink(curve.nan_colour, bold=True))
+            self._cells.paint((0, columns[trace.nonfinite]), "×", ink(curve.nan_colour, bold=True))
 
     def _spikes(self, line: Floats, extreme: Floats) -> Mask:
         with np.errstate(all="ignore"):
             reach = np.abs(extreme - line)
-        least = _SPIKE_SHARE * (self._scale[1] - self._scale[0])
+        least = _SPIKE_SHARE * (self.scale[1] - self.scale[0])
         return reach > max(_SPIKE_REACH * (finite_median(reach) or 0), least)
 
     def _mark_ends(self, pairs: Sequence[Traced]) -> None:
@@ -186,14 +192,14 @@ class PlotArea:
                 )
                 if row < free < self._height and abs(free - true_row) <= _FURTHEST_LETTER:
                     row = free
-                    self.cells.paint((row, column), curve.letter or "●", ink(curve.colour, bold=True))
+                    self._cells.paint((row, column), curve.letter or "●", ink(curve.colour, bold=True))
 
-    def _mark(self, mark: Mark) -> None:
-        column = cell_column(mark.x, self._window, self._width)
+    def _mark(self, cells: Cells, mark: Mark) -> None:
+        column = cell_column(mark.x, self._window, self.width)
         if column is None:
             return
         if mark.ruled:
-            self.cells.paint((self.cells.codes[:, column] == BLANK, column), "┊", mark.style)
-        value = np.nan if mark.value is None else float(on_scale(np.array(mark.value), log=self._log))
-        if self._scale[0] <= value <= self._scale[1]:  # otherwise it would hide the sign that says so
-            self.cells.paint((self.cell_row(value), column), mark.glyph, mark.style + BOLD)
+            cells.paint((cells.codes[:, column] == BLANK, column), "┊", mark.style)
+        value = np.nan if mark.value is None else float(on_scale(np.array(mark.value), log=self.log))
+        if self.scale[0] <= value <= self.scale[1]:  # otherwise it would hide the sign that says so
+            cells.paint((self.cell_row(value), column), mark.glyph, mark.style + BOLD)

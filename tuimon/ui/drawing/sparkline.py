@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from tuimon.analysis.curves.scale import calmed, default_range, healthy_end, is_
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.sparkline_data import SparklineData, sparkline_data
 from tuimon.analysis.curves.value_range import Range, full_range
-from tuimon.analysis.memo import Memo
+from tuimon.analysis.memo import memo_of
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
@@ -39,14 +38,10 @@ class Spark(NamedTuple):
     nan_colour: str = palette.RED
 
 
-# Weak, since a growing metric is a new series in each snapshot.
-_memos: WeakKeyDictionary[Series, Memo] = WeakKeyDictionary()
-
-
 def sparkline(series: Series | None, spark: Spark) -> list[Line]:
     if series is None:
         return _draw(None, spark)
-    return _memos.setdefault(series, Memo()).get("lines", lambda: _draw(series, spark), inputs=spark)
+    return memo_of(series).get("lines", lambda: _draw(series, spark), inputs=spark)
 
 
 def common_scale(sparks: Sequence[tuple[Series, Spark]]) -> Range | None:
@@ -59,7 +54,7 @@ def common_scale(sparks: Sequence[tuple[Series, Spark]]) -> Range | None:
 
 def _data(series: Series, spark: Spark) -> SparklineData:
     shape, log = (spark.steps, max(spark.width, 1), spark.smoothing), spark.log
-    memo = _memos.setdefault(series, Memo())
+    memo = memo_of(series)
     return memo.get("data", lambda: sparkline_data(series, *shape, log=log), inputs=(shape, log))
 
 

@@ -113,9 +113,8 @@ class Chart(Page):
             save_chart(self.session, self.viewport.curves, self._look(), self._plot()[0], kind)
 
     def toggle_seeds(self) -> None:
-        prefs = self.session.prefs
         if self.session.compared:
-            prefs.by_seed, prefs.group_by = not prefs.is_grouped, []
+            self.session.prefs.toggle_seeds()
         else:
             self.session.message = _NOTHING_TO_COMPARE
 
@@ -168,7 +167,7 @@ class Chart(Page):
         if notes and self.room >= _LEAST_FOR_ANNOTATIONS:
             below.append(self._annotation_line(notes))
         marks, height = self._marks(notes), self.room - len(below)
-        return plot(self.viewport.curves, self._look(), marks, self.inner, height), below
+        return plot(self.viewport.curves, self._look(), marks, self.inner, height, self._memo), below
 
     def _readout(self) -> list[Line]:
         """With no cursor, runs are ranked at the furthest point that all of them have reached."""

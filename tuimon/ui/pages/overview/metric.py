@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
+from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.importance import Importance
 from tuimon.model.series import Series
@@ -178,10 +179,12 @@ class Painter:
             return [Span("–  ", MUTED)]
         smoothing = self._smoothing(series)
         better = {"min": -1, "max": 1, None: 0}[figures.direction_of(series)]
-        trend = figures.trend(series, smoothing.window)
+        current, trend = memo_of(series).get(
+            "value", lambda: (_current(series, smoothing), figures.trend(series, smoothing.window)), smoothing
+        )
         style = BOLD if math.isfinite(series.value[-1]) else BAD + BOLD if self._is_faulty(series) else MUTED
         return [
-            Span(_current(series, smoothing), style),
+            Span(current, style),
             Span(" " + " ▲▼"[trend], MUTED if not better else GOOD if trend == better else WARNING),
         ]
 
