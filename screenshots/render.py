@@ -1,5 +1,6 @@
 """Trains the runs in train.py and renders each page of the viewer on them.
 
+Arguments name the PARTS to render; without any, all are.
 Needs rsvg-convert (librsvg), sshd, and the SLURM of tests/slurm/unpack.
 """
 
@@ -82,26 +83,31 @@ def render_jobs():
         )
 
 
-def render_all():
-    render_jobs()
-    with stopped_afterwards(train("speller --epochs 30 --steps 150 --batch 32 --lr 0.004")):
-        picture("overview", "speller", when=training_past(2500))
-        picture("overview-light", "speller", theme=LIGHT, when=training_past(2500))
-        picture("overview-large", "speller", size=LARGE, when=training_past(2500))
-        picture("chart", "speller", "enter left left left left", size=LARGE)
+def render_run():
+    with stopped_afterwards(train("speller --epochs 24 --steps 150 --batch 48 --lr 0.008 --warmup 0.04")):
+        picture("overview", "speller", when=training_past(3000))
+        picture("overview-light", "speller", theme=LIGHT, when=training_past(3000))
+        picture("overview-large", "speller", size=LARGE, when=training_past(3000))
+        picture("chart", "speller", "enter N", size=LARGE)
         picture("epochs", "speller", "e")
         picture("help", "speller", "?")
 
+
+def render_blow_up():
     train("blow-up --optimizer sgd --lr 3 --warmup 1 --steps 100 --media").wait()
     picture("alerts", "blow-up", "!")
     picture("layers", "blow-up", "enter n n y", size=LARGE)
 
+
+def render_resumed():
     train("resumed --lr 0.1 --steps 100 --media").wait()
     train("resumed --lr 0.002 --steps 100 --media --resume").wait()
     picture("attempts", "resumed", "enter", size=LARGE)
     for name, key in {"images": "i", "audio": "a", "text": "t", "config": "c"}.items():
         picture(name, "resumed", key)
 
+
+def render_sweep():
     for rate in RATES:
         train(f"sweep/lr{rate} --lr {rate}").wait()
     picks = "right right right space down down space down down down space home"
@@ -109,6 +115,8 @@ def render_all():
     picture("compare", "sweep", f"{picks} enter", size=LARGE)
     picture("metrics", "sweep", "m")
 
+
+def render_ranks():
     sizes = enumerate([16, 16, 48])
     ranks = [
         train(f"ranks --epochs 99 --batch {size}", RANK=str(rank), WORLD_SIZE="3") for rank, size in sizes
@@ -117,9 +125,19 @@ def render_all():
         picture("ranks", "ranks", "g", when=lambda run: len(run.ranks) == 3 and (run.step or 0) > 600)
 
 
+PARTS = {
+    "run": render_run,
+    "blow-up": render_blow_up,
+    "resumed": render_resumed,
+    "sweep": render_sweep,
+    "ranks": render_ranks,
+    "jobs": render_jobs,
+}
+
 if __name__ == "__main__":
     if not shutil.which("rsvg-convert"):
         sys.exit("rsvg-convert is needed: apt install librsvg2-bin, or brew install librsvg")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        render_all()
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()

@@ -10,6 +10,7 @@ from torch import nn
 import tuimon
 
 CONTEXT, WIDTH, BYTES = 32, 48, 128
+DECAY = 0.4  # the share of the run in which the learning rate falls
 
 
 class Speller(nn.Module):
@@ -71,10 +72,10 @@ def train(args):
     model = Speller()
     optimizer = (torch.optim.SGD if args.optimizer == "sgd" else torch.optim.AdamW)(model.parameters())
     config = {name: value for name, value in vars(args).items() if name not in ("run_dir", "resume", "media")}
-    checkpoint, first_epoch = Path(args.run_dir, "third-epoch.pt"), 0
+    first_epoch = 0
     with tuimon.Writer(args.run_dir, epochs=args.epochs, config=config, all_ranks=True) as writer:
         if args.resume:
-            saved, first_epoch = torch.load(checkpoint), 3
+            saved, first_epoch = torch.load(Path(args.run_dir, "epoch-3.pt")), 3
             model.load_state_dict(saved["model"])
             writer.load_state_dict(saved["log"])
         for epoch in range(first_epoch, args.epochs):
@@ -82,15 +83,14 @@ def train(args):
                 writer.track(batches(train_text, args.steps, args.batch), epoch=epoch)
             ):
                 done = (epoch * args.steps + index + 1) / (args.epochs * args.steps)
-                rate = args.lr * min(
-                    done / args.warmup, (1 + math.cos(math.pi * done)) / 2 if args.warmup < 1 else 1
-                )
+                rate = args.lr * min(done / args.warmup, 1, (1 - done) / DECAY if args.warmup < 1 else 1)
                 optimizer.param_groups[0]["lr"] = rate
                 metrics = score(model, batch)
                 optimizer.zero_grad()
                 metrics["loss"].backward()
                 norm = nn.utils.get_total_norm([parameter.grad for parameter in model.parameters()])
-                writer.log({**metrics, "grad_norm": norm, "lr": rate})
+                tokens = (epoch * args.steps + index + 1) * args.batch * CONTEXT
+                writer.log({**metrics, "grad_norm": norm, "lr": rate, "tokens": tokens})
                 if args.media and index % 5 == 0:
                     writer.log_model(model)
                 optimizer.step()
@@ -99,8 +99,10 @@ def train(args):
                     writer.log(score(model, batch))
                 if args.media and writer.history("val/loss")[-1].value < 5:
                     log_media(writer, model)
-            if epoch == 2:
+            if epoch % 3 == 2:
+                checkpoint = Path(args.run_dir, f"epoch-{epoch + 1}.pt")
                 torch.save({"model": model.state_dict(), "log": writer.state_dict()}, checkpoint)
+                writer.log_checkpoint(checkpoint)
 
 
 if __name__ == "__main__":
