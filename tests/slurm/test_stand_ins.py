@@ -119,6 +119,23 @@ def test_a_log_from_another_node_gets_a_job_only_where_one_alone_fits(slurm, job
     assert (run["job"] and run["job"]["id"]) == found
 
 
+def test_the_job_that_printed_a_logs_folder_gives_it_its_exception(slurm):
+    log = aged(json_log(slurm.folder / "logs/lr=0.1", NOW - 60), 10)
+    crash = 'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\nKeyError: 5\n'
+    (slurm.folder / "slurm-7.out").write_text("Saving to logs/other.\n")
+    (slurm.folder / "slurm-8.out").write_text(f"Saving to logs/lr=0.1.\n{crash}")
+    slurm.prints("squeue", slurm.job("7"), slurm.job("8", "FAILED", end=NOW - 5))
+    aged(slurm.folder, 10)
+    [run] = slurm.status(log)
+    assert (run["job"]["id"], run["state"], run["error"]) == ("8", "failed", "KeyError: 5")
+
+
+def test_a_job_with_no_time_limit_has_no_time_left(slurm):
+    slurm.prints("squeue", slurm.job(start=NOW - 900, end=NOW - 900 + 365 * 86_400))
+    [run] = slurm.status(json_log(slurm.folder / "logs", NOW - 60))
+    assert (run["job"]["state"], run["job"]["seconds_left"]) == ("RUNNING", None)
+
+
 def test_all_runs_and_paths_share_one_squeue(slurm):
     slurm.prints("squeue", *(slurm.job(id, "TIMEOUT", end=NOW - 5) for id in "123"))
     runs = slurm.status(*(killed_run(slurm.folder / f"run{id}", job=id) for id in "123"))

@@ -28,6 +28,7 @@ _QUEUE_FIELDS = (
 _ACCOUNT_FIELDS = "JobIDRaw,JobID,JobName,State,Cluster,ExitCode,Submit,Start,End,WorkDir"
 # Where some clusters keep SLURM, and put it on the PATH only of a login shell.
 _OTHER_FOLDERS = ("/opt/slurm/bin", "/cm/shared/apps/slurm/current/bin")
+_NO_LIMIT = 365 * 86_400  # seconds from the start to the end that SLURM gives a job with no time limit
 _NO_TASK = "4294967294"  # what `%a` gives outside an array
 
 
@@ -119,6 +120,7 @@ def _rows(command: list[str], names: str) -> list[dict[str, str]]:
 
 def _queued_job(row: dict[str, str]) -> dict[str, Any]:
     wait_status = _number(row["exit_code"]) or 0
+    start, end = _number(row["StartTime"]), _number(row["EndTime"])
     return {
         "id": re.sub(r"%\d+", "", row["JobArrayID"]),  # without an array's limit on tasks at a time
         "number": row["JobID"],
@@ -131,8 +133,8 @@ def _queued_job(row: dict[str, str]) -> dict[str, Any]:
         "restarts": _number(row["RestartCnt"]) or 0,
         "exit_status": _shell_status(*divmod(wait_status, 256)),
         "submitted_at": _number(row["SubmitTime"]),
-        "started_at": _number(row["StartTime"]),
-        "ends_at": _number(row["EndTime"]),
+        "started_at": start,
+        "ends_at": None if start and end and end - start >= _NO_LIMIT else end,
         "folder": os.path.realpath(row["WorkDir"]),
         "outputs": _outputs(row),
     }

@@ -21,7 +21,7 @@ def job_cell(run: Run, now: float) -> str:
     job = run.job
     if job is None:
         return ""
-    return _time(job, now) or (job.reason.removeprefix("Job") if job.is_waiting else job.cause)
+    return _time(job, now) or (_why_it_waits(job) if job.is_waiting else job.cause)
 
 
 def stop_command(run: Run, assessment: Assessment) -> str:
@@ -49,9 +49,17 @@ def job_lines(runs: Sequence[Run], assessments: Sequence[Assessment], now: float
             yield printable(f"- {run.name}: " + " · ".join(filter(None, (job, stopping))))
 
 
+def _why_it_waits(job: Job) -> str:
+    return "held" if _is_held(job) else job.reason.removeprefix("Job")
+
+
+def _is_held(job: Job) -> bool:
+    return "held" in job.reason.lower()
+
+
 def _time(job: Job, now: float) -> str:
     if (left := job.seconds_left(now)) is not None:
         return f"{humanize.duration(left)} left"
-    if job.is_waiting and job.started_at and job.started_at > now:
+    if job.is_waiting and job.started_at and job.started_at > now and not _is_held(job):
         return f"starts in {humanize.duration(job.started_at - now)}"
     return ""

@@ -14,6 +14,7 @@ from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask, HostAnswers
 from tuimon.store.jobs.endings import in_job, with_requeues
 from tuimon.store.jobs.matching import (
+    able_to_write,
     job_of_files,
     job_of_folder,
     job_of_record,
@@ -21,6 +22,7 @@ from tuimon.store.jobs.matching import (
     last_sign,
     may_have_written,
 )
+from tuimon.store.jobs.output import paths_named_by, with_output
 from tuimon.store.jobs.queue import JobQueue, read_job
 from tuimon.store.run_set import RunSet
 
@@ -90,7 +92,7 @@ class JobLinker:
         if (job or id) and self._queue.error and not run.is_done:
             run = replace(run, warnings=(*run.warnings, f"SLURM does not answer: {self._queue.error}"))
         if job := job or (self._unlisted(run, id) if id else None):
-            run = in_job(run, job)
+            run = in_job(with_output(run, job, log, ask), job)
         return with_requeues(run, self._causes[run.id]) if run.slurm else run
 
     def _find(self, run: Run, log: str, id: str | None, ask: Ask) -> Job | None:
@@ -104,14 +106,14 @@ class JobLinker:
         origin = _answer(ask, "origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
         if not origin["is_own"]:
             return None
-        job = self._match(run, origin, queue.jobs)
+        job = self._match(run, origin, queue.jobs, ask)
         if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
             account = _answer(ask, "accounts", id, id)
             past = account["job"] and read_job(account["job"], queue.lead, queue.seen_at)
-            job = self._match(run, origin, [past]) if past and past.has_ended else None
+            job = self._match(run, origin, [past], ask) if past and past.has_ended else None
         return job
 
-    def _match(self, run: Run, origin: Mapping[str, Any], jobs: list[Job]) -> Job | None:
+    def _match(self, run: Run, origin: Mapping[str, Any], jobs: list[Job], ask: Ask) -> Job | None:
         if record := run.slurm or origin["slurm"]:
             return job_of_record(run, record, jobs)
         log, *outputs = origin["paths"]
@@ -119,7 +121,11 @@ class JobLinker:
         # A writer would have recorded its job, and a process here would have it in its environment.
         if job or run.vitals.heartbeat_seen or run.vitals.holder or id_in_name(log):
             return job
-        return job_of_folder(run, log, jobs, guesses=self._guesses)
+        named = {job: paths_named_by(job, ask) for job in able_to_write(run, jobs)}
+        able = {job: paths for job, paths in named.items() if paths is not None}
+        if len(able) < len(named):
+            raise _UnansweredError("named")
+        return job_of_folder(run, log, able, guesses=self._guesses)
 
     def _unlisted(self, run: Run, id: str) -> Job:
         """Where SLURM cannot be asked, a living script's own record of its time limit is all there is."""

@@ -34,32 +34,31 @@ def job_of_files(run: Run, log: str, outputs: Sequence[str], jobs: Sequence[Job]
     near = [
         job for job in jobs if any(_prints_to(job, path) for path in outputs) and may_have_begun(job, run)
     ]
-    return _likeliest(own) or _likeliest(near)
+    return _likeliest(own) or (near[0] if len(near) == 1 else None)
 
 
-def job_of_folder(run: Run, log: str, jobs: Sequence[Job], *, guesses: bool) -> Job | None:
-    """For a log that names no job and has no process here: the only one that can have written it.
-
-    Unless its path has the job's id or a guess will do, its own clock must show that it began in the job.
-    """
+def able_to_write(run: Run, jobs: Sequence[Job]) -> list[Job]:
+    """The batch jobs whose times fit those of a log."""
     written = last_sign(run) or 0
-    able = [
-        job
-        for job in jobs
-        if job.is_batch
-        and may_have_begun(job, run)
-        and not (job.has_ended and written > (job.ends_at or 0) + _GUESS_SKEW)
-    ]
-    around = [job for job in able if is_within(log, job.folder)]
-    named = [job for job in around if is_named_in(job, log.removeprefix(job.folder))]
-    named += [
-        job for job in able if job not in named and len(job.number) >= _LONG_ID and is_named_in(job, log)
-    ]
-    began = _began_at(run)
-    since = (began or written) + _GUESS_SKEW
-    timely = [job for job in around if job.restarts or since >= (job.started_at or 0)]
-    on_its_node = [job for job in timely if re.search(rf"tfevents\.\d+\.{re.escape(job.nodes)}(\.|$)", log)]
-    likely = named or on_its_node or (timely if guesses or began else [])
+    begun = (job for job in jobs if job.is_batch and may_have_begun(job, run))
+    return [job for job in begun if not job.has_ended or written <= (job.ends_at or 0) + _GUESS_SKEW]
+
+
+def job_of_folder(run: Run, log: str, able: Mapping[Job, Sequence[str]], *, guesses: bool) -> Job | None:
+    """For a log that names no job and has no process here: the only one that the best evidence points to.
+
+    `able` has each job that can have written it, with the paths that the job has printed.
+    """
+    folder, began = posixpath.dirname(log), _began_at(run)
+    since = (began or last_sign(run) or 0) + _GUESS_SKEW
+    timely = [job for job in able if job.restarts or since >= (job.started_at or 0)]
+    evidence = (
+        [job for job in able if _is_in_path(job, log)],
+        [job for job in timely if log in able[job] or (folder in able[job] and folder != job.folder)],
+        [job for job in timely if re.search(rf"tfevents\.\d+\.{re.escape(job.nodes)}(\.|$)", log)],
+        [job for job in timely if is_within(log, job.folder) and (began or guesses)],
+    )
+    likely = next(filter(None, evidence), [])
     return likely[0] if len(likely) == 1 else None
 
 
@@ -96,6 +95,13 @@ def last_sign(run: Run) -> float | None:
     vitals = run.vitals
     beat = vitals.heartbeat_seen and vitals.heartbeat_seen - (vitals.heartbeat_age or 0)
     return max(filter(None, (vitals.last_activity_at, beat)), default=None)
+
+
+def _is_in_path(job: Job, log: str) -> bool:
+    """A short id counts only below the job's own folder."""
+    if is_within(log, job.folder):
+        return is_named_in(job, log.removeprefix(job.folder))
+    return len(job.number) >= _LONG_ID and is_named_in(job, log)
 
 
 def _prints_to(job: Job, path: str) -> bool:

@@ -7,8 +7,6 @@ import os
 import re
 import threading
 import time
-from contextlib import suppress
-from itertools import islice
 from typing import Any, Iterable, Iterator
 
 from tuimon import schema
@@ -16,6 +14,7 @@ from tuimon.host.open_files import pids_of, written_files
 from tuimon.host.scripts import Script, script_of
 from tuimon.host.squeue import TIME_OUT, queue_watch
 from tuimon.sources.agent.search import names
+from tuimon.sources.agent.search.named_paths import named_paths
 from tuimon.sources.agent.search.recent_logs import is_log, is_own_and_recent, recent_logs
 from tuimon.sources.messages import Root
 
@@ -25,9 +24,6 @@ RECENT_SECONDS = 600  # a log that nothing holds open counts as being written fo
 _FIRST_WAIT = 2 * TIME_OUT
 _LEAST_PAUSE = 3.0  # seconds
 _PAUSE_FACTOR = 30  # times what a search took, since a cluster's file server is shared
-_HEAD_BYTES = 32 * 1024
-_PRINTED_PATH = re.compile(rb"(?<![\w./])/[\w.@+=/-]{4,400}")
-_MOST_NAMED_PATHS = 40
 _OF_OTHER_PROGRAMS = re.compile(r"^/(var/log|run)/|/\.(cache|local|config|npm|[\w-]+-server)/")
 _OF_A_COMMAND = re.compile(r"command-\d+")
 _TEXT_SUFFIXES = ("log", "txt", "out", "err")
@@ -96,12 +92,12 @@ def _folders_to_search(scripts: Iterable[Script], jobs: list[dict[str, Any]]) ->
     """Each with the instant after which a log there may be of a script or a job."""
     starts = []
     for script in scripts:
-        named = (os.path.join(script.folder, word.rpartition("=")[2]) for word in script.arguments)
+        named = [os.path.join(script.folder, word.rpartition("=")[2]) for word in script.arguments]
         starts.append((script.folder, named, max(script.started_at, time.time() - RECENT_SECONDS)))
     for job in jobs:
         # SLURM forgets when a requeued job first started.
         since = (job["submitted_at"] or 0) - RECENT_SECONDS if job["restarts"] else job["started_at"] or 0
-        starts.append((job["folder"], (path for file in job["outputs"] for path in _printed_in(file)), since))
+        starts.append((job["folder"], named_paths(job["outputs"], job["folder"]), since))
     folders: dict[str, float] = {}
     for own, named, since in starts:
         for folder in {own, *_changed_folders(named, since)} - {"/"}:
@@ -109,19 +105,9 @@ def _folders_to_search(scripts: Iterable[Script], jobs: list[dict[str, Any]]) ->
     return folders
 
 
-def _printed_in(output: str) -> list[str]:
-    """Scripts tend to say where they save."""
-    with suppress(OSError):
-        if os.path.isfile(output):
-            with open(output, "rb") as file:
-                paths = dict.fromkeys(_PRINTED_PATH.findall(file.read(_HEAD_BYTES)))
-            return [os.fsdecode(path).rstrip(".") for path in paths]
-    return []
-
-
 def _changed_folders(paths: Iterable[str], since: float) -> Iterator[str]:
     """A dataset's folder is left out, as it has not changed."""
-    for path in islice(paths, _MOST_NAMED_PATHS):
+    for path in paths:
         if os.path.isdir(path) and is_own_and_recent(path, since):
             yield os.path.realpath(path)
 
