@@ -48,7 +48,7 @@ def resource_lines(used: Resources, width: int, room: int) -> list[Line]:
 def _cpu(used: Resources) -> _Gauge:
     cores = f" of {used.cores}" if used.cores else ""
     figure = "n/a" if np.isnan(used.cpu[-1]) else f"{used.cpu[-1]:.1f}{cores} cores busy"
-    return _Gauge("cpu", figure, [], used.cpu, palette.GREEN, used.cores or 0)
+    return _Gauge("cpu", figure, [], used.cpu, palette.GREEN, top=1)
 
 
 def _memory(used: Resources) -> _Gauge:
