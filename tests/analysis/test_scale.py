@@ -18,7 +18,7 @@ def test_the_opening_drop_is_left_out_and_the_rest_fills_most_of_the_scale():
     assert np.ptp(FALLING[35:]) / (high - low) > 0.6
 
 
-@pytest.mark.parametrize("line", [5 - STEPS / 100, np.array([9, 3, 2.9, 2.8]), np.minimum(STEPS, 10)])
+@pytest.mark.parametrize("line", [5 - STEPS / 100, np.array([4, 3, 2.7, 2.6]), np.minimum(STEPS, 10)])
 def test_a_steady_fall_a_few_points_and_a_climb_to_a_constant_are_whole(line):
     assert holds(default_range([line], "min"), line)
 
@@ -30,6 +30,14 @@ def test_a_blow_up_leaves_the_history_its_scale(at, after):
     low, high = default_range([line], "min")
     assert holds((low, high), FALLING[at // 4 + 1 : at])
     assert np.ptp(FALLING[at // 4 : at]) / (high - low) > 0.25
+
+
+def test_an_evaluation_before_training_is_left_out_of_a_few():
+    assert default_range([np.array([10.9, 3.6, 3.4, 3.3])], "min") == pytest.approx((3.3, 3.75))
+
+
+def test_a_run_that_was_best_at_first_keeps_its_opening():
+    assert default_range([np.array([0.3, 0.5, 0.52, 0.53])], "min") == (0.3, 0.53)
 
 
 def test_overfitting_is_no_blow_up():

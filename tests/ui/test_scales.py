@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.runs import rows, write_attempt
+from tests.runs import START, rows, write_attempt
 from tuimon.analysis.curves.smoothing import RAW
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
@@ -65,6 +65,21 @@ def test_the_opening_is_marked_as_off_the_scale_and_one_key_shows_it(keys, show,
     assert "all values" in screen.press("o")
     assert "▲▲" not in screen.text
     assert top_label(screen) >= 10
+
+
+@pytest.mark.parametrize("evaluated", [[0], [0, 5000]])
+def test_a_first_evaluation_and_a_false_start_go_with_the_opening(evaluated, show, tmp_path):
+    loss = gpt_like(random.Random(0))
+    write_attempt(
+        tmp_path / "a",
+        {"train": rows(range(40), start=START - 100, loss=loss)},
+        end="stopped",
+        timestamp=START - 100,
+    )
+    logged = {"train": rows(range(10_000), loss=loss), "val": rows(evaluated, loss=loss)}
+    screen = show(write_attempt(tmp_path / "a", logged, folder="log-002"))
+    assert "attempt 1" in screen.press("enter")
+    assert top_label(screen) < 4.5
 
 
 def test_a_blow_up_does_not_flatten_the_history(show, tmp_path):

@@ -16,7 +16,9 @@ from tuimon.analysis.quantiles import finite_median
 from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Direction, Series
 
-_FEWEST_FOR_OPENING = 8  # points
+FEW_POINTS = 8  # fewer tell nothing of their noise
+_FEWEST_FOR_OPENING = 4
+_STEEP_AMONG_FEW = 5  # times the range after it: only such an opening is left out of a few points
 OPENING_SHARE = 0.25  # of the run, at most
 _OPENING_ROOM = 0.5  # what the scale keeps of an opening, as a share of the range after it
 _LEAST_OF_OPENING = 0.04  # a run that has stopped moving keeps this share of its opening in view
@@ -45,9 +47,9 @@ def is_planned(series: Series) -> bool:
 
 def default_range(lines: Sequence[Floats], better: Direction | None = None) -> Range | None:
     """One scale for the lines of several runs. It holds the best run whole, and where each other ends."""
-    healthy = [kept for line in lines if len(kept := without_blow_up(line, better))]
+    healthy = [kept for line in lines if len(kept := _without_blow_up(line, better))]
     healthy = [line for line in healthy if not _was_never_healthy(line, better)] or healthy
-    ranges = [found for line in healthy if (found := settled_range(line))]
+    ranges = [found for line in healthy if (found := _settled_range(line, better))]
     if better is None or not ranges:
         return hull(ranges)
     ends = [float(np.clip(line[-1], *found)) for line, found in zip(healthy, ranges, strict=True)]
@@ -57,16 +59,20 @@ def default_range(lines: Sequence[Floats], better: Direction | None = None) -> R
     return hull([clipped(found, (low - room, high + room)) for found in ranges])
 
 
-def settled_range(line: Floats) -> Range | None:
-    """The range of a line's finite values, without outliers and without an opening that dwarfs the rest."""
+def _settled_range(line: Floats, better: Direction | None) -> Range | None:
+    """The range of a line's finite values, without outliers and without an opening that dwarfs the rest.
+
+    A run that began better than it went on keeps its opening.
+    """
     line = line[np.isfinite(line)]
     whole = robust_range(line, 3)
     if len(line) < _FEWEST_FOR_OPENING or whole is None:
         return whole
     opening = line[: round(len(line) * OPENING_SHARE)]
     low, high = robust_range(line[len(opening) :], 3) or whole
-    beyond = max(float(opening[0]) - high, low - float(opening[0]))
-    if beyond <= high - low or low == high:
+    fall, rise = float(opening[0]) - high, low - float(opening[0])
+    beyond = {"min": fall, "max": rise, None: max(fall, rise)}[better]
+    if beyond <= (high - low) * (_STEEP_AMONG_FEW if len(line) < FEW_POINTS else 1) or low == high:
         return whole
     room = max(
         (high - low) * _OPENING_ROOM, min(beyond, max(abs(low), abs(high)) or beyond) * _LEAST_OF_OPENING
@@ -75,7 +81,7 @@ def settled_range(line: Floats) -> Range | None:
     return hull([(low, high), early])
 
 
-def without_blow_up(line: Floats, better: Direction | None) -> Floats:
+def _without_blow_up(line: Floats, better: Direction | None) -> Floats:
     line = line[np.isfinite(line)]
     return line[~_blown(line, better)]
 
@@ -92,7 +98,7 @@ def blown_stretch(x: Floats, line: Floats, better: Direction | None) -> Range | 
 def noise_span(series: Series, *, smoothed: bool) -> float:
     """A range of values up to which a curve may be mere noise. A few results tell nothing of their noise."""
     recent = series.value[-_NOISE_POINTS:]
-    if len(recent) < _FEWEST_FOR_OPENING:
+    if len(recent) < FEW_POINTS:
         return _FEW_POINTS_SPAN * (finite_median(np.abs(recent)) or 0)
     with np.errstate(all="ignore"):  # second differences measure the noise and not the slope
         noise = finite_median(np.abs(np.diff(recent[len(recent) // 4 :], 2))) or 0

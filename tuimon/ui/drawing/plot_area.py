@@ -96,7 +96,9 @@ class PlotArea:
         lines = [
             self._line(trace, raw=curve.smoothing.kind == "none" and curve.band) for curve, trace in pairs
         ]
-        sharing = [place for place, (curve, _) in enumerate(pairs) if curve.letter][-_MOST_SHARING:]
+        sharing = [place for place, (curve, _) in enumerate(pairs) if curve.letter and curve.since is None][
+            -_MOST_SHARING:
+        ]
         for place, dots in zip(sharing, _in_turns([lines[place] for place in sharing]), strict=True):
             lines[place] = dots
         for (curve, _), dots in zip(pairs, lines, strict=True):

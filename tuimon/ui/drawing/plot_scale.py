@@ -6,6 +6,7 @@ import numpy as np
 
 from tuimon.analysis.curves.chart_data import Trace, column_of
 from tuimon.analysis.curves.scale import (
+    FEW_POINTS,
     OPENING_SHARE,
     calmed,
     default_range,
@@ -16,7 +17,8 @@ from tuimon.analysis.curves.scale import (
 from tuimon.analysis.curves.smoothing import RAW
 from tuimon.analysis.curves.value_range import Range, clipped, full_range, hull, robust_range
 from tuimon.analysis.quantiles import finite_median
-from tuimon.model.arrays import Mask
+from tuimon.model.arrays import Floats, Mask
+from tuimon.model.series import Direction
 from tuimon.ui.drawing.plot_area import Traced
 
 # A band may reach this far beyond the lines: times its usual height, or as a share of their range.
@@ -63,7 +65,8 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
         return None
     first = seen[0][0]
     better = None if first.is_difference else healthy_end(first.series)
-    is_overlay = len({curve.series.key for curve, _ in seen}) < len(seen)
+    keys = [curve.series.key for curve, _ in seen if curve.since is None]
+    is_overlay = len(set(keys)) < len(keys)
     lines = [trace.line for _, trace in seen]
     if not is_overlay:  # a short curve's line lags behind its points
         lines += [trace.low for curve, trace in seen if len(curve.x) < _SHORT and curve.smoothing != RAW]
@@ -72,6 +75,7 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
     elif is_overlay:
         scale = default_range(lines, better)
     else:
+        lines[: len(seen)] = _with_one_opening(seen, better)
         scale = hull([found for line in lines if (found := default_range([line], better))])
     if scale is None:
         return None
@@ -80,6 +84,23 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
     if log or is_overlay or zoomed_past_start or first.smoothing != RAW:  # a band shows the noise itself
         return scale
     return calmed(scale, noise_span(first.series, smoothed=False))
+
+
+def _with_one_opening(seen: Sequence[Traced], better: Direction | None) -> list[Floats]:
+    """A run's lines. A false start or a first evaluation that lies in its opening is left out with that."""
+    main = max((trace for _, trace in seen), key=lambda trace: len(trace.line))
+    settled = default_range([main.line], better)
+    if settled is None:
+        return [trace.line for _, trace in seen]
+    low = settled[0] if main.line[0] < settled[0] else -np.inf
+    high = settled[1] if main.line[0] > settled[1] else np.inf
+    until = main.column[0] + (main.column[-1] - main.column[0]) * OPENING_SHARE
+    return [
+        np.where(trace.column <= until, np.clip(trace.line, low, high), trace.line)
+        if len(trace.line) < FEW_POINTS or curve.since is not None
+        else trace.line
+        for curve, trace in seen
+    ]
 
 
 def _band_range(trace: Trace, scale: Range) -> Range:

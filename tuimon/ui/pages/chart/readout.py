@@ -23,6 +23,7 @@ _SHORT_LABEL = 20
 
 def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int) -> list[Line]:
     """Of one run's curves. With no cursor, the newest point."""
+    curves = sorted(curves, key=lambda curve: curve.since is not None)
     shown = curves if len(curves) <= most else curves[: max(most - 1, 1)]
     labels = distinct_labels([curve.label for curve in shown], width // 2)
     rows = [
