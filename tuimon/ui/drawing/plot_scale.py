@@ -68,14 +68,14 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
     keys = [curve.series.key for curve, _ in seen if curve.since is None]
     is_overlay = len(set(keys)) < len(keys)
     lines = [trace.line for _, trace in seen]
-    if not is_overlay:  # a short curve's line lags behind its points
-        lines += [trace.low for curve, trace in seen if len(curve.x) < _SHORT and curve.smoothing != RAW]
+    # A short curve's line lags behind its points, so those count too.
+    points = [it.low for curve, it in seen if curve.band and len(curve.x) < _SHORT and curve.smoothing != RAW]
     if zoomed_past_start:
         scale = hull([found for line in lines if (found := robust_range(line, 3))])
     elif is_overlay:
         scale = default_range(lines, better)
     else:
-        lines[: len(seen)] = _with_one_opening(seen, better)
+        lines = [*_with_one_opening(seen, better), *points]
         scale = hull([found for line in lines if (found := default_range([line], better))])
     if scale is None:
         return None
