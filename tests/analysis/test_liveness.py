@@ -7,6 +7,7 @@ from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.liveness import rank_state
 from tuimon.model.run import Pass, Rank, Run, Vitals
+from tuimon.model.state import State
 from tuimon.report.status_json import status_json
 
 NOW = START + 1e6
@@ -27,7 +28,9 @@ def look(run, now=NOW):
 
 
 def test_an_end_record_decides_and_gives_its_error():
-    found = look(run_with(end_state="failed", error="ValueError: boom", process_alive=True, connected=False))
+    found = look(
+        run_with(end_state=State.FAILED, error="ValueError: boom", process_alive=True, connected=False)
+    )
     assert (found.state, found.reason) == ("failed", "ValueError: boom")
 
 

@@ -67,6 +67,7 @@ class Vitals:
     end_reason: str = ""
     traceback: str = ""
     error_frame: StackFrame | None = None
+    error_rank: int | None = None
     ended_at: float | None = None  # by the clock of the run's host
     oom_killed: bool = False  # the out-of-memory killer struck in its cgroup as it ended
     pid: int | None = None  # as its start record gives it
@@ -78,7 +79,8 @@ class Vitals:
         state = self.end_state
         if state is None:
             return None
-        return Ending(state, self.end_reason, self.error, self.traceback, self.error_frame, self.ended_at)
+        where = self.error_frame, self.ended_at, self.error_rank
+        return Ending(state, self.end_reason, self.error, self.traceback, *where)
 
     def ended(self, ending: Ending | None) -> "Vitals":
         """The same signs, with this end if there is one."""
@@ -91,6 +93,7 @@ class Vitals:
             error=ending.error,
             traceback=ending.traceback,
             error_frame=ending.frame,
+            error_rank=ending.rank,
             ended_at=ending.time,
         )
 

@@ -1,6 +1,18 @@
 """Where a process stands in its code."""
 
+import re
 from dataclasses import dataclass
+
+WORKER_LOOP = "_worker_loop"  # the outermost call of a DataLoader worker
+_NOT_THE_USERS = re.compile(
+    r"/(?:site|dist)-packages/|/lib(?:64)?/python[0-9.]+t?/|/Lib/|/torchinductor_|/bin/[^/.]+$"
+    r"|/tuimon/(?:train|integrations)/|^<(?:frozen |eval_with_key)"
+)
+
+
+def is_user_code(file: str) -> bool:
+    """By the look of a path from any machine, for frames that no writer has recorded."""
+    return not _NOT_THE_USERS.search(file.replace("\\", "/"))
 
 
 @dataclass(frozen=True)
@@ -11,6 +23,13 @@ class StackFrame:
     line: int
     function: str
     is_user_code: bool = False  # in neither the standard library, an installed package nor tuimon
+
+    @property
+    def file_name(self) -> str:
+        return re.split(r"[/\\]", self.file)[-1]
+
+    def __str__(self) -> str:
+        return f"{self.function} ({self.file_name}:{self.line})"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from tuimon.analysis.sweep.groups import (
 )
 from tuimon.analysis.sweep.ranking import Standing, lead
 from tuimon.model.run import Run
-from tuimon.report.status_json import strict, whole
+from tuimon.report.json_values import strict, whole
 from tuimon.report.streams import spreadsheet_cell
 from tuimon.text import printable
 

@@ -99,6 +99,6 @@ def _line(run: Run, assessment: Assessment) -> str:
     lives_on = run.vitals.process_alive or run.vitals.heartbeat_moved
     plain = assessment.state is State.RUNNING or (assessment.state is State.FINISHED and not lives_on)
     explained = assessment.reason and not plain
-    state = assessment.state + (f" ({assessment.reason})" if explained else "")
+    state = phrases.state(assessment) + (f" ({assessment.reason})" if explained else "")
     parts = [state, *phrases.progress(run, assessment, time.time()), *phrases.figures(run, 4)]
     return f"{run.name}: " + "  ".join(parts)

@@ -41,6 +41,19 @@ def rate(run: Run, steps_per_second: float) -> str:
     return f"{humanize.interval(1 / steps_per_second)}/{unit}"
 
 
+def pace(run: Run, assessment: Assessment) -> str:
+    """The rate, or how long the run has been silent once that rate is stale."""
+    if assessment.silence:
+        return f"silent for {humanize.duration(assessment.silence)}"
+    return rate(run, assessment.rate) if assessment.rate else ""
+
+
+def state(assessment: Assessment) -> str:
+    """A run that finished on NaN must not look like a success."""
+    is_spoilt = assessment.ends_on_nan and assessment.state is State.FINISHED
+    return f"{assessment.state} (NaN)" if is_spoilt else str(assessment.state)
+
+
 def time_left(eta: Eta) -> str:
     low, high = humanize.duration(eta.low), humanize.duration(eta.high)
     return humanize.duration(eta.seconds) if eta.sure or low == high else f"{low}–{high}"
@@ -67,8 +80,8 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
     parts = [steps(run)]
     if (share := share_done(run)) is not None:
         parts.append(percent(share))
-    if assessment.rate:
-        parts.append(rate(run, assessment.rate))
+    if how_fast := pace(run, assessment):
+        parts.append(how_fast)
     if assessment.elapsed:
         parts.append(f"elapsed {humanize.duration(assessment.elapsed)}")
     if assessment.eta:
@@ -79,11 +92,11 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
 def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
     """The title of the terminal's tab, which shows only its start."""
     if len(assessed) != 1:
-        states = Counter(assessment.state for _, assessment in assessed)
-        return joined([*(f"{number} {state}" for state, number in states.most_common()), "tuimon"])
+        states = Counter(state(assessment) for _, assessment in assessed)
+        return joined([*(f"{number} {word}" for word, number in states.most_common()), "tuimon"])
     run, assessment = assessed[0]
     share, eta = share_done(run), assessment.eta
-    how = f"ETA {humanize.duration(eta.seconds)}" if eta else assessment.state if run.id else "waiting"
+    how = f"ETA {humanize.duration(eta.seconds)}" if eta else state(assessment) if run.id else "waiting"
     done = "" if share is None else f"{percent(share)} "
     return joined([f"{'! ' if assessment.alerts else ''}{done}{how}", run.name[:100]])
 

@@ -1,37 +1,26 @@
 """`tuimon status --json`."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
+from tuimon.analysis.quantiles import finite_median
 from tuimon.model.job import Job
+from tuimon.model.resources import Resources
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.report.diagnosis_json import diagnosis_fields
 from tuimon.report.job_phrases import stop_command
+from tuimon.report.json_values import strict, whole
 from tuimon.report.phrases import notes, skipped_lines
 from tuimon.schema import json_number
 
 
 def status_json(runs: Sequence[Run], assessments: Sequence[Assessment]) -> dict[str, Any]:
     return {"runs": [_run(*pair) for pair in zip(runs, assessments, strict=True)]}
-
-
-def whole(number: float | None) -> int | float | None:
-    """A step or an epoch as an int where it is one; they are kept as floats."""
-    return int(number) if number is not None and number.is_integer() else number
-
-
-def strict(value: Any) -> Any:
-    """A config as strict JSON can hold it: NaN and whatever JSON has no type for become text."""
-    if isinstance(value, Mapping):
-        return {str(key): strict(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(inner) for inner in value]
-    if isinstance(value, float):
-        return json_number(value)
-    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
@@ -61,6 +50,9 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
             {"kind": alert.kind, "metric": alert.metric, "step": alert.step, "message": alert.message}
             for alert in assessment.alerts
         ],
+        **diagnosis_fields(run, assessment),
+        "launch": asdict(run.launch) if run.launch else None,
+        "resources": _resources(run.resources) if run.resources else None,
         "config": strict(run.config),
         "metrics": {key: _metric(series) for key, series in run.shown.items()},
     }
@@ -75,6 +67,21 @@ def _job(job: Job) -> dict[str, Any]:
         "nodes": job.nodes or None,
         "restarts": job.restarts if job.state else None,
         "seconds_left": job.seconds_left(time.time()),
+    }
+
+
+def _resources(used: Resources) -> dict[str, Any]:
+    """The last reading."""
+    readings = {
+        "cpu_cores": used.cpu,
+        "memory_bytes": used.memory,
+        "memory_free_bytes": used.memory_free,
+        "disk_free_bytes": used.disk_free,
+    }
+    return {
+        **{name: whole(finite_median(values[-1:])) for name, values in readings.items()},
+        "memory_limit_bytes": whole(used.memory_limit),
+        "limited_by": used.limited_by or None,
     }
 
 

@@ -119,14 +119,15 @@ class Page(ABC):
         run, heading = self.session.run, [Span(title or self.name, ACCENT)]
         lines = placeholder(body, self.inner, self.room) if isinstance(body, str) else body
         inside = box(lines, self.width, self.height - 1, heading, corner or [], self.tabs())
-        return [title_line(run, self.session.assessment(run), self.width), *inside]
+        return [title_line(run, self.session.assessment(run), self.session.frame.now, self.width), *inside]
 
     def tabs(self) -> Line:
         """For the lower border: the pages that have something to show of this run."""
         parts, run = [], self.session.run
         for name, spec in PAGES.items():
             if spec.has_content(self.session, run):
-                before, _, after = name.partition(spec.key) if spec.key in name else ("", "", name)
+                letter = spec.key.lower()
+                before, _, after = name.partition(letter) if letter in name else ("", "", name)
                 style, show = PLAIN if name == self.name else MUTED, partial(self.session.open_page, name)
                 parts.append(
                     [Span(before, style, show), Span(spec.key, ACCENT, show), Span(after, style, show)]

@@ -31,6 +31,10 @@ def _has_hardware(session: ViewerSession, run: Run) -> bool:
     return bool(session.gpus(run) or run.ranks or run.resources)
 
 
+def _has_diagnosis(session: ViewerSession, run: Run) -> bool:
+    return bool(session.diagnosis(run) or len(run.attempts) > 1 or run.failed_starts)
+
+
 def _has_alerts(session: ViewerSession, run: Run) -> bool:
     return bool(session.assessment(run).alerts)
 
@@ -54,6 +58,7 @@ PAGES = {
     "text": PageSpec("media.text:TextScreen", "t", "text", _has_media("text")),
     "gpus/ranks": PageSpec("hardware:HardwareScreen", "g", "CPU, memory, GPUs and ranks", _has_hardware),
     "output": PageSpec("output.page:OutputScreen", "u", "what the run printed", lambda _, run: run.outputs),
+    "why": PageSpec("diagnosis:DiagnosisScreen", "W", "why it ended or hangs", _has_diagnosis),
     "alerts": PageSpec("alerts:AlertsScreen", "!", "alerts and notes", _has_alerts),
     "keys": PageSpec("help:HelpScreen"),
 }

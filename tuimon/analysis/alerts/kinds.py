@@ -12,6 +12,7 @@ class AlertKind(str, Enum):
     TIME_LIMIT = "time-limit"
     MEMORY = "memory"
     DISK = "disk"
+    FLAT = "flat"
     OVERFIT = "overfit"
     STRAGGLER = "straggler"
     SLOWDOWN = "slowdown"

@@ -6,10 +6,11 @@ import numpy as np
 
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.engine import AlertEngine
+from tuimon.analysis.diagnosis.blow_up import lost_loss
 from tuimon.analysis.eta.elapsed import elapsed
 from tuimon.analysis.eta.forecast import Eta, Forecaster
 from tuimon.analysis.health.liveness import StateTracker, rank_state
-from tuimon.analysis.health.silence import is_silent
+from tuimon.analysis.health.silence import is_silent, unusual_silence
 from tuimon.model.run import Run
 from tuimon.model.state import State
 
@@ -30,6 +31,8 @@ class Assessment:
     eta: Eta | None
     alerts: tuple[Alert, ...]  # most serious first
     has_exited: bool = False  # its process is gone, even if its state is not known
+    ends_on_nan: bool = False  # it is over, and its loss was last NaN or infinite
+    silence: float | None = None  # seconds since a live run's last sign of progress, if that is unusual
 
     @property
     def is_over(self) -> bool:
@@ -55,4 +58,8 @@ class Assessor:
             rank_states = {rank: rank_state(run, rank, now) for rank in run.ranks}
             alerts = self._engine.alerts(run, state, rank_states, pace, now, eta)
             rate = 1 / pace.seconds if pace else None
-            return Assessment(state, reason, settled, rate, elapsed(run), eta, alerts, has_exited)
+            ends_on_nan = (state.has_ended or has_exited) and bool(lost_loss(run, alerts, has_ended=True))
+            silence = unusual_silence(run, now) if state.is_alive else None
+            return Assessment(
+                state, reason, settled, rate, elapsed(run), eta, alerts, has_exited, ends_on_nan, silence
+            )

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tuimon.analysis.metrics.epochs import evaluation_steps
+from tuimon.analysis.quantiles import finite_median
 from tuimon.model.run import Attempt, Run, Vitals
 
 _MIN_PATIENCE = 60.0
@@ -14,6 +15,8 @@ _UNTIMED_EPOCH = 3000.0
 _USUAL_FACTOR = 3  # times the longest gap, if that recurs
 _ONE_OFF_FACTOR, _ONE_OFF_LIMIT = 2, 1800.0
 
+_SHORT_SILENCE, _RECENT_ROWS = 5.0, 20  # below these seconds nothing is said
+
 _Gap = tuple[float, float, float]  # its seconds, and the steps before and after it
 _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 
@@ -21,6 +24,19 @@ _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE) -> bool:
     silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at - vitals.flush_seconds
     return silence > least and silence > patience(run, least)
+
+
+def unusual_silence(run: Run, now: float) -> float | None:
+    """Its seconds, once the next row is overdue, which is long before the run is called stalled."""
+    vitals, times = run.vitals, run.attempts[-1].time if run.attempts else None
+    if vitals.last_activity_at is None:
+        return None
+    usual = None if times is None else finite_median(np.diff(times[-_RECENT_ROWS:]))
+    # Printed text is allowed as long a delay, but mostly comes at once.
+    delay = 0 if run.format == "console" else vitals.flush_seconds
+    limit = _MIN_PATIENCE if usual is None else max(_SHORT_SILENCE, _USUAL_FACTOR * usual)
+    silence = now - vitals.last_activity_at
+    return silence if silence > limit + delay else None
 
 
 def patience(run: Run, least: float = _MIN_PATIENCE) -> float:

@@ -18,19 +18,21 @@ _BAR_TONES = 12
 _WRAPPER = Console()
 
 
-def box(lines: Sequence[Line], width: int, height: int, title: Line, corner: Line, foot: Line) -> list[Line]:
+def box(
+    lines: Sequence[Line], width: int, height: int, title: Line, corner: Line, foot: Line, edge: Style = FAINT
+) -> list[Line]:
     inner = block(lines, width - BOX_MARGIN, height - 2)
-    body = [[Span("│ ", FAINT), *line, Span(" │", FAINT)] for line in inner]
-    return [_border("╭╮", title, corner, width), *body, _border("╰╯", [], foot, width)]
+    body = [[Span("│ ", edge), *line, Span(" │", edge)] for line in inner]
+    return [_border("╭╮", title, corner, width, edge), *body, _border("╰╯", [], foot, width, edge)]
 
 
-def _border(ends: str, left: Line, right: Line, width: int) -> Line:
+def _border(ends: str, left: Line, right: Line, width: int, edge: Style) -> Line:
     left, right = ([gap(1), *label, gap(1)] if label else [] for label in (left, right))
     left = fit(left, min(width_of(left), width - 4))
     if width_of(left) + width_of(right) > width - 4:
         right = []
     rule = "─" * (width - 4 - width_of(left) - width_of(right))
-    return [Span(ends[0] + "─", FAINT), *left, Span(rule, FAINT), *right, Span("─" + ends[1], FAINT)]
+    return [Span(ends[0] + "─", edge), *left, Span(rule, edge), *right, Span("─" + ends[1], edge)]
 
 
 def bar(share: float, width: int, start: str, end: str) -> Line:

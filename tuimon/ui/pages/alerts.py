@@ -26,12 +26,23 @@ class Alerts(Page):
         session = self.session
         every = notices.of_sources(session)
         for run in session.runs if self._of_all_runs else [session.run]:
-            every += notices.of_run(session, run)
+            every += notices.in_full(session, run)
         self._lines = []
         for notice in every:
             text = f"{notice.run.name}: {notice.text}" if notice.run and self._of_all_runs else notice.text
             self._lines += [(notice, line) for line in notices.wrapped(notice, text, self.inner - 1)]
         self.scroll.fit(len(self._lines), self.room)
+        alert = self._selected.alert if self._selected else None
+        self.step = alert.step if alert else None
+        if self._selected and self._selected.run:
+            session.focus = self._selected.run.id  # whose output and diagnosis the other keys open
+
+    @property
+    def _selected(self) -> Notice | None:
+        return self._lines[self.scroll.index][0] if self._lines else None
+
+    def hints(self) -> dict[str, str]:
+        return {"u": "output at this step" if self.session.run.outputs and self.step is not None else ""}
 
     def draw(self) -> list[Line]:
         body = []
@@ -41,8 +52,8 @@ class Alerts(Page):
         return self.framed(body or "no alerts", self.scroll.position())
 
     def open_chart(self) -> None:
-        if self._lines:
-            notices.open_chart(self.session, self._lines[self.scroll.index][0])
+        if self._selected:
+            notices.open_chart(self.session, self._selected)
 
 
 class AlertsScreen(PageScreen):

@@ -11,13 +11,25 @@ from tuimon.analysis.metrics.importance import importance, is_housekeeping
 from tuimon.model.run import Pass, Run
 from tuimon.model.state import State
 from tuimon.report import phrases
+from tuimon.report.job_phrases import job_summary
 from tuimon.schema import TRAIN
 from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, shorten, spread, width_of
-from tuimon.ui.drawing.palette import BOLD, MUTED, ink
+from tuimon.ui.drawing.line import (
+    Line,
+    Span,
+    as_many_as_fit,
+    fit,
+    gap,
+    join,
+    shorten,
+    spread,
+    width_of,
+    words,
+)
+from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, ink
 from tuimon.ui.drawing.shapes import bar
 
-_NARROWEST_BAR = 10
+_NARROWEST_BAR, _LEAST_NAME = 10, 14
 
 
 class _Gauge(NamedTuple):
@@ -28,38 +40,65 @@ class _Gauge(NamedTuple):
     remarks: list[Line]
 
 
+class Badge(NamedTuple):
+    """How a run's state is shown."""
+
+    glyph: str
+    word: str
+    colour: str
+
+    @property
+    def line(self) -> Line:
+        return [Span(f"{self.glyph} {self.word}", ink(self.colour, bold=True))]
+
+    @property
+    def tones(self) -> tuple[str, str]:
+        """Of its progress bar."""
+        is_well = self.word in (State.RUNNING, State.FINISHED)
+        return (palette.BLUE, palette.MAGENTA) if is_well else (self.colour, self.colour)
+
+
+def badge(assessment: Assessment) -> Badge:
+    word = phrases.state(assessment)
+    return _plain_badge(assessment.state) if word == assessment.state else Badge("!", word, palette.RED)
+
+
 def state_badge(state: State) -> Line:
+    return _plain_badge(state).line
+
+
+def _plain_badge(state: State) -> Badge:
     glyph, colour = palette.of_state(state)
-    return [Span(f"{glyph} {state}", ink(colour, bold=True))]
+    return Badge(glyph, str(state), colour)
 
 
-def bar_tones(state: State) -> tuple[str, str]:
-    colour = palette.of_state(state)[1]
-    return (palette.BLUE, palette.MAGENTA) if state in (State.RUNNING, State.FINISHED) else (colour, colour)
-
-
-def title_line(run: Run, assessment: Assessment, width: int) -> Line:
-    badge = state_badge(assessment.state) if run.id else []
+def title_line(run: Run, assessment: Assessment, now: float, width: int) -> Line:
+    state = badge(assessment).line if run.id else []
     loading = ("preview, loading " if run.preview else "loading ") + phrases.percent(run.loaded)
     facts = [
         loading if run.loaded < 1 else "",
         f"{run.attempt_count} attempts" if run.attempt_count > 1 else "",
         f"rank {run.rank}" if run.ranks else "",
     ]
-    status = join([badge, *([Span(fact, palette.WARNING)] for fact in facts if fact)])
-    pace = _pace(run, assessment)
+    status = join([state, *([Span(fact, palette.WARNING)] for fact in facts if fact)])
     room = width - width_of(status) - 4
-    name = shorten(run.name, max(room - width_of(pace) - 2, min(room, 14), 6))
+    least_name = min(room, _LEAST_NAME, len(run.name))
+    pace = _pace(run, assessment, now, room - least_name - 2)
+    name = shorten(run.name, max(room - width_of(pace) - 2, least_name, 6))
     left = [gap(1), Span(name, BOLD), gap(2), *status]
     if run.host and width_of(left) + len(run.host) + width_of(pace) + 7 <= width:
-        left.insert(3 + len(badge), Span(f" on {run.host}", MUTED))
+        left.insert(3 + len(state), Span(f" on {run.host}", MUTED))
     return spread(left, [*pace, gap(1)], width)
 
 
-def _pace(run: Run, assessment: Assessment) -> Line:
-    rate = [Span(phrases.rate(run, assessment.rate))] if assessment.rate else []
-    elapsed = assessment.elapsed
-    return join([rate, [Span("elapsed ", MUTED), Span(humanize.duration(elapsed))] if elapsed else []])
+def _pace(run: Run, assessment: Assessment, now: float, width: int) -> Line:
+    """The job, the rate and the time so far, of which the last give way. A silence comes before all."""
+    job = words(job_summary(run, now), PLAIN)
+    rate = words(phrases.pace(run, assessment), palette.WARNING if assessment.silence else PLAIN)
+    elapsed = (
+        [Span("elapsed ", MUTED), Span(humanize.duration(assessment.elapsed))] if assessment.elapsed else []
+    )
+    return as_many_as_fit([rate, job, elapsed] if assessment.silence else [job, rate, elapsed], width)
 
 
 def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> list[Line]:
@@ -107,7 +146,7 @@ def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
         remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
     if share is not None and not run.steps_are_epochs:
         count = count.removeprefix("step ")
-    return _Gauge("run", share, bar_tones(assessment.state), count, remarks)
+    return _Gauge("run", share, badge(assessment).tones, count, remarks)
 
 
 def _pass_gauge(run: Run, under_way: Pass) -> _Gauge:

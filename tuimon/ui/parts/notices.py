@@ -7,13 +7,16 @@ from typing import NamedTuple
 from rich.style import Style
 
 from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.diagnosis.tracebacks import exception_line
 from tuimon.analysis.health.assessment import Alert, Assessment
 from tuimon.model.run import Run
 from tuimon.model.state import State
 from tuimon.report import phrases
+from tuimon.report.diagnosis_phrases import account
 from tuimon.ui.drawing.line import Line, Span, clickable, fit, gap
-from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED, WARNING
+from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap
+from tuimon.ui.parts.card import colour_of
 from tuimon.ui.state.session import ViewerSession
 
 _GRAVE_ALERTS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.STALLED)
@@ -28,6 +31,7 @@ class Notice(NamedTuple):
     text: str
     run: Run | None = None
     alert: Alert | None = None
+    page: str = "alerts"  # which tells more of it
 
 
 def alert_style(alert: Alert) -> Style:
@@ -35,6 +39,24 @@ def alert_style(alert: Alert) -> Style:
 
 
 def of_run(session: ViewerSession, run: Run) -> list[Notice]:
+    """For a page with no card: its diagnosis in one notice, and then the rest."""
+    rest = beside_card(session, run)
+    if not (diagnosis := session.diagnosis(run)):
+        return rest
+    summary = account(run, session.assessment(run), diagnosis).summary
+    return [Notice("!", ink(colour_of(diagnosis)), summary, run, page="why"), *rest]
+
+
+def beside_card(session: ViewerSession, run: Run) -> list[Notice]:
+    """Those that the card does not tell."""
+    every, diagnosis = in_full(session, run), session.diagnosis(run)
+    if diagnosis is None:
+        return every
+    state = _of_state(run, session.assessment(run)) if diagnosis.cause else []
+    return [notice for notice in every if notice not in state and notice.alert not in diagnosis.alerts]
+
+
+def in_full(session: ViewerSession, run: Run) -> list[Notice]:
     """A full disk and a lost GPU come before the alerts, so that a short screen has room for them."""
     assessment, error = session.assessment(run), run.vitals.write_error
     notes = phrases.notes(run, assessment)
@@ -55,7 +77,9 @@ def _of_state(run: Run, assessment: Assessment) -> list[Notice]:
     told = state == State.STALLED and any(alert.kind == AlertKind.STALLED for alert in assessment.alerts)
     if told or state in (State.RUNNING, State.FINISHED, State.DISCONNECTED) or not assessment.reason:
         return []
-    return [Notice("!" if style else "·", style or MUTED, f"{state}: {assessment.reason}", run)]
+    error = run.vitals.error or ""  # of which the page "why" has the rest
+    reason = assessment.reason.replace(error, exception_line(error))
+    return [Notice("!" if style else "·", style or MUTED, f"{state}: {reason}", run)]
 
 
 def of_sources(session: ViewerSession) -> list[Notice]:
@@ -82,7 +106,7 @@ def first_few(session: ViewerSession, notices: Sequence[Notice], width: int, mos
 
     def show(notice: Notice) -> None:
         if not open_chart(session, notice):
-            session.open_page("alerts")
+            session.open_page(notice.page)
 
     lines: list[Line] = []
     for place, notice in enumerate(notices[:most]):

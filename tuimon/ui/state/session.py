@@ -1,15 +1,17 @@
 """What all pages share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tuimon.analysis.diagnosis.diagnosis import Diagnosis, diagnose
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.sweep.groups import RunGroup, alone, grouped
 from tuimon.model.hardware import GpuHistory
 from tuimon.model.run import Run
 from tuimon.model.state import State
 from tuimon.store.loader import Loader
+from tuimon.store.py_spy import Dump
 from tuimon.ui.drawing import palette
 from tuimon.ui.state.frames import Frame
 from tuimon.ui.state.preferences import Preferences
@@ -38,6 +40,7 @@ class ViewerSession:
     shares_terminal: bool = False  # with a job under `tuimon run`, which the next Ctrl-C would reach
     open_page: Callable[..., None] = lambda name, **arguments: None  # by its name in the registry
     in_background: Callable[[Callable[[], str]], object] = lambda work: work()  # which gives a message
+    dumps: dict[str, Dump] = field(default_factory=dict)  # what py-spy last saw, by run id
 
     @property
     def lists_jobs(self) -> bool:
@@ -80,6 +83,14 @@ class ViewerSession:
 
     def assessment(self, run: Run) -> Assessment:
         return self.frame.assessments.get(run.id, _UNASSESSED)
+
+    def diagnosis(self, run: Run) -> Diagnosis | None:
+        """With py-spy's stacks, if they were taken in the present silence."""
+        dump = self.dumps.get(run.id)
+        is_current = dump and dump.time > (run.vitals.last_activity_at or 0)
+        return diagnose(
+            replace(run, stacks=dump.stacks) if dump and is_current else run, self.assessment(run)
+        )
 
     def gpus(self, run: Run) -> tuple[GpuHistory, ...]:
         """As the writer reports them, or else those of the machine that holds the files."""

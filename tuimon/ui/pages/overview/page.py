@@ -24,6 +24,7 @@ from tuimon.ui.pages.overview.panels import (
     ranked_entries,
 )
 from tuimon.ui.parts import curves, notices
+from tuimon.ui.parts.card import card_lines
 from tuimon.ui.parts.gpus import gpu_lines
 from tuimon.ui.parts.header import progress_lines, title_line
 from tuimon.ui.parts.table import Scroll
@@ -141,8 +142,9 @@ class Overview(Page):
         session, run, width = self.session, self.session.run, self.width
         assessment = session.assessment(run)
         lines = [
-            title_line(run, assessment, width),
+            title_line(run, assessment, session.frame.now, width),
             *progress_lines(run, assessment, session.frame.now, width),
+            *card_lines(session, width, self.height),
         ]
         return [*lines, self._legend()] if session.compared else lines
 
@@ -163,7 +165,7 @@ class Overview(Page):
     def _foot(self) -> list[Line]:
         """What stands under the panels, which get the room that it leaves."""
         session, width, height = self.session, self.width, self.height
-        wrong = [*notices.of_run(session, session.run), *notices.of_sources(session)]
+        wrong = [*notices.beside_card(session, session.run), *notices.of_sources(session)]
         for_gpus = height // 24 + (1 if height > 14 else 0)
         return [
             *gpu_lines(session.gpus(session.run), width, for_gpus, partial(session.open_page, "gpus/ranks")),

@@ -21,9 +21,8 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import bar
-from tuimon.ui.pages.runs.badge import Badge, badge
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
-from tuimon.ui.parts.header import bar_tones
+from tuimon.ui.parts.header import Badge, badge
 from tuimon.ui.parts.notices import alert_style
 from tuimon.ui.state.session import ViewerSession
 
@@ -199,7 +198,7 @@ class RunColumns:
         if self._brief:
             return [Span(phrases.percent(share))]
         size = min(max((self._width - 60) // 7, 4), 20)
-        return [*bar(share, size, *bar_tones(self._assess(run).state)), Span(phrases.percent(share).rjust(5))]
+        return [*bar(share, size, *badge(self._assess(run)).tones), Span(phrases.percent(share).rjust(5))]
 
     def _own_metric(self, row: RunGroup, width: int) -> Line:
         series = main_metric(row.runs[0])

@@ -1,0 +1,112 @@
+"""A loss that has diverged or stays NaN, with the alerts that led up to it as one story."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tuimon.analysis.alerts.alert import Alert
+from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.metrics import metric_names
+from tuimon.analysis.metrics.figures import finite_end, is_sparse
+from tuimon.model.run import Run
+from tuimon.model.series import Series
+from tuimon.schema import TRAIN, TRAIN_AVG
+
+_LASTING_ROWS = 3  # while a run goes on, fewer may be a bad batch
+_LEAD_ROWS = 100  # of the loss; what happened this shortly before the blow-up is part of it
+_SYMPTOMS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.SPIKE, AlertKind.OVERFIT)
+
+
+class Event(NamedTuple):
+    step: float
+    metric: str
+    kind: AlertKind
+    is_gradient: bool = False
+    value: float = math.nan  # which a loss took that became non-finite
+
+
+@dataclass(frozen=True)
+class BlowUp:
+    """The story of one loss and of the gradients."""
+
+    loss: Series
+    events: tuple[Event, ...]  # in order of time
+    alerts: tuple[Alert, ...]  # all that it stands for, in order of time
+
+    @property
+    def began(self) -> float:
+        return self.events[0].step
+
+    @property
+    def last_good_step(self) -> float | None:
+        steps = self.loss.by_step.step
+        row = int(np.searchsorted(steps, self.began))
+        return float(steps[row - 1]) if row else None
+
+
+def lost_loss(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> Series | None:
+    """The foremost loss that has become NaN or infinite and stayed so."""
+    for loss in _losses(run, alerts, AlertKind.NONFINITE):
+        rows = 1 if has_ended or is_sparse(loss, run) else _LASTING_ROWS
+        if not np.isfinite(loss.value[-rows:]).any():
+            return loss
+    return None
+
+
+def find_blow_up(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> BlowUp | None:
+    diverging = _losses(run, alerts, AlertKind.DIVERGING)
+    loss = lost_loss(run, alerts, has_ended=has_ended) or next(iter(diverging), None)
+    if loss is None:
+        return None
+    symptoms = [alert for alert in alerts if alert.kind in _SYMPTOMS and alert.step is not None]
+    symptoms.sort(key=lambda alert: alert.step or 0)
+    own = [_event(alert) for alert in symptoms if alert.metric == loss.key]
+    events = [event for event in own if event.kind is AlertKind.DIVERGING]
+    overflow = _overflow(loss)
+    events += overflow
+    onset, steps = min(events).step, loss.by_step.step
+    since = steps[max(int(np.searchsorted(steps, onset)) - _LEAD_ROWS, 0)]
+    told = [
+        alert for alert in symptoms if (alert.step or 0) >= int(since) or alert.kind is AlertKind.DIVERGING
+    ]
+    events += [event for event in own if event.kind is AlertKind.SPIKE and since <= event.step < onset][:1]
+    # NaN reaches the gradients with the loss, which is no news.
+    nan_from = overflow[0].step if overflow else -math.inf
+    gradients = [_event(alert, is_gradient=True) for alert in told if _is_of_gradients(run, alert)]
+    events += [
+        event for event in gradients if event.kind is not AlertKind.NONFINITE or event.step < nan_from
+    ][:1]
+    events.sort(key=lambda event: (event.step, not event.is_gradient))
+    return BlowUp(loss, tuple(events), tuple(told))
+
+
+def _losses(run: Run, alerts: Sequence[Alert], kind: AlertKind) -> list[Series]:
+    """Those with such an alert: of training before evaluation, and the whole before its parts."""
+    alerted = [run.series.get(alert.metric or "") for alert in alerts if alert.kind is kind]
+    return sorted(
+        (series for series in alerted if series and metric_names.is_loss(series.name)),
+        key=lambda loss: (loss.split not in (TRAIN, TRAIN_AVG), not metric_names.is_main_loss(loss.name)),
+    )
+
+
+def _overflow(loss: Series) -> list[Event]:
+    """Where it became non-finite for good, and where infinity then turned into NaN."""
+    start = finite_end(loss)
+    rest = loss.value[start : start + _LEAD_ROWS]
+    rows = sorted({start, start + int(np.isnan(rest).argmax())}) if len(rest) else []
+    return [
+        Event(float(loss.step[row]), loss.key, AlertKind.NONFINITE, value=float(loss.value[row]))
+        for row in rows
+    ]
+
+
+def _is_of_gradients(run: Run, alert: Alert) -> bool:
+    series = run.series.get(alert.metric or "")
+    return series is not None and metric_names.is_gradient_norm(series.name)
+
+
+def _event(alert: Alert, *, is_gradient: bool = False) -> Event:
+    return Event(alert.step or 0, alert.metric or "", alert.kind, is_gradient)
