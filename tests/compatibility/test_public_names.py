@@ -57,6 +57,7 @@ FLAGS = {
     "--x --group-by --seeds",
     "compare": f"{READING} --metric --x --at --group-by --seeds --to md csv --json",
     "wait": f"{READING} --alert",
+    "jobs": f"{READING} --metrics --json --on-alert",
     "run": "--dir",
     "demo": "--seconds",
 }

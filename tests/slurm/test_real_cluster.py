@@ -176,15 +176,17 @@ def test_jobs_lists_an_array_and_its_neighbours_once_each(cluster, viewers, tmp_
     cluster.run("scancel", array, printed, table, held)
 
 
-def test_the_screen_shows_the_jobs_and_how_to_stop_one(cluster, train, viewers, terminal):
-    [training] = train("--time=30", "--job-name=a-first", ways=["printed"])
+def test_the_screen_follows_a_job_from_the_queue_into_its_training(cluster, viewers, terminal, tmp_path):
+    job = cluster.submit(tmp_path, f"{TRAIN} writer fit", "--time=30", "--hold", "--job-name=fit")
     terminal.start("env", f"TUIMON_SSH={viewers.environment['TUIMON_SSH']}", TUIMON, "jobs", "gpu4")
-    terminal.wait_for("jobs on gpu4", f"a-first {training.job}")
-    terminal.press("/", "a-first", "Enter")
-    terminal.wait_for(f"ssh gpu4 'scancel {training.job}'")
+    terminal.wait_for("jobs on gpu4", "1 queued")
+    terminal.press("/", "fit", "Enter")
+    terminal.wait_for("1 of ", f"to stop it: ssh gpu4 'scancel {job}'")
     terminal.press("Enter")
-    terminal.wait_for(f"job {training.job} · ", "s left", "time limit in")
-    cluster.run("scancel", training.job)
+    terminal.wait_for("no metrics yet", f"job {job} is pending: JobHeldUser")
+    cluster.run("scontrol", "release", job)
+    terminal.wait_for("running", f"job {job} · ", "s left", "time limit in")
+    cluster.run("scancel", job)
 
 
 def test_a_time_limit_is_named(cluster, viewers, short_of_time):

@@ -53,7 +53,8 @@ class JobsCatalog(Catalog):
         built = [BuiltRun(found[1].files, run) for found, run in builders if found]
         rows = self._roster.rows(built, self._queue.jobs, partial(self._answers.ask, "roster"))
         shown = {run.job.number for run in rows if run.job}
-        return rows, [job for job in self._queue.jobs if job.number not in shown]
+        # Until all is read, a job may only seem to have no log.
+        return rows, [job for job in self._queue.jobs if self.scanned and job.number not in shown]
 
     def _group(self, formats: Mapping[str, str], known: Mapping[str, FileSummary]) -> list[RunFiles]:
         """Each root by itself, and each job's output: neighbours in a project need not be one training."""

@@ -15,6 +15,7 @@ from textual.app import App
 from textual.command import Provider
 from textual.message import Message
 
+from tuimon.model.run import Run
 from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.text import printable
@@ -35,6 +36,14 @@ def screen_class(name: str) -> type[PageScreen]:
 
 def first_page(session: ViewerSession) -> str:
     return "runs" if len(session.runs) > 1 or (session.runs and session.lists_jobs) else "overview"
+
+
+def _successor(run: Run, session: ViewerSession) -> Run:
+    """The run to have in focus. The row of a job gives way to that of its log, which has another id."""
+    if run.job and session.run.id != run.id:
+        same_host = (other for other in session.runs if other.ssh_host == run.ssh_host)
+        return next((other for other in same_host if other.job and other.job.id == run.job.id), session.run)
+    return session.run
 
 
 class TuimonApp(App[None]):
@@ -83,8 +92,8 @@ class TuimonApp(App[None]):
 
     def on_tuimon_app_frame_ready(self) -> None:
         session, worker, began = self.session, self._worker, time.thread_time()
-        session.frame = worker.frame
-        session.focus = session.run.id
+        before, session.frame = session.run, worker.frame
+        session.focus = _successor(before, session).id
         if not (self._touched or (self.pages and self.pages[0].page.name == first_page(session))):
             self._show(0, first_page(session))
             began = time.thread_time()  # importing a page says nothing of what a drawing costs

@@ -50,7 +50,10 @@ class JobLinker:
         self._first_asked: dict[tuple[str, str], float] = {}  # by run and probe
         # By run and restart count. A requeue empties the output, which alone said why.
         self._causes: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        queue.listeners += [lambda: self._linked.clear(), on_change]
+        # These two spare a growing run a search of a large array with each row.
+        self._numbers: dict[str, str] = {}  # of the job that each run was last found in
+        self._unplaced: set[str] = set()  # no job of this reading of the queue stood out
+        queue.listeners += [self._note_queue, on_change]
 
     def ask_for_queue(self) -> None:
         if not self._queue.is_asked:
@@ -75,6 +78,10 @@ class JobLinker:
         if outputs:
             self.ask_for_queue()
         return [job for path in outputs if (job := job_to_print(path, self._queue.jobs))]
+
+    def _note_queue(self) -> None:
+        self._linked.clear()
+        self._unplaced.clear()
 
     def _with_job(self, run: Run, files: RunFiles, ask: Ask) -> Run:
         log = (files.logs or files.command)[0]
@@ -106,7 +113,12 @@ class JobLinker:
         origin = _answer(ask, "origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
         if not origin["is_own"]:
             return None
-        job = self._match(run, origin, queue.jobs, ask)
+        number = self._numbers.get(run.id)
+        same = [job for job in queue.jobs if job.number == number and job.is_running]
+        job = (self._match(run, origin, same, ask) if same else None) or self._match(
+            run, origin, queue.jobs, ask
+        )
+        self._numbers[run.id] = job.number if job else ""
         if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
             account = _answer(ask, "accounts", id, id)
             past = account["job"] and read_job(account["job"], queue.lead, queue.seen_at)
@@ -119,13 +131,22 @@ class JobLinker:
         log, *outputs = origin["paths"]
         job = job_of_files(run, log, outputs, jobs)
         # A writer would have recorded its job, and a process here would have it in its environment.
-        if job or run.vitals.heartbeat_seen or run.vitals.holder or id_in_name(log):
+        if (
+            job
+            or run.vitals.heartbeat_seen
+            or run.vitals.holder
+            or id_in_name(log)
+            or run.id in self._unplaced
+        ):
             return job
         named = {job: paths_named_by(job, ask) for job in able_to_write(run, jobs)}
         able = {job: paths for job, paths in named.items() if paths is not None}
         if len(able) < len(named):
             raise _UnansweredError("named")
-        return job_of_folder(run, log, able, guesses=self._guesses)
+        job = job_of_folder(run, log, able, guesses=self._guesses)
+        if job is None and len(able) > 1:
+            self._unplaced.add(run.id)
+        return job
 
     def _unlisted(self, run: Run, id: str) -> Job:
         """Where SLURM cannot be asked, a living script's own record of its time limit is all there is."""

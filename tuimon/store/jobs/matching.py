@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from tuimon.model.job import Job
@@ -86,8 +87,13 @@ def may_have_begun(job: Job, run: Run) -> bool:
 
 def is_named_in(job: Job, path: str) -> bool:
     """By either of the ids that a task of an array has."""
-    ids = (id for id in (job.id, job.number) if id in path)
-    return any(re.search(rf"(?<![\d.])(?<!\d_){re.escape(id)}(?!\d|[_.]\d)", path) for id in ids)
+    return not _numbers_in(path).isdisjoint((job.id, job.number))
+
+
+@lru_cache(maxsize=64)
+def _numbers_in(path: str) -> frozenset[str]:
+    """Whole ones: neither `0.8` nor `8_3` holds an 8."""
+    return frozenset(re.findall(r"\d+(?:[_.]\d+)*", path))
 
 
 def last_sign(run: Run) -> float | None:
@@ -106,8 +112,8 @@ def _is_in_path(job: Job, log: str) -> bool:
 
 def _prints_to(job: Job, path: str) -> bool:
     """It is the job's output, or is named as `%x-%j` or `slurm-%j` would name that of one of its steps."""
-    name = posixpath.basename(path)
-    is_named = is_named_in(job, name) and name.startswith(("slurm", job.name)) and is_within(path, job.folder)
+    name = path.rpartition("/")[2]
+    is_named = name.startswith(("slurm", job.name)) and is_named_in(job, name) and is_within(path, job.folder)
     return path in job.outputs or is_named
 
 
