@@ -53,7 +53,8 @@ def reading(comparison: Comparison) -> str:
     """The point in words. Where the logs count epochs and no steps, it says so."""
     if isinstance(comparison.at, str):
         return comparison.at
-    in_epochs = comparison.x == "step" and {run.steps_are_epochs for run in comparison.values} == {True}
+    runs = comparison.values
+    in_epochs = comparison.x == "step" and runs and all(run.steps_are_epochs for run in runs)
     return point("epoch" if in_epochs else comparison.x, comparison.at)
 
 

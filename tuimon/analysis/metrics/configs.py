@@ -17,7 +17,15 @@ def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:
     """The keys in which flat configs differ. A run with no config at all differs from none."""
     configs = [config for config in configs if config]
     keys = dict.fromkeys(key for config in configs for key in config)
-    return [key for key in keys if len({spell(config.get(key)) for config in configs}) > 1]
+    return [key for key in keys if _differ([config.get(key) for config in configs])]
+
+
+def _differ(values: Sequence[Any]) -> bool:
+    """As they are spelled, which is slow, so only those that are not plainly equal are."""
+    first = values[0]
+    return any(
+        spell(value) != spell(first) for value in values if type(value) is not type(first) or value != first
+    )
 
 
 def spell(value: Any) -> str:

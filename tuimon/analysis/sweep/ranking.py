@@ -5,11 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from tuimon.analysis.metrics.figures import direction_of
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.analysis.sweep.spread import mean_and_std
 from tuimon.analysis.sweep.values import RunCurve
 from tuimon.model.run import Run
 from tuimon.model.series import Direction
@@ -42,10 +39,13 @@ class Lead(NamedTuple):
 def common_point(curves: Iterable[RunCurve]) -> float | None:
     """The furthest x at which all the curves have a value, leaving out the short ones."""
     ends = [curve.end for curve in curves]
-    if not ends:
-        return None
-    least = min(SHORT * median(ends), max(ends))
-    return min(end for end in ends if end >= least)
+    return shortest_counted(ends) if ends else None
+
+
+def shortest_counted(lengths: Sequence[float]) -> float:
+    """The least of these that is not short."""
+    least = min(SHORT * median(lengths), max(lengths))
+    return min(length for length in lengths if length >= least)
 
 
 def better_end(curves: Iterable[RunCurve]) -> Direction | None:
@@ -54,13 +54,13 @@ def better_end(curves: Iterable[RunCurve]) -> Direction | None:
 
 
 def standing(group: RunGroup, values: Mapping[Run, float]) -> Standing:
-    known = [values[run] for run in group.runs if run in values]
-    if len(known) == 1:  # the usual case, for which numpy is slow
-        return (
-            Standing(group, 1, known[0], None) if math.isfinite(known[0]) else Standing(group, 0, None, None)
-        )
-    mean, std, n = (column[0] for column in mean_and_std(np.array(known, dtype=float).reshape(-1, 1)))
-    return Standing(group, int(n), _if_finite(mean), _if_finite(std))
+    """Without numpy, which is slow on a few values. The sums are scaled so that none can overflow."""
+    known = [values[run] for run in group.runs if run in values and math.isfinite(values[run])]
+    if (n := len(known)) < 2:
+        return Standing(group, n, known[0] if known else None, None)
+    mean = math.fsum(value / n for value in known) if len(set(known)) > 1 else known[0]
+    std = math.hypot(*(value - mean for value in known)) / math.sqrt(n - 1)
+    return Standing(group, n, mean, std if math.isfinite(std) else None)
 
 
 def ranked(standings: Iterable[Standing], better: Direction | None) -> list[Standing]:
@@ -79,7 +79,3 @@ def lead(standings: Sequence[Standing]) -> Lead | None:
     known = [row.std for row in (first, second) if row.std is not None]
     spread = 2 * sum(known) / len(known) if known else None
     return Lead(first, second, abs(first.mean - second.mean), spread)
-
-
-def _if_finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

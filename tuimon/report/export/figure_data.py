@@ -8,6 +8,7 @@ import numpy as np
 
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.curves.buckets import reduce
+from tuimon.analysis.curves.scale import healthy_end
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.metrics.figures import is_sparse
@@ -17,6 +18,7 @@ from tuimon.analysis.sweep.spread import Band, band, band_difference
 from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
 from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Run
+from tuimon.model.series import Direction
 
 _COLUMNS = 600
 _SAMPLES_A_COLUMN = 9
@@ -76,6 +78,7 @@ class FigurePanel(NamedTuple):
     metric: str
     curves: list[FigureCurve]
     x_label: str
+    healthy: Direction | None  # the end toward which the metric should move
 
 
 def panels_of(groups: Sequence[RunGroup], metrics: Sequence[str], look: FigureLook) -> list[FigurePanel]:
@@ -86,7 +89,13 @@ def panels_of(groups: Sequence[RunGroup], metrics: Sequence[str], look: FigureLo
         by_metric = _by_name(runs[0], metrics, look)
     else:
         by_metric = {metric: list(_of_groups(groups, metric, look)) for metric in metrics}
-    return [FigurePanel(metric, curves, x_label) for metric, curves in by_metric.items() if curves]
+    logged = (series for run in runs for series in run.series.values())
+    named = {name: series for series in logged for name in (series.key, series.name)}
+    return [
+        FigurePanel(metric, curves, x_label, healthy_end(named[metric]))
+        for metric, curves in by_metric.items()
+        if curves
+    ]
 
 
 def _by_name(run: Run, metrics: Sequence[str], look: FigureLook) -> dict[str, list[FigureCurve]]:

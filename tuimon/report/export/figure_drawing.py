@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import matplotlib.style
@@ -13,8 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogFormatter, MaxNLocator
 
-from tuimon.analysis.curves.value_range import Range, full_range, on_scale, robust_range
+from tuimon.analysis.curves.scale import default_range
+from tuimon.analysis.curves.value_range import Range, full_range, on_scale
+from tuimon.analysis.sweep.ranking import shortest_counted
 from tuimon.model.arrays import Floats
+from tuimon.model.series import Direction
 from tuimon.report.export.figure_data import FigureCurve, FigureLook, FigurePanel
 from tuimon.text import printable
 
@@ -25,6 +29,7 @@ _MOST_NAMED = len(_COLOURS) * len(_DASHES)  # the rest are grey
 _GREY = "#b8b8b8"
 _PANEL_INCHES, _SINGLE_PANEL_INCHES = (3.6, 2.7), (5.5, 3.4)
 _INCHES_A_LETTER, _INCHES_A_LINE = 0.07, 0.19
+_CAPTION_LETTERS_AN_INCH = 19
 _LONGEST_LABEL = 60
 _MOST_DOTS = 30  # a curve of so few points shows each
 _STRETCH = 0.6  # of its height: how far a scale widens to take in raw points and bands
@@ -38,6 +43,8 @@ _STYLE = {
     "grid.color": "#e8e8e8",
     "grid.linewidth": 0.6,
     "axes.axisbelow": True,
+    "figure.constrained_layout.w_pad": 0.09,
+    "figure.constrained_layout.h_pad": 0.06,
     "legend.frameon": False,
     "legend.fontsize": 8,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
@@ -60,23 +67,28 @@ def _figure(panels: Sequence[FigurePanel], look: FigureLook) -> Figure:
     rows = math.ceil(len(panels) / columns)
     width, height = _PANEL_INCHES if len(panels) > 1 else _SINGLE_PANEL_INCHES
     figure = Figure(figsize=(width * columns, height * rows), constrained_layout=True)
+    markers: set[str] = set()
     for place, panel in enumerate(panels, 1):
-        _draw_panel(figure.add_subplot(rows, columns, place), panel, look)
-    _add_legend(figure, panels, look)
+        markers |= _draw_panel(figure.add_subplot(rows, columns, place), panel, look)
+    _add_legend(
+        figure, panels, _caption([curve for panel in panels for curve in panel.curves], look, markers)
+    )
     return figure
 
 
-def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> None:
+def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> set[str]:
+    """Gives the markers that it has put on the edges."""
     log_y = look.log_y and not look.baseline and any((curve.line > 0).any() for curve in panel.curves)
     log_x = look.log_x and any(curve.x[-1] > 0 for curve in panel.curves)
     axes.set(yscale="log" if log_y else "linear", xscale="log" if log_x else "linear")
-    limits = look.y_range or _y_limits(panel.curves, log=log_y)
+    limits = look.y_range or _y_limits(panel.curves, None if look.baseline else panel.healthy, log=log_y)
     if limits:
         axes.set_ylim(limits)
     noisy = sum(run.smoothed for curve in panel.curves for run in curve.runs)
+    markers: set[str] = set()
     for curve in panel.curves:
         _draw_curve(axes, curve, with_noise=noisy <= 2 and not curve.band)
-        _mark_edges(axes, curve)
+        markers |= _mark_edges(axes, curve, look.window)
     axes.margins(x=0.015)
     if look.window and look.window[0] < look.window[1]:
         axes.set_xlim(look.window)
@@ -89,11 +101,14 @@ def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> None:
         axes.yaxis.set_minor_formatter(_PlainMinorLabels(minor_thresholds=(2, 0.5)))
     axes.set_xlabel(_as_text("time (s)" if panel.x_label == "time" else panel.x_label))
     axes.set_ylabel(_as_text(f"Δ {panel.metric}" if look.baseline else panel.metric))
+    return markers
 
 
 def _draw_curve(axes: Axes, curve: FigureCurve, *, with_noise: bool) -> None:
     """Among many runs the raw points would hide the lines, so only their spikes are drawn."""
     style = _line_style(curve.slot)
+    if not any(run.smoothed for run in curve.runs) and curve.slot < _MOST_NAMED:
+        style["zorder"] += 0.05  # evaluations over batches
     colour, dot = style["color"], "o" if len(curve.x) <= _MOST_DOTS and not curve.band else ""
     for run in curve.runs:
         if with_noise:
@@ -110,27 +125,33 @@ def _draw_curve(axes: Axes, curve: FigureCurve, *, with_noise: bool) -> None:
     axes.plot(curve.x, line, **style, marker=dot, markersize=2.5)
 
 
-def _mark_edges(axes: Axes, curve: FigureCurve) -> None:
-    """A triangle where a curve leaves the scale, and a cross at the top for a value that is not finite."""
+def _mark_edges(axes: Axes, curve: FigureCurve, window: Range | None) -> set[str]:
+    """Triangles for spikes and whole lines beyond the scale, and crosses for NaN. Gives the markers used."""
     (bottom, top), colour = axes.get_ylim(), _line_style(curve.slot)["color"]
-    for run in curve.runs:
-        marks = [("x", 1, run.nonfinite)]
-        for marker, edge, beyond in (("^", 1, run.high > top), ("v", 0, run.low < bottom)):
-            # One mark for each stretch, and none for the opening, whose line shows where it comes from.
-            marks.append((marker, edge, run.x[1:][beyond[1:] & ~beyond[:-1]]))
-        for marker, edge, x in marks:
-            if len(x):
-                on_edge: dict[str, Any] = {
-                    "transform": axes.get_xaxis_transform(),
-                    "clip_on": False,
-                    "scaley": False,
-                }
-                axes.plot(x, np.full(len(x), edge), marker, color=colour, markersize=3.5, **on_edge)
+    marks = [("x", 1, run.nonfinite) for run in curve.runs]
+    beyond = [run.spikes()[::2] for run in curve.runs]
+    if not ((curve.line >= bottom) & (curve.line <= top)).any():
+        beyond.append((curve.x[[0, -1]], curve.line[[0, -1]]))
+    for x, value in beyond:
+        marks += [("^", 1, x[value > top]), ("v", 0, x[value < bottom])]
+    on_edge: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
+    left, right = window or (-np.inf, np.inf)
+    used = set()
+    for marker, edge, x in marks:
+        if len(x := x[(x >= left) & (x <= right)]):
+            axes.plot(x, np.full(len(x), edge), marker, color=colour, markersize=3.5, **on_edge)
+            used.add(marker)
+    return used
 
 
-def _y_limits(curves: Sequence[FigureCurve], *, log: bool) -> Range | None:
-    """The lines after their opening drop, with the raw points and the bands that lie near them."""
-    fitted = robust_range(on_scale(np.concatenate([curve.line for curve in curves]), log=log), 2)
+def _y_limits(curves: Sequence[FigureCurve], healthy: Direction | None, *, log: bool) -> Range | None:
+    """The lines after their opening drop, with the raw points and the bands that lie near them.
+
+    A run that has hardly begun is all opening, and has no say.
+    """
+    least = shortest_counted([curve.x[-1] for curve in curves])
+    curves = [curve for curve in curves if curve.x[-1] >= least]
+    fitted = default_range([on_scale(curve.line, log=log) for curve in curves], healthy)
     if fitted is None:
         return None
     reach = _STRETCH * (fitted[1] - fitted[0])
@@ -147,7 +168,7 @@ def _around(curve: FigureCurve) -> list[Floats]:
     return [curve.runs[0].low, curve.runs[0].high]
 
 
-def _add_legend(figure: Figure, panels: Sequence[FigurePanel], look: FigureLook) -> None:
+def _add_legend(figure: Figure, panels: Sequence[FigurePanel], caption: str) -> None:
     """Below the panels, where it hides nothing."""
     curves = [curve for panel in panels for curve in panel.curves]
     by_slot = dict(sorted({curve.slot: curve.label for curve in curves}.items()))
@@ -168,10 +189,18 @@ def _add_legend(figure: Figure, panels: Sequence[FigurePanel], look: FigureLook)
     for entry, text in zip(legend.get_texts(), texts, strict=True):
         entry.set_text(text)
     below = -(lines + 0.9) * _INCHES_A_LINE / figure.get_figheight()
-    figure.text(0.5, below, _caption(curves, look), ha="center", va="top", fontsize=7, color="#666666")
+    figure.text(
+        0.5,
+        below,
+        fill(caption, int(figure.get_figwidth() * _CAPTION_LETTERS_AN_INCH)),
+        ha="center",
+        va="top",
+        fontsize=7,
+        color="#666666",
+    )
 
 
-def _caption(curves: Sequence[FigureCurve], look: FigureLook) -> str:
+def _caption(curves: Sequence[FigureCurve], look: FigureLook, markers: set[str]) -> str:
     """How the lines were made, which a reader cannot see."""
     parts = []
     if look.baseline:
@@ -180,6 +209,12 @@ def _caption(curves: Sequence[FigureCurve], look: FigureLook) -> str:
         parts.append("Mean ± one sample standard deviation.")
     if any(run.smoothed for curve in curves for run in curve.runs):
         parts.append(f"Smoothing of batches: {look.smoothing}.")
+    if any(curve.band and not curve.band.whole.all() for curve in curves):
+        parts.append("Pale: not all runs have come so far.")
+    if markers - {"x"}:
+        parts.append("Triangles: off the scale.")
+    if "x" in markers:
+        parts.append("×: not finite.")
     return " ".join(parts)
 
 

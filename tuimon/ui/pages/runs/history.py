@@ -1,5 +1,6 @@
 """The sparklines of the table of runs. Those of one metric share their steps and their scale."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,7 +19,8 @@ from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.sparkline import Spark, common_scale, sparkline
 from tuimon.ui.parts.curves import smoothing_for
 
-_BEST_ROWS, _OTHER_ROWS = 8, 16  # which set the scale, so that it holds still while the table scrolls
+_SHARE_ON_SCALE = 0.75  # the worst rows would leave the best no height at all
+_MOST_FOR_SCALE = 24  # rows, whichever are in view, so that the scale holds still while the table scrolls
 _GROUP_POINTS = 200
 
 
@@ -37,7 +39,8 @@ class Histories:
         ]
         if logged:
             self._steps = min(series.step[0] for series in logged), max(series.step[-1] for series in logged)
-            sample = [*rows[:_BEST_ROWS], *rows[_BEST_ROWS :: len(rows) // _OTHER_ROWS + 1]]
+            better = rows[: math.ceil(len(rows) * _SHARE_ON_SCALE)]
+            sample = better[:: len(better) // _MOST_FOR_SCALE + 1]
             self._scale = common_scale([found for row in sample if (found := self._spark(row))])
 
     def line(self, row: RunGroup) -> Line:
@@ -50,8 +53,13 @@ class Histories:
         if not (found := self._series[id]):
             return None
         series, smoothing = found
-        steps = self._steps or (series.by_step.step[0], series.by_step.step[-1])
-        return series, Spark(steps, self._width, 1, smoothing, palette.of_split(series.split))
+        first, last = series.by_step.step[[0, -1]]
+        (start, stop), width = self._steps or (first, last), self._width
+        if last < stop:  # it ends where the run has got to
+            stride = (stop - start) / (width - 1)
+            width = min(math.ceil((last - start) / stride) + 1, width)
+            stop = max(start + stride * (width - 1), last)
+        return series, Spark((start, stop), width, 1, smoothing, palette.of_split(series.split))
 
     def _series_of(self, row: RunGroup) -> tuple[Series, Smoothing] | None:
         """A group's is its mean, as far as all its runs have come. It is NaN where one of them first was."""

@@ -42,6 +42,7 @@ class Runs(Page):
         self._table = RunTable(session, self._listing, self.sort_by, self.open, partial(self.move, 0))
         self.scroll = self._table.view
         self._preview, self._memo = Preview(session), Memo()
+        self._title: Line = []
         self._inside: list[Line] = []  # of the box
         self._below: list[Line] = []
         self._moved = opener is not None  # until then the top row is selected, whichever run comes to it
@@ -51,6 +52,8 @@ class Runs(Page):
         self._listing.update()
         table.arrange(self.inner)
         self._follow_focus()
+        shown = session, len(self._listing.hidden), self.width
+        self._title = self._memo.get("title", partial(foot.title, *shown), (shown, session.frame))
         wrong = [*notices.of_sources(session), *notices.of_run(session, session.run)]
         self._below, verdict = [], []
         if self.height >= _LEAST_FOR_FOOT:
@@ -75,7 +78,7 @@ class Runs(Page):
     def draw(self) -> list[Line]:
         corner = join([self.scroll.position(), *self._readings()])
         boxed = box(self._inside, self.width, self.room + 2, [Span("runs", ACCENT)], corner, self.tabs())
-        return [foot.title(self.session, len(self._listing.hidden), self.width), *boxed, *self._below]
+        return [self._title, *boxed, *self._below]
 
     def runs_in_view(self) -> Sequence[Run]:
         return [

@@ -65,7 +65,8 @@ class SweepSettings:
         def group(runs: Sequence[Run]) -> list[RunGroup]:
             members: dict[int, tuple[_Membership, list[Run]]] = {}
             for run in runs:
-                members.setdefault(memberships[run.id].place, (memberships[run.id], []))[1].append(run)
+                of = memberships[run.id]
+                members.setdefault(of.place, (of, []))[1].append(run)
             return [RunGroup(of.name, tuple(alike), of.config) for of, alike in members.values()]
 
         return group
