@@ -137,12 +137,12 @@ class Viewer:
 
     def reread(self):
         self.loader.catch_up()
-        return self._show_next_frame()
+        return self.show_next_frame()
 
     def replace_run(self, run):
         self.loader.snapshot = replace(self.loader.snapshot, runs=(run,))
-        return self._show_next_frame()
+        return self.show_next_frame()
 
-    def _show_next_frame(self):
+    def show_next_frame(self):
         self.worker.make_frame(whole=True)
         return self.send(TuimonApp.FrameReady())

@@ -62,7 +62,7 @@ def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
     """Who leads, and whether the runs' own spread could account for it. Empty if nothing can be said."""
     found = lead(comparison.rows)
     if len(comparison.rows) == 1 and comparison.rows[0].std is not None:
-        return f"all are one group, at {mean_and_spread(comparison.rows[0])}"
+        return f"the runs are one group, at {mean_and_spread(comparison.rows[0])}"
     if found is None or comparison.better is None or not comparison.is_fair:
         return ""
     first, second = name(found.first.group.name), name(found.second.group.name)

@@ -13,6 +13,7 @@ from tuimon.model.run import Run
 
 Settings = Mapping[str, Any]  # a flat config
 
+_ALL_SEEDS = "all seeds"
 _SEED_IN_NAME = re.compile(r"(?:^|[-_./, ]|(?<=\d))seed[-_=]?\d+", re.IGNORECASE)
 # Keys that say what a run is called, where it is saved, or where and when it was started.
 _BOOKKEEPING = re.compile(
@@ -89,17 +90,33 @@ def _by_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
 
 
 def _by_all_but_seed(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
-    """Where a config has no seed, the names must be equal too, but for a part such as `seed3`."""
-    members: dict[tuple[str, str], list[Run]] = {}
+    by_label: dict[str, list[Run]] = {}
     for run in runs:
-        has_seed = any(map(is_seed, settings_of(run)))
-        stem = "" if has_seed else _SEED_IN_NAME.sub("", run.name).strip("-_./, ") or "all seeds"
-        members.setdefault((_label(_chosen(run, keys)), stem), []).append(run)
-    groups = []
-    for (label, stem), alike in members.items():
-        name = alike[0].name if stem and len(alike) == 1 else stem or label or "all seeds"
-        groups.append(RunGroup(name, tuple(alike), _chosen(alike[0], keys)))
-    return groups
+        by_label.setdefault(_label(_chosen(run, keys)), []).append(run)
+    groups = [
+        RunGroup(name, tuple(repeats), _chosen(repeats[0], keys))
+        for label, alike in by_label.items()
+        for name, repeats in _repeats(alike, label or _ALL_SEEDS).items()
+    ]
+    places = {run: place for place, run in enumerate(runs)}
+    return sorted(groups, key=lambda group: places[group.runs[0]])
+
+
+def _repeats(alike: list[Run], label: str) -> dict[str, list[Run]]:
+    """Runs with equal settings as experiments, by name.
+
+    Where their seeds do not tell them apart, something that no config holds may, such as the code. Then the
+    names must be equal too, but for a part such as `seed3`.
+    """
+    seeds = [tuple(spell(value) for key, value in settings_of(run).items() if is_seed(key)) for run in alike]
+    if all(seeds) and len(set(seeds)) == len(alike):
+        return {label: alike}
+    by_stem: dict[str, list[Run]] = {}
+    for run in alike:
+        by_stem.setdefault(_SEED_IN_NAME.sub("", run.name).strip("-_./, ") or label, []).append(run)
+    if all(seeds) and len(set(seeds)) > 1 and len(by_stem) == len(alike):
+        return {label: alike}  # one seed was run twice
+    return {stem if len(repeats) > 1 else repeats[0].name: repeats for stem, repeats in by_stem.items()}
 
 
 def _group(runs: Sequence[Run], keys: Sequence[str], otherwise: str) -> RunGroup:

@@ -99,7 +99,7 @@ def of_selected(session: ViewerSession, row: RunGroup | None) -> list[Line]:
     if any(run.id in session.prefs.notes for run in session.runs):
         note = note_of(session, row) if row else ""
         lines.append([Span(" ✎ ", MUTED), Span(note)] if note else [])
-    if any(run.job for run in session.runs):
+    if session.lists_jobs or any(run.job for run in session.runs):
         alone = row.runs if row and len(row.runs) == 1 else ()
         lines.append([Span(f" {how_to_stop(run, session.assessment(run))}", MUTED) for run in alone])
     return lines

@@ -77,7 +77,8 @@ class Listing:
     def _metrics_of(self, runs: list[Run], which: str) -> tuple[list[str], str | None]:
         """Those of the columns, and among them the one that ranks the runs."""
         prefs = self._session.prefs
-        usual = self._memo.get(("metrics", which), partial(_usual_columns, runs), runs)
+        is_sweep = not self._session.lists_jobs  # a user's jobs are unrelated, whatever they log
+        usual = self._memo.get(("metrics", which), partial(_usual_columns, runs), runs) if is_sweep else []
         metrics = usual if prefs.columns is None else prefs.columns
         sorted_by = [key for key in metrics if prefs.sort == f"metric {key}"]
         return metrics, next(iter(sorted_by or metrics), None)
