@@ -14,16 +14,17 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tests.runs import tuimon
 from tests.slurm.cluster import Cluster, until
 from tests.slurm.login_node import login_node
 from tests.ui.viewer import Viewer
+from tuimon.cli.demo import training
 from tuimon.sources.agent.search.job_roots import JOBS_PATH
 from tuimon.ui.drawing.svg import DARK, Theme, svg
 
 HERE = Path(__file__).parent
 SMALL, LARGE = (80, 24), (132, 38)
 LIGHT = Theme("#fbfbfa", "#24292f")
-RATES = ["1e-4", "2e-4", "5e-4", "1e-3", "2e-3", "5e-3", "0.01", "0.02", "0.05", "0.1", "0.3", "1"]
 
 
 def train(arguments, **environment):
@@ -108,12 +109,16 @@ def render_resumed():
 
 
 def render_sweep():
-    for rate in RATES:
-        train(f"sweep/lr{rate} --lr {rate}").wait()
-    picks = "right right right space down down space down down down space home"
-    picture("runs", "sweep", picks, size=LARGE)
-    picture("compare", "sweep", f"{picks} enter", size=LARGE)
-    picture("metrics", "sweep", "m")
+    """That of `tuimon demo --sweep`, while it trains."""
+    with training(150, sweep=True) as sweep:
+        under_way = {"title": "sweep", "when": lambda run: (run.step or 0) > 700 or run.name == "lr0.8-seed3"}
+        picture("runs", sweep, "space down down space down down space home", size=LARGE, **under_way)
+        picture("seeds", sweep, "G", **under_way)
+        picture("compare", sweep, "space down down space down down space home enter", size=LARGE, **under_way)
+        picture("metrics", sweep, "m", **under_way)
+        tuimon("wait", sweep, check=True)
+        figure = "--to", "png", "-o", HERE / "figure.png", "--seeds", "--metrics=val/loss", "--metrics=val/accuracy"
+        tuimon("export", sweep, *figure, check=True)
 
 
 def render_ranks():

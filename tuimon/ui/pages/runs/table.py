@@ -59,7 +59,7 @@ class RunTable:
         inputs = standings, self.sort, prefs.reverse, self._session.frame
         self.rows = [*self._memo.get("rows", in_order, inputs), *hidden]
         self._memo.get(
-            "widths", self.view.forget_widths, (prefs.is_grouped, tuple(orders), len(self.rows), width)
+            "widths", self.view.forget_widths, (prefs.is_grouped, tuple(orders), len(self.rows), len(standings.apart), width)
         )
 
     def show(self, height: int) -> None:
@@ -108,7 +108,7 @@ class RunTable:
         make = RunColumns(session, listing, width, brief=bool(crowded) and width < _WIDE)
         metrics = [make.metric(metric) for metric in listing.metrics] or [make.own_metric()]
         settings = [make.setting(key) for key in self._setting_keys()]
-        early = len(metrics) if width > _WIDE or prefs.columns is not None else 1
+        early = len(metrics) if prefs.columns is not None else 2 if width > _WIDE else 1
         names, room = sorted({row.name for row in rows}), max(width // 4, 8)
         labels = self._memo.get(
             "labels", lambda: dict(zip(names, distinct_labels(names, room), strict=True)), (names, room)
