@@ -117,7 +117,15 @@ def render_sweep():
         picture("compare", sweep, "space down down space down down space home enter", size=LARGE, **under_way)
         picture("metrics", sweep, "m", **under_way)
         tuimon("wait", sweep, check=True)
-        figure = "--to", "png", "-o", HERE / "figure.png", "--seeds", "--metrics=val/loss", "--metrics=val/accuracy"
+        figure = (
+            "--to",
+            "png",
+            "-o",
+            HERE / "figure.png",
+            "--seeds",
+            "--metrics=val/loss",
+            "--metrics=val/accuracy",
+        )
         tuimon("export", sweep, *figure, check=True)
 
 

@@ -57,6 +57,21 @@ class Preferences:
         if not [self.picked.pop(id) for id in run_ids if id in self.picked]:
             self.picked |= dict.fromkeys(run_ids, self.free_slot())
 
+    def toggle_best(self) -> None:
+        """Between the best values and the last."""
+        self.level, self.best = False, self.level or not self.best
+
+    def toggle_level(self) -> None:
+        """Between the values at an equal point and the last."""
+        self.level, self.best = not self.level, False
+
+    def toggle_hidden(self, run_ids: list[str]) -> None:
+        """A hidden run is neither picked nor the baseline."""
+        for id in run_ids:
+            toggle(self.hidden, id)
+            self.picked.pop(id, None)
+        self.baseline = "" if self.baseline in run_ids else self.baseline
+
     def toggle_seeds(self) -> None:
         self.regroup([], by_seed=not self.is_grouped)
 

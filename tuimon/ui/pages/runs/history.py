@@ -17,9 +17,9 @@ from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.sparkline import Spark, common_scale, sparkline
+from tuimon.ui.pages.runs.standings import better_rows
 from tuimon.ui.parts.curves import smoothing_for
 
-_SHARE_ON_SCALE = 0.75  # the worst rows would leave the best no height at all
 _MOST_FOR_SCALE = 24  # rows, whichever are in view, so that the scale holds still while the table scrolls
 _GROUP_POINTS = 200
 
@@ -39,7 +39,7 @@ class Histories:
         ]
         if logged:
             self._steps = min(series.step[0] for series in logged), max(series.step[-1] for series in logged)
-            better = rows[: math.ceil(len(rows) * _SHARE_ON_SCALE)]
+            better = better_rows(rows)
             sample = better[:: len(better) // _MOST_FOR_SCALE + 1]
             self._scale = common_scale([found for row in sample if (found := self._spark(row))])
 

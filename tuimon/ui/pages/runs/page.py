@@ -12,10 +12,10 @@ from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import box
 from tuimon.ui.page import Page, Question, Search
-from tuimon.ui.pages.runs import foot
+from tuimon.ui.pages.runs import remarks
 from tuimon.ui.pages.runs.columns import note_of
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
-from tuimon.ui.pages.runs.preview import LEAST_HEIGHT, Preview
+from tuimon.ui.pages.runs.preview import Preview
 from tuimon.ui.pages.runs.table import RunTable
 from tuimon.ui.parts import notices, saving
 from tuimon.ui.state.preferences import remember
@@ -48,32 +48,23 @@ class Runs(Page):
         self._moved = opener is not None  # until then the top row is selected, whichever run comes to it
 
     def update(self) -> None:
-        session, table = self.session, self._table
-        self._listing.update()
+        session, listing, table = self.session, self._listing, self._table
+        listing.update()
         table.arrange(self.inner)
         self._follow_focus()
-        shown = session, len(self._listing.hidden), self.width
-        self._title = self._memo.get("title", partial(foot.title, *shown), (shown, session.frame))
-        wrong = [*notices.of_sources(session), *notices.of_run(session, session.run)]
-        self._below, verdict = [], []
-        if self.height >= _LEAST_FOR_FOOT:
-            self._below = [
-                *foot.of_selected(session, self._row),
-                *notices.first_few(session, wrong, self.width, 2),
-            ]
-            inputs = self._listing.standings, session, self.inner
-            verdict = self._memo.get("verdict", partial(foot.verdict_lines, *inputs), (inputs, session.frame))
+        titled = session, len(listing.hidden), self.width
+        self._title = self._memo.get("title", partial(remarks.title, *titled), (titled, session.frame))
+        has_foot = self.height >= _LEAST_FOR_FOOT
+        self._below = self._notices() if has_foot else []
         self.room -= len(self._below)
-        table.show(self.room - len(verdict))
-        if self._troubles_out_of_view() and self.height >= _LEAST_FOR_FOOT:
-            table.show(self.room - len(verdict) - 1)
-            verdict = [self._troubles_out_of_view(), *verdict]
-        self._inside = [*table.lines, *verdict]
-        if (comparison := self._listing.standings.comparison) and (
-            spare := self.room - len(self._inside)
-        ) >= LEAST_HEIGHT:
-            what = self._listed, comparison.metric, comparison.x, table.colours
-            self._inside += self._preview.lines(*what, self.inner, spare)
+        told = self._verdict() if has_foot else []
+        table.show(self.room - len(told))
+        if has_foot and self._troubles_out_of_view():
+            table.show(self.room - len(told) - 1)
+            told = [self._troubles_out_of_view(), *told]
+        spare = self.room - len(table.lines) - len(told)
+        chart = self._preview.lines(listing.standings, table.colours, self.inner, spare)
+        self._inside = [*table.lines, *told, *chart]
 
     def draw(self) -> list[Line]:
         corner = join([self.scroll.position(), *self._readings()])
@@ -81,11 +72,8 @@ class Runs(Page):
         return [self._title, *boxed, *self._below]
 
     def runs_in_view(self) -> Sequence[Run]:
-        return [
-            run
-            for row in self._table.rows[self.scroll.shown.start : self.scroll.shown.stop]
-            for run in row.runs
-        ]
+        shown = self.scroll.shown
+        return [run for row in self._table.rows[shown.start : shown.stop] for run in row.runs]
 
     def hints(self) -> dict[str, str]:
         spare = ["←", "m", "K", "v"] if self._listing.standings.comparison else ["v", "G", "K", "T", "F"]
@@ -143,14 +131,6 @@ class Runs(Page):
         if 0 <= (place := ids.index(self._table.sort) + by) < len(ids):
             self.sort_by(ids[place])
 
-    def toggle_best(self) -> None:
-        prefs = self.session.prefs
-        prefs.level, prefs.best = False, prefs.level or not prefs.best
-
-    def toggle_level(self) -> None:
-        prefs = self.session.prefs
-        prefs.level, prefs.best = not prefs.level, False
-
     def next_axis(self) -> None:
         axes, now = usable_axes(self.session.run) or ["step"], self._listing.standings.x
         self.session.prefs.axis = axes[(axes.index(now) + 1) % len(axes)] if now in axes else "step"
@@ -177,17 +157,12 @@ class Runs(Page):
         """Or bring back one that is hidden."""
         if not (row := self._row):
             return
-        prefs, ids, rows = self.session.prefs, [run.id for run in row.runs], self._table.rows
-        if ids[0] in prefs.hidden:
-            prefs.hidden.remove(ids[0])
-        else:
-            prefs.hidden += ids
-            prefs.picked = {id: slot for id, slot in prefs.picked.items() if id not in ids}
-            prefs.baseline = "" if prefs.baseline in ids else prefs.baseline
-            self.move(1 if row is not rows[-1] else -1)
-        remember(self.session.paths, prefs)
+        if row.runs[0].id not in self.session.prefs.hidden:
+            self.move(-1 if row is self._table.rows[-1] else 1)
+        self.session.prefs.toggle_hidden([run.id for run in row.runs])
+        remember(self.session.paths, self.session.prefs)
 
-    def toggle_hidden(self) -> None:
+    def list_hidden(self) -> None:
         self._listing.with_hidden = bool(self._listing.hidden) and not self._listing.with_hidden
         if not self._listing.hidden:
             self.session.message = "no run is hidden"
@@ -236,24 +211,35 @@ class Runs(Page):
         if self._row:
             session.focus = self._row.runs[0].id
 
+    def _notices(self) -> list[Line]:
+        session = self.session
+        wrong = [*notices.of_sources(session), *notices.of_run(session, session.run)]
+        return [*remarks.of_selected(session, self._row), *notices.first_few(session, wrong, self.width, 2)]
+
+    def _verdict(self) -> list[Line]:
+        judged = self._listing.standings, self.session, self.inner
+        return self._memo.get(
+            "verdict", partial(remarks.verdict_lines, *judged), (judged, self.session.frame)
+        )
+
     def _troubles_out_of_view(self) -> Line:
         rows, shown = self._table.rows, self.scroll.shown
         away = [*rows[: shown.start], *rows[shown.stop :]] if self._listing.troubles else []
-        return foot.out_of_view(self._listing, away, self.next_trouble)
+        return remarks.out_of_view(self._listing, away, self.next_trouble)
 
     def _readings(self) -> list[Line]:
         """Which values are shown, and the keys to the others."""
         prefs, comparison = self.session.prefs, self._listing.standings.comparison
         is_level = bool(comparison and prefs.level)
         now = "best" if prefs.best and not prefs.level else "last"
-        others = [("b", "last" if now == "best" else "best", self.toggle_best)]
+        others = [("b", "last" if now == "best" else "best", prefs.toggle_best)]
         if comparison:
             now = f"at {compare.reading(comparison)}" if is_level else now
-            others.append(("=", "last" if is_level else f"at equal {comparison.x}", self.toggle_level))
+            others.append(("=", "last" if is_level else f"at equal {comparison.x}", prefs.toggle_level))
         keys = (
             [Span(sign, ACCENT, action), Span(f" {word}", MUTED, action)] for sign, word, action in others
         )
-        return [[Span(now, PLAIN, self.toggle_best)], *keys]
+        return [[Span(now, PLAIN, prefs.toggle_best)], *keys]
 
     def _keep_note(self, row: RunGroup, text: str) -> None:
         prefs = self.session.prefs
@@ -278,12 +264,12 @@ class RunsScreen(PageScreen):
         FIGURE,
         either_way("left", "right", "sort_by_next", "sort by previous/next column", "← →", "sort"),
         key("o", "sort_by", "reverse the order"),
-        key("b", "toggle_best", "best or last values"),
-        key("=", "toggle_level", "at an equal step, or last"),
+        key("b", "session.prefs.toggle_best", "best or last values"),
+        key("=", "session.prefs.toggle_level", "at an equal step, or last"),
         key("x", "next_axis", "equal step, time, tokens…"),
         key("m", "choose_metrics", "choose metrics", "metrics"),
         key("h", "hide", "hide it, or bring it back"),
-        key("H", "toggle_hidden", "list the hidden runs"),
+        key("H", "list_hidden", "list the hidden runs"),
         key("n", "write_note", "write a note on it"),
         key("N", "next_trouble", "next run with an alert"),
         LOG_SCALE,

@@ -1,20 +1,21 @@
-"""A chart of all the listed runs, in the room that a short table leaves."""
+"""A chart of the listed runs, in the room that a short table leaves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
 from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, gap
-from tuimon.ui.drawing.palette import BOLD, MUTED
+from tuimon.ui.drawing.line import Line, Span, gap, join, words
+from tuimon.ui.drawing.palette import BOLD
 from tuimon.ui.drawing.plot import Look, plot
+from tuimon.ui.pages.runs.standings import Standings, better_rows
 from tuimon.ui.parts import curves
 from tuimon.ui.state.session import Pick, ViewerSession
 
-LEAST_HEIGHT = 10
+_LEAST_HEIGHT = 10
+_MOST_DRAWN_WHOLE = 8  # rows
 
 
 class Preview:
@@ -23,17 +24,13 @@ class Preview:
     def __init__(self, session: ViewerSession) -> None:
         self._session, self._memo = session, Memo()
 
-    def lines(
-        self,
-        rows: Sequence[RunGroup],
-        key: str,
-        axis: XAxis,
-        colours: Mapping[str, str],
-        width: int,
-        height: int,
-    ) -> list[Line]:
+    def lines(self, standings: Standings, colours: Mapping[str, str], width: int, height: int) -> list[Line]:
+        if height < _LEAST_HEIGHT or not standings.comparison:
+            return []
         session, prefs = self._session, self._session.prefs
-        runs = [run for row in rows for run in row.runs]
+        key, axis, rows = standings.comparison.metric, standings.x, [*standings.ranked, *standings.apart]
+        drawn_rows = self._worth_drawing(rows) if standings.comparison.better else rows
+        runs = [run for row in drawn_rows for run in row.runs]
         runs.sort(key=lambda run: (run.id != session.focus, run.id not in prefs.picked))
         picks = [self._pick(run, colours) for run in runs]
         drawn = [
@@ -43,13 +40,22 @@ class Preview:
             return []
         baseline = session.baseline
         look = Look(curves.extent(drawn), axis, log=prefs.log and not baseline, least_for_x_axis=8)
-        what = "mean and spread of each group" if prefs.is_grouped else "of each run"
-        title = [gap(1), Span(key, BOLD), Span(f"  less {baseline.name}" if baseline else f"  {what}", MUTED)]
+        facts = [
+            f"{len(drawn_rows)} of {len(rows)}, without the worst" if len(drawn_rows) < len(rows) else "",
+            "mean and spread" if prefs.is_grouped else "of each run" if len(drawn_rows) == len(rows) else "",
+            f"less {baseline.name}" if baseline else "",
+        ]
+        title = [gap(1), Span(key, BOLD), gap(2), *join(map(words, facts))]
         return [[], title, *plot(drawn, look, (), width, height - 2).lines]
+
+    def _worth_drawing(self, rows: list[RunGroup]) -> list[RunGroup]:
+        """Of many, the worst would flatten the rest, so they are drawn only when selected or picked."""
+        wanted = {self._session.focus, *self._session.prefs.picked}
+        better = better_rows(rows) if len(rows) > _MOST_DRAWN_WHOLE else rows
+        return [*better, *(row for row in rows[len(better) :] if any(run.id in wanted for run in row.runs))]
 
     def _pick(self, run: Run, colours: Mapping[str, str]) -> Pick:
         if (slot := self._session.prefs.picked.get(run.id)) is not None:
             return Pick(run, *palette.of_run(slot))
-        return Pick(
-            run, "", colours.get(run.id, "default" if run.id == self._session.focus else palette.SLATE)
-        )
+        plain = "default" if run.id == self._session.focus else palette.SLATE
+        return Pick(run, "", colours.get(run.id, plain))

@@ -1,5 +1,6 @@
 """The rows of the table of runs and their values, worked out once for each change of the runs or the view."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,13 @@ from tuimon.analysis.sweep.values import Reading, curve_of
 from tuimon.model.run import Run
 from tuimon.report.compare import over_seeds, verdict
 from tuimon.ui.pages.runs.settings import SweepSettings
+
+_BETTER_SHARE = 0.75
+
+
+def better_rows(rows: Sequence[RunGroup]) -> Sequence[RunGroup]:
+    """Those of ranked rows that a scale should fit. With the worst, the best would have no height at all."""
+    return rows[: math.ceil(len(rows) * _BETTER_SHARE)]
 
 
 class View(NamedTuple):

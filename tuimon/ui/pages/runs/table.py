@@ -11,9 +11,9 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.labels import distinct_labels
 from tuimon.ui.drawing.line import Action, Line
 from tuimon.ui.pages.runs.columns import RunColumn, RunColumns
-from tuimon.ui.pages.runs.foot import divider
 from tuimon.ui.pages.runs.history import Histories
 from tuimon.ui.pages.runs.listing import Listing
+from tuimon.ui.pages.runs.remarks import divider
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 
@@ -58,9 +58,8 @@ class RunTable:
 
         inputs = standings, self.sort, prefs.reverse, self._session.frame
         self.rows = [*self._memo.get("rows", in_order, inputs), *hidden]
-        self._memo.get(
-            "widths", self.view.forget_widths, (prefs.is_grouped, tuple(orders), len(self.rows), len(standings.apart), width)
-        )
+        contents = prefs.is_grouped, tuple(orders), len(self.rows), len(standings.apart), width
+        self._memo.get("widths", self.view.forget_widths, contents)  # only when those change
 
     def show(self, height: int) -> None:
         """A divider stays in view for as long as the rows below it do."""
@@ -86,14 +85,10 @@ class RunTable:
         return dividers
 
     def _group_colours(self) -> dict[str, str]:
-        prefs, rows, places = (
-            self._session.prefs,
-            self._listing.standings.ranked,
-            self._listing.settings.places,
-        )
+        prefs, rows = self._session.prefs, self._listing.standings.ranked
         if prefs.picked or not prefs.is_grouped or len(rows) > _MOST_COLOURED:
             return {}
-        by_name = sorted(rows, key=lambda row: places[row.runs[0].id])
+        by_name = self._by_name(rows)
         return {run.id: palette.of_run(slot)[1] for slot, row in enumerate(by_name) for run in row.runs}
 
     def _choose_columns(self, rows: Sequence[RunGroup]) -> list[RunColumn]:
@@ -155,8 +150,10 @@ class RunTable:
     def _sorted(self, rows: Sequence[RunGroup]) -> list[RunGroup]:
         """Rows that lack the figure come last either way, and equal ones are in the order of their names."""
         order = next(column.order for column in self.columns if column.id == self.sort)
-        by_name = sorted(rows, key=lambda row: self._listing.settings.places[row.runs[0].id])
-        ranks = [(order(row) if order else None, row) for row in by_name]
+        ranks = [(order(row) if order else None, row) for row in self._by_name(rows)]
         known = [pair for pair in ranks if pair[0] is not None]
         known.sort(key=itemgetter(0), reverse=self._session.prefs.reverse)
         return [row for _, row in known] + [row for rank, row in ranks if rank is None]
+
+    def _by_name(self, rows: Sequence[RunGroup]) -> list[RunGroup]:
+        return sorted(rows, key=lambda row: self._listing.settings.places[row.runs[0].id])
