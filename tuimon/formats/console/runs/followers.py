@@ -61,7 +61,7 @@ def own_steps(family: Lines, stage: Stage) -> Floats | None:
     if axis.counter is None or axis.epoch_start is not None:
         return None
     if axis.draws is not None and not axis.is_buffered and STEP not in family.columns:
-        return axis.draws.columns[BATCH][lent_rows(axis.draws, family.position).clip(0)]
+        return axis.draws.columns[BATCH].take(lent_rows(axis.draws, family.position), mode="clip")
     own = family.columns.get(EPOCH if axis.by_epoch else STEP)
     if own is None or np.isnan(own).any():
         return None

@@ -107,7 +107,8 @@ def _counted(lines: Lines) -> Floats:
     if epoch is None:
         return count
     anew = np.append(True, (epoch[1:] < epoch[:-1]) & (epoch[1:] <= epoch[0]))
-    return count - np.maximum.accumulate(np.where(anew, count - 1, 0))
+    count -= np.maximum.accumulate(np.where(anew, count - 1, 0))
+    return count
 
 
 def _has_an_epoch_a_row(lines: Lines) -> bool:

@@ -142,4 +142,5 @@ class Block:
             word *= np.uint64((10**width << 8 * width) + 1)
             word >>= np.uint64(8 * width)
             word &= np.uint64(mask)
-        return word.view(np.int64)
+        value: NDArray[np.int64] = word.view(np.int64)
+        return value
