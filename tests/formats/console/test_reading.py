@@ -89,6 +89,67 @@ def test_a_warning_that_follows_on_the_same_line_hides_no_point():
     assert printed(text).points == printed(steps(1, 3)).points
 
 
+def epochs(template):
+    return "".join(template.format(e=e, t=f"0.{e}1", v=f"0.{e}2") for e in range(1, 7))
+
+
+TABLE = """Epoch  GPU_mem  box_loss  Size
+   {e}/6   3.2G   {t}   640{bar}
+Class  Images  mAP@.5 mAP@.5:.95
+  all   128   {v}   0.5
+"""
+WAYS_TO_GIVE_A_RESULT = {
+    "a slash": ("", "Epoch {e}: train/val loss {t}/{v}\n", "val/loss"),
+    "brackets": ("", "Epoch {e}: loss {t} (val {v})\n", "val/loss"),
+    "a bar in brackets": (
+        "",
+        "[ Train | 00{e}/006 ] loss = {t}\n[ Valid | 00{e}/006 ] loss = {v}\n",
+        "val/loss",
+    ),
+    "an unknown name": ("", "step {e} loss {t}\nValidation: chamfer={v}\n", "val/chamfer"),
+    "a record beside it": ("", "step {e} loss {t}\nLoss: 1.5, MeanIU: {v}, Best_mIoU: 0.9\n", "val/MeanIU"),
+    "a title twice": ("  Train | Valid\nEpoch | Loss | Loss | Time\n", "{e}│ {t}│ {v}│ 2.5\n", "val/Loss"),
+    "titles that touch": ("", TABLE.replace("{bar}", ""), "val/mAP@.5"),
+    "a narrow terminal": ("", TABLE.replace("{bar}", ": 1"), "val/mAP@.5"),
+    "remarks on it": (
+        "",
+        "Epoch {e} loss {t} val_loss {v}\nValidation loss decreased (9.{e} --> {v})\n保存模型 (val_loss=1.{e})\n",
+        "val/loss",
+    ),
+    "one statement for both passes": (
+        "",
+        "Epoch {e}\nStep: 1 Loss: {t}\nStep: 51 Loss: {t}5\nStep: 1 Loss: 9.{e}\nValidation loss: {v}\n",
+        "val/loss",
+    ),
+    "the last result on each step's line": (
+        "",
+        "".join(f"step {{e}}{n} | loss train: {{t}}{n}, val: {{v}}\n" for n in range(5)),
+        "val/loss",
+    ),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_GIVE_A_RESULT)
+def test_a_result_of_validation_is_told_from_training(way):
+    header, template, name = WAYS_TO_GIVE_A_RESULT[way]
+    found = printed(header + epochs(template))
+    assert [value for _, value in found[name]] == [0.12, 0.22, 0.32, 0.42, 0.52, 0.62]
+    assert sum(key.startswith("val/") and "loss" in key.lower() for key in found.points) <= 1
+    assert any(found[key][0][1] == 0.11 for key in found.points if key.startswith("train"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\rCaching images ({t}GB ram):  1%|█ | {e}/90 [00:0{e}<00:09, 1.0it/s]",
+        "Validation mIOU: [{t}, {v}]\n",
+        "test_ratio={t}\n",
+    ],
+)
+def test_a_remark_a_list_or_a_swept_setting_is_no_curve(line):
+    assert printed(epochs(line)).points == {}
+
+
 def test_boosters_in_turn_are_no_epochs(tmp_path):
     text = "".join(f"[{n}]\ttrain-rmse:{scale / n:.3f}\n" for scale in (7, 16, 34, 28) for n in range(1, 9))
     assert [run.step for run in load([str(write(tmp_path, {"a.out": text}))])] == [8] * 4

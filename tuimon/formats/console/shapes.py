@@ -35,6 +35,7 @@ TOTAL_OF = {STEP: STEPS, BATCH: BATCHES, COUNT: COUNTS, EPOCH: EPOCHS}
 RANK, FOLD = Key("@rank"), Key("@fold")
 DATE, DAYTIME = Key("@date"), Key("@daytime")  # a date's three numbers side by side; seconds since midnight
 ELAPSED, REMAINING = Key("@elapsed"), Key("@remaining")
+RECORD = Key("@record")  # is there if the line also gives a best result so far
 SUMMARY_MARK = "*"
 DATE_PLACE = 10_000  # the room for each of a date's numbers
 

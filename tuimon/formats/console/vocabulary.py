@@ -12,23 +12,25 @@ DIALECT = Dialect()
 _CACHED_NAMES = 16_384
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LOSSES = _words("nll xent ce bce mse rmse mae ppl perplexity bpc bpb cost elbo objective crossentropy")
-_REWARDS = _words("reward rewards rew return returns")
-_SCORES = _REWARDS | _words(
-    "acc accuracy accuracies accu top prec precision recall auc auroc auprc ap map iou miou dice dsc bleu "
+_LOSSES = word_set("nll xent ce bce mse rmse mae ppl perplexity bpc bpb cost elbo objective crossentropy")
+_REWARDS = word_set("reward rewards rew return returns")
+_SCORES = _REWARDS | word_set(
+    "acc accuracy accuracies accu top prec precision recall auc auroc auprc ap map iou miou iu chrf meteor ari nmi dice dsc bleu "
     "rouge cider psnr ssim fid lpips wer cer eer err error merror score ndcg mrr hr mcc pearson spearman "
     "fscore fmeasure kappa epe mape metric em sdr pesq"
 )
 # After a measure, these make a setting or a time of it: loss_weight, loss scale, acc_steps.
-_ABOUT = _words(
+_ABOUT = word_set(
     "scale scaler scaling weight weights coef coeff coefficient lambda factor threshold thresh thr thres "
     "time steps step_size code type fn function interval freq every k p rate_limit len length count"
 )
-_IN_OTHER_LANGUAGES = re.compile("损失|損失|准确率|精度|손실|정확도|потер|perte|pérdida|perda|verlust", re.I)
+_IN_OTHER_LANGUAGES = re.compile(
+    "损失|損失|准确率|正确率|精度|손실|정확도|потер|perte|pérdida|perda|verlust", re.I
+)
 _SHORT_SCORE = re.compile(r"(?<![a-z0-9])(f1|r2|l[12]|[rp]@\d+|hits?@\d+)(?![a-z0-9])", re.I)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|训练|验证|测试|(?:(?!训练|验证|测试)[^\W\d_a-zA-Z])+")
 _SPLITS = {
@@ -41,7 +43,7 @@ _SHORT_SPLITS = {"tr": TRAIN, "te": TEST, "ts": TEST, "tst": TEST, "va": VAL, "v
 _SHORTENED = re.compile(rf"({'|'.join(_SHORT_SPLITS)})(?:[_ ]?(l|loss|acc)|[_ ](.+))", re.I)
 _BOOSTER_SET = re.compile(r"([a-z]+)(?:_(\d+))?(?:'s |-)(.+)")
 _TIME_LEFT = re.compile(r"(^|_)eta($|_)|remain|(^|_)left$|^estimated|^etc$")
-FILLERS = _words(
+FILLERS = word_set(
     "the a an of to from on in at for with by and or than is was are be as over after before about "
     "into per not got has have took takes"
 )
@@ -49,7 +51,8 @@ FILLERS = _words(
 
 @lru_cache(_CACHED_NAMES)
 def words_of(name: str) -> tuple[str, ...]:
-    plain = re.sub(r"[mM]?(?:IoU|IOU|AP(?![a-zA-Z]))", lambda match: f" {match[0].lower()} ", name)
+    plain = re.sub(r"[mM]?(?:IoU|IOU|IU|AP(?![a-zA-Z]))", lambda match: f" {match[0].lower()} ", name)
+    plain = re.sub(r"(?i)cross[ _-]?entropy", " crossentropy ", plain)
     return tuple(word.lower() for word in _WORD.findall(plain))
 
 
@@ -77,11 +80,11 @@ def names_reward(name: str) -> bool:
 
 
 def names_time(name: str) -> bool:
-    return not _words("time timing dt elapsed duration eta wall runtime").isdisjoint(words_of(name))
+    return not word_set("time timing dt elapsed duration eta wall runtime").isdisjoint(words_of(name))
 
 
 def names_rate_or_norm(name: str) -> bool:
-    return not _words("lr learning norm gnorm").isdisjoint(words_of(name))
+    return not word_set("lr learning norm gnorm").isdisjoint(words_of(name))
 
 
 def names_time_left(name: str) -> bool:

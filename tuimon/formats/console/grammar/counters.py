@@ -62,12 +62,17 @@ def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
 
 
 _EPOCH = _named(
-    r"epoch|epochs(?=\W*\d+\s*/)|ep|(?-i:(?<=\[)E)|epo|[ée]po(?:ca|que|che)|эпоха",
+    r"epoch|epochs(?=\W*\d+\s*/)|ep|pass(?==)|(?-i:(?<=\[)E)|epo|[ée]po(?:ca|que|che)|эпоха",
     rf"(?P<n>{WHOLE}(?:\.[0-9]+)?(?:e-[0-9]+)?)(?![0-9A-Za-z%]|\.[0-9])",
 )
 # The likeliest to run on through the epochs come first.
 _NAMED_COUNTERS = (
-    (_named(r"global[_ ]?(?:steps?|iter)|num_updates|g_?step|(?:total[_ ]?)(?:num\ )?timesteps"), STEP),
+    (
+        _named(
+            r"global[_ ]?(?:steps?|iter)(?:/max_steps)?|num_updates|g_?step|(?:total[_ ]?)(?:num\ )?timesteps"
+        ),
+        STEP,
+    ),
     (_named(r"step|steps(?=\W*\d+\s*/)"), STEP),
     (_named(r"iter(?:ation)?|itr|it|iter_num|iter(?:ation)?s(?=\W*\d+\s*/)"), STEP),
     (_named(r"(?:mini[-_ ]?)?batch(?:[_ ]?(?:idx|id|num|no))?|batches(?=\W*\d+\s*/)"), BATCH),
@@ -79,7 +84,7 @@ _TWO_BRACKETS = re.compile(
 )
 _EPOCH_AND_BATCH = re.compile(r"^\W*?\[\s*(?P<epoch>\d+),\s*(?P<n>\d+)(?:/\s*(?P<total>\d+))?\]")
 _FRACTION = rf"(?P<n>{WHOLE})\s*/\s*(?P<total>{WHOLE})(?![\w/]|\.\d){_PERCENT}"
-_BRACKETED = re.compile(rf"[\[(]\s*{_FRACTION}\s*[\])]")
+_BRACKETED = re.compile(rf"[\[(【]\s*{_FRACTION}\s*[\])】]")
 _AFTER_COUNTER = re.compile(rf"(?:^|{GAP})[\s:|,\[(]*(?:{_FRACTION}|(?<=\[)\s*(?P<alone>\d+)\])")
 _AT_THE_END = re.compile(rf"\s{_FRACTION}\s*$")
 _LEADING = re.compile(r"^\s*(?:\[\s*(?P<n>\d+)\](?!:)|(?P<bare>\d+):\t)")
@@ -87,7 +92,7 @@ _COUNT_FIRST = re.compile(
     r"(?i)(?:(?:^\W*|\bafter )(?P<n>\d+)|\b(?P<bare>\d+)[ -]?(?:st|nd|rd|th)) ?"
     r"(?:(?P<epoch>epoch)|(?:training )?(?:step|iter(?:ation)?))s?\b(?![/:=] ?[\da-z.]+\d)"
 )
-_PERHAPS_A_COUNT = re.compile(rf"^\s*(?P<bare>\d+)(?=[ ,|:\t]+[A-Za-z])|\[\s*{_FRACTION}\]")
+_PERHAPS_A_COUNT = re.compile(rf"^\s*(?P<bare>\d+)(?=[ ,|:\t]+[A-Za-z])|[\[|]\s*{_FRACTION} ?\]")
 _FIRST_VALUE = re.compile(r"\d\.\d")
 
 

@@ -7,7 +7,8 @@ from tuimon.formats.console import vocabulary
 from tuimon.formats.console.grammar import amounts
 from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
 from tuimon.formats.console.grammar.counters import GAP
-from tuimon.formats.console.shapes import COUNT, COUNTS, REMAINING, Amount, Key
+from tuimon.formats.console.grammar.prefixes import blank
+from tuimon.formats.console.shapes import COUNT, COUNTS, RECORD, REMAINING, Amount, Key, Term
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
 from tuimon.formats.dialects.naming import canonical
 from tuimon.schema import TRAIN, VAL
@@ -30,12 +31,15 @@ _BEFORE_NAME = re.compile(
     rf""".*(?:[|,;，\t\[\]{{}}:=："*>!{GAP}]|\s-+\s|\s\s|\.\s|\.\.|--|(?<!\w)')""", re.DOTALL
 )
 _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
-_LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}")
+_LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}|(?:,? +-?\d+\.\d[\de-]*)+ *\]")
+_TWO_SPLITS = re.compile(r"(?i)[(\[]?\b(train|val|valid|dev) ?/ ?(val|valid|validation|dev|test)\b[)\]]?")
+_SECOND_VALUE = re.compile(rf" ?/ ?({NUMBER})")
+_SOURCE_FILE = re.compile(r"\.(?:py|cc|cpp|cu|h)$")
 _BRACKET = re.compile(r"""(?:\b(?P<name>\w+)['": ]*)?[\[{]|[\]}]""")
 _NUMBERED = frozenset({"top", "class", "task", "layer", "level", "stage", "head", "@"})
 _RECORD = frozenset({"best", "max", "maximum", "highest", "lowest", "min", "minimum", "previous", "prev"})
-_BOOKKEEPING = frozenset(
-    {"v_num", "update", "cuda", "pid", "seed", "total_flos", "percent", "progress", "line"}
+_BOOKKEEPING = vocabulary.word_set(
+    "v_num update iter step epoch cuda pid seed total_flos percent percentage progress line"
 )
 _MOST_WORDS = 5
 
@@ -48,8 +52,10 @@ class Pairs:
     names: list[tuple[int, int]] = field(default_factory=list)
     heading: str | None = None  # the text before the first metric's name
     has_step: bool = False
+    two_splits: tuple[str, str] | None = None  # as "train/val loss 0.5/0.6" names them
     _split: str = ""  # that the words so far have named
     _subject: str = "metric"  # for "loss: train 0.5, val 0.6"
+    _last_name: str = ""  # for "loss 0.5 (val 0.6)"
     _group: str = ""  # "tot" in "tot[loss=0.5]"
 
     def add(self, before: str, name: str, value: re.Match[str], *, has_sign: bool) -> None:
@@ -91,7 +97,10 @@ class Pairs:
             self._split = split
         if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
             self._subject = subjects[-1]
-        name = name or self._subject
+        name = name or (self._last_name if before.endswith("(") else "") or self._subject
+        self._last_name = name
+        if split and names_measure(name):  # "loss train: 0.5, val: 0.6"
+            self._subject = name
         if vocabulary.names_loss(self._group) and self._is_in_braces(value) and not names_measure(name):
             name = f"{self._group}/{name}"
         if (
@@ -102,11 +111,16 @@ class Pairs:
             name += " time"
         words = words_of(name)
         is_record = "best" in words or (names_measure(name) and not _RECORD.isdisjoint(words[:1]))
-        if is_record or canonical(printed) in _BOOKKEEPING:
+        if is_record:
+            self.values[RECORD] = (Term(0, ""),)
+        if is_record or (canonical(printed) in _BOOKKEEPING and not value["duration"]):
             return
         key = Key(name, split or (self._split if names_measure(name) else ""))
         if key in self.values and self._group:
             key = key._replace(name=f"{self._group}/{name}")
+        if self.two_splits and (second := _SECOND_VALUE.match(value.string, value.end())):
+            key = Key(name, self.two_splits[0])
+            self.values.setdefault(Key(name, self.two_splits[1]), amounts.of_group(second, 1))
         if key not in self.values:
             self.values[key] = _amount(value, name)
             start = value.string.rfind(printed, 0, value.start())
@@ -120,6 +134,9 @@ def read_pairs(line: str, *, has_step: bool) -> Pairs:
     if match := _QUALIFIED.search(line):  # "(AP) @[ IoU=0.50 | area=all ] = 0.4"
         name = " ".join([match["name"], *re.sub(r"\s", "", match["terms"]).split("|")])
         return Pairs({Key(name, VAL): amounts.of_group(match, "number")}, [match.span("terms")], "")
+    if (match := _TWO_SPLITS.search(line)) and _SECOND_VALUE.search(line, match.end()):
+        pairs.two_splits = split_in(match[1]), split_in(match[2])
+        line = blank(line, *match.span(), GAP)
     for value in _VALUE.finditer(line):
         gap = line[start : value.start()]
         separator = _SEPARATOR.search(gap, max(len(gap) - _LONGEST_SEPARATOR, 0))
@@ -128,11 +145,18 @@ def read_pairs(line: str, *, has_step: bool) -> Pairs:
         if separator and not separator["sign"] and last_word in FILLERS | _NUMBERED:
             if "." not in value[0]:
                 continue  # the number is part of a name: "top 5 accuracy", "on the 10000 test images"
-        elif separator and name and not _LIST_GOES_ON.match(line, value.end()):
+        elif separator and name and _is_its_value(name, separator, value):
             pairs.add(before, name, value, has_sign=bool(separator["sign"]))
         start = value.end()
     pairs.values = _with_v_for_validation(pairs.values)
     return pairs
+
+
+def _is_its_value(name: str, separator: re.Match[str], value: re.Match[str]) -> bool:
+    """Not so a line number, a remark in brackets, or the first of a list. One rate stands for its groups."""
+    is_remark = not separator["sign"] and separator[0].endswith("(") and not names_measure(name)
+    is_listed = _LIST_GOES_ON.match(value.string, value.end()) and not vocabulary.names_rate_or_norm(name)
+    return not (is_remark or is_listed or _SOURCE_FILE.search(name))
 
 
 def _part_name(text: str) -> tuple[str, str]:

@@ -24,6 +24,7 @@ from tuimon.formats.console.shapes import (
     Statement,
 )
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
+from tuimon.schema import TEST, VAL
 
 LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
 
@@ -32,6 +33,7 @@ _INTRUDER = re.compile(r"(?<![^\s\]])\S+\.py:\d+: \w*Warning: |Traceback \(most"
 _RULE = re.compile(r"\s*[-+=]{12,}\s*")
 _BOXED = re.compile(rf"\s*\|\s*(?P<name>[^|]*[^|\s])\s*\|\s*(?P<number>{NUMBER})?\s*\|\s*")
 _CELL = re.compile(rf"(?P<part>\d+)/(?P<whole>\d+)|(?P<number>{NUMBER})[GM%*]?|(?P<duration>{DURATION})")
+_CUT_BAR = re.compile(r"(?<=\d\d\d): ?[ \d%]*$")  # the terminal was too narrow for it
 _TOKEN = re.compile(r"[^\s|│┃]+")
 _TITLE = re.compile(r"[^\s|│┃]+(?: [^\s|│┃]+)*")
 _NO_HEADER = re.compile(r"[:,] |=|[A-Za-z]:|@\d+:|(?<![\w@.:])\d+\.\d")
@@ -44,7 +46,7 @@ _CODE = re.compile(
 )
 _REMARK = re.compile(
     r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"
-    r"|hyperparam|\b(?:config|args|arguments)\b"
+    r"|\b(?:decreased|increased|reached)\b|保存|最佳|最优|hyperparam|\b(?:config|args|arguments)\b"
 )
 _STEPS_SETTING = (
     r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
@@ -116,7 +118,11 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
     is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
         return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
-    return [Statement(Shape(Kind.PHASE, split=shape.split))] if shape.split else []
+    phase = [Statement(Shape(Kind.PHASE, split=shape.split))] if shape.split else []
+    # A score of any name is known by its split.
+    if any((key.split or shape.split) in (VAL, TEST) for key in shape.keys if key.is_metric):
+        return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
+    return phase
 
 
 def _label(prefix: Prefix, heading: str) -> str:
@@ -136,6 +142,7 @@ def _boxed(match: re.Match[str]) -> Statement:
 def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
     """A header or a row of cells, either of which may be a bar's description."""
     text = bar.rest.partition("||")[0].rstrip(": ") if bar.roles else bar.rest
+    text = _CUT_BAR.sub("", text)
     tokens = list(_TOKEN.finditer(text))
     if len(tokens) < _FEWEST_COLUMNS:
         return []
@@ -145,13 +152,18 @@ def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
         for place, cell in enumerate(cells):
             values.update(_cell_values(place, cell) if cell else {})
         return [_statement(Kind.CELLS, values, "" if cells[0] else tokens[0][0])]
-    titles = _TITLE.findall(text)
+    titles = [part for title in _TITLE.findall(text) for part in _parted(title)]
     titles = titles if len(titles) >= _FEWEST_COLUMNS else [token[0] for token in tokens]
     is_prose = _NO_HEADER.search(text) or not FILLERS.isdisjoint(titles)
     is_telling = titles[0].lower() == "epoch" or any(map(names_measure, titles))
     if any(cells) or is_prose or not is_telling:
         return []
     return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))]
+
+
+def _parted(title: str) -> list[str]:
+    """A long title may leave only one space after its neighbour."""
+    return title.split() if all(map(names_measure, title.split())) else [title]
 
 
 def _cell_values(place: int, cell: re.Match[str]) -> dict[Key, Amount]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.console.shapes import BATCH, EPOCH, STEP, TOTAL_OF, Key, Kind, Lines, Shape, merge
+from tuimon.formats.console.shapes import BATCH, EPOCH, EPOCHS, STEP, TOTAL_OF, Key, Kind, Lines, Shape, merge
 from tuimon.formats.console.vocabulary import DIALECT, names_measure, split_and_name
 from tuimon.formats.dialects.naming import canonical
 from tuimon.model.arrays import Floats
@@ -35,8 +35,9 @@ def read_tables(found: Sequence[Lines]) -> Iterator[Lines]:
         latest = np.array([np.append(head.position, -1)[head.latest(rows.position)] for head in fitting])
         for number, header in enumerate(fitting):
             under = (latest.argmax(axis=0) == number) & (latest[number] >= 0)
-            if under.any():
-                yield _named(rows.take(under), header.shape.label.split("\t"))
+            titles = header.shape.label.split("\t")
+            if under.any() and not (rows.shape.label and canonical(titles[0]) in DIALECT.epoch):
+                yield _named(rows.take(under), titles)
 
 
 def _named(rows: Lines, titles: list[str]) -> Lines:
@@ -53,8 +54,13 @@ def _named(rows: Lines, titles: list[str]) -> Lines:
             columns[TOTAL_OF[role] if key.is_mean else role] = column
         elif not key.is_mean and (not split or names_measure(title) or len(title) == 1):
             own, name = split_and_name(f"{title}_loss" if title.lower() in _PARTS_OF_A_LOSS else title)
-            columns[Key(name or title, own or split)] = column
-    kind = Kind.MEAN_BAR if BATCH in columns else Kind.PAIRS
+            # As "accuracy" after "valid_loss" does, a score goes with the column before it.
+            follows = names_measure(title) and any(known.split == VAL for known in list(columns)[-1:])
+            named = Key(name or title, own or split or (VAL if follows else ""))
+            # A line above may head the same titles "Train" and "Valid".
+            columns.setdefault(named._replace(split=VAL) if named in columns else named, column)
+    is_redrawn = EPOCHS in columns and STEP not in columns
+    kind = Kind.MEAN_BAR if BATCH in columns or is_redrawn else Kind.PAIRS
     return replace(rows, shape=Shape(kind, tuple(columns), "", split), columns=columns)
 
 

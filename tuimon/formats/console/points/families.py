@@ -158,9 +158,10 @@ def objection(lines: Lines) -> str | None:
         is_fixed = len(lines) > 1 and not moving and not counts
         is_whole = not has_counter(lines) and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
-    if STEP not in lines.columns and EPOCH not in lines.columns and lines.shape.kind != Kind.BAR:
+    is_result = is_evaluation(lines)
+    if not (is_result or STEP in lines.columns or EPOCH in lines.columns or lines.shape.kind == Kind.BAR):
         return "it has no step or epoch, and no name of a loss or a score"
-    if len(lines) < _FEWEST_UNKNOWN or not counts:
+    if len(lines) < _FEWEST_UNKNOWN or not (counts or is_result):
         return "it has no name of a loss or a score, and does not recur as the step rises"
     if not any((lines.columns[key][:_PROBE_ROWS] % 1 > 0).any() for key in moving):
         return "it has no name of a loss or a score, and no fraction that changes"
@@ -171,15 +172,11 @@ def can_lead(lines: Lines) -> bool:
     """Whether a family alone is proof of training. Settings and results also look like `loss: 0.5`."""
     if has_counter(lines):
         return True
-    return len(lines) >= _FEWEST_TO_RECUR or (len(lines) > 1 and any(map(_is_loss, lines.metrics)))
-
-
-def _is_loss(key: Key) -> bool:
-    return names_loss(key.name)
+    return (len(lines) >= _FEWEST_TO_RECUR and bool(measures(lines))) or (len(lines) > 1 and has_loss(lines))
 
 
 def has_loss(lines: Lines) -> bool:
-    return any(map(_is_loss, lines.metrics))
+    return any(names_loss(key.name) for key in lines.metrics)
 
 
 def as_split(lines: Lines, split: str) -> Lines:

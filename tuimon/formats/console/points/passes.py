@@ -21,16 +21,18 @@ from tuimon.formats.console.shapes import (
     last_of_each,
     share,
 )
+from tuimon.formats.console.vocabulary import names_loss
 from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.schema import TEST, TRAIN_AVG, VAL
 
 _SETTLING = 0.25  # a running mean moves by less than this at a pass's end, against its start
 _FEWEST_TO_SETTLE = 8
+_SELDOM = 1 / 3  # of the lines
 
 
 def pass_starts(lines: Lines, counter: Key = BATCH) -> Mask:
-    count = lines.columns[counter]
-    starts = np.append(True, count[1:] < count[:-1])
+    count = lines.columns.get(counter, np.zeros(len(lines)))
+    starts = np.append(True, count[1:] < count[:-1])[: len(lines)]
     for key in (EPOCH, TOTAL_OF[counter]):
         if key in lines.columns:
             starts |= changes(np.floor(lines.columns[key]))
@@ -47,8 +49,10 @@ def has_values(lines: Lines) -> Mask:
 def part_evaluation(lines: Lines) -> list[Lines]:
     """One statement may print both passes of an epoch. The one that is shorter and comes second evaluates."""
     counter = next((key for key in (BATCH, STEP) if TOTAL_OF[key] in lines.columns), None)
-    if counter is None or lines.shape.split:
+    if lines.shape.split:
         return [lines]
+    if counter is None:
+        return _part_by_heights(lines)
     total = lines.columns[TOTAL_OF[counter]]
     if not (total < total[0]).any():
         return [lines]
@@ -64,6 +68,21 @@ def part_evaluation(lines: Lines) -> list[Lines]:
         return [lines]
     split = VAL if is_second.sum() > 1 or len(is_second) == 2 else TEST
     return [lines.take(~second), as_split(lines.take(second), split)]
+
+
+def _part_by_heights(lines: Lines) -> list[Lines]:
+    """With no totals, only a habit of it tells such a pass from a restart."""
+    counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
+    if counter is None or EPOCH not in lines.columns:
+        return [lines]
+    starts = pass_starts(lines, counter)
+    heights = lines.columns[counter][last_of_each(starts)]
+    opens_epoch = changes(lines.columns[EPOCH][starts])
+    is_second = ~opens_epoch & (2 * heights < np.roll(heights, 1))
+    if is_second.sum() < max(opens_epoch.sum() - 1, 2):
+        return [lines]
+    second = is_second[starts.cumsum() - 1]
+    return [lines.take(~second), pass_results(as_split(lines.take(second), VAL), counter)]
 
 
 def steps_of_bar(bar: Lines) -> Lines:
@@ -110,9 +129,18 @@ def lingering_results(bar: Lines) -> Iterator[Lines]:
             split = key.split if key.split in (VAL, TEST) else TRAIN_AVG
             by_split.setdefault(split, {})[Key(key.name.removesuffix("_epoch"), split)] = bar.columns[key]
     for columns in by_split.values():
-        shown = Lines(bar.shape._replace(kind=Kind.PAIRS), bar.example, bar.position, columns)
+        shown = Lines(bar.shape._replace(kind=Kind.MEAN_BAR), bar.example, bar.position, columns)
         shown = shown.take(has_values(shown))
         yield shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
+
+
+def part_lingering(lines: Lines) -> list[Lines]:
+    """A step's line too may go on giving the last validation loss, which is a point only where it is new."""
+    losses = [key for key in lines.metrics if names_loss(key.name)]
+    moving = [key for key in losses if share(changes(lines.columns[key])) > _SELDOM]
+    if not moving or not any(key.split == VAL and key not in moving for key in losses):
+        return [lines]
+    return [lines.without(*(key for key in lines.metrics if _lingers(lines, key))), *lingering_results(lines)]
 
 
 def epochs_of_bar(bar: Lines, *, ended_only: bool) -> Lines:

@@ -109,6 +109,8 @@ class RunBuilder:
         if not has_counter(family):  # a remark that follows some of its lines is no metric
             sparse = [key for key in family.metrics if np.isnan(family.columns[key]).any()]
             family = family.without(*(key for key in sparse if not names_measure(key.name)))
+        if len(family) == 1 and len(lead) > _LAST_STEPS and not is_evaluation(family) and measures(family):
+            family = family.without(*set(family.metrics) - set(measures(family)))  # a closing summary
         step, how = followers.own_steps(family, stage), "at its own step"
         is_stepwise = (step is not None and STEP in family.columns) or len(family) > 0.9 * len(lead) > 1
         if step is not None and not (first := changes(step)).all():

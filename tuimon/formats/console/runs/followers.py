@@ -7,7 +7,7 @@ import numpy as np
 from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
 from tuimon.formats.console.runs.stages import Stage
 from tuimon.formats.console.runs.steps import lent_rows
-from tuimon.formats.console.shapes import BATCH, EPOCH, STEP, SUMMARY_MARK, Lines, changes, share
+from tuimon.formats.console.shapes import BATCH, EPOCH, RECORD, STEP, SUMMARY_MARK, Lines, changes, share
 from tuimon.formats.console.vocabulary import names_rate_or_norm, names_reward
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
@@ -33,6 +33,8 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
     names = {key.name.lower() for key in known}
     if names & _names_in((VAL, TEST), lead, *others):
         return False
+    if RECORD in family.columns and names - {key.name.lower() for key in lead.metrics}:
+        return True
     is_coarse = stage.axis.counter in (EPOCH, None)
     only_scores = has_loss(lead) and not has_loss(family) and not any(map(names_reward, names))
     is_twin = is_coarse and bool(names & _names_in((TRAIN,), lead))  # "loss" beside "train loss"
@@ -50,7 +52,7 @@ def objection(family: Lines) -> str | None:
     if len(family) == 1 and not has_counter(family) and not is_evaluation(family):
         return "it comes once, with no step"
     is_known = measures(family) or any(names_rate_or_norm(key.name) for key in family.metrics)
-    if not is_known and (STEP not in family.columns or BATCH in family.columns):
+    if not is_known and not is_evaluation(family) and (STEP not in family.columns or BATCH in family.columns):
         return "it has no step, and no name of a loss or a score"
     return None
 

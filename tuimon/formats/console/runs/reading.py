@@ -79,7 +79,7 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
     """One row for each point, with a bar's many draws and an evaluation's batches boiled down."""
     kind = family.shape.kind
     parts = [family]
-    if BATCHES in family.columns or kind == Kind.MEAN_BAR:
+    if BATCHES in family.columns or kind == Kind.MEAN_BAR or _counter_falls(family):
         dated = passes.part_evaluation(steps.with_epochs(family, everything))
         parts = dated if kind == Kind.MEAN_BAR or len(dated) > 1 else parts
     elif EPOCH in family.columns:
@@ -95,7 +95,11 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
             yield passes.steps_of_bar(part)
             yield from passes.lingering_results(part)
         else:
-            yield families.without_repeats(part)
+            yield from passes.part_lingering(families.without_repeats(part))
+
+
+def _counter_falls(family: Lines) -> bool:
+    return any((np.diff(family.columns[key]) < 0).any() for key in (STEP, BATCH) if key in family.columns)
 
 
 def _leaders(candidates: list[Lines]) -> list[Lines]:

@@ -56,7 +56,7 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
     if EPOCH in lines.columns:
         return lines
     counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
-    falls = None if counter is None else np.diff(lines.columns[counter]) < 0
+    moves = np.diff(lines.columns[counter]) if counter else np.zeros(0)
     best, best_fit = None, (0.0, False, False)
     for source in _largest([other for other in others if EPOCH in other.columns and other is not lines]):
         # A heading comes before its epoch's lines, and a summary after them.
@@ -65,7 +65,8 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
         rows = source.latest(lines.position) + (not comes_first)
         epoch = np.append(named, named[0] - 1 if comes_first else named[-1] + 1)[rows]
         turns = np.diff(np.floor(epoch)) != 0
-        if falls is not None and falls.any():
+        if (moves < 0).any():
+            falls = (moves < 0) | (turns & (moves == 0))  # a pass may have only one line
             agreement = min(share(falls[turns]), 2 * share(turns[falls]))
         else:
             agreement = 1.0 if turns.any() or comes_first else 0.0

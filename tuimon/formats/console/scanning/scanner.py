@@ -22,7 +22,9 @@ _RUN = re.compile("[0-9]+")
 _ESCAPE_OR_RUN = re.compile(f"{ESCAPE.pattern}|[0-9]+")
 # Only a line with one of these can say anything.
 _TELLING = re.compile(
-    rb"(?i)\x01|nan|---|===|\+-|\||loss|acc|train|val|test|stop|best|epoch|finish|complete|score|error"
+    rb"(?i)(?<![\w./\x01])\x01\.\x01(?![.\x01])|\x01(?: ?/ ?\x01|e-|\]|\w* \[)|^\W*\x01[ |:\t]"
+    rb"|nan|---|===|\+-|\||loss|acc|train|val|test|stop|best|epo|finish|complete|score|error|rew"
+    rb"|map|iou|auc|dice|step|iter|batch|update|fold|trial|\b(?:ep|it)|\x1b|[\x80-\xff]"
 )
 _TELLING_LATE = re.compile(rb"(?i)(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
 _MOST_SKELETONS = 50_000  # past this many, text is plainly free, and only likely lines are looked at
