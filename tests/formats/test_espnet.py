@@ -12,7 +12,7 @@ def log(epochs, length, done=0, sampler=None):
         messages += [
             f"{epoch}/5epoch started",
             *(f"{epoch}epoch:train:{n - 9}-{n}batch: loss=0.{n}" for n in range(10, length + 1, 10)),
-            f"{epoch}epoch results: [train] loss=0.5, total_count={done}, [valid] acc=0.{epoch}, total_count=7",
+            f"{epoch}epoch results: [train] loss=0.5, total_count={done}, [valid] acc=0.{epoch}",
         ]
     return "".join(f"[gpu1] 2024-05-01 10:00:00,250 (trainer:7) INFO: {message}\n" for message in messages)
 

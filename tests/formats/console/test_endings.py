@@ -92,8 +92,9 @@ def test_a_new_start_withdraws_the_ending_before_its_first_step():
     assert printed(text + OPENING, cuts=[len(text)], live=True).ending.state is None
 
 
-def test_a_job_that_died_before_its_first_step_is_a_failed_run():
-    text = traceback("RuntimeError: no GPU").replace("train.py", "/env/site-packages/torch/cuda.py")
+@pytest.mark.parametrize("script", ["/env/site-packages/torch/cuda.py", "src/pretrain_gpt.py"])
+def test_a_job_that_died_before_its_first_step_is_a_failed_run(script):
+    text = traceback("RuntimeError: no GPU").replace("train.py", script)
     found = printed(OPENING + text)
     assert (found.facts.is_job, found.ending.state, found.points) == (True, State.FAILED, {})
 

@@ -107,13 +107,15 @@ WAYS_TO_GIVE_A_RESULT = {
         "val/loss",
     ),
     "an unknown name": ("", "step {e} loss {t}\nValidation: chamfer={v}\n", "val/chamfer"),
+    "a slash in a later value": ("", "Epoch {e} (train/val): acc 0.5/0.5, loss {t}/{v}\n", "val/loss"),
     "a record beside it": ("", "step {e} loss {t}\nLoss: 1.5, MeanIU: {v}, Best_mIoU: 0.9\n", "val/MeanIU"),
     "a title twice": ("  Train | Valid\nEpoch | Loss | Loss | Time\n", "{e}│ {t}│ {v}│ 2.5\n", "val/Loss"),
     "titles that touch": ("", TABLE.replace("{bar}", ""), "val/mAP@.5"),
     "a narrow terminal": ("", TABLE.replace("{bar}", ": 1"), "val/mAP@.5"),
     "remarks on it": (
         "",
-        "Epoch {e} loss {t} val_loss {v}\nValidation loss decreased (9.{e} --> {v})\n保存模型 (val_loss=1.{e})\n",
+        "Epoch {e} loss {t} val_loss {v}\nValidation loss decreased (9.{e} --> {v})\n"
+        "保存模型 (val_loss=1.{e})\n",
         "val/loss",
     ),
     "one statement for both passes": (
@@ -148,6 +150,18 @@ def test_a_result_of_validation_is_told_from_training(way):
 )
 def test_a_remark_a_list_or_a_swept_setting_is_no_curve(line):
     assert printed(epochs(line)).points == {}
+
+
+def test_a_validation_score_may_be_whole():
+    assert len(printed(epochs("step {e} loss {t}\nValidation accuracy: 5{e}.00%\n"))["val/accuracy"]) == 6
+
+
+def test_the_lines_that_name_every_epoch_lend_it():
+    batches = "Batch 1/2 loss 0.5\nBatch 2/2 loss 0.4\n"
+    text = "".join(
+        f"Epoch {e}: {'frozen' if e < 3 else 'free'}\n{batches}Epoch {e} acc 0.{e}\n" for e in range(1, 6)
+    )
+    assert [step for step, _ in printed(text)["train/loss"]] == list(range(1, 11))
 
 
 def test_boosters_in_turn_are_no_epochs(tmp_path):

@@ -32,6 +32,7 @@ _MOST_EXPLAINED = 40
 _FEWEST_POINTS = 3
 _JOB = re.compile(
     rb"slurmstepd|srun: |torch[./]distributed|ProcessGroupNCCL|CUDA out of memory|Running training"
+    rb'|File "[^"\n]*(?:train|fine_?tun)[^"/\n]*\.py", line'
     rb"|site-packages/(?:torch|tensorflow|keras|jax|transformers|(?:pytorch_)?lightning)/[^\n]*\", line"
 )
 

@@ -19,9 +19,9 @@ def word_set(text: str) -> frozenset[str]:
 _LOSSES = word_set("nll xent ce bce mse rmse mae ppl perplexity bpc bpb cost elbo objective crossentropy")
 _REWARDS = word_set("reward rewards rew return returns")
 _SCORES = _REWARDS | word_set(
-    "acc accuracy accuracies accu top prec precision recall auc auroc auprc ap map iou miou iu chrf meteor ari nmi dice dsc bleu "
+    "acc accuracy accuracies accu top prec precision recall auc auroc auprc ap map iou miou iu dice dsc bleu "
     "rouge cider psnr ssim fid lpips wer cer eer err error merror score ndcg mrr hr mcc pearson spearman "
-    "fscore fmeasure kappa epe mape metric em sdr pesq"
+    "fscore fmeasure kappa epe mape metric em sdr pesq chrf meteor ari nmi"
 )
 # After a measure, these make a setting or a time of it: loss_weight, loss scale, acc_steps.
 _ABOUT = word_set(

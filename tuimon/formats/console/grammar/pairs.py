@@ -88,9 +88,7 @@ class Pairs:
             return False
         return self.heading is None or canonical(name) in vocabulary.DIALECT.spare_step
 
-    def _add_metric(self, before: str, printed: str, value: re.Match[str]) -> None:
-        if self.heading is None:
-            self.heading = value.string[: value.start()].rpartition(printed)[0]
+    def _split_and_name(self, before: str, printed: str, value: re.Match[str]) -> tuple[str, str]:
         split, name = vocabulary.split_and_name(_shortened(printed))
         split = split or (split_in(printed) if " " in printed else "")
         if split and " " in printed:  # "val loss 0.5, acc 0.9", but not "val_loss=0.5, acc=0.9"
@@ -109,6 +107,12 @@ class Pairs:
             and (name.lower() == "cost" or not names_measure(name))
         ):
             name += " time"
+        return split, name
+
+    def _add_metric(self, before: str, printed: str, value: re.Match[str]) -> None:
+        if self.heading is None:
+            self.heading = value.string[: value.start()].rpartition(printed)[0]
+        split, name = self._split_and_name(before, printed, value)
         words = words_of(name)
         is_record = "best" in words or (names_measure(name) and not _RECORD.isdisjoint(words[:1]))
         if is_record:

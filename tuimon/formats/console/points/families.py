@@ -156,7 +156,8 @@ def objection(lines: Lines) -> str | None:
     counts = any(changes(lines.columns[key])[1:].any() for key in COUNTERS if key in lines.columns)
     if known:
         is_fixed = len(lines) > 1 and not moving and not counts
-        is_whole = not has_counter(lines) and not any((lines.columns[key] % 1 > 0).any() for key in known)
+        recurs = has_counter(lines) or (len(lines) >= _FEWEST_UNKNOWN and is_evaluation(lines))
+        is_whole = not recurs and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
     is_result = is_evaluation(lines)
     if not (is_result or STEP in lines.columns or EPOCH in lines.columns or lines.shape.kind == Kind.BAR):

@@ -57,7 +57,7 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
         return lines
     counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
     moves = np.diff(lines.columns[counter]) if counter else np.zeros(0)
-    best, best_fit = None, (0.0, False, False)
+    best, best_fit = None, (0.0, 0.0, False, False)
     for source in _largest([other for other in others if EPOCH in other.columns and other is not lines]):
         # A heading comes before its epoch's lines, and a summary after them.
         named = source.columns[EPOCH]
@@ -67,12 +67,13 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
         turns = np.diff(np.floor(epoch)) != 0
         if (moves < 0).any():
             falls = (moves < 0) | (turns & (moves == 0))  # a pass may have only one line
+            explained = share(np.diff(epoch)[falls] > 0)
             agreement = min(share(falls[turns]), 2 * share(turns[falls]))
         else:
-            agreement = 1.0 if turns.any() or comes_first else 0.0
-        fit = (round(agreement, 1), bool(comes_first), EPOCHS in source.columns)
+            agreement = explained = 1.0 if turns.any() or comes_first else 0.0
+        fit = (round(agreement, 1), round(explained, 1), bool(comes_first), EPOCHS in source.columns)
         if agreement >= _AGREEMENT and fit > best_fit:
-            totals = {EPOCHS: source.columns[EPOCHS].take(rows, mode="clip")} if fit[2] else {}
+            totals = {EPOCHS: source.columns[EPOCHS].take(rows, mode="clip")} if fit[-1] else {}
             best, best_fit = {EPOCH: epoch, **totals}, fit
     return lines.with_columns(best) if best else lines
 

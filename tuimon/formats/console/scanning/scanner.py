@@ -20,11 +20,14 @@ from tuimon.model.arrays import Ints
 
 _RUN = re.compile("[0-9]+")
 _ESCAPE_OR_RUN = re.compile(f"{ESCAPE.pattern}|[0-9]+")
-# Only a line with one of these can say anything.
+# Only a skeleton with one of these can say anything, and the grammar takes a hundred times as long.
 _TELLING = re.compile(
-    rb"(?i)(?<![\w./\x01])\x01\.\x01(?![.\x01])|\x01(?: ?/ ?\x01|e-|\]|\w* \[)|^\W*\x01[ |:\t]"
-    rb"|nan|---|===|\+-|\||loss|acc|train|val|test|stop|best|epo|finish|complete|score|error|rew"
-    rb"|map|iou|auc|dice|step|iter|batch|update|fold|trial|\b(?:ep|it)|\x1b|[\x80-\xff]"
+    rb"""(?<![\w./\x01])(?<!\x01:)\x01\.\x01(?![.-]) | \x01e-                          # a fraction
+    | \x01\ ?/\ ?\x01 | \x01\w*\ \[\x01 | ^[^\w\x01]*\x01[]\ |:\t] | \b(?:ep|it)\W*\x01  # a count
+    | (?:step|iter|batch|update|fold|trial)\w*\W{0,9}\x01 | \x01\W*\w*\ ?(?:step|iter)
+    | --- | === | \+- | \| | \x1b | [\x80-\xff]                                          # a table, or hidden
+    | loss|acc|rew|score|error|map|iou\b|auc\b|dice|nan\b|train|val|test|epoch|stop|best|finish|complete""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _TELLING_LATE = re.compile(rb"(?i)(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
 _MOST_SKELETONS = 50_000  # past this many, text is plainly free, and only likely lines are looked at
