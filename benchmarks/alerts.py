@@ -1,4 +1,4 @@
-"""False alarms on healthy runs, and catches of planted troubles: python -m benchmarks.alerts [LOG...]
+"""The alerts that real logs raise as they grow, then simulated runs: python -m benchmarks.alerts [LOG...]
 
 Logs given as arguments are replayed instead, and every alert that they ever raise is listed.
 """
@@ -6,20 +6,20 @@ Logs given as arguments are replayed instead, and every alert that they ever rai
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Set
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks import curves
 from benchmarks.curves import Maker, Training
-from benchmarks.simulated import series_of
+from benchmarks.real_logs import RealRun, as_of, sets_of_runs
 from tuimon.analysis.health.assessment import Alert, Assessor
 from tuimon.model.run import Run
 from tuimon.store.loader import load
 
 SEEDS = 50
-LOOKS = 32
+LOOKS, REAL_LOOKS = 32, 200
 
 HEALTHY = {
     "plain, with warm-up and cosine decay": curves.plain,
@@ -65,11 +65,7 @@ def first_sightings(runs: Iterable[Run]) -> list[tuple[int, Alert]]:
 def watch(maker: Maker, seed: int, looks: int = LOOKS) -> tuple[Training, list[tuple[int, Alert]]]:
     training = Training(seed)
     maker(training)
-    # Early looks too, since a short past is where rules go wrong.
-    rows = np.concatenate(
-        [np.geomspace(2, training.count, looks // 4), np.linspace(2, training.count, looks)]
-    )
-    return training, first_sightings(training.until(row) for row in np.unique(rows.astype(int)).tolist())
+    return training, first_sightings(map(training.until, _moments(training.count, looks)))
 
 
 def delay(maker: Maker, kind: str, seed: int, looks: int = LOOKS) -> float | None:
@@ -79,29 +75,70 @@ def delay(maker: Maker, kind: str, seed: int, looks: int = LOOKS) -> float | Non
     return (min(steps) - training.onset) / training.count if steps else None
 
 
-def growing(run: Run, looks: int = 200) -> Iterator[Run]:
-    """A loaded log as it was at evenly spaced moments of its newest attempt."""
-    if not run.attempts or not len(run.attempts[-1].step):
-        return
-    newest = run.attempts[-1]
-    for rows in np.unique(np.linspace(1, len(newest.step), looks).astype(int)).tolist():
-        step = newest.step[:rows].max()
-        past = {
-            key: (series.step[series.step <= step], series.value[series.step <= step])
-            for key, series in run.series.items()
-        }
-        time = None if newest.time is None else newest.time[:rows]
-        attempt = replace(newest, step=newest.step[:rows], time=time)
-        yield replace(run, series=series_of(past), attempts=(attempt,), step=int(step))
+def growing(run: Run, looks: int = REAL_LOOKS) -> Iterator[Run]:
+    """A loaded log as it was at moments of its newest attempt, and at last whole."""
+    count = len(run.attempts[-1].step)
+    for rows in _moments(count, looks) if count else ():
+        yield as_of(run, rows)
     yield run
 
 
-def main(paths: list[str]) -> None:
-    if paths:
-        for run in (run for path in paths for run in load([path])):
-            for _, alert in first_sightings(growing(run)):
-                print(f"{run.path}: {alert.kind}: {alert.message}")
-        return
+def _moments(rows: int, looks: int) -> list[int]:
+    """Evenly spaced numbers of rows. Early ones too, since a short past is where rules go wrong."""
+    moments = np.concatenate([np.geomspace(2, rows, looks // 4), np.linspace(2, rows, looks)])
+    found: list[int] = np.unique(moments.astype(int)).tolist()
+    return found
+
+
+class Outcome(NamedTuple):
+    """The kinds of alert that a real run ever raised, each with its first message, against its labels."""
+
+    name: str
+    right: dict[str, str]
+    arguable: dict[str, str]
+    false: dict[str, str]
+    missed: frozenset[str]
+
+
+def replay(real: RealRun, looks: int = REAL_LOOKS) -> Outcome:
+    raised = {
+        str(alert.kind): alert.message for _, alert in reversed(first_sightings(growing(real.run, looks)))
+    }
+
+    def among(kinds: Set[str]) -> dict[str, str]:
+        return {kind: message for kind, message in raised.items() if kind in kinds}
+
+    false = among(raised.keys() - real.troubles - real.arguable)
+    return Outcome(real.name, among(real.troubles), among(real.arguable), false, real.troubles - set(raised))
+
+
+def print_real(sets: dict[str, list[RealRun]]) -> None:
+    outcomes = {title: [replay(real) for real in runs] for title, runs in sets.items()}
+    print("| Real runs | Runs | With a false alert | Precision | Recall | Arguable alerts |")
+    print("|---|---|---|---|---|---|")
+    for title, found in outcomes.items():
+        right, arguable, false, missed = (
+            sum(len(outcome[part]) for outcome in found) for part in range(1, 5)
+        )
+        alarmed = sum(bool(outcome.false) for outcome in found)
+        shares = f"{right} of {right + false} | {right} of {right + missed}"
+        print(f"| {title} | {len(found)} | {alarmed} | {shares} | {arguable} |")
+    for title, found in outcomes.items():
+        print(f"\n{title}:")
+        for name, right_ones, arguable_ones, false_ones, missed_kinds in found:
+            for verdict, alerts in {
+                "right": right_ones,
+                "arguable": arguable_ones,
+                "FALSE": false_ones,
+            }.items():
+                for message in alerts.values():
+                    print(f"- {name}: {verdict}: {message}")
+            for kind in sorted(missed_kinds):
+                print(f"- {name}: MISSED: {kind}")
+    print()
+
+
+def print_simulated() -> None:
     print(f"| Healthy run | Runs of {SEEDS} with any alert |\n|---|---|")
     for name, maker in HEALTHY.items():
         print(f"| {name} | {sum(bool(watch(maker, seed)[1]) for seed in range(SEEDS))} |")
@@ -111,6 +148,16 @@ def main(paths: list[str]) -> None:
     for name, (maker, kind) in TROUBLES.items():
         delays = [found for seed in range(SEEDS) if (found := delay(maker, kind, seed)) is not None]
         print(f"| {name} | `{kind}` | {len(delays)} | {np.median(delays):.0%} |")
+
+
+def main(paths: list[str]) -> None:
+    for run in load(paths) if paths else ():
+        for _, alert in first_sightings(growing(run) if run.attempts else [run]):
+            print(f"{run.path}: {alert.kind}: {alert.message}")
+    if not paths:
+        if sets := sets_of_runs([]):
+            print_real(sets)
+        print_simulated()
 
 
 if __name__ == "__main__":

@@ -1,214 +1,123 @@
-"""The ETA's error on seeded runs whose true end is known: python -m benchmarks.eta [LOG...]
+"""The ETA's error on real logs as they grew, then on simulated runs: python -m benchmarks.eta [LOG...]
 
-Logs given as arguments are replayed instead, with their last row as the end.
+Logs given as arguments are replayed instead.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.simulated import START, live_run
+from benchmarks.paces import SCENARIOS, measure, random_scenario
+from benchmarks.real_logs import RealRun, as_of, sets_of_runs
 from tuimon.analysis.health.assessment import Assessor
-from tuimon.model.arrays import Floats
-from tuimon.store.loader import load
+from tuimon.model.run import Run
 
-SEEDS = 5
-LOOKS = 150
-
-
-@dataclass(frozen=True)
-class Scenario:
-    steps: int = 20_000
-    pace: float = 0.2
-    noise: float = 0.1
-    compile: float = 0  # seconds, in each attempt
-    warm_up: int = 0  # steps that are 3 times slower, in each attempt
-    validation: tuple[float, int] | None = None  # seconds, and its period in steps
-    checkpoint: tuple[float, int] | None = None
-    pause_noise: float = 0.03
-    change: tuple[float, int] | None = None  # a factor, and the step from which it holds
-    slow_spell: tuple[int, int] | None = None  # steps between which the run is twice as slow
-    hiccups: tuple[float, float] | None = None  # mean seconds, and the chance in a step
-    outage: int | None = None  # the step after which two hours pass
-    restarts: bool = True  # the outage begins a new attempt; if not, it is a gap in one log
-    log_every: int = 1
-    tick: float = 0.001  # of the clock
-
-    @property
-    def judged_from(self) -> float:
-        events = [self.outage or 0, (self.change or (0, 0))[1], (self.slow_spell or (0, 0))[1]]
-        return max(0.1 * self.steps, *events)
+SEEDS, LOOKS = 5, 60
+MIN_ROWS, MIN_SECONDS = 20, 600
+END = 0.98  # of a log's rows
 
 
-_TOGETHER = Scenario(compile=300, warm_up=200, validation=(90, 1000), checkpoint=(25, 500), outage=8000)
+class Score(NamedTuple):
+    """How the ETA did on one run, between 10% and 90% of its steps."""
 
-# Each with the error that it must stay under.
-SCENARIOS = {
-    "steady": (Scenario(), 0.03),
-    "300 s compile, then 200 steps 3x slower": (Scenario(compile=300, warm_up=200), 0.03),
-    "90 s validation every 1,000 steps": (Scenario(validation=(90, 1000)), 0.03),
-    "25 s checkpoint every 500 steps": (Scenario(checkpoint=(25, 500)), 0.03),
-    "1.6x slower from step 6,000": (Scenario(change=(1.6, 6000)), 0.03),
-    "restart after a 2 h outage": (Scenario(outage=8000), 0.03),
-    "compile, validation, checkpoint and restart": (_TOGETHER, 0.05),
-    "the same, logged every 50 steps": (replace(_TOGETHER, log_every=50), 0.05),
-    "the same, with a clock of whole seconds": (replace(_TOGETHER, tick=1), 0.05),
-    "the same, in one log with no sign of the restart": (replace(_TOGETHER, restarts=False), 0.08),
-    "validation every 1,300 steps, checkpoint every 700": (
-        Scenario(validation=(60, 1300), checkpoint=(40, 700), pause_noise=0.15),
-        0.03,
-    ),
-    "validation, then twice as fast from step 9,000": (
-        Scenario(validation=(90, 1000), change=(0.5, 9000)),
-        0.03,
-    ),
-    "twice as slow for 1,000 steps, once": (Scenario(slow_spell=(4000, 5000)), 0.03),
-    "random 10 s hiccups, one step in 200": (Scenario(hiccups=(10, 0.005)), 0.12),  # mostly chance
-    "60 epochs, one row each, validation every fifth": (
-        Scenario(steps=60, pace=300, noise=0.03, compile=200, validation=(200, 5)),
-        0.03,
-    ),
-    "1,000,000 steps of 10 ms, validation every 40,000": (
-        Scenario(steps=1_000_000, pace=0.01, compile=60, validation=(120, 40_000), checkpoint=(2, 1000)),
-        0.03,
-    ),
-}
-
-
-class History(NamedTuple):
-    step: Floats
-    time: Floats
-    end: float
-    restart_row: int = 0  # the first row of the second attempt
-    evaluated: Floats = np.empty(0)
-
-
-class Errors(NamedTuple):
-    """Mean absolute errors, as shares of the true time left."""
-
-    ours: float
-    naive: float  # of elapsed / done x left
+    error: float  # the mean absolute one, as a share of the true time left
+    naive: float  # the same for elapsed / done x left
     covered: float  # the share of looks at which the truth was within the range
+    width: float  # the median of the range's, as a share of the ETA
+    sure: float  # the share of looks at which one figure was shown in place of the range
+    sure_and_wrong: float  # the share at which that figure was off by over 10%
 
 
-def simulate(scenario: Scenario, seed: int) -> History:
-    random = np.random.default_rng(seed)
-    step = np.arange(1.0, scenario.steps + 1)
-    took = scenario.pace * random.lognormal(-(scenario.noise**2) / 2, scenario.noise, scenario.steps)
-    if scenario.change:
-        took[scenario.change[1] :] *= scenario.change[0]
-    if scenario.slow_spell:
-        took[slice(*scenario.slow_spell)] *= 2
-    for start in {0, scenario.outage or 0}:
-        took[start : start + scenario.warm_up] *= 3
-        took[start] += scenario.compile + (7200 if start else 0)
-    if scenario.hiccups:
-        seconds, chance = scenario.hiccups
-        took += (random.random(scenario.steps) < chance) * random.exponential(seconds, scenario.steps)
-    after = np.zeros(scenario.steps)  # the pause that follows each step's row
-    for seconds, period in filter(None, (scenario.validation, scenario.checkpoint)):
-        due = after[period - 1 :: period]
-        due += seconds * random.lognormal(0, scenario.pause_noise, len(due))
-    time = START + np.cumsum(took + after) - after
-    rows = slice(scenario.log_every - 1, None, scenario.log_every)
-    return History(
-        step[rows],
-        np.floor(time[rows] / scenario.tick) * scenario.tick,
-        time[-1] + after[-1],
-        (scenario.outage or 0) // scenario.log_every * scenario.restarts,
-        step[step % scenario.validation[1] == 0] if scenario.validation else np.empty(0),
-    )
+class Look(NamedTuple):
+    """A run at one moment, and the seconds that it had left."""
+
+    run: Run
+    truth: float
+    naive: float
 
 
-def errors(history: History, total: int, judged_from: float, looks: int = LOOKS) -> Errors:
-    """Between `judged_from` and 90% of the run. A look with no ETA counts as an error of 100%."""
-    step, time, end, restart, evaluated = history
-    first, last = np.searchsorted(step, [judged_from, 0.9 * total], side="right")
-    first = max(first, restart + 1)  # two rows make a pace
+def looks_at(run: Run, count: int = LOOKS) -> list[Look]:
+    """The newest attempt as it grew, if it is long enough."""
+    attempt = run.attempts[-1]
+    if attempt.time is None or len(timed := np.flatnonzero(np.isfinite(attempt.time))) < MIN_ROWS:
+        return []
+    step, time = np.maximum.accumulate(attempt.step)[timed], attempt.time[timed]
+    # No estimate can foresee the hours for which a job was down, so they do not count as time left.
+    trained = time - sum(seconds * (time >= end) for end, seconds in attempt.outages)
+    if trained[-1] - trained[0] < MIN_SECONDS:
+        return []
+    # Few logs show how long their closing evaluation took, so the total is put a little before it.
+    last = min(int(END * len(step)), len(step) - 3)
+    run = replace(run, total_steps=as_of(run, timed[last] + 1).step, epochs=None)
+    # A little off, so that looks do not fall in step with pauses.
+    places = 0.1 + 0.8 * (np.arange(count) + np.random.default_rng(0).random(count)) / count
+    rows = np.unique(step.searchsorted(step[0] + places * (step[last] - step[0])))
+    return [
+        Look(
+            as_of(run, timed[row] + 1),
+            trained[last] - trained[row],
+            (trained[row] - trained[0]) / (step[row] - step[0]) * (step[last] - step[row]),
+        )
+        for row in rows[step[rows] < step[last]].tolist()
+    ]
+
+
+def score(looks: list[Look]) -> Score:
+    """A look with no ETA counts as an error of 100%."""
     assessor, found = Assessor(), []
-    # The middle of each share of the rows, a little off, so that looks do not fall in step with pauses.
-    places = (np.arange(looks) + np.random.default_rng(0).random(looks)) / looks
-    for row in np.unique((first + places * (last - first)).astype(int)):
-        bounds = [(0, restart), (restart, row + 1)] if restart else [(0, row + 1)]
-        done = evaluated[evaluated < step[row]]
-        clocks = [(step[a:b], time[a:b]) for a, b in bounds]
-        run = live_run(clocks, {"val/score": (done, done)}, total_steps=total)
-        eta, truth = assessor.assess(run, time[row]).eta, end - time[row]
-        naive = (time[row] - time[0]) / (step[row] - step[0]) * (total - step[row])
-        ours = abs(eta.seconds / truth - 1) if eta else 1
-        found.append((ours, abs(naive / truth - 1), bool(eta and eta.low <= truth <= eta.high)))
-    return Errors(*np.mean(found, axis=0))
+    for run, truth, naive in looks:
+        if eta := assessor.assess(run, run.vitals.last_step_at or 0).eta:
+            error, width = abs(eta.seconds / truth - 1), (eta.high - eta.low) / eta.seconds
+            range_holds = eta.low <= truth <= eta.high
+            is_misleading = eta.sure and error > 0.1
+            found.append(Score(error, abs(naive / truth - 1), range_holds, width, eta.sure, is_misleading))
+        else:
+            found.append(Score(1, abs(naive / truth - 1), 0, np.inf, 0, 0))
+    return Score(*np.mean(found, axis=0))._replace(width=float(np.median([look.width for look in found])))
 
 
-def measure(scenario: Scenario, seed: int, looks: int = LOOKS) -> Errors:
-    return errors(simulate(scenario, seed), scenario.steps, scenario.judged_from, looks)
+def print_real(sets: dict[str, list[RealRun]]) -> None:
+    found = {
+        title: {real.name: score(looks) for real in runs if (looks := looks_at(real.run))}
+        for title, runs in sets.items()
+    }
+    columns = "elapsed / done | Truth in range | Width"
+    print(f"| Real runs | Runs | Median error | {columns} | Sure, and off by over 10% |\n{'|---' * 7}|")
+    for title, scores in found.items():
+        if scores:
+            median, mean = (Score(*average([*scores.values()], axis=0)) for average in (np.median, np.mean))
+            cells = _cells(median._replace(covered=mean.covered))
+            print(f"| {title} | {len(scores)} | {cells} | {mean.sure_and_wrong / (mean.sure or 1):.0%} |")
+    for title, scores in found.items():
+        print(f"\n| {title} | Error | {columns} |\n{'|---' * 5}|")
+        for name in sorted(scores, key=scores.__getitem__):
+            print(f"| {name} | {_cells(scores[name])} |")
+    print()
 
 
-def random_scenario(seed: int) -> Scenario:
-    """Any mix of the troubles, with periods and sizes drawn from wide ranges."""
-    random = np.random.default_rng(seed)
-
-    def between(low: float, high: float) -> float:
-        return float(np.exp(random.uniform(np.log(low), np.log(high))))
-
-    def maybe() -> bool:
-        return bool(random.random() < 0.5)
-
-    steps, pace = int(between(3000, 200_000)), between(0.02, 3)
-
-    def pause() -> tuple[float, int]:
-        period = int(steps / between(10, 100))
-        return period * pace * between(0.03, 0.8), period
-
-    event = int(steps * random.uniform(0.15, 0.6))
-    changes = maybe()
-    return Scenario(
-        steps,
-        pace,
-        noise=between(0.02, 0.4),
-        compile=between(20, 900) * maybe(),
-        warm_up=int(steps * between(0.002, 0.02)) * maybe(),
-        validation=pause() if maybe() else None,
-        checkpoint=pause() if maybe() else None,
-        pause_noise=between(0.01, 0.15),
-        change=(between(0.4, 3), event) if changes and maybe() else None,
-        outage=event if not changes and maybe() else None,
-        log_every=int(random.choice([1, 1, 10, 25])),
-        tick=float(random.choice([0.001, 0.001, 1])),
-    )
+def _cells(found: Score) -> str:
+    return f"{found.error:.1%} | {found.naive:.1%} | {found.covered:.0%} | {found.width:.0%}"
 
 
-def replay(paths: list[str]) -> Iterator[tuple[str, int, Errors]]:
-    """The longest attempt of each log that has a clock and at least 20 rows."""
-    for path in paths:
-        for run in load([path]):
-            attempt = max(run.attempts, key=lambda attempt: len(attempt.step), default=None)
-            if attempt and attempt.time is not None:
-                rows = np.isfinite(attempt.time) & (attempt.step == np.maximum.accumulate(attempt.step))
-                step, time = attempt.step[rows], attempt.time[rows]
-                if len(step) >= 20 and time[-1] > time[0]:
-                    begun = step[0] + 0.1 * (step[-1] - step[0])
-                    yield run.name, len(step), errors(History(step, time, time[-1]), int(step[-1]), begun)
-
-
-def main(paths: list[str]) -> None:
-    if paths:
-        print("| Log | Rows | tuimon | elapsed / done |\n|---|---|---|---|")
-        for name, rows, found in replay(paths):
-            print(f"| {name} | {rows} | {found.ours:.1%} | {found.naive:.1%} |")
-        return
-    print("| Scenario | tuimon | elapsed / done | Truth in range |\n|---|---|---|---|")
+def print_simulated() -> None:
+    print("| Scenario | Error | elapsed / done | Truth in range |\n|---|---|---|---|")
     for name, (scenario, _) in SCENARIOS.items():
         ours, naive, covered = np.mean([measure(scenario, seed) for seed in range(SEEDS)], axis=0)
         print(f"| {name} | {ours:.1%} | {naive:.1%} | {covered:.0%} |")
     mixed = [measure(random_scenario(seed), seed, 50).ours for seed in range(200)]
     median, high, worst = np.quantile(mixed, [0.5, 0.95, 1])
     print(f"\n200 random mixes: median {median:.1%}, 95th percentile {high:.1%}, worst {worst:.1%}")
+
+
+def main(paths: list[str]) -> None:
+    if sets := sets_of_runs(paths):
+        print_real(sets)
+    if not paths:
+        print_simulated()
 
 
 if __name__ == "__main__":

@@ -93,6 +93,8 @@ def test_a_nan_that_spreads_to_every_metric_gives_a_few_alerts_with_the_loss_fir
         ({"val/precision": [0.5] * 60 + [NAN, 0.5]}, False),
         ({"val/precision": [0.5] * 60 + [NAN] * 2000}, True),
         ({"train/momentum": [0.5] * 10 + [NAN] + [0.5] * 60}, True),
+        ({"train/momentum": [0.5] * 60 + [NAN, 0.5] * 2}, True),
+        ({"train/grad_norm": [NAN] * 3 + [1.0] * 60}, False),
         ({"train/grad_norm": [1.0] * 60 + [math.inf, 1.0]}, True),
         ({"train/grad_norm": [1.0] * 60 + [math.inf, 1.0], "train/loss_scale": [1.0] * 62}, False),
         ({"train/grad_norm": [1.0] * 60 + [math.inf] * 20, "train/loss_scale": [1.0] * 80}, True),
@@ -128,6 +130,17 @@ def test_only_losses_and_gradient_norms_can_spike_or_diverge():
     assert messages({f"train/{name}": values for name in ("lr", "loss_scale", "reward", "tokens")}) == []
 
 
+def test_a_loss_below_zero_can_spike():
+    assert messages({"train/loss": falling(900, {700: 40}) - 5})[0].startswith("train/loss spiked to 35")
+
+
+def test_one_of_several_losses_can_diverge():
+    found = messages(
+        {"train/box_loss": falling(900), "train/cls_loss": falling(900) * np.geomspace(1, 40, 900)}
+    )
+    assert [message.partition(":")[0] for message in found] == ["train/cls_loss is diverging"]
+
+
 def test_a_run_that_blew_up_reports_the_nan_and_then_the_divergence():
     values = np.concatenate([falling(600), np.geomspace(0.6, 1e30, 100), np.full(300, NAN)])
     found = alerts_of(run_of({"train/loss": values}))
@@ -149,6 +162,12 @@ def test_a_slowdown_gives_both_speeds_and_ends_when_the_speed_returns():
         "steps are 2.5x slower since step 1,000: 500 ms each, up from 200 ms"
     ]
     assert messages({"train/x": np.ones(3000)}, took=took) == []
+
+
+def test_the_end_of_a_fast_spell_is_no_slowdown():
+    took = np.repeat([0.5, 0.2, 0.5], [2000, 300, 300])
+    runs = (run_of({"train/x": np.ones(rows)}, took=took[:rows]) for rows in range(2000, 2601, 50))
+    assert first_sightings(runs) == []
 
 
 def test_a_trouble_that_returns_long_after_is_a_new_one():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.eta import SCENARIOS, History, Scenario, errors, measure, random_scenario, simulate
+from benchmarks.paces import SCENARIOS, History, Scenario, errors, measure, random_scenario, simulate
 from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.model.run import Vitals
@@ -38,6 +38,7 @@ def test_the_error_is_small_whatever_the_periods_and_sizes():
     [
         pytest.param(lambda took, row: took * np.where(row % 8, 1, 10), id="every eighth batch waits"),
         pytest.param(lambda took, row: took * np.where(row % 50, 1e-3, 50), id="rows come in bursts"),
+        pytest.param(lambda took, row: took * np.where(row % 2, 1e-4, 15), id="two calls log each step"),
         pytest.param(lambda took, row: took * (1 + 0.3 * np.sin(row / 150)), id="speed comes and goes"),
         pytest.param(lambda took, row: took + 80 * np.isin(row, [3, 11, 47, 160]), id="compiles four times"),
         pytest.param(lambda took, row: took + 600 * (row == 1234), id="one hiccup"),
@@ -84,6 +85,21 @@ def test_it_is_unsure_at_first_and_sure_later():
     assert not early.sure
     assert early.low < 4000 < early.high
     assert late.sure
+
+
+@pytest.mark.parametrize(("swing", "wanders"), [(0, False), (0.25, True)])
+def test_a_pace_that_wanders_gives_a_wide_range_and_says_why(swing, wanders):
+    took = noisy(6000) * (1 + swing * np.sin(np.arange(6000) / 500))
+    eta = assess(live_run([clock(took)], {}, total_steps=20_000)).eta
+    assert (eta.wanders, eta.sure) == (wanders, not wanders)
+    assert eta.low < 14_000 * 0.2 < eta.high
+
+
+def test_pauses_from_before_a_break_in_their_rhythm_are_not_counted_twice():
+    took = np.ones(2000)
+    took[[*range(5, 1200, 20), *range(1213, 2000, 20)]] += 60
+    took[1613] += 30
+    assert assess(live_run([clock(took)], {}, total_steps=4000)).eta.seconds == pytest.approx(8000, rel=0.05)
 
 
 def test_a_restart_takes_its_rate_from_the_new_attempt_and_leaves_the_gap_out():

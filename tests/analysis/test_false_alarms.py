@@ -91,3 +91,32 @@ def test_a_perplexity_that_has_risen_has_no_best():
 def test_a_stated_direction_overrides_the_name(name):
     series = run_of({f"val/{name}": [1, 3, 2]}).series[f"val/{name}"]
     assert figures.best(replace(series, direction="max")) == (2, 3)
+
+
+def jumping(factor):
+    return np.where(np.arange(500) == 400, factor, 1.0)
+
+
+@pytest.mark.parametrize(
+    "curves",
+    [
+        pytest.param({"train/loss": [*np.geomspace(2, 0.01, 300), *[0.02] * 100]}, id="a tiny loss doubles"),
+        pytest.param({"train/grad_norm": jumping(3)}, id="a steady gradient norm triples once"),
+        pytest.param({"train/value_loss": jumping(10)}, id="a critic meets a new reward"),
+        pytest.param({"train/d_loss": TRAIN, "val/d_loss": VAL}, id="a discriminator's val loss rises"),
+        pytest.param({"train/data_time": np.full(500, 40.0)}, id="the data time is in milliseconds"),
+    ],
+)
+def test_what_healthy_runs_do_raises_nothing(curves):
+    assert kinds(curves) == []
+
+
+@pytest.mark.parametrize(("config", "count"), [({"fp16": True}, 0), ({"fp16": False}, 1)])
+def test_gradients_may_overflow_in_half_precision(config, count):
+    assert len(alerts_of(run_of({"train/grad_norm": jumping(math.inf)}, config=config))) == count
+
+
+@pytest.mark.parametrize(("total", "count"), [(2000, 0), (200, 1)])
+def test_a_loss_may_climb_from_the_start_while_the_rate_warms_up(total, count):
+    curves = {"train/loss": np.geomspace(0.15, 1.5, 100), "train/lr": np.linspace(1e-6, 1e-3, 100)}
+    assert len(alerts_of(run_of(curves, total_steps=total))) == count

@@ -123,6 +123,12 @@ def test_a_second_keras_fit_supersedes_the_first_in_both_folders(tmp_path):
     }
 
 
+def test_a_second_fit_that_has_yet_to_validate_does_not_inherit_the_first_ones_results(tmp_path):
+    first = [("train", "epoch_loss", range(10), 0), ("validation", "epoch_loss", [4, 9], 9)]
+    run = event_files(tmp_path, *first, ("train", "epoch_loss", range(8), 500))
+    assert ["val/loss" in attempt.series for attempt in run.attempts] == [True, False]
+
+
 def epochs_of_batches(epochs, batches):
     common = {"mode": "train", "lr": 0.1, "memory": 9, "time": 0.1, "loss": 1}
     return lines(*({**common, "epoch": e + 1, "iter": b + 1} for e in range(epochs) for b in range(batches)))

@@ -29,8 +29,6 @@ def are_placeholders(run: Run, watched: WatchedMetrics, series: Series) -> bool:
     missing = np.isnan(series.value)
     if series.split == TRAIN:  # each row is a step's or an evaluation's
         return len(filled) > 0 and bool((missing == np.isfinite(beside.value)).all())
-    if not np.isfinite(beside.value[-1]) and missing[-1]:
-        return False
     gaps = np.diff(filled, prepend=-1)
     is_overdue = len(filled) > 1 and len(series) - filled[-1] > max(_OVERDUE * gaps.max(), _MIN_OVERDUE)
     return bool(missing[:2].any()) and not is_overdue and _all_lack(run, series, int(missing.argmax()))

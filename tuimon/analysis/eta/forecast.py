@@ -15,6 +15,9 @@ from tuimon.analysis.quantiles import lower_median
 from tuimon.model.run import Attempt, Run
 
 _SURE_WITHIN = 0.1
+# The pace's error is a share that even a steady run may be off by, and a multiple of how much it has varied.
+_LEAST_ERROR, _WANDER_FACTOR = 0.03, 1.5
+_WANDERING = 0.05
 _EARLIER_ATTEMPTS, _RECENT_EVALUATIONS = 3, 256
 # The speed may yet change: by a share at first, which shrinks once 1/2500 of the steps left has been seen.
 _MAX_DRIFT, _DRIFT_HORIZON = 0.5, 2500
@@ -30,6 +33,7 @@ class Eta:
     low: float
     high: float
     sure: bool  # the range is too narrow to be worth showing
+    wanders: bool = False  # it is wide because the pace keeps changing
 
 
 class Forecast(NamedTuple):
@@ -39,12 +43,15 @@ class Forecast(NamedTuple):
     under: float  # by how much it may be less
     over: float
     next_row: float  # seconds until another row is due
+    wanders: bool = False
 
     def after(self, waited: float) -> Eta:
         """The ETA some seconds later. It counts down, but not past the row that has yet to come."""
         seconds = max(self.seconds - min(max(waited, 0), self.next_row), 0)
         sure = self.under + self.over <= 2 * _SURE_WITHIN * self.seconds
-        return Eta(seconds, max(seconds - self.under, 0), seconds + self.over, sure)
+        return Eta(
+            seconds, max(seconds - self.under, 0), seconds + self.over, sure, self.wanders and not sure
+        )
 
 
 class Forecaster:
@@ -92,13 +99,15 @@ def _forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:
     row = min(pace.timeline.steps_in_row, left)
     due = sum(periodic.seconds for periodic in model.regular if periodic.times_between(step, step + row))
     over = error + left * min(model.unexplained + pace.seconds - pace.seconds / warming, _MAX_OVERRUN * each)
-    return Forecast(seconds, min(error, seconds / 2), over, row * pace.seconds + due)
+    return Forecast(
+        seconds, min(error, seconds / 2), over, row * pace.seconds + due, pace.wander > _WANDERING
+    )
 
 
 def _pace_error(pace: Pace, left: float) -> float:
     """The pace's error as a share. A short segment, however even, says little about a long future."""
     evidence = _DRIFT_HORIZON * pace.segments[-1].steps / max(left, 1)
-    return 2 * pace.error + _MAX_DRIFT / math.sqrt(1 + evidence)
+    return _LEAST_ERROR + _WANDER_FACTOR * pace.wander + _MAX_DRIFT / math.sqrt(1 + evidence)
 
 
 def _scatter_error(model: PauseModel, left: float) -> float:

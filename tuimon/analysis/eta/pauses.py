@@ -6,15 +6,13 @@ import numpy as np
 
 from tuimon.analysis.eta.timeline import Timeline
 from tuimon.analysis.quantiles import lower_quantile
-from tuimon.model.arrays import Floats, Ints, Mask
+from tuimon.model.arrays import Floats, Ints
 
 _WIDEST = 5  # bins; anything longer is a segment of slow steps
 _NOISE_FACTOR, _NOISE_QUANTILE = 5, 0.45
-_MIN_SHARE = 0.15  # of its bin's work
-# Pauses that come this often are part of the work, as when every fourth batch waits for the loader.
-_MAX_PAUSES, _ALWAYS_RARE, _SAME_SIZE = 200, 3, 1.5
-_BRIEF_SECONDS, _MIN_BRIEF_SPACING = 3, 20  # the spacing is in steps
-_SEGMENT_PARTS = 150  # a new pace must last one part in so many of the bins
+_MIN_SECONDS, _MIN_SHARE = 0.5, 0.3  # the share is of its bin's work
+_MAX_PAUSES, _SAME_SIZE = 200, 1.5  # more pauses of about one size are part of the work
+FEWEST_BINS = 2  # that can show a new pace
 _SAME_PACE, _CROWDED_PARTS = 1.25, 10  # slow last bins are alike within this, unless a tenth are pauses
 
 
@@ -34,18 +32,14 @@ def split_pauses(timeline: Timeline) -> tuple[Floats, list[Pause]]:
     noise = lower_quantile(above / floor, _NOISE_QUANTILE)
     bins = np.flatnonzero(above > floor * max(_NOISE_FACTOR * noise, _MIN_SHARE))
     bins = bins[bins < len(pace) - _new_pace_bins(bins, pace)]
-    excess = (above[bins] - noise * floor[bins]) * steps[bins]
+    excess = above[bins] * steps[bins]
     warming = bins == np.arange(len(bins))  # slow from the first bin on
-    chosen = _are_rare(excess, timeline) | warming
+    least = _SAME_SIZE * np.sort(excess)[-_MAX_PAUSES] if len(excess) > _MAX_PAUSES else 0
+    chosen = (excess > max(least, _MIN_SECONDS)) | warming
     work = seconds.copy()
     work[bins[chosen]] -= excess[chosen]
     chosen &= ~warming
     return work, _as_pauses(timeline, bins[chosen], excess[chosen])
-
-
-def shortest_segment(bins: int) -> int:
-    """The fewest bins that can show a new pace."""
-    return max(2, bins // _SEGMENT_PARTS)
 
 
 def _without_peaks(pace: Floats) -> Floats:
@@ -63,27 +57,12 @@ def _new_pace_bins(bins: Ints, pace: Floats) -> int:
     """How many of the last bins are a new pace and not pauses: two or three that are equally slow."""
     count = int((bins == np.arange(len(pace) - len(bins), len(pace))).sum())
     crowded = _CROWDED_PARTS * (len(bins) - count) > len(pace)  # two pauses may well be neighbours
-    needed = shortest_segment(len(pace)) + (2 if crowded else 0)
+    needed = FEWEST_BINS + (2 if crowded else 0)
     return count if count >= needed and pace[-count:].max() < _SAME_PACE * pace[-count:].min() else 0
-
-
-def _are_rare(excess: Floats, timeline: Timeline) -> Mask:
-    """Which pauses are rare: not the frequent ones, nor any of about their size."""
-    longest_first = np.sort(excess)[::-1]
-    most = int(max(timeline.steps.sum() / _MIN_BRIEF_SPACING, _ALWAYS_RARE))
-    least = min(_SAME_SIZE * longest_first[most], _BRIEF_SECONDS) if len(excess) > most else 0
-    if len(excess) > _MAX_PAUSES:
-        least = max(least, _SAME_SIZE * longest_first[_MAX_PAUSES])
-    return np.greater(excess, least)
 
 
 def _as_pauses(timeline: Timeline, bins: Ints, excess: Floats) -> list[Pause]:
     if not len(bins):
         return []
     before, after = timeline.longest_gaps(bins)
-    pauses: list[Pause] = []
-    for step, end, seconds in zip(before.tolist(), after.tolist(), excess.tolist(), strict=True):
-        # What comes with the first steps is compiling.
-        if step > (pauses[-1].step if pauses else timeline.start[0] + 1):
-            pauses.append(Pause(step, max(end - step, 0), seconds))
-    return pauses
+    return list(map(Pause, before.tolist(), np.maximum(after - before, 0).tolist(), excess.tolist()))

@@ -11,11 +11,10 @@ from tuimon.analysis.quantiles import lower_median
 # The search for evenly spaced chains. Pauses are of one size within a factor of 3.
 _MAX_TRIES, _PERIODS_TRIED, _SAME_SIZE = 12, 5, 3
 _JITTER, _SLACK_PARTS = 0.03, 3  # of a period, as when checkpoints go by the clock; at most a third of it
-_MIN_COMPLETE, _MIN_UNSHARED = 0.8, 0.5  # shares of a chain: not missing, and in no other chain
+_MIN_COMPLETE = 0.8  # the share of a chain that is not missing
 _MAX_CHANCE, _MAX_OTHERS_OF_A_PAIR = 0.002, 3
-_HICCUP_SECONDS, _HICCUP_REACH = 1, 10  # a chain of hiccups explains no pause that is so many times longer
-# A chain's length in seconds comes from its recent pauses, after any change and without outages.
-_RECENT, _CHANGED, _OUTAGE, _MAX_SAMPLES = 12, 1.2, 2.5, 4
+# A chain's length in seconds comes from its recent pauses, without outages.
+_RECENT, _OUTAGE, _MAX_SAMPLES = 12, 2.5, 4
 # Pauses with no period recur if there are enough of them, unless none has come for so many usual spacings.
 _MIN_SCATTERED, _STOPPED_AFTER = 3, 5
 # A single pause is expected again if it is short, in the first eighth of the run and at a round step.
@@ -103,11 +102,6 @@ def _first_of_many(pause: Pause, step: float, end: float, marks: list[float]) ->
 
 def _usual_length(sizes: list[float]) -> tuple[float, float]:
     """The seconds of a chain's next pause, and their error as a share."""
-    for count in range(2, len(sizes)):
-        old, new = sizes[:-count], sizes[-count:]
-        if min(new) > _CHANGED * max(old) or min(old) > _CHANGED * max(new):
-            sizes = new
-            break
     usual = lower_median(sizes)
     sizes = [size if size < _OUTAGE * usual else usual for size in sizes]
     mean = fmean(sizes)
@@ -138,8 +132,7 @@ class _PeriodSearch:
             (earlier, back), (later, on) = (self._follow(anchor, sign * period, slack) for sign in (-1, 1))
             chain = [*reversed(earlier), index, *later]
             if len(chain) > 1 and (periodic := self._as_periodic(chain, back + on, slack)):
-                longest = _HICCUP_REACH * anchor.seconds if anchor.seconds < _HICCUP_SECONDS else math.inf
-                self.free -= {other for other in chain if self._seconds[other] < longest}
+                self.free -= set(chain)
                 return periodic
         return None
 
@@ -157,7 +150,6 @@ class _PeriodSearch:
             else:
                 chain.append(index)
                 step, strides, ahead = self._steps[index], strides + ahead, 1
-                stride = (step - anchor.step) / strides
         return chain, strides
 
     def _chance_of(self, chain: list[int], slack: float) -> float:
@@ -176,9 +168,10 @@ class _PeriodSearch:
         # Any two pauses are evenly spaced, and so are a few out of many.
         if len(chain) == 2 and abs(first.step - period) > slack and abs(2 * first.step - period) > 2 * slack:
             return None
-        unshared = len(self.free.intersection(chain)) / len(chain)
-        if unshared < _MIN_UNSHARED or self._chance_of(chain, slack) > _MAX_CHANCE:
+        # Of its recent pauses, it accounts only for those that no other chain does.
+        recent = chain[-_RECENT:]
+        sizes = [self._seconds[other] for other in recent if other in self.free]
+        if not sizes or self._chance_of(chain, slack) > _MAX_CHANCE:
             return None
-        sizes = [self._seconds[other] for other in chain if other in self.free]
-        seconds, error = _usual_length(sizes[-_RECENT:])
-        return PeriodicPause(last.step, period, min(slack, period / _SLACK_PARTS), seconds * unshared, error)
+        seconds, error = _usual_length(sizes)
+        return PeriodicPause(last.step, period, slack, seconds * len(sizes) / len(recent), error)

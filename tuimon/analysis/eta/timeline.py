@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuimon.analysis.quantiles import lower_median
+from tuimon.analysis.quantiles import lower_median, lower_quantile
 from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.model.run import Attempt
 
 _MAX_BINS = 4096
 _COARSE_BIN, _MIN_COARSE_SECONDS = 4, 32  # seconds, where the clock counts whole ones
+_BURST, _LONG_WAITS = 0.02, 0.75  # rows this much closer than the longer waits were logged together
 _RECENT_BINS = 64
 _MIN_PACE, _MAX_PACE = 1e-12, 1e12  # seconds a step; a clock can be set back
 _PREVIEW_DENSITY = 1.5  # bins between two of a preview's samples
@@ -62,6 +63,9 @@ def timeline_of(attempt: Attempt, *, preview: bool) -> Timeline | None:
     # A coarse clock gives many rows one time, and makes short bins look uneven.
     coarse = len(time) > 1 and time[-1] - time[0] > _MIN_COARSE_SECONDS and (time == np.floor(time)).all()
     rows = rows[_changes(time // _COARSE_BIN if coarse else time)]
+    if len(rows) > 2:
+        waits = np.abs(np.diff(attempt.time[rows]))
+        rows = rows[np.append(True, waits > _BURST * lower_quantile(waits, _LONG_WAITS))]
     if preview and len(rows) > 2:
         rows = rows[_evenly(attempt.step[rows])]
     steps, seconds = np.diff(attempt.step[rows]), np.diff(attempt.time[rows])

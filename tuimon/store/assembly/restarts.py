@@ -68,9 +68,8 @@ def _stretches(table: PointTable, least_rows: int = 2) -> Iterator[_Stretch]:
     restarts = _restarts(table, clock, least_rows)
     cuts = [-math.inf, *(_cut(table, clock, row) for row in restarts), math.inf]
     for (start, stop), (first, end) in zip(pairwise(cuts), pairwise([0, *restarts, len(clock)]), strict=True):
-        last_step = clock.step[max(first, end - 2) : end].max()  # the very last row may be a stray
         dates = _date(clock.time, first), _date(clock.time, end - 1)
-        yield _Stretch([TableSlice(table, start, stop)], clock.step[first], last_step, *dates)
+        yield _Stretch([TableSlice(table, start, stop)], clock.step[first], clock.step[end - 1], *dates)
 
 
 def _date(time: Floats | None, row: int) -> float:

@@ -20,17 +20,18 @@ _MIN_POINTS, _MAX_WINDOWS, _SAMPLES_A_WINDOW = 8, 96, 25
 _SPAN_PARTS, _MIN_SPAN, _MAX_SPAN = 20, 3, 100
 # A rise: the level is up by a share of the best, and its lower quartile is clear of the noise near the best.
 _MIN_RISE, _QUARTILE = 0.2, 0.25
-_NOISE_WINDOWS, _SIGMAS, _SHORT_SPAN_SIGMAS = 4, 2, 8
+_NOISE_WINDOWS, _SIGMAS = 4, 2
 # It began where the curve left the best by its noise plus a share, or by a third of the rise if that is less.
 _ONSET_SIGMAS, _ONSET_SHARE, _ONSET_PARTS = 1.5, 0.05, 3
-# Its course since is read in four windows, against shares of the rise. Far above the start, no fall counts.
-_COURSE_WINDOWS, _CLIMB, _FALL, _BEYOND_RECOVERY = 4, 0.2, 0.3, 10
+# It is coming back once it has fallen by a share of the rise, unless it is still far above its start.
+_COURSE_WINDOWS, _FALL, _BEYOND_RECOVERY = 4, 0.3, 10
 # The factors over an earlier level that mean trouble.
-_LOSS_OVER_BEST, _LOSS_OVER_FIRST, _LOSS_OVER_FIRST_AT_RAISED_RATE = 1.5, 1.25, 1.5
-_NORM_OVER_BEST, _NORM_OVER_USUAL, _NORM_EXPLOSION = 10, 5, 100
-_PART_OVER_FIRST, _PART_FELL_BY, _PART_FLOOR = 3, 1.2, 0.01
+_LOSS_OVER_BEST, _LOSS_OVER_FIRST_AT_RAISED_RATE = 1.5, 1.5
+_NORM_OVER_BEST, _NORM_OVER_USUAL = 10, 5
+_PART_OVER_FIRST, _FELL_BY, _PART_FLOOR = 3, 1.2, 0.01
 _EXPLOSION = 1000
-_UNDONE_CLIMBING, _UNDONE_LEVEL = 0.15, 0.6  # the share of the main loss's progress that must be lost
+_UNDONE = 0.3  # the share of the main loss's progress that must be lost
+_WARM_UP = 0.2  # of the run
 _RATE_LEAD = 5  # rows before the rise from which a raised learning rate explains it
 
 
@@ -42,12 +43,10 @@ class _Rise(NamedTuple):
     best: float
     now: float
     row: int  # where it left the best
-    climbing: bool
-    falling: bool
 
     def is_over(self, factor: float, level: float) -> bool:
         """`now > factor * level`, also for a level below 0."""
-        return self.now - level > (factor - 1) * max(abs(level), self.first - self.best if level <= 0 else 0)
+        return self.now - level > (factor - 1) * abs(level)
 
 
 def check(context: RuleContext) -> list[Alert]:
@@ -56,7 +55,7 @@ def check(context: RuleContext) -> list[Alert]:
 
 def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
     rise = None if watched.is_held_out(series) else _rise(series)
-    if rise is None or rise.falling or not _is_trouble(run, watched, series, rise):
+    if rise is None or not _is_trouble(run, watched, series, rise):
         return None
     since = float(series.step[rise.row])
     evidence = f"up from {humanize.number(rise.best)} to {humanize.number(rise.now)}"
@@ -69,20 +68,19 @@ def _is_trouble(run: Run, watched: WatchedMetrics, series: Series, rise: _Rise) 
     if watched.moving_target:
         return over(_EXPLOSION, max(abs(rise.first), abs(rise.typical), 1))
     if metric_names.is_gradient_norm(series.name):  # these often grow severalfold in good health
-        unusual = over(_NORM_OVER_USUAL, rise.first) and over(_NORM_OVER_USUAL, rise.typical)
-        return (unusual and over(_NORM_OVER_BEST, rise.best)) or over(_NORM_EXPLOSION, rise.first)
+        return over(_NORM_OVER_BEST, rise.best) and over(_NORM_OVER_USUAL, max(rise.first, rise.typical))
+    fell = rise.first > _FELL_BY * rise.best > 0
     if series.key not in watched.main_losses:  # a part may be traded for another, or be phased in
-        fell = rise.first > _PART_FELL_BY * rise.best > 0
         return over(_PART_OVER_FIRST, rise.first) if fell else over(_EXPLOSION, max(rise.first, _PART_FLOOR))
     if rate_was_raised(run, watched, series.step[max(rise.row - _RATE_LEAD, 0)] - 1, series.step[-1]):
-        return over(_LOSS_OVER_FIRST_AT_RAISED_RATE, rise.first)
-    lost = _UNDONE_CLIMBING if rise.climbing else _UNDONE_LEVEL
-    undone = rise.now - rise.best > lost * (rise.first - rise.best)
-    return (undone and over(_LOSS_OVER_BEST, rise.best)) or over(_LOSS_OVER_FIRST, rise.first)
+        # A detector's loss climbs from the start, as it learns to match more boxes.
+        is_warming = not fell and series.step[-1] < _WARM_UP * (run.total_steps or 0)
+        return over(_EXPLOSION if is_warming else _LOSS_OVER_FIRST_AT_RAISED_RATE, rise.first)
+    return over(_LOSS_OVER_BEST, rise.best) and rise.now - rise.best > _UNDONE * (rise.first - rise.best)
 
 
 def _rise(series: Series) -> _Rise | None:
-    """The rise of the last points, if they are clearly above the best stretch before them."""
+    """The rise of the last points, if they are clearly above the best stretch before them and not falling."""
     values = series.value[: finite_end(series)]  # of a run that ends in NaN, how it got there
     if len(values) < _MIN_POINTS:
         return None
@@ -97,20 +95,16 @@ def _rise(series: Series) -> _Rise | None:
     if not now > best + _MIN_RISE * abs(best):
         return None
     noise = _noise(windows[max(lowest - _NOISE_WINDOWS, 0) : lowest + _NOISE_WINDOWS + 1])
-    if not lower_quantile(recent, _QUARTILE) > best + noise * (_SIGMAS + _SHORT_SPAN_SIGMAS / span):
+    if not lower_quantile(recent, _QUARTILE) > best + noise * _SIGMAS:
         return None
 
     margin = min(_ONSET_SIGMAS * noise + _ONSET_SHARE * abs(best), (now - best) / _ONSET_PARTS)
     row = _departure(values, span, best + margin)
     _, since = _windows(values[row:], max((len(values) - row) // _COURSE_WINDOWS, 1), _COURSE_WINDOWS)
-    course = np.append(_levels(since), now)
-    steady = len(course) > _COURSE_WINDOWS and (np.diff(course[:-1]) > 0).all()
-    climbing = steady and now > course[1] + _CLIMB * (now - best)
-    fell = course.max() - now > max(_FALL * (now - best), _SIGMAS * noise)
-    falling = fell and now < _BEYOND_RECOVERY * abs(levels[0])
-    start = values[:_MIN_SPAN]
-    first = max(float(levels[0]), lower_median(start[np.isfinite(start)]) if np.isfinite(start[0]) else best)
-    return _Rise(first, lower_median(levels), best, now, row, bool(climbing), bool(falling))
+    is_falling = _levels(since).max(initial=now) - now > max(_FALL * (now - best), _SIGMAS * noise)
+    if is_falling and now < _BEYOND_RECOVERY * abs(levels[0]):
+        return None
+    return _Rise(float(levels[0]), lower_median(levels), best, now, row)
 
 
 def _windows(values: Floats, least_size: int, most: int = _MAX_WINDOWS) -> tuple[Ints, Floats]:

@@ -19,7 +19,7 @@ _MAX_ALERTS = 5  # one NaN in the weights spreads to every metric
 _PROVEN = 50  # finite points from the start, after which a metric is not one that is often undefined
 _SCALER_POINTS = 10  # a loss scaler finds its scale by overflowing in the first steps
 _MIN_PLACEHOLDERS = 3
-_MIN_STREAK, _STREAK_FACTOR, _STREAK_CHANCE = 5, 3, 1e-7  # a lasting fault, against the streaks before it
+_MIN_STREAK, _STREAK_CHANCE = 5, 1e-7  # of a lasting fault
 _RECENT = 1024
 _RECHECK_PARTS = 20  # thousands of metrics may be NaN by design: those are read again after growing by 1/20
 
@@ -127,8 +127,6 @@ def _is_usually_defined(series: Series, watched: WatchedMetrics, bad: list[int])
         unbroken = bad[-1] == len(series) - 1 and len(bad) >= min(len(series) - first, _RECENT)
         if unbroken and len(bad) >= _MIN_STREAK:
             return True
-    if first and math.isinf(series.value[first]):
-        return True
     rare = first >= _PROVEN or (first > 1 and len(series) > _PROVEN and figures.nonfinite_count(series) == 1)
     return rare and not metric_names.can_be_undefined(series.name)
 
@@ -141,18 +139,16 @@ def _is_placeholder(series: Series, bad: list[int]) -> bool:
 
 
 def _lasting_from(series: Series, bad: list[int]) -> int | None:
-    """The row from which a metric has stayed non-finite, far longer than it ever did before."""
+    """The row from which a metric has stayed non-finite, for longer than chance explains."""
     if bad[-1] != len(series) - 1:
         return None
-    streaks = np.diff(np.flatnonzero(np.diff(bad, prepend=-2, append=-2) != 1))
-    if streaks[-1] >= _RECENT:
-        return figures.finite_end(series) or None
-    start = len(series) - int(streaks[-1])
+    start = figures.finite_end(series)
+    streak = len(series) - start
+    if streak >= _RECENT:
+        return start or None
     # The chance of such a streak, if the values were missing at random as often as before.
-    earlier = len(bad) - streaks[-1]
-    chance = ((earlier + 1) / (min(start, _RECENT - streaks[-1]) + 2)) ** streaks[-1]
-    long_enough = streaks[-1] >= max(_MIN_STREAK, _STREAK_FACTOR * streaks[:-1].max(initial=0))
-    return start if start and long_enough and chance < _STREAK_CHANCE else None
+    chance = ((len(bad) - streak + 1) / (min(start, _RECENT - streak) + 2)) ** streak
+    return start if start and streak >= _MIN_STREAK and chance < _STREAK_CHANCE else None
 
 
 def _left_out(run: Run, counts: Series) -> _Finding | None:

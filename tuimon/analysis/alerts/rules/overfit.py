@@ -7,7 +7,7 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, rate_was_raised
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.figures import direction_of, without_partial
 from tuimon.analysis.quantiles import lower_median, lower_quantile
@@ -17,7 +17,7 @@ from tuimon.model.series import Series
 
 _MIN_WORSE = 3  # evaluations since the best
 _MIN_RISE, _MIN_FALL = 0.05, 0.02  # of the validation loss and of the train loss, as shares
-_MIN_UNDONE = 0.03  # the share of its fall, past the first quarter of the way, that the rise must undo
+_MIN_UNDONE = 0.06  # the share of its fall, past the first quarter of the way, that the rise must undo
 _SAMPLES = 512
 # Levels are medians over one part in so many of the stretch since the best.
 _BEST_PARTS, _RECENT_PARTS, _TRAIN_PARTS = 5, 3, 4
@@ -42,12 +42,8 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
         return None
     best = int(rows[values.argmin()])
     since, until = float(series.step[best]), float(series.step[rows[-1]])
-    namesake = next((key for key in watched.train_losses if run.series[key].name == series.name), None)
-    train = run.series[namesake or watched.train_losses[0]].by_step
-    if not _fell(train, since, until):
+    if not _fell(run.series[watched.train_losses[0]].by_step, since, until):
         return None
-    if rate_was_raised(run, watched, since, until) and values[-1] < values[-_MIN_WORSE]:
-        return None  # on its way back from a warm restart
     if is_one_of_several and _is_outweighed(run, watched, series.split, (since + until) / 2):
         return None
     rise = f"from {humanize.number(series.value[best])} to {humanize.number(values[-1])}"
@@ -71,7 +67,7 @@ def _has_worsened(values: Floats) -> bool:
     margin = noise * math.sqrt(1 / len(around) + 1 / len(recent)) * sigmas
     rise = lower_median(recent) - level
     least = max(margin, _MIN_RISE * abs(level), _MIN_UNDONE * (values[best // 4] - level))
-    return bool(rise > least and values[-_MIN_WORSE:].min() > level)
+    return bool(rise > least)
 
 
 def _is_outweighed(run: Run, watched: WatchedMetrics, split: str, lately: float) -> bool:
@@ -95,8 +91,7 @@ def _fell(train: Series, since: float, until: float) -> bool:
     then, now = (_samples(train.value[max(end - reach, 0) : end]) for end in (max(start, 1), stop))
     if not len(then) or not len(now):
         return False
-    noise = lower_median(np.abs(np.diff(now))) / math.sqrt(len(now)) if len(now) > 1 else 0
-    return lower_median(then) - lower_median(now) > max(2 * noise, _MIN_FALL * abs(lower_median(then)))
+    return lower_median(then) - lower_median(now) > _MIN_FALL * abs(lower_median(then))
 
 
 def _samples(values: Floats) -> Floats:

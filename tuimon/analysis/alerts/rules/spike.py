@@ -16,14 +16,13 @@ from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Series
 
-# The past that a point is set against, in points. Its level is the median of a window, short or long.
+# The past that a point is set against, in points. Its level is the median of a window.
 _MIN_HISTORY, _HISTORY, _MIN_WINDOWS = 20, 4096, 4
-_SHORT_WINDOW, _WINDOW, _RECENT = 8, 32, 128
+_WINDOW, _RECENT = 32, 128
 _SHORT_PAST = 40  # points, at which a past earns half the trust
 _MIN_NONZERO = 0.75  # a loss that is switched off more often has no level
 # The least factor over the level: of the main loss, the rest, and in a GAN or reinforcement learning.
-_MAIN_LOSS_FACTOR, _OTHER_FACTOR, _MOVING_RUN_FACTOR, _MOVING_LOSS_FACTOR = 1.5, 5, 20, 100
-_BEYOND_RATE_FACTOR = 20  # a raised learning rate explains no more than this
+_MAIN_LOSS_FACTOR, _OTHER_FACTOR, _MOVING_FACTOR = 1.5, 5, 20
 # The bar, in logarithms: multiples of the widest stray so far, and of the recent noise.
 _STRAYS, _SMALL_STRAYS, _SMALL_STRAY_MARGIN = 1.8, 5, math.log(2.5)
 _NOISES, _NOISE_QUANTILE, _NOISE_HISTORY = 4.5, 0.9, 320
@@ -86,17 +85,17 @@ class _SpikeScanner:
         past = series.value[start:row][kept]
         if len(past) < _MIN_HISTORY:
             return
-        usual = max(lower_median(past[-_WINDOW:]), lower_median(past[-_SHORT_WINDOW:]))  # it may be rising
+        usual = lower_median(past[-_WINDOW:])
         if _stands_out(value, past, usual, _min_factor(series, watched)):
             before, step = series.step[row - _MIN_HISTORY], float(series.step[row])
-            if value > _BEYOND_RATE_FACTOR * abs(usual) or not rate_was_raised(run, watched, before, step):
+            if not rate_was_raised(run, watched, before, step):
                 end = row + min(_AFTERMATH, row // _AFTERMATH_PARTS)
                 self._found.append(_Spike(row, step, value, usual, end))
 
 
 def _min_factor(series: Series, watched: WatchedMetrics) -> float:
     if watched.moving_target:
-        return _MOVING_LOSS_FACTOR if metric_names.has_moving_target(series.name) else _MOVING_RUN_FACTOR
+        return _MOVING_FACTOR
     is_main = series.key in watched.main_losses and series.key in watched.train_losses
     return _MAIN_LOSS_FACTOR if is_main and not metric_names.is_gradient_norm(series.name) else _OTHER_FACTOR
 

@@ -1,0 +1,92 @@
+"""The public logs in ../shared with their model-labelled troubles, and a run as it was while it grew."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.simulated import START
+from tuimon.model.run import Run, Vitals
+from tuimon.model.series import Series
+from tuimon.schema import TRAIN
+from tuimon.store.loader import load
+
+SHARED = Path(__file__).parents[2] / "shared"
+LABELS = SHARED / "real" / "labels.json"
+
+
+class RealRun(NamedTuple):
+    """The longest run of a folder."""
+
+    name: str
+    run: Run
+    troubles: frozenset[str] = frozenset()  # the kinds of alert that its curves call for
+    arguable: frozenset[str] = frozenset()  # those that its owner might or might not want
+
+
+def is_held_out(repository: str) -> bool:
+    """A third of the repositories, on which no rule is tuned."""
+    return int(hashlib.sha256(repository.lower().encode()).hexdigest(), 16) % 3 == 0
+
+
+def labelled_runs(*, held_out: bool) -> list[RealRun]:
+    return [
+        RealRun(name, _longest(SHARED / name), frozenset(label["troubles"]), frozenset(label["arguable"]))
+        for name, label in json.loads(LABELS.read_text()).items()
+        if is_held_out(label["repository"]) == held_out
+    ]
+
+
+def sets_of_runs(paths: list[str]) -> dict[str, list[RealRun]]:
+    """The logs given, or else the tuning set and the held-out third."""
+    if paths:
+        return {"Given": [RealRun(run.name, run) for run in load(paths) if run.attempts]}
+    if not LABELS.exists():
+        print("The real logs are not in ../shared, so only the simulations run.\n", file=sys.stderr)
+        return {}
+    return {"Tuned on": labelled_runs(held_out=False), "Held out": labelled_runs(held_out=True)}
+
+
+def _longest(folder: Path) -> Run:
+    return max(load([str(folder)]), key=lambda run: sum(len(attempt.step) for attempt in run.attempts))
+
+
+def as_of(run: Run, rows: int) -> Run:
+    """The run, alive, just as its newest attempt had written so many rows. Nothing later is left in it."""
+    newest = run.attempts[-1]
+    time = None if newest.time is None else newest.time[:rows]
+    step = float(newest.step[:rows].max())
+    now = START if time is None or np.isnan(time).all() else float(np.nanmax(time))
+    past = {key: _past(series, run, step, now) for key, series in run.series.items()}
+    series = {key: series for key, series in past.items() if series}
+    return replace(
+        run,
+        series=series,
+        attempts=(
+            *run.attempts[:-1],
+            replace(newest, step=newest.step[:rows], time=time, series={}, ending=None, outages=()),
+        ),
+        step=int(step + (run.step or 0) - newest.step.max()),  # the rows' own count may begin at 0
+        remaining_seconds=None,
+        vitals=Vitals(process_alive=True, last_step_at=now, last_activity_at=now),
+    )
+
+
+def _past(series: Series, run: Run, step: float, now: float) -> Series | None:
+    if series.own_steps:
+        is_past = np.zeros(len(series), np.bool_) if series.time is None else series.time <= now
+    elif series.split == TRAIN or run.steps_are_epochs:
+        is_past = series.step <= step
+    else:
+        is_past = series.step < step  # an evaluation follows the row of its step
+    if not is_past.any():
+        return None
+    time, epoch = (None if axis is None else axis[is_past] for axis in (series.time, series.epoch))
+    past = Series.of(series.split, series.name, series.step[is_past], series.value[is_past], time, epoch)
+    return replace(past, own_steps=series.own_steps, direction=series.direction)
