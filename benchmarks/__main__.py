@@ -7,7 +7,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import trackers
+from benchmarks import console, trackers
 from benchmarks.peers import loading, logging_cost, model_cost, responding
 from benchmarks.peers.logs import Logs
 
@@ -20,6 +20,7 @@ PARTS = {
     "wandb": trackers.wandb_file,
     "status": loading.status,
     "runs": loading.many_runs,
+    "console": console.speed,
     "events": loading.events,
     "real-events": loading.real_events,
     "latency": responding.latency,

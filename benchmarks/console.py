@@ -1,23 +1,33 @@
-"""Scores the reader of printed logs against labelled logs, and times it against a plain Python loop.
+"""Printed logs: how fast a long one opens, as part of `python -m benchmarks`, and how many are read rightly.
 
-python benchmarks/console.py score FOLDER   # FOLDER/expected.json, and each log in a folder of its own
-python benchmarks/console.py speed
+python -m benchmarks.console FOLDER   # FOLDER/expected.json, and each log in a folder of its own
 """
 
 import json
 import math
 import random
-import re
+import resource
+import statistics
+import subprocess
 import sys
-import time
 from pathlib import Path
 
+from benchmarks.peers import terminal
+from benchmarks.peers.row import Row
 from tuimon.formats.console.parser import ConsoleParser
 from tuimon.formats.items import Batch, Retraction, Section
 from tuimon.model.ending import Ending
 from tuimon.sources.messages import CHUNK_BYTES
 
-LINES = 500_000
+_LINES, _FEW_LINES = 500_000, 500
+_ROUNDS = 5
+_REGEX_LOOP = r"""
+import re, sys
+form, rows = re.compile(r"step (\d+)/\d+ \| loss (\S+) \| lr (\S+) \| grad_norm (\S+)"), []
+for line in open(sys.argv[1]):
+    if match := form.search(line):
+        rows.append((int(match[1]), float(match[2]), float(match[3]), float(match[4])))
+"""
 
 
 def read(data):
@@ -76,34 +86,51 @@ def score(folder):
     print(", ".join(f"{kind} {sum(rights)} of {len(rights)}" for kind, rights in tally.items()))
 
 
-def speed():
-    noise = random.Random(0)
-    data = "".join(
-        f"step {step} | loss {2 + 9 / step**0.5 + noise.random():.4f} | lr {noise.random() / 1e3:.2e}"
-        f" | grad_norm {20 * noise.random():.3f}\n"
-        for step in range(1, LINES + 1)
-    ).encode()
+def _written(folder, lines):
+    noise, file = random.Random(0), folder / f"lines-{lines}" / "slurm-1.out"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(
+        "".join(
+            f"step {step}/{2 * lines} | loss {2 + 9 / step**0.5 + noise.random():.4f}"
+            f" | lr {noise.random() / 1e3:.2e} | grad_norm {20 * noise.random():.3f}\n"
+            for step in range(1, lines + 1)
+        )
+    )
+    return file
 
-    def loop():
-        form, rows = re.compile(r"step (\d+) \| loss (\S+) \| lr (\S+) \| grad_norm (\S+)"), []
-        for line in data.decode().splitlines():
-            if match := form.search(line):
-                rows.append((int(match[1]), float(match[2]), float(match[3]), float(match[4])))
 
-    def ours():
-        parser = ConsoleParser()
-        for start in range(0, len(data), CHUNK_BYTES):
-            parser.feed(data[start : start + CHUNK_BYTES])
-        parser.finish()
+def _cpu_seconds(*command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def cpu_seconds(work):
-        start = time.process_time()
-        work()
-        return time.process_time() - start
 
-    plain, reader = (min(cpu_seconds(work) for _ in range(3)) for work in (loop, ours))
-    print(f"{LINES:,} lines: {reader:.2f} s, {reader / plain:.2f}x a loop with one regex ({plain:.2f} s)")
+def _first_screen(file, lines):
+    """The CPU time until the screen has a chart and the last step."""
+    with terminal.tuimon(file, size=(80, 24)) as opened:
+        opened.seconds_until(lambda text: f"{lines:,}/" in text and "median" in text)
+        return opened.cpu_seconds()
+
+
+def speed(logs):
+    """They take turns, so that a busy moment hits them alike."""
+    long, short = (_written(logs.scratch, lines) for lines in (_LINES, _FEW_LINES))
+    rounds = [
+        (
+            _cpu_seconds(terminal.BIN / "tuimon", "status", long),
+            _cpu_seconds(sys.executable, "-c", _REGEX_LOOP, long),
+            _first_screen(long, _LINES),
+            _first_screen(short, _FEW_LINES),
+        )
+        for _ in range(_ROUNDS)
+    ]
+    status, loop, screen, short_screen = map(statistics.median, zip(*rounds, strict=True))
+    yield Row(
+        f"`tuimon status` on {_LINES:,} printed lines, CPU", status, "a loop with one regex", loop, "s", 1
+    )
+    yield Row("Its first screen, CPU", screen, f"that of {_FEW_LINES} lines", short_screen, "s", 1.1)
 
 
 if __name__ == "__main__":
-    score(Path(sys.argv[2])) if sys.argv[1:2] == ["score"] else speed()
+    score(Path(sys.argv[1]))
