@@ -76,7 +76,7 @@ def render_jobs():
             "jobs",
             f"login1:{JOBS_PATH}",
             "down down",
-            size=(100, 30),
+            size=(100, 14),
             when=lambda run: run.job and (not run.job.is_running or (run.step or 0) > 600),
             title="jobs on login1",
             jobs=True,
