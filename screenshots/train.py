@@ -69,6 +69,7 @@ def train(args):
     torch.set_num_threads(1)
     source = torch.tensor(list(Path(argparse.__file__).read_bytes())) % BYTES
     train_text, val_text = source[: len(source) * 9 // 10], source[len(source) * 9 // 10 :]
+    val_batches = val_text.unfold(0, CONTEXT + 1, CONTEXT).split(64)
     model = Speller()
     optimizer = (torch.optim.SGD if args.optimizer == "sgd" else torch.optim.AdamW)(model.parameters())
     config = {name: value for name, value in vars(args).items() if name not in ("run_dir", "resume", "media")}
@@ -95,7 +96,7 @@ def train(args):
                     writer.log_model(model)
                 optimizer.step()
             with torch.no_grad():
-                for batch in writer.track(batches(val_text, 10, 64), "val", epoch=epoch):
+                for batch in writer.track(val_batches, "val", epoch=epoch):
                     writer.log(score(model, batch))
                 if args.media and writer.history("val/loss")[-1].value < 5:
                     log_media(writer, model)

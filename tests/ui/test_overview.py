@@ -251,3 +251,20 @@ def test_the_user_says_which_way_is_better(way, best, colour, show, tmp_path):
     screen = show(write_attempt(tmp_path / "a", logged), (80, 6), **{way: ("*drift",)})
     assert f"best {best} " in screen.line_with("▌drift")
     assert next(span.style for span in screen.lines[3] if "▼" in span.text) == colour
+
+
+def test_a_split_with_only_timings_left_gives_up_its_panel(show, tmp_path):
+    val = rows(range(10, 50, 10), loss=wavy, data_time=lambda step: 0.002, step_time=lambda step: 0.25)
+    screen = show(write_attempt(tmp_path / "a", {"train": rows(range(50), loss=wavy), "val": val}))
+    assert "▸ val data_time 2 ms   step_time 250 ms" in screen.text
+    assert "╭─ val " not in screen.text
+    assert "╭─ val " in screen.press("down", "enter")
+
+
+def test_a_small_shared_chart_marks_a_modest_spike(show, tmp_path):
+    noise = random.Random(0)
+    train = rows(range(30_000), loss=lambda step: 2.1 if step == 20_001 else noise.gauss(2, 0.01), acc=wavy)
+    val = rows([10_000, 20_000], loss=lambda step: 2.02, acc=wavy)
+    screen = show(write_attempt(tmp_path / "a", {"train": train, "val": val}))
+    assert not any(span.style.dim for line in screen.lines for span in line)  # no band
+    assert re.search(r"[│┤][ ⠀-⣿]{10,}▲", screen.text)

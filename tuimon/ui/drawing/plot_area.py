@@ -20,7 +20,9 @@ from tuimon.ui.drawing.palette import BOLD, ink
 
 _FURTHEST_LETTER = 2  # rows from its curve; in a crowd some go without
 _MOST_SHARING = 3
-_SPIKE_REACH, _SPIKE_SHARE = 6, 0.15  # times a curve's usual scatter, and of the scale
+# A spike lies further from its line than all of these: times the usual reach of a column's extremes,
+# that reach plus so many of its median deviations, and a share of the scale.
+_SPIKE_REACH, _SPIKE_DEVIATIONS, _SPIKE_SHARE = 1.8, 10, 0.15
 _FAR = 1e6  # in dots: off any screen
 
 
@@ -163,7 +165,7 @@ class PlotArea:
             beyond = sign * extreme > sign * edge
             if not curve.band:  # its raw values are not drawn, but for spikes
                 spikes = self._spikes(trace.line, extreme) & (curve.spread is None)
-                for place in np.flatnonzero(spikes & ~beyond):
+                for place in np.flatnonzero(spikes & (extreme >= low) & (extreme <= high)):
                     self._cells.paint((self.cell_row(extreme[place]), columns[place]), "·", style)
                 beyond &= spikes | (has_line & (sign * trace.line > sign * edge))
             self._cells.paint((row, columns[beyond]), glyph, style)
@@ -174,8 +176,10 @@ class PlotArea:
     def _spikes(self, line: Floats, extreme: Floats) -> Mask:
         with np.errstate(all="ignore"):
             reach = np.abs(extreme - line)
+            usual = finite_median(reach) or 0
+            deviation = finite_median(np.abs(reach - usual)) or 0
         least = _SPIKE_SHARE * (self.scale[1] - self.scale[0])
-        return reach > max(_SPIKE_REACH * (finite_median(reach) or 0), least)
+        return reach > max(_SPIKE_REACH * usual, usual + _SPIKE_DEVIATIONS * deviation, least)
 
     def _mark_ends(self, pairs: Sequence[Traced]) -> None:
         """With a run's letter, or a dot for a lone point. Those that would collide keep their order."""

@@ -81,9 +81,10 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
         return None
     banded = [trace for curve, trace in seen if curve.band or curve.spread is not None]
     scale = hull([scale, *(_band_range(trace, scale) for trace in banded)]) or scale
-    if log or is_overlay or zoomed_past_start or first.smoothing != RAW:  # a band shows the noise itself
+    smoothed = first.smoothing != RAW
+    if log or is_overlay or zoomed_past_start or (smoothed and first.band):  # a band shows the noise itself
         return scale
-    return calmed(scale, noise_span(first.series, smoothed=False))
+    return calmed(scale, noise_span(first.series, smoothed=smoothed))
 
 
 def _with_one_opening(seen: Sequence[Traced], better: Direction | None) -> list[Floats]:

@@ -60,7 +60,7 @@ def _log_ticks(scale: Range, most: int) -> Ticks:
 
 def x_ticks(window: Range, width: int, axis: XAxis) -> Ticks:
     """As many as leave room between their labels."""
-    for most in range(max(width // 9, 1), 0, -1):
+    for most in range(max(width // 9, min(width // 6, 5), 1), 0, -1):
         ticks = _time_ticks(window, most) if axis == "time" else _count_ticks(window, most, axis)
         if sum(len(label) + 3 for _, label in ticks) <= width:
             break

@@ -21,6 +21,9 @@ from tuimon.ui.pages.overview.panels import MetricEntry
 from tuimon.ui.parts import curves
 from tuimon.ui.state.session import ViewerSession
 
+# In a smaller card, one split's band would hide the other's line. Its spikes are still marked.
+_BAND_WIDTH, _BAND_HEIGHT = 48, 12
+
 
 class Charts:
     """Draws from the frame's charted runs, which change once a second, and keeps what it has drawn."""
@@ -55,6 +58,8 @@ class Charts:
     def plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         if (entry, width, height) not in self._plots:
             drawn, window = self._curves(entry)
+            if entry.partners and (width < _BAND_WIDTH or height < _BAND_HEIGHT):
+                drawn = [replace(curve, band=curve.band and curve.smoothing == RAW) for curve in drawn]
             look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=8)
             self._plots[entry, width, height] = plot(
                 drawn, look, () if self._compared else _star(drawn), width, height

@@ -137,9 +137,14 @@ def _with_cards(panels: Sequence[Panel], chosen: set[str], partners: Partners) -
         sorted((it for it in entries if it.key not in taken), key=lambda it: not it.card)
         for entries in marked
     ]
-    return tuple(
-        Panel(panel.split, tuple(entries)) for panel, entries in zip(panels, kept, strict=True) if entries
-    )
+    # A panel that is left with only folded groups is not worth its borders, so they follow its metrics.
+    for entries, before in zip(kept, marked, strict=True):
+        if len(entries) < len(before) and all(entry.members for entry in entries):
+            host = next(others for others in kept if any(other.partners for other in others))
+            host += [entry._replace(guest=True) for entry in entries]
+            entries.clear()
+    pairs = zip(panels, kept, strict=True)
+    return tuple(Panel(panel.split, tuple(entries)) for panel, entries in pairs if entries)
 
 
 def _best_fit(panels: tuple[Panel, ...], width: int, height: int, least: int) -> Arrangement | None:
@@ -173,4 +178,4 @@ def _weight(row: GridRow) -> float:
     weight = 0 if entry.members else _WEIGHTS.get(entry.importance, _MINOR_WEIGHT)
     if not entry.card and not any(other.has_curve for other in row):
         weight = min(weight, _MINOR_WEIGHT)
-    return _CARD_WEIGHT * weight**0.3 if entry.card else weight
+    return _CARD_WEIGHT * weight**0.6 if entry.card else weight

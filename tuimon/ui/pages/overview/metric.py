@@ -103,7 +103,7 @@ class Painter:
             values, note = self._values(entry), self._note(entry)
             room = width - width_of([*name, *note]) - 1
             heading = [spread([*name, *(as_many_as_fit(values, room, gap(2)) or values[0])], note, width)]
-            if entry.partners and width_of(join(values, gap(2))) > room:
+            if entry.partners and width_of(join(values[: len(entry.keys)], gap(2))) > room:
                 heading = [spread(name, note, width), [gap(1), *as_many_as_fit(values, width - 1, gap(1))]]
         return [*heading, *self._charts.plot(entry, width, height - len(heading))]
 
@@ -137,6 +137,8 @@ class Painter:
         unnamed, count = begins_folded(entry.group), len(entry.members)
         label = "▸" if unnamed else f"▸ {entry.label} ({count:,})"
         line = [*_label(label, selected, width // 2), gap(1 if unnamed else 2)]
+        if entry.guest:
+            line.append(Span(f"{entry.split} ", ink(palette.of_split(entry.split))))
         for place, member in enumerate(entry.members):
             name = member.label if unnamed else member.name.removeprefix(entry.name)
             part = [gap(3 if place else 0), Span(f"{name} ", MUTED), Span(self._spelled(member))]

@@ -39,6 +39,7 @@ class MetricEntry(NamedTuple):
     average: bool = False  # its namesake in train_avg stands beside it
     card: bool = False  # its name stands above a braille chart, and not beside a sparkline
     partners: tuple[str, ...] = ()  # the splits whose namesakes share its card
+    guest: bool = False  # it stands in the panel of another split
 
     @property
     def key(self) -> str:
