@@ -14,7 +14,7 @@ MOST_READINGS = 240
 # The seconds between two readings grow from the first of these to the second.
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 2.0, 30.0
 _INTERVALS_IN_AGE = 60
-_REST_FACTOR = 500  # times the CPU time of a reading, which is long for a large tree
+_REST_FACTOR = 200  # times the CPU time of a reading, which is long for a large tree
 
 
 class ResourceHistory:

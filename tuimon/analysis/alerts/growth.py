@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.alerts.alert import RuleContext
+from tuimon.analysis import humanize
+from tuimon.analysis.alerts.alert import RuleContext, place
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.state import State
@@ -30,6 +31,11 @@ class Shortage(NamedTuple):
 
     seconds: float
     step: int | None
+
+    def when(self, run: Run) -> str:
+        """`in 5m 36s, at step 3,863`."""
+        where = "" if self.step is None else f", at {place(run, self.step)}"
+        return f"in {humanize.duration(self.seconds)}{where}"
 
 
 def steady_growth(time: Floats, level: Floats) -> Growth | None:

@@ -55,7 +55,7 @@ def rank_life(
 
 def noted_life(note: LogFile) -> RankLife:
     facts, beat = note.contents.facts, note.contents.heartbeat
-    life = rank_life(facts.rank or 0, facts, None, note.contents.ending, beat and beat.stacks)
+    life = rank_life(facts.rank or 0, facts, None, note.contents.ending, beat.stacks if beat else None)
     return life._replace(note=note)
 
 

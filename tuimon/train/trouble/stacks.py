@@ -33,7 +33,7 @@ def take(trainer: threading.Thread, step: int) -> dict[str, Any]:
 def _threads(trainer: threading.Thread) -> list[dict[str, Any]]:
     frames = _current_frames()
     others = [thread for thread in threading.enumerate() if thread is not trainer]
-    found = []
+    found: list[dict[str, Any]] = []
     for thread in [trainer, *others]:
         if (frame := frames.get(thread.ident or 0)) and not thread.name.startswith("tuimon-"):
             calls = islice(walk_stack(frame), _MOST_FRAMES_OF_OTHERS if found else _MOST_FRAMES)

@@ -3,7 +3,7 @@
 import re
 
 from tuimon.analysis import humanize
-from tuimon.analysis.alerts.alert import Alert, RuleContext, place
+from tuimon.analysis.alerts.alert import Alert, RuleContext
 from tuimon.analysis.alerts.growth import shortage, steady_growth, while_training
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.metrics.configs import flatten
@@ -28,9 +28,7 @@ def check(context: RuleContext) -> list[Alert]:
     if not (growth and short) or _rotates_before(run, short.seconds):
         return []
     rest = f"its last {humanize.size(used.disk_free[-1])}"
-    where = "" if short.step is None else f", at {place(run, short.step)}"
-    when = f"in {humanize.duration(short.seconds)}{where}"
-    message = f"the disk fills by {humanize.size_rate(growth.rate)}: {rest} will be gone {when}"
+    message = f"the disk fills by {humanize.size_rate(growth.rate)}: {rest} will be gone {short.when(run)}"
     return [Alert(AlertKind.DISK, None, short.step, message, f"disk:{len(run.attempts)}", recurs=True)]
 
 

@@ -1,7 +1,7 @@
 """Memory that grows steadily, and will meet its limit before the run ends."""
 
 from tuimon.analysis import humanize
-from tuimon.analysis.alerts.alert import Alert, RuleContext, place
+from tuimon.analysis.alerts.alert import Alert, RuleContext
 from tuimon.analysis.alerts.growth import Growth, shortage, steady_growth, while_training
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.model.resources import Resources
@@ -19,9 +19,7 @@ def check(context: RuleContext) -> list[Alert]:
     if not (growth and short) or _outlasts_first_epoch(run, short.step):
         return []
     limit = f"the {used.limited_by or 'machine'}'s {humanize.size(used.memory_limit)}"
-    where = "" if short.step is None else f", at {place(run, short.step)}"
-    when = f"in {humanize.duration(short.seconds)}{where}"
-    message = f"memory grows by {humanize.size_rate(growth.rate)}: it will reach {limit} {when}"
+    message = f"memory grows by {humanize.size_rate(growth.rate)}: it will reach {limit} {short.when(run)}"
     return [Alert(AlertKind.MEMORY, None, short.step, message, f"memory:{len(run.attempts)}", recurs=True)]
 
 
