@@ -74,7 +74,9 @@ def as_of(run: Run, rows: int) -> Run:
         ),
         step=int(step + (run.step or 0) - newest.step.max()),  # the rows' own count may begin at 0
         remaining_seconds=None,
-        vitals=Vitals(process_alive=True, last_step_at=now, last_activity_at=now),
+        vitals=Vitals(
+            process_alive=True, last_step_at=now, last_activity_at=now, flush_seconds=run.vitals.flush_seconds
+        ),
     )
 
 

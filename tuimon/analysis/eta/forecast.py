@@ -12,7 +12,7 @@ from tuimon.analysis.eta.periodic_pauses import PauseModel, fit_pauses
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.epochs import evaluation_steps
 from tuimon.analysis.quantiles import lower_median
-from tuimon.model.run import Attempt, Run
+from tuimon.model.run import Run
 
 _SURE_WITHIN = 0.1
 # The pace's error is a share that even a steady run may be off by, and a multiple of how much it has varied.
@@ -60,11 +60,14 @@ class Forecaster:
     def __init__(self) -> None:
         self._memo = Memo()
 
-    def pace(self, run: Run, attempt: Attempt) -> Pace | None:
-        if attempt.time is None or not len(attempt.time):
+    def pace(self, run: Run, place: int = -1) -> Pace | None:
+        """Of the attempt at this place."""
+        attempt = run.attempts[place] if run.attempts else None
+        if attempt is None or attempt.time is None or not len(attempt.time):
             return None
         rows = len(attempt.step), attempt.step[-1], attempt.time[-1:].tobytes(), run.preview
-        return self._memo.get(("pace", attempt.number), lambda: pace_of(attempt, preview=run.preview), rows)
+        with np.errstate(all="ignore"):  # a log's clock may hold any number
+            return self._memo.get(attempt.number, lambda: pace_of(attempt, preview=run.preview), rows)
 
     def eta(self, run: Run, pace: Pace | None, waited: float) -> Eta | None:
         """Our estimate, or the trainer's own for a log that lacks a total or a clock."""
@@ -76,7 +79,8 @@ class Forecaster:
         return ahead.after(waited) if ahead else None
 
     def _earlier(self, run: Run) -> list[Pace]:
-        return [pace for old in run.attempts[:-1][-_EARLIER_ATTEMPTS:] if (pace := self.pace(run, old))]
+        places = range(len(run.attempts) - 1)[-_EARLIER_ATTEMPTS:]
+        return [pace for place in places if (pace := self.pace(run, place))]
 
 
 def _forecast(run: Run, pace: Pace, earlier: list[Pace]) -> Forecast | None:

@@ -16,7 +16,9 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.state.frames import Frame
 from tuimon.ui.state.preferences import Preferences
 
-_UNASSESSED = Assessment(State.UNKNOWN, "", settled=False, rate=None, elapsed=None, eta=None, alerts=())
+_UNASSESSED = Assessment(
+    State.UNKNOWN, "", settled=False, find_pace=lambda: None, elapsed=None, eta=None, alerts=()
+)
 
 
 class Pick(NamedTuple):
