@@ -59,7 +59,7 @@ FLAGS = {
     "wait": f"{READING} --alert",
     "jobs": f"{READING} --metrics --json --on-alert",
     "run": "--dir",
-    "demo": "--seconds",
+    "demo": "--seconds --sweep",
 }
 RUN_FIELDS = (
     "name path format host state reason error attempts step total_steps epoch steps_per_second "

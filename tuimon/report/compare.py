@@ -70,7 +70,7 @@ def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
         return f"{first} and {second} are level"
     told = f"{first} leads by {_amount(found.margin)}"
     if found.spread is None:
-        return told
+        return f"{told}, with no seeds to rule out chance"
     where = "within" if found.is_within_spread else "more than"
     mixed = any(
         not is_seed(key) for row in (found.first, found.second) for key in telling_keys(row.group.runs)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 import warnings
 from collections.abc import Sequence
 from textwrap import fill
@@ -51,12 +52,19 @@ _STYLE = {
     "savefig.dpi": 220,
 }
 
+_one_at_a_time = threading.Lock()  # the style is global while a figure is drawn
+
 
 def draw(panels: Sequence[FigurePanel], look: FigureLook, kind: str) -> bytes:
     """The bytes of a "png" or a "pdf"."""
     out = io.BytesIO()
     # From the default style, since a user's own may send every label through LaTeX.
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(), np.errstate(all="ignore"):
+    with (
+        _one_at_a_time,
+        matplotlib.style.context(["default", _STYLE]),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
         warnings.simplefilter("ignore")  # of letters that the font lacks, and of empty log axes
         _figure(panels, look).savefig(out, format=kind, bbox_inches="tight", pad_inches=0.08)
     return out.getvalue()

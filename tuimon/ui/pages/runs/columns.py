@@ -177,11 +177,11 @@ class RunColumns:
         badges = Counter(map(self._badge, row.runs))
         if self._session.prefs.is_grouped:
             counts = (
-                [Span(f"{badge.glyph}{count}", ink(badge.colour))] for badge, count in sorted(badges.items())
+                [Span(f"{sign.glyph}{count}", ink(sign.colour))] for sign, count in sorted(badges.items())
             )
             return join(counts, gap(1))
-        [badge] = badges
-        return [Span(badge.glyph, ink(badge.colour, bold=True))] if self._brief else badge.line
+        [only] = badges
+        return [Span(only.glyph, ink(only.colour, bold=True))] if self._brief else only.line
 
     def _badge(self, run: Run) -> Badge:
         if run.id not in self._session.frame.assessments or (run.loaded < 1 and not run.series):
