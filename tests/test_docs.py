@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.runs import tuimon
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -30,6 +32,16 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{link}#{anchor}")
     assert not broken
+
+
+def test_every_command_and_flag_is_described():
+    commands = re.findall(r"^    ([a-z]+) ", tuimon("--help").stdout, re.MULTILINE)
+    flags = {flag for command in commands for flag in re.findall(r"--[a-z-]+", tuimon(command, "-h").stdout)}
+    described = set(
+        re.findall(r"--[a-z-]+|(?<=`tuimon )[a-z]+", (ROOT / "docs/commands.md").read_text("utf-8"))
+    )
+    assert "watch" in commands
+    assert {*commands, *flags} - described == {"--lr", "--nproc-per-node"}  # those of the jobs in examples
 
 
 def anchors(page):

@@ -127,3 +127,36 @@ while not os.path.exists("stop"):
     job.stop()
     launcher.wait()
     assert (job.signals(), job.records()[-1]["state"]) == (["SIGTERM"] * 2, "stopped")
+
+
+def runs_in(folder):
+    found = json.loads(runs.tuimon("status", folder, "--json").stdout)["runs"]
+    return sorted((run["name"], run["format"], run["state"]) for run in found)
+
+
+@pytest.mark.parametrize("log", ["out/a/log.jsonl", "log.jsonl"])
+def test_a_folder_that_holds_both_the_job_and_its_log_has_one_run(job, log):
+    job.stop()
+    job.complete(job.command(LOGGER), env=environment(log))
+    assert runs_in(job.folder) == [("run", "jsonl", "finished")]
+
+
+def test_a_log_that_a_later_job_writes_is_no_longer_the_earlier_jobs(job):
+    job.stop()
+    for name, status in ("a", 1), ("b", 0):
+        command = job.command(f"{LOGGER}sys.exit({status})")
+        command[command.index("--dir") + 1] = f"runs/{name}"
+        job.complete(command, env=environment("out/log.jsonl"))
+    assert runs_in(job.folder / "runs") == [("a", "console", "failed"), ("b", "jsonl", "finished")]
+    assert runs_in(job.folder) == [("runs/a", "console", "failed"), ("runs/b", "jsonl", "finished")]
+
+
+def test_two_loggers_of_one_job_both_get_its_end(job):
+    script = (
+        "import os\nfor name, rows in ('a/log.csv', 'step,loss\\n1,2\\n2,1\\n'), ('b/log.jsonl', ROWS):\n"
+    )
+    script += "    os.mkdir(name[0]); open(name, 'w').write(rows)\nraise SystemExit(3)"
+    job.complete(
+        job.command(script.replace("ROWS", repr('{"step": 1, "loss": 2}\n{"step": 2, "loss": 1}\n')))
+    )
+    assert runs_in(job.run) == [("run/csv", "csv", "failed"), ("run/jsonl", "jsonl", "failed")]

@@ -18,7 +18,7 @@ def terminal(job):
 
 
 def wait_for_screen(terminal):
-    terminal.wait_for("q quit")
+    terminal.wait_for("q detach")
 
 
 def leave_screen(terminal):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests import runs
+from tests.runs import START
 from tests.sources.sshd import Host
 from tuimon.ui.drawing.palette import BAD
 
@@ -106,3 +108,44 @@ def test_a_remote_output_is_read_and_searched(show, log, tmp_path):
     assert "step 2999 " in screen.press("u")
     screen.press("/", *"first")
     assert marked(screen) == "the first line"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "iteration {:>8}/ 1000 | 5ms/step 7\n",
+        "{{'global_step': {}}}\n",
+        "\r 5%| | {}/1000 [00:01]\r3/8 done\n",
+    ],
+)
+def test_beside_a_better_log_a_step_is_found_by_its_printed_number(show, plain_run, form):
+    lines = (f"{form.format(step).rstrip()} at {step}.\n" for step in range(1, 1001, 7))
+    (plain_run / "slurm-1.out").write_text("max_steps=1000\n" + "".join(lines))
+    screen = show(plain_run)
+    screen.press("enter", "end", "u")
+    assert marked(screen).endswith("at 995.")
+    screen.press("escape", "home", "u")
+    assert marked(screen).endswith("at 1.")
+
+
+def test_steps_that_are_counted_anew_in_each_epoch_lead_nowhere(show, plain_run):
+    (plain_run / "slurm-1.out").write_text(steps(1, 501) * 2)
+    assert "not known at which step" in show(plain_run).press("enter", "home", "u")
+
+
+def test_under_tuimon_run_the_times_of_the_lines_lead_to_a_step_of_a_better_log(show, plain_run):
+    lines = [f"line {step:04d}\n" for step in range(1, 1001)]
+    (plain_run / "output.log").write_text("".join(lines))
+    marks = [{"offset": step * len(lines[0]), "timestamp": START + step * 0.5 + 0.1} for step in range(1001)]
+    runs.append(plain_run / "command-001/line_times.jsonl", marks)
+    runs.append(plain_run / "command-001/run.jsonl", [{"event": "start", "format": 1, "timestamp": START}])
+    screen = show(plain_run)
+    screen.press("enter", "end", "u")
+    assert marked(screen) == "line 1000"
+
+
+def test_an_alert_leads_to_the_line_of_its_step(show, log):
+    append(log, "step 3000 loss nan\n" + steps(3001, 4000))
+    screen = show(log)
+    screen.press("!", "end", "u")
+    assert marked(screen) == "step 3000 loss nan"

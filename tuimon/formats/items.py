@@ -57,6 +57,7 @@ class Facts:
     deleted: bool | None = None  # the user has deleted the run in its tracker
     tells_end: bool | None = None  # the tool records its own end, so reaching the total is none
     clock_lacks_zone: bool | None = None  # so its dates may be hours off
+    linked_logs: tuple[str, ...] | None = None  # what `tuimon run` has linked into the run's folder
     # The rest come from format 1's start record.
     process: Mapping[str, Any] | None = None  # as `tuimon.host.processes.identity` gives it
     role: str | None = None

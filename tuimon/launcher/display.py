@@ -4,7 +4,7 @@ import os
 import select
 import shlex
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from tuimon.launcher.echo import Echo
@@ -30,7 +30,7 @@ class Display:
 
     def update(self) -> None:
         if self._keyboard and isinstance(self._shown, ScreenProcess) and not self._shown.is_open:
-            self._show_plainly(f"the job goes on, and Ctrl-C reaches it; {self._way_back}")
+            self._show_plainly(lambda: tell(f"the job goes on, and Ctrl-C reaches it; {self._way_back}"))
             self._keyboard.connect()
 
     def finish(self, outcome: str) -> None:
@@ -38,12 +38,10 @@ class Display:
         if self._keyboard:
             tell(f"{outcome}; {self._way_back}")
 
-    def _show_plainly(self, notice: str = "") -> Echo:
+    def _show_plainly(self, caught_up: Callable[[], None] = lambda: None) -> Echo:
         if isinstance(self._shown, ScreenProcess):
             self._shown.close()
-            if notice:
-                tell(notice)
-            self._shown = Echo(self._recorder.output, self._recent_offset())
+            self._shown = Echo(self._recorder.output, self._recent_offset(), caught_up)
         return self._shown
 
     def _recent_offset(self) -> int:

@@ -5,6 +5,7 @@ import select
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,8 @@ _PATIENCE_SECONDS = 10.0  # with a reader who takes nothing, once the job has en
 class Echo:
     """A thread that copies a growing file to standard output, from an offset on."""
 
-    def __init__(self, output: Path, offset: int) -> None:
+    def __init__(self, output: Path, offset: int, caught_up: Callable[[], None] = lambda: None) -> None:
+        self._caught_up = caught_up  # is called once, when what was there at first has been passed on
         self._output = output
         self._offset = offset
         self._is_complete = threading.Event()
@@ -42,6 +44,8 @@ class Echo:
         with suppress(OSError), open(self._output, "rb") as file:
             if os.path.sameopenfile(file.fileno(), 1):
                 return
+            self._copy_present(file.fileno())
+            self._caught_up()
             is_last_look = False
             while not is_last_look:
                 is_last_look = self._is_complete.wait(_LOOK_SECONDS)

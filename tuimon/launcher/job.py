@@ -26,7 +26,7 @@ def run_job(
 ) -> int:
     """In a terminal, `viewer` is run with the run's folder added. No other thread may have started yet."""
     recorder = CommandRecorder(folder or new_run_folder(command))
-    linker = LogLinker(recorder.run_folder, command)
+    linker = LogLinker(recorder.folder, command)
     facts = {
         "command": without_secrets(command),
         "folder": os.getcwd(),

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import glob
+import json
 import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from tuimon import schema
 
 if TYPE_CHECKING:
     from tuimon.launcher.own_logs import OwnLogs
 
 _FILE_LINKS = "logs"  # the folder for links to single files
+_LINKS_FILE = "links.json"
+_SILENT_SECONDS = 60.0  # a job whose heartbeat is older than this has gone
 # Looks lie at least so many seconds, this share of the job's age and so many times their cost apart.
 _LEAST_PAUSE, _AGE_SHARE, _TIMES_COST = 0.5, 0.02, 50
 _LAST_LOOK_SECONDS = 10.0
@@ -23,10 +29,14 @@ _LAST_LOOK_SECONDS = 10.0
 class LogLinker:
     """A thread that looks for the job's logs, often at first and then more rarely."""
 
-    def __init__(self, run_folder: Path, command: Sequence[str]) -> None:
-        self._run_folder = run_folder.resolve()
+    def __init__(self, records: Path, command: Sequence[str]) -> None:
+        """`records` is the folder of this start's records, in the run's folder."""
+        self._records = records
+        self._run_folder = records.parent.resolve()
         self._command = command
-        self._began = run_folder.stat().st_mtime  # by the file server's clock, since it has just changed
+        self._began = (
+            self._run_folder.stat().st_mtime
+        )  # by the file server's clock, since it has just changed
         self._links: dict[Path, Path] = {}  # by target
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -74,9 +84,10 @@ class LogLinker:
         return is_above_ours or (folder != self._run_folder and Path.cwd().is_relative_to(folder))
 
     def _link(self, targets: set[Path]) -> None:
-        for target in self._links.keys() - targets:
+        before = set(self._links)
+        for target in before - targets:
             self._links.pop(target).unlink(missing_ok=True)
-        for target in targets - self._links.keys():
+        for target in filter(self._take_over, targets - before):
             home = self._run_folder if target.is_dir() else self._run_folder / _FILE_LINKS
             home.mkdir(exist_ok=True)
             links = (home / (f"{number}-{target.name}" if number > 1 else target.name) for number in count(1))
@@ -84,3 +95,32 @@ class LogLinker:
             if not link.is_symlink():  # an earlier start may have made it
                 link.symlink_to(os.path.relpath(target, home))
             self._links[target] = link
+        if self._links.keys() != before:
+            self._record_links()
+
+    def _take_over(self, target: Path) -> bool:
+        """Remove the links of ended jobs beside ours, which would show our points. False if one lives."""
+        places = (f"*/{glob.escape(target.name)}", f"*/{_FILE_LINKS}/{glob.escape(target.name)}")
+        for link in chain(*map(self._run_folder.parent.glob, places)):
+            folder = self._run_folder.parent / link.relative_to(self._run_folder.parent).parts[0]
+            starts = link.is_symlink() and link.resolve() == target and sorted(folder.glob("command-[0-9]*"))
+            if starts and folder.resolve() != self._run_folder:
+                if _is_under_way(starts[-1]):
+                    return False
+                with suppress(OSError):  # it may be another user's
+                    link.unlink()
+        return True
+
+    def _record_links(self) -> None:
+        """For a viewer that meets a log under its own name, and so passes over the link."""
+        names = [name for log in self._links for name in (str(log), os.path.relpath(log, self._run_folder))]
+        draft = self._records / f".{_LINKS_FILE}"
+        draft.write_text(json.dumps({"logs": names}))
+        draft.replace(self._records / _LINKS_FILE)
+
+
+def _is_under_way(records: Path) -> bool:
+    with suppress(OSError):
+        is_beating = time.time() - (records / schema.LIVE_FILE).stat().st_mtime < _SILENT_SECONDS
+        return is_beating and b'{"event":"end"' not in (records / schema.RUN_FILE).read_bytes()
+    return False

@@ -72,8 +72,8 @@ class CommandRecorder:
         self.run_folder = run_folder
         names = (path.name.removeprefix("command-") for path in run_folder.glob("command-*"))
         last = max((int(name) for name in names if name.isdecimal()), default=0)
-        self._folder = _claim(run_folder, "command-{:03d}".format, last + 1).absolute()
-        self.output = self._folder.parent / _OUTPUT_FILE
+        self.folder = _claim(run_folder, "command-{:03d}".format, last + 1).absolute()
+        self.output = self.folder.parent / _OUTPUT_FILE
         self.output.touch()
         self._descriptor = os.open(self.output, os.O_RDONLY)
         self.first_offset = os.fstat(self._descriptor).st_size
@@ -134,7 +134,7 @@ class CommandRecorder:
         gpus.close()
 
     def _read_resources(self, pid: int) -> None:
-        history = ResourceHistory(pid, str(self._folder), slurm.memory_limit())
+        history = ResourceHistory(pid, str(self.folder), slurm.memory_limit())
         while not self._ended.wait(_BEAT_SECONDS):
             if history.read_if_due():
                 self._replace(schema.RESOURCES_FILE, history.as_data())
@@ -146,13 +146,13 @@ class CommandRecorder:
                 os.fsync(self._descriptor)
 
     def _replace(self, name: str, record: Mapping[str, Any]) -> None:
-        draft = self._folder / f".{name}"
+        draft = self.folder / f".{name}"
         with suppress(OSError):
             draft.write_text(_json_line(record))
-            draft.replace(self._folder / name)
+            draft.replace(self.folder / name)
 
     def _append(self, name: str, record: Mapping[str, Any]) -> None:
-        with suppress(OSError), open(self._folder / name, "a") as file:
+        with suppress(OSError), open(self.folder / name, "a") as file:
             file.write(_json_line(record))
 
 

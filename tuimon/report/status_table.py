@@ -24,7 +24,9 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
         yield from _table([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
         for run, assessment in pairs:
             if assessment.state in (State.FAILED, State.DEAD):
-                yield printable(f"! {run.name}: {assessment.state}: {assessment.reason}")
+                yield printable(
+                    ": ".join(filter(None, (f"! {run.name}", assessment.state, assessment.reason)))
+                )
             yield from _troubles(run, assessment, f"{run.name}: ")
 
 

@@ -321,7 +321,7 @@ class Catalog:
     def _summary(self, name: str) -> FileSummary:
         written_at = self._found[name].written_at
         return (
-            FileSummary(written_at, *self._files[name].summary())
+            FileSummary(written_at, *self._files[name].summary(), self._files[name].linked)
             if name in self._files
             else FileSummary(written_at)
         )
@@ -345,4 +345,4 @@ class Catalog:
 
 def _needs_summary(format: str) -> bool:
     """Whether what a file holds can change the run that it belongs to."""
-    return format != CONFIG and not tools()[format].layout.self_contained
+    return format == "command" or (format != CONFIG and not tools()[format].layout.self_contained)

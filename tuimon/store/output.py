@@ -57,6 +57,10 @@ class OutputReader:
         answer = self._ask({"find": text, "offset": offset, "backwards": backwards})
         return SearchResult(answer["found"], answer["next"])
 
+    def search_step(self, step: float, newest: int, total: int | None) -> SearchResult:
+        """By the step numbers in the text, for an output whose steps were not recorded."""
+        return SearchResult(self._ask({"step": step, "newest": newest, "total": total})["found"], None)
+
     def offset_of_step(self, step: float) -> int | None:
         """Where the line of this step begins, or of the last step before it. None where that is not known."""
         steps, offsets = self._output.step, self._output.offset

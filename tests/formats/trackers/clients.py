@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 # `make test` installs the clients whose versions would disturb the others there, with a wandb before 0.18.
-_OTHER_PYTHON = Path(__file__).parents[3] / ".venv-trackers/bin/python"
+OTHER_PYTHON = Path(__file__).parents[3] / ".venv-trackers/bin/python"
 _QUIET = {
     "WANDB_MODE": "offline",
     "WANDB_ERROR_REPORTING": "false",
@@ -25,12 +25,12 @@ _QUIET = {
 
 def start(client, folder, script, *arguments):
     """`client` is "wandb" for the newest, "old wandb", or another's name."""
-    if not (find_spec("wandb") if client == "wandb" else _OTHER_PYTHON.exists()):
+    if not (find_spec("wandb") if client == "wandb" else OTHER_PYTHON.exists()):
         pytest.skip(f"{client} is not installed")
     folder.mkdir(exist_ok=True)
     home = {"HOME": str(folder / ".home"), "TRACKIO_DIR": str(folder)}
     return subprocess.Popen(
-        [sys.executable if client == "wandb" else _OTHER_PYTHON, "-c", textwrap.dedent(script), *arguments],
+        [sys.executable if client == "wandb" else OTHER_PYTHON, "-c", textwrap.dedent(script), *arguments],
         cwd=folder,
         env=os.environ | _QUIET | home,
         text=True,

@@ -4,14 +4,17 @@ import re
 from functools import partial
 
 from tuimon import schema
-from tuimon.formats.items import Batch, Format, Item
+from tuimon.formats.items import Batch, Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
+from tuimon.formats.parsing import values
+from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.lines import LineParser, WholeParser
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.formats.tools.native import RecordParser, read_heartbeat, read_resources_file
 
 OUTPUT_FILE = "output.log"
 LINE_TIMES_FILE = "line_times.jsonl"
+_LINKS_FILE = "links.json"
 _FOLDER = r"command-[0-9]{3,9}"
 
 
@@ -33,6 +36,11 @@ class LineTimesParser(LineParser):
         return [Batch(schema.TRAIN, size[known], {}, time[known])]
 
 
+def _read_links(data: bytes) -> list[Item]:
+    logs = (try_object(data) or {}).get("logs")
+    return [Facts(linked_logs=tuple(filter(None, map(values.text, logs))))] if isinstance(logs, list) else []
+
+
 def _recognise(head: Head) -> Format | None:
     if not re.fullmatch(_FOLDER, head.path.parent.name):
         return None
@@ -41,6 +49,7 @@ def _recognise(head: Head) -> Format | None:
         schema.LIVE_FILE: Format(TOOL.name, "whole", partial(WholeParser, read_heartbeat)),
         schema.RESOURCES_FILE: Format(TOOL.name, "whole", partial(WholeParser, read_resources_file)),
         LINE_TIMES_FILE: Format(TOOL.name, "lines", LineTimesParser),
+        _LINKS_FILE: Format(TOOL.name, "whole", partial(WholeParser, _read_links)),
     }.get(head.path.name)
 
 

@@ -77,10 +77,10 @@ def _with_command(run: Run, records: Sequence[LogFile], ask: Ask, *, is_native: 
     }
     output = posixpath.join(posixpath.dirname(path), OUTPUT_FILE)
     others = [other for other in run.outputs if other.file != output]
-    own = next((other for other in run.outputs if other.file == output), None)
-    own = own or output_by_step(
-        output, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)]
-    )
+    own = next((other for other in run.outputs if other.file == output), Output(output))
+    if run.format != "console":  # which knows the very line of each step
+        timed = output_by_step(output, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)])
+        own = own if timed.step is None else timed
     slurm, launch, vitals = run.slurm or folder.facts.slurm, folder.facts.launch or run.launch, run.vitals
     run = replace(run, outputs=(*others, own), host=run.host or folder.host, slurm=slurm, launch=launch)
     if is_native:

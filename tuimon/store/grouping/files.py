@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import PurePosixPath
-from posixpath import basename, dirname, relpath
+from posixpath import basename, dirname, join, normpath, relpath
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class FileSummary(NamedTuple):
     metrics: frozenset[str] | None = None  # None until it has been read
     has_clock: bool = False
     steps: tuple[float, float, int] = (0, 0, 0)  # the first, the last and how many
+    linked: tuple[str, ...] = ()  # the logs that `tuimon run` has linked; absolute, or from the run's folder
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,11 @@ def group_runs(
     for log in logs:
         by_kind[max(log.tool.precedence, Precedence.STORE)][folders.home(log)].append(log)
     runs = [run for home, at in sorted(by_kind[Precedence.STORE].items()) for run in grouper.runs(home, at)]
+    linked = _linked_logs(by_kind[Precedence.COMMAND], known)
     for home, texts in sorted(by_kind[Precedence.CONSOLE].items(), reverse=True):
-        grouper.add_text(runs, home, texts)
+        grouper.add_text(runs, home, texts, linked[home])
     for home, records in by_kind[Precedence.COMMAND].items():
-        _add_command(runs, home, tuple(log.name for log in records))
+        _add_command(runs, home, tuple(log.name for log in records), linked[home])
     return sorted(runs, key=lambda run: run.folder)
 
 
@@ -104,12 +106,12 @@ class _Grouper:
             found.append(replace(run, logs=names, configs=configs, label=label, is_named=is_named))
         return found
 
-    def add_text(self, runs: list[RunFiles], home: str, texts: list[LogName]) -> None:
+    def add_text(self, runs: list[RunFiles], home: str, texts: list[LogName], linked: Sequence[str]) -> None:
         """Printed text gives runs of its own only where no better log lies in its folder or below."""
         better = [
             place
             for place, run in enumerate(runs)
-            if run.tool.precedence < Precedence.CONSOLE and is_within(run.folder, home)
+            if run.tool.precedence < Precedence.CONSOLE and _lies_in(run, home, linked)
         ]
         owners = [place for place in better if runs[place].folder == home] or better
         if len(owners) == 1:
@@ -203,14 +205,40 @@ def _complements(file: FileSummary, other: FileSummary) -> bool:
     return first == other_first and abs(count - other_count) <= 1 and abs(last - other_last) <= stride
 
 
-def _add_command(runs: list[RunFiles], home: str, records: tuple[str, ...]) -> None:
-    """A job's life and end are its run's, unless it has trained several."""
-    inner = [place for place, run in enumerate(runs) if is_within(run.folder, home)]
+def _linked_logs(
+    commands: Mapping[str, list[LogName]], known: Mapping[str, FileSummary]
+) -> defaultdict[str, list[str]]:
+    """By each job's folder. The search passes over a link whose target it finds under its own name too.
+
+    A log that several jobs have written belongs to the last.
+    """
+    claims = sorted(
+        (known[log.name].written_at, home, normpath(join(home, target)))
+        for home, records in commands.items()
+        for log in records
+        if log.name in known
+        for target in known[log.name].linked
+    )
+    linked = defaultdict(list)
+    for target, home in {target: home for _, home, target in claims}.items():
+        linked[home].append(target)
+    return linked
+
+
+def _lies_in(run: RunFiles, home: str, linked: Sequence[str]) -> bool:
+    return is_within(run.folder, home) or any(is_within(log, top) for top in linked for log in run.logs[-1:])
+
+
+def _add_command(runs: list[RunFiles], home: str, records: tuple[str, ...], linked: Sequence[str]) -> None:
+    """A job's life and end are its run's, in each of its loggers, unless it has trained several."""
+    inner = [place for place, run in enumerate(runs) if _lies_in(run, home, linked)]
+    formats = [runs[place].format for place in inner if runs[place].tool.precedence < Precedence.STORE]
     if not inner:
         runs.append(RunFiles(home, "command", (), command=records))
-    elif sum(runs[place].tool.precedence < Precedence.STORE for place in inner) <= 1:
+    elif len(set(formats)) == len(formats):
         for place in inner:
-            runs[place] = replace(runs[place], command=records)
+            label = runs[place].label or (runs[place].format if len(formats) > 1 else "")
+            runs[place] = replace(runs[place], command=records, label=label)
 
 
 def _with_continuations(logs: list[LogName]) -> dict[LogName, list[str]]:

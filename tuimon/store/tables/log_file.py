@@ -43,9 +43,15 @@ class LogFile:
         return self._preview is not None
 
     @property
-    def outline(self) -> tuple[bool, int]:
+    def linked(self) -> tuple[str, ...]:
+        """The logs and folders that `tuimon run` says here are its job's."""
+        return self.contents.facts.linked_logs or ()
+
+    @property
+    def outline(self) -> tuple[bool, int, tuple[str, ...]]:
         """What changes when the summary may have changed enough to matter."""
-        return self.caught_up, sum(len(contents.table.tracks) for contents in self.parsing.sections.values())
+        tracks = sum(len(contents.table.tracks) for contents in self.parsing.sections.values())
+        return self.caught_up, tracks, self.linked
 
     def summary(self) -> tuple[frozenset[str] | None, bool, tuple[float, float, int]]:
         """Its metrics once it is read, whether it has a clock, and its first, last and number of steps."""

@@ -10,7 +10,7 @@ from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, w
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED
 from tuimon.ui.page import Page, Question
 
-_ALWAYS = ("back", "help", "quit")
+_ALWAYS = ("back", "help", "quit", "detach")
 
 
 def paired(bindings: Iterable[BindingType]) -> list[list[Binding]]:
@@ -30,6 +30,7 @@ def footer(
         "/": "filter" if search else "",
         "r": "runs" if len(session.runs) > 1 and page.name != "runs" else "",
         "esc": "back" if back else "",
+        "q": "detach" if session.shares_terminal else "quit",
     } | page.hints()
     hints = {}
     for pair in paired(bindings):

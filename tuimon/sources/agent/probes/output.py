@@ -15,6 +15,7 @@ from typing import Any, Callable, Iterator
 
 from tuimon.sources.agent.follow.files import is_inside, opened
 from tuimon.sources.agent.limits import MIB
+from tuimon.sources.agent.printed_steps import PrintedSteps
 from tuimon.sources.agent.prober import Probe
 
 _SLICE_SECONDS = 0.05
@@ -43,7 +44,12 @@ class PrintedText:
         With `count`, it gives up to so many `lines`, each as its offset and its text, which cover the bytes
         from `start` to `end`. With `find`, it gives the offset where that was `found`, or else the `next`
         offset to search from, if any. Both give the `size`.
+
+        With a `step`, and the run's `newest` and `total`, it only gives the offset where that was `found`.
         """
+        if "step" in question:
+            steps = PrintedSteps(self._read, self._size, question["total"])
+            return {"found": steps.offset_of(question["step"], question["newest"])}
         offset = self._size if question["offset"] is None else min(max(question["offset"], 0), self._size)
         if "find" in question:
             answer = self._search(question["find"], offset, question["backwards"])

@@ -34,6 +34,18 @@ class SearchRequest(NamedTuple):
     has_wrapped: bool = False
 
 
+class StepRequest(NamedTuple):
+    """A search for a step's number."""
+
+    file: str
+    step: float
+    newest: int
+    total: int | None
+
+
+Request = ExcerptRequest | SearchRequest | StepRequest
+
+
 class OutputPage(Page):
     """One of the run's outputs. Each job reads an excerpt of it, or searches a slice."""
 
@@ -46,7 +58,7 @@ class OutputPage(Page):
         self.window = OutputWindow()
         self._file = ""  # the chosen one
         self._searched = ""  # the text for which a search was last begun
-        self._searching: SearchRequest | None = None
+        self._searching: SearchRequest | StepRequest | None = None
         self._taken: object = None  # the result of a job that has been acted on
         if (step := opener.step if step is None else step) is not None:
             self._go_to_step(step)
@@ -129,16 +141,18 @@ class OutputPage(Page):
                 self._choose(output)
                 self.window.go_to(offset)
                 return
-        if self.output:
-            self.session.message = "it is not known at which step these lines were printed"
+        if output := self.output:
+            self._choose(output)
+            run = self.session.run
+            self._searching = StepRequest(output.file, step, run.step or 0, run.total_steps)
 
     def _reader(self, output: Output) -> OutputReader:
         return OutputReader(output, partial(self.session.loader.ask, self.session.run.id, "output"))
 
-    def _read(
-        self, output: Output, request: ExcerptRequest | SearchRequest
-    ) -> tuple[ExcerptRequest | SearchRequest, Excerpt | SearchResult]:
+    def _read(self, output: Output, request: Request) -> tuple[Request, Excerpt | SearchResult]:
         reader = self._reader(output)
+        if isinstance(request, StepRequest):
+            return request, reader.search_step(request.step, request.newest, request.total)
         if isinstance(request, SearchRequest):
             return request, reader.search(request.text, request.offset, backwards=request.backwards)
         return request, reader.around(request.centre, LINES_AROUND)
@@ -149,6 +163,12 @@ class OutputPage(Page):
                 self.window.take(excerpt, centre)
             case SearchRequest() as request, SearchResult() as result if request == self._searching:
                 self._go_on_searching(request, result)
+            case StepRequest() as request, SearchResult(found, _) if request == self._searching:
+                self._searching = None
+                if found is None:
+                    self.session.message = "it is not known at which step these lines were printed"
+                else:
+                    self.window.go_to(found)
 
     def _go_on_searching(self, request: SearchRequest, result: SearchResult) -> None:
         if result.found is not None:
