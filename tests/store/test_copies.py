@@ -57,6 +57,13 @@ def test_a_copy_of_every_fifth_step_is_a_copy(tmp_path):
     assert list(ends(tmp_path)) == ["a"]
 
 
+def test_a_recorded_job_is_no_copy_of_a_run_with_the_same_values(tmp_path):
+    table(tmp_path, "a", LOSSES)
+    save(tmp_path / "b/output.log", "".join(f"step {at} loss {loss:.4f}\n" for at, loss in enumerate(LOSSES)))
+    save(tmp_path / "b/command-001/run.jsonl", '{"event": "start", "format": 1}\n')
+    assert list(ends(tmp_path)) == ["a", "b"]
+
+
 def test_a_run_that_only_the_tracker_holds_is_shown_too(tmp_path):
     table(tmp_path, "a", LOSSES)
     tracked(tmp_path, "other", OTHER_LOSSES)

@@ -33,7 +33,8 @@ def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
     }
     by_rank: defaultdict[_Rank, list[Fingerprint]] = defaultdict(list)
     for files, run in built if lesser * len(built) <= _MOST_PAIRS else ():
-        if run.id in kept:
+        # A job that `tuimon run` recorded is a run of its own, even if another has the same seed.
+        if run.id in kept and not (files.command and files.tool.precedence > Precedence.STORE):
             by_rank[_rank(files)].append(Fingerprint(run))
     # The worst first, so that what a copy knows is handed on to the best log.
     for rank in sorted((rank for rank in by_rank if rank[0] >= Precedence.STORE), reverse=True):
