@@ -1,4 +1,4 @@
-"""Which curves a metric's chart holds: its other splits, earlier attempts, or the picked runs."""
+"""The curves of one run's chart: a metric, its other splits and earlier attempts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,6 @@ from tuimon.analysis.curves.scale import is_planned
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.health.assessment import Alert
-from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.figures import first_nonfinite, is_sparse
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -19,7 +18,7 @@ from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.state.session import Pick, ViewerSession
+from tuimon.ui.state.session import ViewerSession
 
 _MOST_SPLITS = 6
 _MOST_ATTEMPTS = 8
@@ -89,29 +88,6 @@ def of_earlier_attempts(run: Run, key: str, axis: XAxis, smoothing: Smoothing) -
             chosen = smoothing_for(series, run, smoothing.for_length(len(series)))
             label, digit = f"attempt {attempt.number}", str(attempt.number % 10)
             yield Curve(series, x, chosen, palette.GREY, label, digit, band=False, since=float(x[first]))
-
-
-def of_runs(picks: Sequence[Pick], key: str, axis: XAxis, smoothing: Smoothing) -> list[Curve]:
-    """Only the run in focus has a band, since several would hide each other."""
-    curves = []
-    for place, (run, letter, colour) in enumerate(picks):
-        if (series := run.series.get(key)) and (x := positions(series.by_step, run, axis)) is not None:
-            chosen = smoothing_for(series, run, smoothing)
-            curves.append(Curve(series.by_step, x, chosen, colour, run.name, letter, band=not place))
-    return curves
-
-
-def of_compared(
-    session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo | None = None
-) -> list[Curve]:
-    """The runs as the user compares them: each group as its mean and spread, all less the baseline."""
-    if session.baseline or session.prefs.is_grouped:
-        from tuimon.ui.parts.group_curves import of_groups  # a first screen does without it
-
-        return of_groups(session, picks, key, axis, memo or Memo())
-    alerts = {pick.run.name: nonfinite_alerts(session, pick.run) for pick in picks}
-    drawn = of_runs(picks, key, axis, session.prefs.smoothing)
-    return [replace(curve, nan_colour=nan_colour(curve.series, alerts[curve.label])) for curve in drawn]
 
 
 def charted(session: ViewerSession, run: Run) -> Run:

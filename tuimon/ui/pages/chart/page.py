@@ -15,6 +15,7 @@ from tuimon.ui.pages.chart.overlay import best_of_all, level_point, readings
 from tuimon.ui.pages.chart.readout import ranked_readout, readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
 from tuimon.ui.parts import curves
+from tuimon.ui.parts.compared_curves import of_compared
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import FIGURE, SMOOTHING, bindings, either_way, key
 from tuimon.ui.widgets.page_screen import PageScreen
@@ -150,7 +151,7 @@ class Chart(Page):
 
     def _curves(self, axis: XAxis) -> list[Curve]:
         if compared := self.session.compared:
-            return curves.of_compared(self.session, compared, "/".join(self._metric), axis, self._memo)
+            return of_compared(self.session, compared, "/".join(self._metric), axis, self._memo)
         return curves.of_splits(self.session, *self._metric, axis)
 
     def _annotations(self) -> list[Annotation]:

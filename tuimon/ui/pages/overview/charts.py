@@ -67,7 +67,9 @@ class Charts:
         return self._plots[entry, width, height]
 
     def overlay(self, entry: MetricEntry) -> list[Curve]:
-        return curves.of_compared(self._session, self._compared, entry.key, "step", self._memo)
+        from tuimon.ui.parts.compared_curves import of_compared  # a single run does without it
+
+        return of_compared(self._session, self._compared, entry.key, "step", self._memo)
 
     def _curves(self, entry: MetricEntry) -> tuple[list[Curve], Range]:
         run, smoothing, drawn = self._run, self._prefs.smoothing, []

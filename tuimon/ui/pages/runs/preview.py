@@ -12,6 +12,7 @@ from tuimon.ui.drawing.palette import BOLD
 from tuimon.ui.drawing.plot import Look, plot
 from tuimon.ui.pages.runs.standings import Standings, better_rows
 from tuimon.ui.parts import curves
+from tuimon.ui.parts.compared_curves import of_compared
 from tuimon.ui.state.session import Pick, ViewerSession
 
 _LEAST_HEIGHT = 10
@@ -33,9 +34,7 @@ class Preview:
         runs = [run for row in drawn_rows for run in row.runs]
         runs.sort(key=lambda run: (run.id != session.focus, run.id not in prefs.picked))
         picks = [self._pick(run, colours) for run in runs]
-        drawn = [
-            replace(curve, band=False) for curve in curves.of_compared(session, picks, key, axis, self._memo)
-        ]
+        drawn = [replace(curve, band=False) for curve in of_compared(session, picks, key, axis, self._memo)]
         if not drawn:
             return []
         baseline = session.baseline

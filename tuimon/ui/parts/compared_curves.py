@@ -1,12 +1,12 @@
-"""Curves made from several runs: the mean and spread of a group, and the difference from a baseline."""
+"""The curves of several runs: each by itself, groups as a mean and a spread, or less a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from tuimon.analysis.curves.axes import XAxis
+from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.scale import blown_stretch, healthy_end
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range, hull
@@ -18,14 +18,32 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.parts.curves import charted, nonfinite_alerts, smoothing_for
+from tuimon.ui.parts.curves import charted, nan_colour, nonfinite_alerts, smoothing_for
 from tuimon.ui.state.session import Pick, ViewerSession
 
 _GROUP_POINTS = 2000
 _POINTS_FOR_BLOW_UP = 140  # about as many as a chart has columns
 
 
-def of_groups(
+def of_compared(
+    session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo
+) -> list[Curve]:
+    """The runs as the user has chosen to compare them."""
+    if session.baseline or session.prefs.is_grouped:
+        return _of_groups(session, picks, key, axis, memo)
+    return list(_of_runs(session, picks, key, axis))
+
+
+def _of_runs(session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis) -> Iterator[Curve]:
+    """Only the run in focus has a band, since several would hide each other."""
+    for place, (run, letter, colour) in enumerate(picks):
+        if (series := run.series.get(key)) and (x := positions(series.by_step, run, axis)) is not None:
+            chosen = smoothing_for(series, run, session.prefs.smoothing)
+            nan = nan_colour(series, nonfinite_alerts(session, run))
+            yield Curve(series.by_step, x, chosen, colour, run.name, letter, band=not place, nan_colour=nan)
+
+
+def _of_groups(
     session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxis, memo: Memo
 ) -> list[Curve]:
     """They cost by the runs' length, so they are made from the charted runs, and `memo` keeps them."""
