@@ -141,10 +141,10 @@ class OutputPage(Page):
                 self._choose(output)
                 self.window.go_to(offset)
                 return
-        if output := self.output:
-            self._choose(output)
+        if newest := self.output:
+            self._choose(newest)
             run = self.session.run
-            self._searching = StepRequest(output.file, step, run.step or 0, run.total_steps)
+            self._searching = StepRequest(newest.file, step, run.step or 0, run.total_steps)
 
     def _reader(self, output: Output) -> OutputReader:
         return OutputReader(output, partial(self.session.loader.ask, self.session.run.id, "output"))
