@@ -175,6 +175,7 @@ def test_unlike_runs_show_their_own_main_metrics(show, tmp_path):
     assert "val/reward 12.50" in screen.line_with("my-reward")
     assert "val/mAP 0.2500" in screen.line_with("my-mAP")
     assert "leads" not in screen.text
+    assert "val/loss  of my-loss" in screen.text
     assert "share no metric" in screen.press("T")
 
 

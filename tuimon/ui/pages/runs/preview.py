@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tuimon.analysis.memo import Memo
+from tuimon.analysis.metrics.importance import main_metric
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
 from tuimon.ui.drawing import palette
@@ -26,11 +27,13 @@ class Preview:
         self._session, self._memo = session, Memo()
 
     def lines(self, standings: Standings, colours: Mapping[str, str], width: int, height: int) -> list[Line]:
-        if height < _LEAST_HEIGHT or not standings.comparison:
+        if height < _LEAST_HEIGHT or not (standings.ranked or standings.apart):
             return []
+        if not standings.comparison:
+            return self._of_selected(width, height)
         session, prefs = self._session, self._session.prefs
         key, axis, rows = standings.comparison.metric, standings.x, [*standings.ranked, *standings.apart]
-        drawn_rows = self._worth_drawing(rows) if standings.comparison.better else rows
+        drawn_rows = self._worth_drawing(standings)
         runs = [run for row in drawn_rows for run in row.runs]
         runs.sort(key=lambda run: (run.id != session.focus, run.id not in prefs.picked))
         picks = [self._pick(run, colours) for run in runs]
@@ -40,18 +43,34 @@ class Preview:
         baseline = session.baseline
         look = Look(curves.extent(drawn), axis, log=prefs.log and not baseline, least_for_x_axis=8)
         facts = [
-            f"{len(drawn_rows)} of {len(rows)}, without the worst" if len(drawn_rows) < len(rows) else "",
+            f"{len(drawn_rows)} of {len(rows)}, without the worst or shortest"
+            if len(drawn_rows) < len(rows)
+            else "",
             "mean and spread" if prefs.is_grouped else "of each run" if len(drawn_rows) == len(rows) else "",
             f"less {baseline.name}" if baseline else "",
         ]
         title = [gap(1), Span(key, BOLD), gap(2), *join(map(words, facts))]
         return [[], title, *plot(drawn, look, (), width, height - 2).lines]
 
-    def _worth_drawing(self, rows: list[RunGroup]) -> list[RunGroup]:
-        """Of many, the worst would flatten the rest, so they are drawn only when selected or picked."""
+    def _of_selected(self, width: int, height: int) -> list[Line]:
+        """Unlike runs share no chart, so it is of this one's main metric."""
+        run, prefs = self._session.run, self._session.prefs
+        if not (series := main_metric(run)):
+            return []
+        drawn = curves.of_runs(
+            [Pick(run, "", palette.of_split(series.split))], series.key, "step", prefs.smoothing
+        )
+        look = Look(curves.extent(drawn), log=prefs.log, least_for_x_axis=8)
+        title = [gap(1), Span(series.key, BOLD), *words(f"  of {run.name}")]
+        return [[], title, *plot(drawn, look, (), width, height - 2).lines]
+
+    def _worth_drawing(self, standings: Standings) -> list[RunGroup]:
+        """Short runs and the worst of many would flatten the rest, so they must be selected or picked."""
+        rows, can_tell = standings.ranked, standings.comparison and standings.comparison.better
         wanted = {self._session.focus, *self._session.prefs.picked}
-        better = better_rows(rows) if len(rows) > _MOST_DRAWN_WHOLE else rows
-        return [*better, *(row for row in rows[len(better) :] if any(run.id in wanted for run in row.runs))]
+        better = better_rows(rows) if can_tell and len(rows) > _MOST_DRAWN_WHOLE else rows
+        rest = [*rows[len(better) :], *standings.apart]
+        return [*better, *(row for row in rest if any(run.id in wanted for run in row.runs))]
 
     def _pick(self, run: Run, colours: Mapping[str, str]) -> Pick:
         if (slot := self._session.prefs.picked.get(run.id)) is not None:
