@@ -57,9 +57,7 @@ class Preview:
         run, prefs = self._session.run, self._session.prefs
         if not (series := main_metric(run)):
             return []
-        drawn = curves.of_runs(
-            [Pick(run, "", palette.of_split(series.split))], series.key, "step", prefs.smoothing
-        )
+        drawn = curves.of_splits(self._session, series.split, series.name, "step")
         look = Look(curves.extent(drawn), log=prefs.log, least_for_x_axis=8)
         title = [gap(1), Span(series.key, BOLD), *words(f"  of {run.name}")]
         return [[], title, *plot(drawn, look, (), width, height - 2).lines]
