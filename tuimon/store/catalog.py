@@ -80,10 +80,10 @@ class Catalog:
     def _is_connected(self) -> bool:
         return ("", "disconnected") not in self._problems
 
-    def sync(self) -> None:
+    def sync(self, *, rescan: bool = True) -> None:
         """`synced` turns true once all that the files hold now has been read."""
         self._sync_ticket, self._asked = next(self._tickets), False
-        self.source.send(m.Sync(self._sync_ticket))
+        self.source.send(m.Sync(self._sync_ticket, rescan))
 
     def pump(self) -> bool:
         """Do a slice of work, and say whether there was any."""
@@ -255,7 +255,7 @@ class Catalog:
         if not self._asked:
             self._build()  # which may have questions for the host
         if self._asked:
-            self.sync()
+            self.sync(rescan=False)
             return
         self._sync_ticket = None
         self.changed |= not self.scanned
