@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tuimon.train import exits as _exits
+from tuimon.train.process import exits as _exits
 
 __all__ = ["Console", "Meter", "Result", "Row", "Sink", "TensorBoard", "Wandb", "Writer", "read"]
 __version__ = "0.1.0"

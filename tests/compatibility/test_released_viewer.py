@@ -18,7 +18,7 @@ RELEASE = "461cf6c"
 TROUBLED = """
     import time
     from pathlib import Path
-    from tuimon.train import hangs
+    from tuimon.train.trouble import hangs
     hangs.LEAST_SILENCE_SECONDS = hangs.STARTING_SILENCE_SECONDS = 0.1
     def holds(name, text):
         return (path := Path(RUN, "log-001", name)).exists() and text in path.read_text()

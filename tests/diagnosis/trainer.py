@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 import tuimon
-from tuimon.train import hangs
+from tuimon.train.trouble import hangs
 
 hangs.LEAST_SILENCE_SECONDS = hangs.STARTING_SILENCE_SECONDS = 2
 RUN, TROUBLE = Path(sys.argv[1]), sys.argv[2]

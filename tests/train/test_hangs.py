@@ -8,12 +8,11 @@ import pytest
 import tuimon
 from tests.runs import eventually
 from tests.train.runs import line_of, live, loaded, run_script, script, torchrun
-from tuimon.train import hangs
-from tuimon.train.trouble import stacks
+from tuimon.train.trouble import hangs, stacks
 
 IMPATIENT = """
         import time
-        from tuimon.train import hangs
+        from tuimon.train.trouble import hangs
         hangs.LEAST_SILENCE_SECONDS = hangs.STARTING_SILENCE_SECONDS = 0.5
         hangs._LOOK_SECONDS = 0.1
         def wait_for_the_test():

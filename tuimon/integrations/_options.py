@@ -10,7 +10,7 @@ from typing import Any
 from tuimon.train.driven import DrivenWriter, check_options
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.notices import say
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 
 
 class WriterOptions:

@@ -18,7 +18,7 @@ from tuimon.integrations._options import WriterOptions
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.values import length_of
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 from tuimon.train.writer import Writer
 
 __all__ = ["TuimonCallback"]

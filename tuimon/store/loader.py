@@ -20,8 +20,8 @@ from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
+from tuimon.store.job_list.catalog import JobsCatalog
 from tuimon.store.jobs.queue import JobQueue
-from tuimon.store.jobs_catalog import JobsCatalog
 from tuimon.store.options import Options
 
 _ID_LENGTH = 8

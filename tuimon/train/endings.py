@@ -15,7 +15,7 @@ from time import time
 from types import FrameType
 from typing import Any, Literal
 
-from tuimon.train import exits, workers
+from tuimon.train.process import exits, workers
 from tuimon.train.recording.recorder import Recorder
 from tuimon.train.recording.tracking import Tracker
 from tuimon.train.trouble import crashes

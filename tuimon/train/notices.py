@@ -6,7 +6,7 @@ from traceback import format_exception_only
 from typing import Any
 
 from tuimon.text import printable
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 
 _MOST_KEYS = 100
 

@@ -11,9 +11,9 @@ from time import perf_counter, time
 from typing import Any, Literal, TypeVar, get_args
 
 from tuimon import schema
+from tuimon.train.disk.checkpoints import checkpoint_path, fingerprint
 from tuimon.train.disk.output import Output
 from tuimon.train.disk.resume import read_earlier
-from tuimon.train.disk.saved import checkpoint_path, fingerprint
 from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.keys import locate, locate_metric
@@ -23,9 +23,9 @@ from tuimon.train.meters.results import History, Mode, Result
 from tuimon.train.meters.tallies import finite_mean
 from tuimon.train.passes.loops import Loop
 from tuimon.train.progress import Progress
-from tuimon.train.recording import checkpoints
 from tuimon.train.recording.meter import Meter, summary_of
 from tuimon.train.recording.recorder import Recorder
+from tuimon.train.recording.state_dict import restore, state_as_data, state_from_data
 from tuimon.train.recording.tracking import Tracked, Tracker
 from tuimon.train.sinks.sink import Media, MediaKind, RunInfo, Sink, checked_sinks
 
@@ -74,7 +74,7 @@ class Writer:
         self._tracker = Tracker(self._recorder)
         if resume is not False and resume is not None:
             step = None if resume is True else to_whole(resume, "resume")
-            checkpoints.restore(self._recorder, read_earlier(path, self._output.rank, role, step))
+            restore(self._recorder, read_earlier(path, self._output.rank, role, step))
         self._older_error = sys.exc_info()[1]
         self._run = OpenRun(self, self._recorder, self._tracker)
         self._token = os.urandom(16)
@@ -236,15 +236,15 @@ class Writer:
         """Step, epoch, history and meters, as plain data for a checkpoint."""
         with self._recorder.lock:
             self._recorder.catch_up()
-            return checkpoints.state_as_data(self._recorder)
+            return state_as_data(self._recorder)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a checkpoint. After rows were written, this begins a new attempt."""
-        loaded = checkpoints.state_from_data(state, self._recorder.window)
+        loaded = state_from_data(state, self._recorder.window)
         with self._recorder.lock:
             self._tracker.roll_back()
             self._recorder.catch_up()
-            checkpoints.restore(self._recorder, loaded)
+            restore(self._recorder, loaded)
             self._output.roll_back()
 
     def close(self, state: EndState | None = None) -> None:

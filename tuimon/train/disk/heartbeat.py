@@ -13,7 +13,7 @@ from tuimon import schema
 from tuimon.host.gpus import GpuMonitor
 from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.disk.surroundings import Surroundings
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 
 _BEAT_SECONDS = 1.0
 _LOCK_SECONDS = 0.2

@@ -7,11 +7,11 @@ from typing import Any
 
 from tuimon import schema
 from tuimon.host import processes, slurm
-from tuimon.train import launch
 from tuimon.train.disk.heartbeat import HeartbeatThreads
 from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.disk.surroundings import Surroundings
 from tuimon.train.inputs import cuda
+from tuimon.train.process import launch
 from tuimon.train.sinks.sink import Media
 
 _OWN_GPUS_SECONDS = 5.0

@@ -7,19 +7,19 @@ from time import monotonic
 from typing import Any
 
 from tuimon.schema import TRAIN
-from tuimon.train import workers
 from tuimon.train.disk.journal import Journal
 from tuimon.train.disk.log_folder import LogFolder
 from tuimon.train.disk.rank_note import RankNote, leader_is_silent
 from tuimon.train.disk.resume import is_written_by, last_step
-from tuimon.train.hangs import HangWatch
 from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 from tuimon.train.notices import Notices, say
-from tuimon.train.ranks import current_rank
+from tuimon.train.process import workers
+from tuimon.train.process.ranks import current_rank
 from tuimon.train.sinks.pump import Pump
 from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
 from tuimon.train.trouble import stacks
+from tuimon.train.trouble.hangs import HangWatch
 
 
 class Output:

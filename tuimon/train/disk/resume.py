@@ -10,8 +10,8 @@ from typing import Any, BinaryIO, NamedTuple
 from tuimon import schema
 from tuimon.train.disk.log_folder import log_folders
 from tuimon.train.meters.results import Evaluation, Histories, ResumePoint
-from tuimon.train.ranks import JobRank
-from tuimon.train.signals import pass_on, tolerate
+from tuimon.train.process.ranks import JobRank
+from tuimon.train.process.signals import pass_on, tolerate
 
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 _LONGEST_LINE = 8 * 1024 * 1024

@@ -9,8 +9,8 @@ from typing import Any
 from tuimon import schema
 from tuimon.host import git, memory, slurm
 from tuimon.host.resources import ResourceHistory
-from tuimon.train import launch
 from tuimon.train.disk.log_folder import LogFolder, json_line
+from tuimon.train.process import launch
 
 _LAST_GIT_SECONDS = 0.5
 # The seconds between two marks in the output, which later grow with the attempt's age.

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from tuimon.schema import json_number
-from tuimon.train.signals import pass_on
+from tuimon.train.process.signals import pass_on
 
 _DEEPEST = 16
 _LONGEST_TEXT = 10_000

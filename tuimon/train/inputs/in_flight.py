@@ -8,7 +8,7 @@ from typing import Any
 
 from tuimon.train.inputs.values import Values, is_on_gpu
 from tuimon.train.notices import Notices
-from tuimon.train.signals import pass_on
+from tuimon.train.process.signals import pass_on
 
 _LAST_SECONDS = 10.0
 

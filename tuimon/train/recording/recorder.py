@@ -20,7 +20,7 @@ from tuimon.train.meters.tallies import Tallies
 from tuimon.train.passes.loops import Loop, OpenLoops
 from tuimon.train.passes.means import Part, rates
 from tuimon.train.passes.timings import Timings
-from tuimon.train.signals import pass_on
+from tuimon.train.process.signals import pass_on
 
 _HOW_TO_PLACE = 'to give a step or a split, call log(metrics, step=..., split="val")'
 

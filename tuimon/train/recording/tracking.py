@@ -9,11 +9,11 @@ from time import time
 from typing import Generic, TypeVar
 
 from tuimon import schema
-from tuimon.train import ranks
 from tuimon.train.inputs import cuda
 from tuimon.train.inputs.values import Values
 from tuimon.train.passes.loops import Loop
 from tuimon.train.passes.means import PASS_TIME, Share, Sums, pass_result
+from tuimon.train.process import ranks
 from tuimon.train.recording.recorder import Recorder
 
 _T = TypeVar("_T")

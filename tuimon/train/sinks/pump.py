@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from tuimon.train.notices import Notices, error_text, say
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo, Sink
 
 MOST_WAITING_BYTES = 128 * 1024 * 1024

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from tuimon.train import exits
 from tuimon.train.notices import import_extra
+from tuimon.train.process import exits
 from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo
 
 

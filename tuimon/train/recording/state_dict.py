@@ -6,9 +6,9 @@ from typing import Any
 from tuimon.train.inputs.values import to_optional_whole, to_whole
 from tuimon.train.meters.results import Evaluation, Histories, History, ResumePoint
 from tuimon.train.meters.tallies import Tally
+from tuimon.train.process.signals import pass_on
 from tuimon.train.recording.meter import splits_of, tallies_of
 from tuimon.train.recording.recorder import Recorder
-from tuimon.train.signals import pass_on
 
 _VERSION = 1
 

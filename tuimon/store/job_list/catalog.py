@@ -14,8 +14,8 @@ from tuimon.sources.messages import Root, Source
 from tuimon.store.catalog import Catalog
 from tuimon.store.grouping.copies import BuiltRun
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
+from tuimon.store.job_list.roster import Roster
 from tuimon.store.jobs.queue import JobQueue
-from tuimon.store.jobs.roster import Roster
 from tuimon.store.options import Options
 
 

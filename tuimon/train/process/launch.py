@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from tuimon.redaction import without_secrets
-from tuimon.train.signals import tolerate
+from tuimon.train.process.signals import tolerate
 
 _LONGEST_WORD, _LONGEST_COMMAND = 4000, 32_000  # characters
 _IMPORTED_AT = time.time()

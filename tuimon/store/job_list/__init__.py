@@ -1,0 +1,1 @@
+"""The runs of `tuimon jobs`, which is given no path."""
