@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from tuimon import schema
 from tuimon.train.disk.checkpoints import checkpoint_path, fingerprint
-from tuimon.train.disk.output import Output
+from tuimon.train.disk.output import WriterOutput
 from tuimon.train.disk.resume import read_earlier
 from tuimon.train.endings import EndState, OpenRun
 from tuimon.train.inputs.config import plain_config
@@ -27,7 +27,7 @@ from tuimon.train.recording.meter import Meter, summary_of
 from tuimon.train.recording.recorder import Recorder
 from tuimon.train.recording.state_dict import restore, state_as_data, state_from_data
 from tuimon.train.recording.tracking import Tracked, Tracker
-from tuimon.train.sinks.sink import Media, MediaKind, RunInfo, Sink, checked_sinks
+from tuimon.train.sinks.sink import LoggedMedia, MediaKind, RunInfo, Sink, checked_sinks
 
 _T = TypeVar("_T")
 _LONGEST_TEXT = 500_000
@@ -68,7 +68,7 @@ class Writer:
         self._progress = Progress(total_steps, epochs, steps_per_epoch)
         path = os.path.abspath(os.path.expanduser(path))
         run = RunInfo(path, plain_config(config), to_whole(window, "window", 1), self._progress)
-        self._output = Output(run, role, checked_sinks(sinks), all_ranks)
+        self._output = WriterOutput(run, role, checked_sinks(sinks), all_ranks)
         self._recorder = Recorder(self._output, run.window)
         self._output.describe = self._recorder.as_live
         self._tracker = Tracker(self._recorder)
@@ -282,7 +282,7 @@ class Writer:
             if recorder.output.open() is None:
                 return
         for key, content in encode():
-            media = Media(kind, *locate(key, split, default_split), step, round(time(), 3), content)
+            media = LoggedMedia(kind, *locate(key, split, default_split), step, round(time(), 3), content)
             with recorder.lock:
                 recorder.output.media(media)
 

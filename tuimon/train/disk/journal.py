@@ -12,7 +12,7 @@ from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.disk.surroundings import Surroundings
 from tuimon.train.inputs import cuda
 from tuimon.train.process import launch
-from tuimon.train.sinks.sink import Media
+from tuimon.train.sinks.sink import LoggedMedia
 
 _OWN_GPUS_SECONDS = 5.0
 _LOCK_SECONDS = 0.2
@@ -48,7 +48,7 @@ class Journal:
     def record(self, event: str, **fields: Any) -> None:
         self.folder.append(schema.RUN_FILE, json_line({"event": event, **fields}), is_vital=True)
 
-    def media(self, media: Media) -> None:
+    def media(self, media: LoggedMedia) -> None:
         if media.kind == "histogram":
             if not self._has_histograms:
                 self._has_histograms = True

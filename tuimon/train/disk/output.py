@@ -17,12 +17,12 @@ from tuimon.train.notices import Notices, say
 from tuimon.train.process import workers
 from tuimon.train.process.ranks import current_rank
 from tuimon.train.sinks.pump import Pump
-from tuimon.train.sinks.sink import Media, Row, RunInfo, Sink
+from tuimon.train.sinks.sink import LoggedMedia, Row, RunInfo, Sink
 from tuimon.train.trouble import stacks
 from tuimon.train.trouble.hangs import HangWatch
 
 
-class Output:
+class WriterOutput:
     """Opens at the first write, when the rank is best known, and holds the writer's one lock."""
 
     def __init__(self, run: RunInfo, role: str, sinks: list[Sink], all_ranks: bool) -> None:
@@ -113,7 +113,7 @@ class Output:
         for pump in self._pumps:
             pump.put(Row(layout.split, step, epoch, timestamp, dict(zip(layout.names, values, strict=True))))
 
-    def media(self, media: Media) -> None:
+    def media(self, media: LoggedMedia) -> None:
         if journal := self.open():
             journal.media(media)
             for pump in self._pumps:

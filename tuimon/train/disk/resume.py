@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from tuimon import schema
 from tuimon.train.disk.log_folder import log_folders
-from tuimon.train.meters.results import Evaluation, Histories, ResumePoint
+from tuimon.train.meters.results import Evaluation, ResultHistories, ResumePoint
 from tuimon.train.process.ranks import JobRank
 from tuimon.train.process.signals import pass_on, tolerate
 
@@ -41,7 +41,7 @@ def is_written_by(run_dir: str, pid: int | None) -> bool:
 def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> ResumePoint:
     """The run as it stood after `step`, or after its last step."""
     folders = _folders(run_dir, rank)
-    results = Histories()
+    results = ResultHistories()
     left_early = _read_batch_counts([record for folder in folders for record in folder.partial], results)
     attempts: list[_Folder] = []
     for folder in folders:
@@ -62,7 +62,7 @@ def read_earlier(run_dir: str, rank: JobRank, role: str, step: int | None) -> Re
     )
 
 
-def _read_batch_counts(records: list[dict[str, Any]], results: Histories) -> _LeftEarly:
+def _read_batch_counts(records: list[dict[str, Any]], results: ResultHistories) -> _LeftEarly:
     never_best = schema.partial_evaluations(records)
     placed = [(_place(record["split"], record), record) for record in records]
     left_early: _LeftEarly = {row: None for row, record in placed if record["event"] == "interrupted"}
@@ -117,7 +117,7 @@ def _last_row(folder: str, limit: float) -> dict[str, Any]:
     return found
 
 
-def _read_results(folder: str, left_early: _LeftEarly, results: Histories) -> None:
+def _read_results(folder: str, left_early: _LeftEarly, results: ResultHistories) -> None:
     with tolerate(OSError):
         for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, _TRAIN_FILE}):
             if name.endswith(".jsonl") and not name.startswith("."):
@@ -125,7 +125,7 @@ def _read_results(folder: str, left_early: _LeftEarly, results: Histories) -> No
                     _read_split(file, schema.split_of_file(name), left_early, results)
 
 
-def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: Histories) -> None:
+def _read_split(file: BinaryIO, split: str, left_early: _LeftEarly, results: ResultHistories) -> None:
     for row in _rows(file):
         place = _place(split, row)
         if place in left_early and left_early[place] is None:

@@ -82,7 +82,7 @@ class History:
         ]
 
 
-class Histories:
+class ResultHistories:
     """The history of each `split/name`, and the counts of batches that each split's evaluations have had."""
 
     def __init__(self) -> None:
@@ -145,5 +145,5 @@ class ResumePoint(NamedTuple):
     epoch: float | None
     counts_from_zero: bool
     steps_per_epoch: int | None
-    results: Histories
+    results: ResultHistories
     tallies: dict[str, dict[str, Tally]]

@@ -2,7 +2,7 @@
 
 from time import time
 
-from tuimon.train.disk.output import Output
+from tuimon.train.disk.output import WriterOutput
 from tuimon.train.inputs.layouts import RowLayout
 from tuimon.train.inputs.values import Values
 
@@ -15,7 +15,7 @@ class Timings:
     A loop may time and then log, or log and then time. A name's first value shows which.
     """
 
-    def __init__(self, output: Output) -> None:
+    def __init__(self, output: WriterOutput) -> None:
         self._output = output
         self._progress = output.progress
         self._comes_first: dict[tuple[str, ...], bool] = {}

@@ -10,12 +10,12 @@ from time import perf_counter, time
 from typing import Any
 
 from tuimon.schema import TRAIN
-from tuimon.train.disk.output import Output
+from tuimon.train.disk.output import WriterOutput
 from tuimon.train.inputs.in_flight import InFlight, Numbers, start_transfer
 from tuimon.train.inputs.keys import group_by_split, locate, note_if_shard, single_layout
 from tuimon.train.inputs.layouts import STEP_NAMES, RowLayout, layout_of
 from tuimon.train.inputs.values import Values, are_plain, to_amount, to_finite, to_whole
-from tuimon.train.meters.results import Evaluation, Histories
+from tuimon.train.meters.results import Evaluation, ResultHistories
 from tuimon.train.meters.tallies import Tallies
 from tuimon.train.passes.loops import Loop, OpenLoops
 from tuimon.train.passes.means import Part, rates
@@ -28,12 +28,12 @@ _HOW_TO_PLACE = 'to give a step or a split, call log(metrics, step=..., split="v
 class Recorder:
     """The meters, the histories and the passes under way. All are read and changed under `lock`."""
 
-    def __init__(self, output: Output, window: int) -> None:
+    def __init__(self, output: WriterOutput, window: int) -> None:
         self.output = output
         self.progress = output.progress
         self.window = window
         self.tallies: defaultdict[str, Tallies] = defaultdict(lambda: Tallies(window))
-        self.results = Histories()
+        self.results = ResultHistories()
         self._created = perf_counter()
         self._counted_at: dict[tuple[str, str], float] = {}
         self.forget_work_in_hand()

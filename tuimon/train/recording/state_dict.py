@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tuimon.train.inputs.values import to_optional_whole, to_whole
-from tuimon.train.meters.results import Evaluation, Histories, History, ResumePoint
+from tuimon.train.meters.results import Evaluation, History, ResultHistories, ResumePoint
 from tuimon.train.meters.tallies import Tally
 from tuimon.train.process.signals import pass_on
 from tuimon.train.recording.meter import splits_of, tallies_of
@@ -42,7 +42,7 @@ def state_from_data(data: Mapping[str, Any], window: int) -> ResumePoint:
     try:
         if data["version"] > _VERSION:
             raise ValueError("this state comes from a newer tuimon: upgrade to load it")
-        results = Histories()
+        results = ResultHistories()
         for key, listed in data["history"].items():
             history = results.by_key[key] = History()
             for epoch, step, value in listed:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tuimon.train.notices import Notices, error_text, say
 from tuimon.train.process.signals import tolerate
-from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo, Sink
+from tuimon.train.sinks.sink import BuiltInSink, LoggedMedia, Row, RunInfo, Sink
 
 MOST_WAITING_BYTES = 128 * 1024 * 1024
 
@@ -21,7 +21,7 @@ class Pump:
         self._built_in = sink if isinstance(sink, BuiltInSink) else None
         self._name = f"the {type(sink).__name__} sink"
         self._notices = Notices()
-        self._queue: SimpleQueue[Row | Media | None] = SimpleQueue()
+        self._queue: SimpleQueue[Row | LoggedMedia | None] = SimpleQueue()
         # Two counters, each with one thread that writes it.
         self._bytes_put = self._bytes_taken = 0
         self._thread = threading.Thread(target=self._run, args=(run,), name="tuimon-sink", daemon=True)
@@ -34,7 +34,7 @@ class Pump:
                 limit = [self._built_in.closing_seconds]
                 threading.Thread(target=self._started.wait, args=limit, daemon=False).start()
 
-    def put(self, item: Row | Media) -> None:
+    def put(self, item: Row | LoggedMedia) -> None:
         if self._bytes_put - self._bytes_taken > MOST_WAITING_BYTES:
             self._notices.once("slow", f"{self._name} is too slow and misses rows; the run's files have all")
         else:
@@ -62,7 +62,7 @@ class Pump:
         if works:
             self._attempt(self._sink.close)
 
-    def _hand_over(self, item: Row | Media) -> None:
+    def _hand_over(self, item: Row | LoggedMedia) -> None:
         if isinstance(item, Row):
             self._attempt(self._sink.write, item)
         elif self._built_in:
@@ -79,7 +79,7 @@ class Pump:
         return True
 
 
-def _size(item: Row | Media) -> int:
+def _size(item: Row | LoggedMedia) -> int:
     """Roughly, in memory."""
     if isinstance(item, Row):
         return 300 + 60 * len(item.values)

@@ -42,7 +42,7 @@ def checked_sinks(sinks: Iterable[Sink]) -> list[Sink]:
     return listed
 
 
-class Media(NamedTuple):
+class LoggedMedia(NamedTuple):
     kind: MediaKind
     split: str
     name: str
@@ -83,7 +83,7 @@ class BuiltInSink:
     def deliver(self, row: Row) -> None:
         raise NotImplementedError
 
-    def deliver_media(self, media: Media) -> None:
+    def deliver_media(self, media: LoggedMedia) -> None:
         """Most sinks take none."""
 
     def flush(self) -> None:
@@ -107,7 +107,7 @@ class BuiltInSink:
         elif values:
             self.deliver(row._replace(values=values))
 
-    def write_media(self, media: Media) -> None:
+    def write_media(self, media: LoggedMedia) -> None:
         if self._wants(media.split, media.name):
             self.deliver_media(media)
 

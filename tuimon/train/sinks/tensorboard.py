@@ -10,7 +10,7 @@ from functools import partial
 
 from tuimon import schema
 from tuimon.train.meters.tallies import lower_median
-from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo
+from tuimon.train.sinks.sink import BuiltInSink, LoggedMedia, Row, RunInfo
 
 
 class TensorBoard(BuiltInSink):
@@ -49,7 +49,7 @@ class TensorBoard(BuiltInSink):
     def deliver(self, row: Row) -> None:
         self._file.scalars(row.split, row.step, row.timestamp, row.values, row.epoch)
 
-    def deliver_media(self, media: Media) -> None:
+    def deliver_media(self, media: LoggedMedia) -> None:
         if media.kind == "histogram":
             self._file.histogram(media.place | media.content)
         else:

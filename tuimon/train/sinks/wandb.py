@@ -6,7 +6,7 @@ from typing import Any
 
 from tuimon.train.notices import import_extra
 from tuimon.train.process import exits
-from tuimon.train.sinks.sink import BuiltInSink, Media, Row, RunInfo
+from tuimon.train.sinks.sink import BuiltInSink, LoggedMedia, Row, RunInfo
 
 
 class Wandb(BuiltInSink):
@@ -33,7 +33,7 @@ class Wandb(BuiltInSink):
     def deliver(self, row: Row) -> None:
         self._log(row.split, row.step, row.values, {} if row.epoch is None else {"epoch": row.epoch})
 
-    def deliver_media(self, media: Media) -> None:
+    def deliver_media(self, media: LoggedMedia) -> None:
         from html import escape
         from tempfile import TemporaryDirectory
 

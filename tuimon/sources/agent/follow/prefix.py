@@ -13,7 +13,7 @@ _MARK_BYTES = 1024
 _CHECK_BYTES = 4 * MIB
 
 
-class Prefix:
+class ReadPrefix:
     """What has been read of a file. Marks are compared at every look, and its checksum when in doubt."""
 
     def __init__(self, length: int = 0, crc: int = 0) -> None:

@@ -10,7 +10,7 @@ from typing import Union
 
 from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import ReplacedError, TooLargeError, age
-from tuimon.sources.agent.follow.prefix import Prefix
+from tuimon.sources.agent.follow.prefix import ReadPrefix
 from tuimon.sources.agent.follow.preview import sketch
 from tuimon.sources.agent.follow.sqlite import DatabaseVersion, column_list
 from tuimon.sources.agent.protocol import Resume, Verified
@@ -105,7 +105,7 @@ class GrowingReader(FileReader):
         self.held = self.unverified = request.offset > 0
         self._framing = request.framing
         self._head = head
-        self._prefix = Prefix(request.offset, request.crc)
+        self._prefix = ReadPrefix(request.offset, request.crc)
         self._previewed = request.previewed if request.preview and request.framing != "bytes" else None
         self._preview_due = 0.0
         self._told = request.offset > 0

@@ -17,7 +17,7 @@ from tuimon.sources.messages import Root
 _DATA_FILES = 20
 
 
-class Listing(NamedTuple):
+class FolderListing(NamedTuple):
     files: list[str]
     folders: list[str]
     links: set[str]  # those of both that are symbolic links
@@ -26,12 +26,12 @@ class Listing(NamedTuple):
     is_data: bool = False  # many files, but no log and no checkpoint, as in one class of an image dataset
 
 
-def list_folder(path: str, patterns: names.FilePatterns, *, named: bool) -> Listing:
+def list_folder(path: str, patterns: names.FilePatterns, *, named: bool) -> FolderListing:
     """`named` is for a folder that the user asked for, which is never taken for a dataset in silence."""
     with os.scandir(path) as found:
         entries = list(islice(found, limits.MAX_ENTRIES + 1))
     if not named and any(entry.name in names.ENVIRONMENT_MARKS for entry in entries):
-        return Listing([], [], set(), len(entries))
+        return FolderListing([], [], set(), len(entries))
 
     folder = os.path.basename(path)
     files, folders, links = _by_kind(entries)
@@ -51,7 +51,7 @@ def list_folder(path: str, patterns: names.FilePatterns, *, named: bool) -> List
         if len(likely) < len(folders):
             folders, cut = likely, f"{len(folders) - len(likely):,} folders were taken for a dataset"
     is_data = len(files) >= _DATA_FILES and not (kept or folders or any(map(names.is_checkpoint, files)))
-    return Listing(kept, folders, links, len(entries), cut, is_data)
+    return FolderListing(kept, folders, links, len(entries), cut, is_data)
 
 
 def _by_kind(entries: list[os.DirEntry[str]]) -> tuple[list[str], list[str], set[str]]:

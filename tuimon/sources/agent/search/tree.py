@@ -10,7 +10,7 @@ from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.job_roots import JOBS_PATH, JobRoots
-from tuimon.sources.agent.search.listing import Listing, PathGlob, list_folder
+from tuimon.sources.agent.search.listing import FolderListing, PathGlob, list_folder
 from tuimon.sources.messages import Root
 
 TOP = ""  # stands for the path as typed, whose children are the roots
@@ -160,7 +160,7 @@ class FileTree:
         folder.is_data, folder.entries = listing.is_data, listing.entries
         return self._choose(name, folder, listing)
 
-    def _choose(self, name: str, folder: FolderNode, listing: Listing) -> dict[str, bool]:
+    def _choose(self, name: str, folder: FolderNode, listing: FolderListing) -> dict[str, bool]:
         files, folders, cut = listing.files, listing.folders, listing.cut
         if folder.beside:
             files = [file for file in files if names.is_companion(file, os.path.basename(name))]
