@@ -222,6 +222,12 @@ def test_the_time_so_far_is_a_clock_and_no_metric():
     assert list(printed(text).points) == ["train/loss"]
 
 
+def test_a_count_under_the_heading_of_times_is_no_clock():
+    rows = "| time/ | |\n| episodes | {e} |\n| time_elapsed | {e}00 |\n| total_timesteps | {e}0 |\n"
+    text = epochs(f"{'-' * 20}\n{rows}| train/ | |\n| loss | {{t}} |\n{'-' * 20}\n")
+    assert times(text) == ([100, 200, 300, 400, 500, 600], True)
+
+
 def test_the_times_of_steps_add_up():
     assert times("".join(f"step {n} loss 0.{n} dt: 500ms\n" for n in (1, 11, 21))) == ([0.5, 5.5, 10.5], True)
 

@@ -188,6 +188,8 @@ def _shortened(name: str) -> str:
 def _is_plain_pair(name: str, value: re.Match[str]) -> bool:
     """With only a space between them, a whole number after any word is as likely prose."""
     words = name.split()
+    if value[0].isdigit() and not vocabulary.split_and_name(name)[1]:
+        return False  # "Eval 3" numbers the evaluations
     if len(words) > _MOST_WORDS or not FILLERS.isdisjoint(words[1:]):
         return names_measure(words[-1])
     return names_measure(name) or len(words) == 1 or not value[0].isdigit()

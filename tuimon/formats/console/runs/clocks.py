@@ -58,7 +58,8 @@ def times_of(stage: Stage) -> Times | None:
 
 def times_so_far(lines: Lines) -> list[Key]:
     """The columns that are clocks, and so no metrics."""
-    return [key for key in lines.metrics if names_time(key.name) and _climbs(lines.columns[key])]
+    timed = (key for key in lines.metrics if names_time(key.name.removeprefix("time/")))  # not time/episodes
+    return [key for key in timed if _climbs(lines.columns[key])]
 
 
 def _seconds(lines: Lines, key: Key) -> Floats:
