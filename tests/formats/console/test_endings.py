@@ -73,6 +73,7 @@ def test_the_traceback_is_that_of_the_rank_that_failed_first():
     mixed = "".join(line for pair in zip(waiting, failing, strict=True) for line in pair)
     ending = printed(STEPS + mixed + WATCHDOG + traceback("torch.ChildFailedError: ")).ending
     assert (ending.error, ending.traceback + "\n") == ("ValueError: bad batch", traceback(ending.error))
+    assert ending.rank == 1
 
 
 def test_chained_exceptions_are_one_traceback_that_ends_in_the_last():

@@ -164,6 +164,36 @@ def test_the_lines_that_name_every_epoch_lend_it():
     assert [step for step, _ in printed(text)["train/loss"]] == list(range(1, 11))
 
 
+def test_steps_that_are_rounded_to_thousands_keep_their_stride():
+    counts = [200, 400, 600, 800, "1K", "1K", "1K", "2K", "2K"]
+    text = "".join(f"step:{count} ep:{9 * n} epch:{n}.5 loss:0.{n}1\n" for n, count in enumerate(counts))
+    assert printed(text).points.keys() == {"train/loss"}
+    assert [step for step, _ in printed(text)["train/loss"]] == list(range(200, 2000, 200))
+
+
+def test_spaces_may_be_those_of_a_web_page():
+    assert printed(steps(1, 3).replace(" ", "\N{NO-BREAK SPACE}")).points == printed(steps(1, 3)).points
+
+
+@pytest.mark.parametrize("names", [("job-7.out", "job-7.err"), ("job.o7", "job.e7")])
+@pytest.mark.parametrize("trains_on_errors", [False, True])
+def test_the_two_streams_of_a_job_are_one_run(tmp_path, names, trains_on_errors):
+    crash = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\nValueError: x\n'
+    results = "step 3 val_loss 0.75\nstep 6 val_loss 0.25\n"
+    texts = (results, steps(1, 7) + crash) if trains_on_errors else (steps(1, 7) + results, crash)
+    run = load_one(write(tmp_path, dict(zip(names, texts, strict=True))))
+    curves = {(series.split, series.name): series.step.tolist() for series in run.series.values()}
+    assert curves["train", "loss"] == list(range(1, 8))
+    assert curves["val", "loss"][-1] == 6
+    assert (run.step, len(run.attempts), run.vitals.error) == (7, 1, "ValueError: x")
+
+
+@pytest.mark.parametrize("between", ["", "step:{e}1/90 train_time:{e}10ms\n"])
+def test_a_log_may_have_no_loss_but_that_of_validation(between):
+    found = printed(epochs("step:{e}0/90 val_loss:{v} train_time:{e}00ms\n" + between))
+    assert [step for step, _ in found["val/loss"]] == list(range(10, 70, 10))
+
+
 def test_boosters_in_turn_are_no_epochs(tmp_path):
     text = "".join(f"[{n}]\ttrain-rmse:{scale / n:.3f}\n" for scale in (7, 16, 34, 28) for n in range(1, 9))
     assert [run.step for run in load([str(write(tmp_path, {"a.out": text}))])] == [8] * 4

@@ -1,6 +1,7 @@
 """How a job ended, by the text that it printed last. `finished` needs a line that says so."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from tuimon.formats.console.grammar.counters import end_of_bar
@@ -37,6 +38,7 @@ _BAR_COUNT = re.compile(r"\| *(\d+/\d+) \[")
 _STRAGGLERS = 3  # lines of progress that other ranks may print after one has failed
 _TRACEBACK = "Traceback (most recent call last)"
 _RANK = re.compile(r"(?:\[(?:rank|default)\d+\]: ?|\(\w[\w.]* pid=\d+[^)]*\) |^ *\d+: |\[1,\d+\]<std\w+>:)+")
+_RANK_NUMBER = re.compile(r"(?:^ *|rank|\[1,)(\d{1,9})[]:]")
 _HARMLESS = re.compile(
     r"Exception ignored|Logging error|Exception in thread|Error in atexit|WARN|[Ww]arning\b.*:\s*$|[Rr]etry"
     r"|\bW\d{4} \d\d:"
@@ -188,8 +190,15 @@ def _failure(lines: list[str]) -> Ending | None:
 def _first_sign(lines: list[str], signs: list[_Sign]) -> Ending | None:
     for sign in signs:
         if line := next(filter(sign.form.search, lines), None):
-            return Ending(sign.state, sign.reason, _RANK.sub("", line).strip()[:_LONGEST_ERROR])
+            error = _RANK.sub("", line).strip()[:_LONGEST_ERROR]
+            return Ending(sign.state, sign.reason, error, rank=_rank_in(line))
     return None
+
+
+def _rank_in(line: str) -> int | None:
+    """srun's label is a task, which is a rank only if no launcher's stands after it."""
+    ranks = _RANK_NUMBER.findall("".join(_RANK.findall(line)))
+    return int(ranks[-1]) if ranks else None
 
 
 def _tracebacks(lines: list[str]) -> list[Ending]:
@@ -202,7 +211,7 @@ def _tracebacks(lines: list[str]) -> list[Ending]:
             taken.update(numbers)
             lead = [*lines[max(start - 1, 0) : start], line.partition(_TRACEBACK)[0]]
             if error and not any(map(_HARMLESS.search, lead)):
-                found.append(_raised(error, text))
+                found.append(replace(_raised(error, text), rank=_rank_in(lead[-1])))
     return found
 
 

@@ -30,6 +30,7 @@ _GROWTH = 8  # while a big file loads, it is read afresh each time that it has g
 _PATIENCE_BYTES = 8 << 20  # text with no points so far in, and no sign of a job, is not scanned further
 _MOST_EXPLAINED = 40
 _FEWEST_POINTS = 3
+_UNPROVEN = "not read: a file of this name needs a curve of a loss or a score"
 _JOB = re.compile(
     rb"slurmstepd|srun: |torch[./]distributed|ProcessGroupNCCL|CUDA out of memory|Running training"
     rb'|File "[^"\n]*(?:train|fine_?tun)[^"/\n]*\.py", line'
@@ -113,6 +114,8 @@ class ConsoleParser:
             text.append(f"and {len(notes) - _MOST_EXPLAINED:,} rarer shapes")
         if self._has_given_up:
             text.append(f"no metrics in the first {_PATIENCE_BYTES >> 20} MiB, so the rest was not searched")
+        if isinstance(self._scanner, PatternScanner):
+            return text or ["--pattern finds a number in no line"]
         return text or ["no line has a name with a value beside a step, an epoch, a loss or a score"]
 
     def _keep_tail(self, data: bytes) -> None:
@@ -138,10 +141,10 @@ class ConsoleParser:
         found = self._scanner.lines(self._open_line, self._size - len(self._open_line))
         with np.errstate(all="ignore"):  # a printed number may be anything
             reading = read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
-        is_proven = not self._is_wary or any(
-            _is_a_curve(batch) for run in reading.runs for batch in run.batches
-        )
-        return reading if is_proven else Reading()
+        if not self._is_wary or any(_is_a_curve(batch) for run in reading.runs for batch in run.batches):
+            return reading
+        doubted = (note._replace(how=_UNPROVEN) if note.is_read else note for note in reading.notes)
+        return Reading([], list(doubted))
 
     def _ending(self, run: PrintedRun, tail: bytes) -> Ending | None:
         offset = self._size - len(tail)

@@ -9,6 +9,7 @@ from tuimon.formats.tool import Head, Layout, Precedence, Tool
 
 _SURELY_OUTPUT = re.compile(r".*\.(log|out|err|stdout|stderr|[oe]\d+)(\.\d+|\.txt)?|std(out|err)(\.txt)?")
 _OF_A_SCHEDULER = re.compile(r"slurm-\d[\d_]*\.(out|err)")
+_OF_ERRORS = re.compile(r"\.(err|e\d+)")
 _OF_OTHER_PROGRAMS = re.compile(r"debug(-\w+)?(\.\w+)?\.log|core-debug.*|pip-.*|npm-debug.*")
 _UNDECIDED = re.compile(rb"(?:(?:[{#].*|\w+(?:[,;\t][\w/.-]*)+|)\n){0,3}[^\n]*")
 _YOUNG_BYTES = 4096
@@ -63,7 +64,14 @@ def _looks_like_training(head: Head) -> bool:
 
 def _label(path: PurePosixPath) -> str:
     """Each file is a run of its own, but for a job's `.out` and `.err`."""
-    return path.stem if path.suffix in (".log", ".out", ".err", ".txt") else path.name
+    if path.suffix in (".log", ".out", ".err", ".txt"):
+        return path.stem
+    return re.sub(r"\.e(?=\d+$)", ".o", path.name)  # as PBS names them
+
+
+def _errors_first(names: list[str]) -> list[str]:
+    """Both streams of a job are read: either may have the points, and either the ending."""
+    return sorted(names, key=lambda name: not _OF_ERRORS.fullmatch(PurePosixPath(name).suffix))
 
 
 TOOL = Tool(
@@ -83,5 +91,5 @@ TOOL = Tool(
         "log",
         "log[_-]*",
     ),
-    layout=Layout(label=_label),
+    layout=Layout(label=_label, select=_errors_first, file_a_metric=True),
 )

@@ -62,7 +62,7 @@ def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
 
 
 _EPOCH = _named(
-    r"epoch|epochs(?=\W*\d+\s*/)|ep|pass(?==)|(?-i:(?<=\[)E)|epo|[ée]po(?:ca|que|che)|эпоха",
+    r"epoch|epochs(?=\W*\d+\s*/)|epch|ep(?!.*\bepo?ch)|pass(?==)|(?-i:(?<=\[)E)|epo|[ée]po(?:ca|que|che)|эпоха",
     rf"(?P<n>{WHOLE}(?:\.[0-9]+)?(?:e-[0-9]+)?)(?![0-9A-Za-z%]|\.[0-9])",
 )
 # The likeliest to run on through the epochs come first.

@@ -39,7 +39,7 @@ _BRACKET = re.compile(r"""(?:\b(?P<name>\w+)['": ]*)?[\[{]|[\]}]""")
 _NUMBERED = frozenset({"top", "class", "task", "layer", "level", "stage", "head", "@"})
 _RECORD = frozenset({"best", "max", "maximum", "highest", "lowest", "min", "minimum", "previous", "prev"})
 _BOOKKEEPING = vocabulary.word_set(
-    "v_num update iter step epoch cuda pid seed total_flos percent percentage progress line"
+    "v_num update iter step epoch ep smpl cuda pid seed total_flos percent percentage progress line"
 )
 _MOST_WORDS = 5
 

@@ -50,6 +50,7 @@ class Prefix(NamedTuple):
 
 def clean(line: str) -> str:
     """Without escape codes and control characters. Numbers that those parted stay apart."""
+    line = line.replace("\N{NO-BREAK SPACE}", " ")
     for unwanted in (ESCAPE, _UNSEEN):
         line = unwanted.sub("\0", line)
     return re.sub(r"(?<=[0-9])\0+(?=[0-9])", " ", line).replace("\0", "") if "\0" in line else line

@@ -165,7 +165,8 @@ def batch_counter(lines: Lines, training: Ints) -> Key | None:
             count = lines.columns[key]
             has_total = TOTAL_OF[key] in lines.columns
             goes_on = share(in_a_row & (np.diff(count) > 0)) > 1 / 3
-            is_pass = goes_on and (has_total or not in_a_row.all())
+            is_alone = not len(training) and key == STEP and (np.diff(count) >= 0).all()
+            is_pass = goes_on and not is_alone and (has_total or not in_a_row.all())
             if is_pass or (has_total and key == BATCH and count.max() <= 1):
                 return key
     return None

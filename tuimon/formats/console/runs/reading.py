@@ -60,7 +60,9 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
 
 def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) -> Iterator[Lines]:
     training = all_positions(
-        family for family in everything if measures(family) and not is_evaluation(family)
+        family
+        for family in everything
+        if (measures(family) or (family.metrics and STEP in family.columns)) and not is_evaluation(family)
     )
     for family in everything:
         if not family.metrics:

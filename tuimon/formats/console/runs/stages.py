@@ -114,7 +114,7 @@ def facts_of(stage: Stage, found: Sequence[Lines]) -> Facts:
             total_steps=total,
             epochs=epochs,
             steps_per_epoch=_epoch_length(stage),
-            counts_from_zero=axis.draws is None and _counts_from_zero(step),
+            counts_from_zero=axis.draws is None and _counts_from_zero(step) and bool(step[-1] != total),
             remaining_seconds=left if left and left > 0 and (not total or own_total is None) else None,
         )
     length, start = axis.epoch_length[stage.rows][-1], axis.epoch_start[stage.rows][-1]

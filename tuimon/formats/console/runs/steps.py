@@ -30,6 +30,7 @@ _AGREEMENT = 0.7
 _MOST_SOURCES = 12  # of the families that might lend a counter, the largest so many are tried
 _PROBE_ROWS = 2000
 _NEAR_THE_TOP = 0.8
+_THOUSAND = 1000
 _EPOCH_ROUNDING = 0.011
 _DRAWS_A_SECOND = 2  # a bar with fewer steps than this draws each of them
 
@@ -95,11 +96,21 @@ def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
         if epoch is not None and (_has_an_epoch_a_row(lines) or share(changes(epoch)) > _AGREEMENT):
             return Axis(lines, epoch, EPOCH)
         return Axis(lines, _counted(lines), None)
+    lines = lines.with_columns({counter: _unrounded(lines.columns[counter])})
     if EPOCH not in lines.columns:
         lines = _with_counted_epochs(lines, counter)
     if _starts_again(lines, counter):
         return _unrolled(lines, counter)
     return Axis(lines, lines.columns[counter], counter, draws=draws)
+
+
+def _unrounded(count: Floats) -> Floats:
+    """600, 800, 1K, 1K, 1K, 2K: the first steps give the stride, if all the others round to it."""
+    if len(count) < 2 or not 0 < count[1] - count[0] < _THOUSAND or count[-1] % _THOUSAND:
+        return count
+    even: Floats = count[0] + (count[1] - count[0]) * np.arange(len(count))
+    is_rounded = (count % _THOUSAND == 0) & (np.abs(even - count) <= _THOUSAND / 2)
+    return even if np.where(even < _THOUSAND, even == count, is_rounded).all() else count
 
 
 def _counted(lines: Lines) -> Floats:
