@@ -26,6 +26,13 @@ def test_a_big_file_is_sketched_before_its_history(view_either, logs):
     assert viewer.content(log) == log.read_bytes()
 
 
+def test_a_bar_with_no_line_feed_is_sketched_by_its_draws():
+    data = b"".join(b"\r%7d/999999" % count for count in range(100_000))
+    seen, _ = sketch(lambda size, offset: data[offset : offset + size], "lines", 0, len(data))
+    assert len(seen) < len(data) / 10
+    assert seen.endswith(b"  99998/999999\r")
+
+
 def test_there_is_no_preview_of_a_small_file_or_unasked(view, logs):
     small, big = write(logs / "a.jsonl", rows(0, 10_000)), write(logs / "b.jsonl", rows(0, 100_000))
     assert not view(small, preview=True).sync().of(m.Preview)

@@ -19,6 +19,7 @@ LOOKED_FOR = (
     "tuimon runs, TensorBoard event files, the stores of wandb, MLflow and trackio, printed logs,"
     " and JSON or CSV with steps"
 )
+_NO_PRINTED_METRICS = "no line of it recurs with a step and a number (see `status --explain` and `--pattern`)"
 
 
 @cache
@@ -50,7 +51,7 @@ def why_not(name: str, data: bytes) -> str:
     found = _examine(name, data, None, None)
     if isinstance(found, Format):
         is_text = found.name != CONFIG and tools()[found.name].precedence == Precedence.CONSOLE
-        lack = "no line of it recurs with a step and a number" if is_text else "it lacks the --step-key"
+        lack = _NO_PRINTED_METRICS if is_text else "it lacks the --step-key"
         found = "it holds settings" if found.name == CONFIG else lack
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 

@@ -43,6 +43,7 @@ _SETTINGS = re.compile(r"""[=:] ?(?:True|False|None|true|false|null|'[^'\d][^']*
 _MOST_SETTINGS = 3  # values that are no numbers, in a line of metrics
 _CODE = re.compile(
     r"""^\s*(?:File "|(?:def|if|for|return|assert|export|self)\b[ .(])|print\(|^\s*(?:\++|wandb:) """
+    r"|^\s*\(\w+\): \w+\("  # a printed model
 )
 _REMARK = re.compile(
     r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"

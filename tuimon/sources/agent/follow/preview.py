@@ -18,6 +18,8 @@ _PART_BYTES = 320 * 1024  # the most that the samples may take, and likewise the
 _SAMPLE_SECONDS = 0.3  # each sample is a seek, which is slow on a cold network disk
 _FEWEST_SAMPLES = 16
 
+_LINE_END = re.compile(rb"\n|\r(?=[^\r\n])")  # a progress bar may be drawn for days with no line feed
+
 _HEADER = struct.Struct("<QI")  # a TensorBoard record's length, and the masked CRC-32C of that length
 _FOOTER_BYTES = 4
 _LENGTH_TOP = re.compile(rb"[^\0]\0{4}")
@@ -25,10 +27,11 @@ _LENGTH_TOP = re.compile(rb"[^\0]\0{4}")
 
 def line_spans(data: bytes, aligned: bool) -> Iterator[tuple[int, int]]:
     """`aligned` says that a line begins at the first byte."""
-    start = 0 if aligned else data.find(b"\n") + 1
-    while end := data.find(b"\n", start) + 1:
-        yield start, end
-        start = end
+    start = 0 if aligned else None
+    for end in _LINE_END.finditer(data):
+        if start is not None:
+            yield start, end.end()
+        start = end.end()
 
 
 def record_spans(data: bytes, aligned: bool) -> Iterator[tuple[int, int]]:
