@@ -12,12 +12,14 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from tests.runs import tuimon
 from tests.slurm.cluster import Cluster, until
 from tests.slurm.login_node import login_node
 from tests.ui.viewer import Viewer
+from tuimon.analysis.health.silence import is_silent
 from tuimon.cli.demo import training
 from tuimon.sources.agent.search.job_roots import JOBS_PATH
 from tuimon.ui.drawing.svg import DARK, Theme, svg
@@ -42,12 +44,16 @@ def stopped_afterwards(*processes):
             process.wait()
 
 
-def picture(name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True, title="", **options):
+def picture(
+    name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True, title="", host=True, **options
+):
     with closing(Viewer(Path(path), size, clock=time.time, live=True, **options)) as viewer:
         viewer.session.paths = [title] if title else viewer.session.paths
         while not (viewer.session.runs and all(map(when, viewer.session.runs))):
             time.sleep(0.2)
             viewer.reread()
+        if not host:
+            viewer.replace_run(replace(viewer.session.run, host=None))
         for key in keys.split():
             viewer.press(key)
         drawing = svg(viewer.lines, size[0], theme)
@@ -138,12 +144,30 @@ def render_ranks():
         picture("ranks", "ranks", "g", when=lambda run: len(run.ranks) == 3 and (run.step or 0) > 600)
 
 
+def render_troubles():
+    """The hang takes a minute to be called one."""
+    script = HERE / "shards.py"
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=4"]
+    with subprocess.Popen([*torchrun, script, "hang", "hang"]) as ranks:
+        try:
+            subprocess.run([sys.executable, script, "crash", "crash"], stderr=subprocess.DEVNULL)
+            picture("crash", "crash", when=lambda run: run.vitals.end_state, host=False)
+            picture("hang", "hang", when=has_stalled, host=False)
+        finally:
+            ranks.terminate()
+
+
+def has_stalled(run):
+    return len(run.stacks) == run.world_size and is_silent(run, run.vitals, time.time() - 2)
+
+
 PARTS = {
     "run": render_run,
     "blow-up": render_blow_up,
     "resumed": render_resumed,
     "sweep": render_sweep,
     "ranks": render_ranks,
+    "troubles": render_troubles,
     "jobs": render_jobs,
 }
 

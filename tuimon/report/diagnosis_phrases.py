@@ -1,5 +1,6 @@
 """The words for why a run is not well, shared by the card, its page and `status`."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -16,6 +17,7 @@ from tuimon.analysis.diagnosis.endings import OUT_OF_MEMORY, Cause, EarlierAttem
 from tuimon.analysis.diagnosis.hang import Fold, Hang
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import metric_names
+from tuimon.analysis.metrics.figures import lowest
 from tuimon.model.checkpoint import Checkpoint
 from tuimon.model.job import CAUSES
 from tuimon.model.run import Run
@@ -65,7 +67,8 @@ def account(run: Run, assessment: Assessment, diagnosis: Diagnosis) -> Account:
         headline = _stalled(hang)
         details += _who_waits(hang) if hang else [assessment.reason]
     else:
-        headline = "ended on NaN" if assessment.ends_on_nan else "blew up"
+        is_finite = blow_up and math.isfinite(blow_up.loss.value[-1])
+        headline = "ended on NaN" if assessment.ends_on_nan else "diverged" if is_finite else "blew up"
     if blow_up:
         details.insert(0 if cause else len(details), story(run, blow_up))
     error = cause.error if cause else ""
@@ -122,6 +125,10 @@ def story(run: Run, blow_up: BlowUp) -> str:
             verb = "spiked at" if event.kind is AlertKind.SPIKE else "diverged from"
             clauses.append(f"{subject or 'it'} {verb} {when}")
         subject = subject if event.is_gradient else None
+    if math.isfinite(last := loss.value[-1]) and (best := lowest(loss)):
+        clauses.append(
+            f"the last value is {humanize.number(last)} after a low of {humanize.number(best.value)}"
+        )
     return ", ".join(clauses)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from tuimon.analysis import humanize
+from tuimon.analysis.diagnosis.tracebacks import exception_line
 from tuimon.analysis.health.assessment import Assessment, Eta
 from tuimon.analysis.metrics.figures import Point, is_sparse, median
 from tuimon.analysis.metrics.importance import headline
@@ -54,9 +55,19 @@ def state(assessment: Assessment) -> str:
     return f"{assessment.state} (NaN)" if is_spoilt else str(assessment.state)
 
 
+def reason(run: Run, assessment: Assessment) -> str:
+    """Why it is in its state, with only the telling line of a long error."""
+    error = run.vitals.error or ""
+    return assessment.reason.replace(error, exception_line(error))
+
+
 def time_left(eta: Eta) -> str:
     low, high = humanize.duration(eta.low), humanize.duration(eta.high)
     return humanize.duration(eta.seconds) if eta.sure or low == high else f"{low}–{high}"
+
+
+def eta_remark(eta: Eta, now: float) -> str:
+    return "pace varies" if eta.wanders else finish_clock(eta, now)
 
 
 def finish_clock(eta: Eta, now: float) -> str:
@@ -85,7 +96,7 @@ def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
     if assessment.elapsed:
         parts.append(f"elapsed {humanize.duration(assessment.elapsed)}")
     if assessment.eta:
-        parts.append(f"ETA {time_left(assessment.eta)} ({finish_clock(assessment.eta, now)})")
+        parts.append(f"ETA {time_left(assessment.eta)} ({eta_remark(assessment.eta, now)})")
     return parts
 
 

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from tuimon.analysis import humanize
+from tuimon.analysis.diagnosis.diagnosis import diagnose
+from tuimon.analysis.diagnosis.endings import earlier_attempts
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.model.state import State
 from tuimon.report import phrases
+from tuimon.report.diagnosis_phrases import account, earlier_attempt
+from tuimon.report.job_phrases import job_summary
 from tuimon.text import printable
 
 
@@ -23,28 +26,36 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
         heading = ["run", "state", "progress", "done", "ETA", ""]
         yield from _table([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
         for run, assessment in pairs:
-            if assessment.state in (State.FAILED, State.DEAD):
-                yield printable(
-                    ": ".join(filter(None, (f"! {run.name}", assessment.state, assessment.reason)))
-                )
             yield from _troubles(run, assessment, f"{run.name}: ")
 
 
 def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
-    attempts = phrases.count(len(run.attempts), "attempt") if len(run.attempts) > 1 else ""
-    state = assessment.state + (f" ({assessment.reason})" if assessment.reason else "")
-    yield printable(phrases.joined([f"{run.name}: {state}", attempts]))
-    yield phrases.joined(phrases.progress(run, assessment, time.time()))
+    attempts, now = phrases.count(len(run.attempts), "attempt") if len(run.attempts) > 1 else "", time.time()
+    state = phrases.state(assessment) + (
+        f" ({reason})" if (reason := phrases.reason(run, assessment)) else ""
+    )
+    yield printable(phrases.joined([f"{run.name}: {state}", attempts, job_summary(run, now)]))
+    yield phrases.joined(phrases.progress(run, assessment, now))
     if run.shown:
         heading = ["metric", "last", "median", "min", "max", "points", ""]
         yield ""
         yield from _table([heading, *map(_metric_row, run.shown.values())], left=(0, 6))
-    if troubles := list(_troubles(run, assessment)):
+    earlier = [printable(f"- {earlier_attempt(run, old)}") for old in earlier_attempts(run) if old.cause]
+    if troubles := [*_troubles(run, assessment), *earlier]:
         yield from ("", *troubles)
 
 
 def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[str]:
-    yield from (printable(f"! {prefix}{alert.message}") for alert in assessment.alerts)
+    """The diagnosis stands for the alerts that it tells. In a table of runs, its first line has the state."""
+    alerts = assessment.alerts
+    if diagnosis := diagnose(run, assessment):
+        told = account(run, assessment, diagnosis)
+        state = f"{assessment.state}: " if prefix and diagnosis.cause else ""
+        yield from map(
+            printable, (f"! {prefix}{state}{told.headline}", *(f"  {line}" for line in told.lines))
+        )
+        alerts = tuple(alert for alert in alerts if alert not in diagnosis.alerts)
+    yield from (printable(f"! {prefix}{alert.message}") for alert in alerts)
     yield from (printable(f"- {prefix}{note}") for note in phrases.notes(run, assessment))
 
 
@@ -52,7 +63,7 @@ def _run_row(run: Run, assessment: Assessment) -> list[str]:
     share = phrases.share_done(run)
     return [
         run.name,
-        assessment.state,
+        phrases.state(assessment),
         phrases.steps(run),
         "-" if share is None else phrases.percent(share),
         phrases.time_left(assessment.eta) if assessment.eta else "-",

@@ -138,7 +138,7 @@ def _without_bar(gauge: _Gauge) -> Line:
 def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
     share, count, remarks = phrases.share_done(run), phrases.steps(run), list[Line]()
     if eta := assessment.eta:
-        left, clock = phrases.time_left(eta), phrases.finish_clock(eta, now)
+        left, clock = phrases.time_left(eta), phrases.eta_remark(eta, now)
         remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
     elif run.epoch is not None and not run.steps_are_epochs:
         remarks.append([Span(_epoch(run, run.epoch), MUTED)])

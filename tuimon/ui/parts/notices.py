@@ -7,7 +7,6 @@ from typing import NamedTuple
 from rich.style import Style
 
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.diagnosis.tracebacks import exception_line
 from tuimon.analysis.health.assessment import Alert, Assessment
 from tuimon.model.run import Run
 from tuimon.model.state import State
@@ -77,9 +76,7 @@ def _of_state(run: Run, assessment: Assessment) -> list[Notice]:
     told = state == State.STALLED and any(alert.kind == AlertKind.STALLED for alert in assessment.alerts)
     if told or state in (State.RUNNING, State.FINISHED, State.DISCONNECTED) or not assessment.reason:
         return []
-    error = run.vitals.error or ""  # of which the page "why" has the rest
-    reason = assessment.reason.replace(error, exception_line(error))
-    return [Notice("!" if style else "·", style or MUTED, f"{state}: {reason}", run)]
+    return [Notice("!" if style else "·", style or MUTED, f"{state}: {phrases.reason(run, assessment)}", run)]
 
 
 def of_sources(session: ViewerSession) -> list[Notice]:

@@ -15,6 +15,7 @@ from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
 from tuimon.analysis.metrics import figures, metric_names
 from tuimon.analysis.metrics.configs import flatten
+from tuimon.analysis.quantiles import lower_median
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -26,8 +27,9 @@ _LATEST_START = 0.2  # of the steps so far; a log that begins later has missed t
 # A change counts beyond so many standard errors and a share of the level: anywhere, and as a late drift.
 _ERRORS, _CHANGE, _DRIFT = 4.5, 0.02, 0.002
 _HELD_OUT_FALL = 0.02  # of its first value; an evaluation has next to no noise
-_MOST_NOISE = 0.12  # of the level
-_WINDOWS, _SAMPLES, _OPENINGS = 8, 2048, (1, 4, 16, 64)
+_MEDIAN_VARIANCE = 1.57  # against that of a mean
+_MOST_NOISE = 0.07  # of the level
+_WINDOWS, _SAMPLES, _OPENINGS = 8, 2048, (1, 3, 7, 15, 63)
 _MOST_WITNESSES = 16
 _STARTS_TRAINED = re.compile(r"(?i)lora|peft|fine.?tun|pretrained|name_or_path|resume|init_from|load_from")
 
@@ -45,7 +47,7 @@ def _examine(run: Run, watched: WatchedMetrics, loss: Series) -> Alert | None:
     zero = _what_is_zero(run, watched)
     if not (zero or _should_have_moved(run, watched, loss)):
         return None
-    level, step = humanize.number(np.median(_sampled(loss.value))), float(loss.step[0])
+    level, step = humanize.number(lower_median(_sampled(loss.value))), float(loss.step[0])
     message = f"{loss.key} has not moved from {level} since {place(run, step)}" + (zero and f": {zero}")
     return Alert(AlertKind.FLAT, loss.key, int(step), message, f"flat:{loss.key}")
 
@@ -56,25 +58,27 @@ def _sampled(values: Floats) -> Floats:
 
 def _noise(values: Floats) -> float:
     """About a standard deviation, which a slope does not raise."""
-    return float(np.median(np.abs(np.diff(values)))) if len(values) > 1 else 0
+    return lower_median(np.abs(np.diff(values))) if len(values) > 1 else 0
 
 
 def _has_moved(values: Floats) -> bool:
     samples = _sampled(values)
     if not np.isfinite(samples).all():
         return True
-    level, noise, quarter = float(np.median(samples)), _noise(samples), max(len(samples) // 4, 1)
+    level, noise, quarter = lower_median(samples), _noise(samples), max(len(samples) // 4, 1)
 
     def differs(some: Floats, other: float, share: float) -> bool:
         return bool(
-            abs(np.median(some) - other) > _ERRORS * noise * (2 / len(some)) ** 0.5 + share * abs(level)
+            abs(lower_median(some) - other)
+            > _ERRORS * noise * (_MEDIAN_VARIANCE / len(some)) ** 0.5 + share * abs(level)
         )
 
-    windows = np.array_split(samples, min(_WINDOWS, len(samples)))
-    if any(differs(part, level, _CHANGE) for part in (*(values[:size] for size in _OPENINGS), *windows)):
+    if any(differs(values[:size], level, _CHANGE) for size in _OPENINGS):
+        return True
+    if any(differs(window, level, _CHANGE) for window in np.array_split(samples, _WINDOWS)):
         return True
     early = samples[quarter // 4 :][:quarter]  # a dead network still settles in its first steps
-    return differs(early, float(np.median(samples[-quarter:])), _DRIFT)
+    return differs(early, lower_median(samples[-quarter:]), _DRIFT)
 
 
 def _what_is_zero(run: Run, watched: WatchedMetrics) -> str:
@@ -97,7 +101,7 @@ def _should_have_moved(run: Run, watched: WatchedMetrics, loss: Series) -> bool:
     due = max(_MIN_STEPS, min(_SHARE_OF_RUN * (run.total_steps or 0), _ENOUGH_STEPS))
     if first > _LATEST_START * last or (last < due and not run.steps_are_epochs):
         return False
-    if _noise(samples) > _MOST_NOISE * abs(np.median(samples)) or _starts_trained(run):
+    if _noise(samples) > _MOST_NOISE * abs(lower_median(samples)) or _starts_trained(run):
         return False
     if watched.learning_rate and figures.trend(run.series[watched.learning_rate], _WINDOWS) > 0:
         return False  # it is still warming up
