@@ -10,7 +10,7 @@ from tests.runs import tuimon
 from tuimon import Writer
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
-from tuimon.store.media import MediaReader
+from tuimon.store.readers.media import MediaReader
 
 RUN = Path(__file__).with_name("format-1")
 

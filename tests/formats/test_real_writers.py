@@ -8,7 +8,7 @@ import pytest
 from tests.formats.reading import load_one
 from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
-from tuimon.store.media import MediaReader
+from tuimon.store.readers.media import MediaReader
 
 
 @pytest.fixture(params=["tensorboardX", "torch.utils.tensorboard"])

@@ -5,7 +5,7 @@ from tuimon.formats.items import Batch, Facts, Format, Section
 from tuimon.formats.parsing.lines import WholeParser
 from tuimon.model.run import Run
 from tuimon.sources.messages import CHUNK_BYTES, Chunk
-from tuimon.store.assembly.foreign import ForeignAssembler
+from tuimon.store.assembly.foreign.assembler import ForeignAssembler
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.log_file import LogFile
 

@@ -20,15 +20,15 @@ from tuimon.model.problem import Problem
 from tuimon.model.run import Run
 from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
+from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.grouping.folders import is_within
+from tuimon.store.grouping.names import RunNames
 from tuimon.store.host_answers import HostAnswers
 from tuimon.store.jobs.linker import JobLinker
 from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.jobs.rows import job_row
 from tuimon.store.options import Options
-from tuimon.store.run_names import RunNames
-from tuimon.store.run_set import RunSet
 from tuimon.store.tables.log_file import LogFile
 
 _REGROUP_SHARE = 0.1  # of the time, at most

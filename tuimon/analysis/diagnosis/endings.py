@@ -13,7 +13,7 @@ from tuimon.model.job import CAUSES
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
 from tuimon.model.state import State
-from tuimon.store.assembly.rank_trouble import LOST_PEER
+from tuimon.store.assembly.native.rank_trouble import LOST_PEER
 
 OUT_OF_MEMORY = "out of memory"
 _SIGNAL = re.compile(r"killed by (SIG\w+)")

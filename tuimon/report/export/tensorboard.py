@@ -14,7 +14,7 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report.streams import complain
 from tuimon.store.loader import Loader
-from tuimon.store.media import MediaReader
+from tuimon.store.readers.media import MediaReader
 from tuimon.train.sinks.event_file import EventFile
 
 _ROWS_AT_ONCE = 10_000

@@ -10,9 +10,9 @@ from tuimon.formats.tool import Precedence
 from tuimon.model.run import Run
 from tuimon.model.series import Direction, Series
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
-from tuimon.store.assembly.foreign import ForeignAssembler
-from tuimon.store.assembly.job import with_job
-from tuimon.store.assembly.native import NativeAssembler
+from tuimon.store.assembly.foreign.assembler import ForeignAssembler
+from tuimon.store.assembly.native.assembler import NativeAssembler
+from tuimon.store.assembly.process import with_job
 from tuimon.store.assembly.resources import with_resources
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask

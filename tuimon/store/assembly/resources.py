@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tuimon.formats.parsing.process_records import read_resources
 from tuimon.model.run import Run
-from tuimon.store.assembly.writer_folder import WriterFolder
+from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile

@@ -10,6 +10,7 @@ from typing import Any
 from tuimon.host.squeue import TIME_OUT
 from tuimon.model.job import RESTART_CAUSES, Job, id_in_name, recorded_id
 from tuimon.model.run import Run
+from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask, HostAnswers
 from tuimon.store.jobs.endings import in_job, with_requeues
@@ -24,7 +25,6 @@ from tuimon.store.jobs.matching import (
 )
 from tuimon.store.jobs.output import paths_named_by, with_output
 from tuimon.store.jobs.queue import JobQueue, read_job
-from tuimon.store.run_set import RunSet
 
 _LONGEST_WAIT = 30 * 86_400  # seconds in the queue; SLURM is not asked about a run that is older
 _PATIENCE = TIME_OUT + 3  # seconds for which a verdict waits for one answer

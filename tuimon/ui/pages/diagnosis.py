@@ -13,7 +13,7 @@ from tuimon.model.stacks import StackFrame
 from tuimon.report import diagnosis_phrases as phrases
 from tuimon.report.job_phrases import how_to_stop
 from tuimon.report.phrases import joined
-from tuimon.store.py_spy import Dump, dump_stacks
+from tuimon.store.readers.py_spy import Dump, dump_stacks
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap

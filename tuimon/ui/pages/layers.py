@@ -14,7 +14,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.model.media import Histogram
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.store.media import MediaReader
+from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, join, shorten, words

@@ -11,7 +11,7 @@ from tuimon.model.hardware import GpuHistory
 from tuimon.model.run import Run
 from tuimon.model.state import State
 from tuimon.store.loader import Loader
-from tuimon.store.py_spy import Dump
+from tuimon.store.readers.py_spy import Dump
 from tuimon.ui.drawing import palette
 from tuimon.ui.state.frames import Frame
 from tuimon.ui.state.preferences import Preferences

@@ -8,7 +8,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.model.media import Decoded, Media
 from tuimon.model.run import Run
 from tuimon.schema import TRAIN
-from tuimon.store.media import MediaReader
+from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.shapes import placeholder

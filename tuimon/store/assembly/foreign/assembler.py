@@ -15,9 +15,9 @@ from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
-from tuimon.store.assembly import clocks
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill, last_row_time, last_written
+from tuimon.store.assembly.foreign import clocks
 from tuimon.store.assembly.restarts import split_attempts
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.contents import overlay

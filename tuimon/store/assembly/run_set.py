@@ -11,9 +11,9 @@ from tuimon.model.run import Run
 from tuimon.store.assembly.builder import RunBuilder
 from tuimon.store.grouping.copies import BuiltRun, without_copies
 from tuimon.store.grouping.files import RunFiles
+from tuimon.store.grouping.names import RunNames
 from tuimon.store.host_answers import HostAnswers
 from tuimon.store.options import Options
-from tuimon.store.run_names import RunNames
 from tuimon.store.tables.log_file import LogFile
 
 

@@ -23,7 +23,7 @@ from tuimon.model.run import Pass, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.common import last_row_time, last_written
-from tuimon.store.assembly.rank_trouble import RankLife, rank_life
+from tuimon.store.assembly.native.rank_trouble import RankLife, rank_life
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice

@@ -12,8 +12,8 @@ from tuimon.model.job import CAUSES, recorded_id
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.store.assembly.clocks import output_by_step
-from tuimon.store.assembly.writer_folder import WriterFolder
+from tuimon.store.assembly.foreign.clocks import output_by_step
+from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile

@@ -14,12 +14,12 @@ from tuimon.model.run import Rank, Run, Vitals
 from tuimon.model.series import Series
 from tuimon.model.state import State
 from tuimon.schema import RANKS_FOLDER, parse_log_folder, partial_evaluations
-from tuimon.store.assembly import rank_trouble
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
-from tuimon.store.assembly.checkpoints import checkpoints_of
 from tuimon.store.assembly.common import fill
-from tuimon.store.assembly.rank_trouble import RankLife
-from tuimon.store.assembly.writer_folder import WriterFolder
+from tuimon.store.assembly.native import rank_trouble
+from tuimon.store.assembly.native.checkpoints import checkpoints_of
+from tuimon.store.assembly.native.rank_trouble import RankLife
+from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.contents import overlay
 from tuimon.store.tables.log_file import LogFile

@@ -1,0 +1,1 @@
+"""Runs from the logs of other tools."""

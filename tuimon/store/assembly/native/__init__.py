@@ -1,0 +1,1 @@
+"""Runs in format 1, from the folders of their writers."""
