@@ -66,6 +66,13 @@ def test_an_absent_rank_is_the_odd_one_out(train, watch_hang):
     assert found["alerts"][0]["message"].startswith(f"stalled in {where} at step 120")
 
 
+def test_the_rank_that_hung_is_named_and_not_the_one_that_timed_out(train, tmp_path):
+    train("time-out", ranks=True).wait()
+    found = status(tmp_path / "run")["diagnosis"]
+    assert found["headline"] == f"rank 1 hung in {place('load_shard', 'time.sleep(600)')}"
+    assert "Timed out waiting" in found["ending"]["error"]
+
+
 def test_a_killed_run_and_its_resumption(train, watch, tmp_path):
     train("kill").wait()
     viewer = watch()

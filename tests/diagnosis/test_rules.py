@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.analysis.test_alerts import falling, messages
-from tuimon.analysis.diagnosis.hang import find_hang
 from tuimon.analysis.diagnosis.tracebacks import exception_line, innermost_frame
+from tuimon.analysis.hang import find_hang
 from tuimon.model.stacks import Collectives, RankStacks, StackFrame, ThreadStack
 
 NOISE = np.random.default_rng(0).normal(0, 1, 2000)

@@ -73,7 +73,7 @@ def main():
     if "RANK" in os.environ:
         torch.distributed.init_process_group("gloo")
         torch.distributed.barrier()
-        group = torch.distributed.new_group(timeout=timedelta(seconds=12)) if TROUBLE == "time-out" else None
+        group = torch.distributed.new_group(timeout=timedelta(seconds=20)) if TROUBLE == "time-out" else None
         model = torch.nn.parallel.DistributedDataParallel(model, process_group=group)
     if TROUBLE == "resume":
         model.load_state_dict(torch.load(RUN / "last.pt"))

@@ -6,7 +6,7 @@ from typing import Any
 from tuimon.analysis.diagnosis.blow_up import Event
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis, diagnose
 from tuimon.analysis.diagnosis.endings import Cause, cause_of, earlier_attempts
-from tuimon.analysis.diagnosis.hang import Fold, Hang
+from tuimon.analysis.hang import Fold, Hang
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame

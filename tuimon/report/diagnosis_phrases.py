@@ -14,7 +14,7 @@ from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.diagnosis.blow_up import BlowUp, Event
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import OUT_OF_MEMORY, Cause, EarlierAttempt, Trouble
-from tuimon.analysis.diagnosis.hang import Fold, Hang
+from tuimon.analysis.hang import Fold, Hang
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.metrics.figures import lowest
@@ -38,11 +38,14 @@ class Account(NamedTuple):
     source: str
     details: list[str]  # the most telling first
     rescue: str  # the last good step and checkpoint
+    story: str  # of a blow-up; it is among the details too
 
     @property
     def summary(self) -> str:
         """In one line."""
-        return ": ".join(filter(None, (self.headline, self.error or next(iter(self.details), ""))))
+        return ": ".join(
+            filter(None, (self.headline, joined([self.error, self.story]) or next(iter(self.details), "")))
+        )
 
     @property
     def lines(self) -> list[str]:
@@ -57,7 +60,7 @@ def account(run: Run, assessment: Assessment, diagnosis: Diagnosis) -> Account:
     details: list[str] = []
     if cause and cause.lost_peer and hang and hang.odd and hang.frame:
         headline = f"{ranks(hang.odd.ranks)} hung in {hang.frame}"
-        details += [f"then {what_happened(cause)}", *_who_waits(hang)]
+        details += [f"then {what_happened(cause)}", _fold_line(hang, hang.odd)]
     elif cause:
         headline = what_happened(cause)
         if hang and (cause.lost_peer or cause.kind is not Trouble.CRASH):
@@ -69,11 +72,11 @@ def account(run: Run, assessment: Assessment, diagnosis: Diagnosis) -> Account:
     else:
         is_finite = blow_up and math.isfinite(blow_up.loss.value[-1])
         headline = "ended on NaN" if assessment.ends_on_nan else "diverged" if is_finite else "blew up"
-    if blow_up:
-        details.insert(0 if cause else len(details), story(run, blow_up))
+    if told := story(run, blow_up) if blow_up else "":
+        details.insert(0 if cause else len(details), told)
     error = cause.error if cause else ""
     source = cause.source if cause and not (cause.lost_peer or cause.source.startswith("raise ")) else ""
-    return Account(headline, error, source, details, _rescue(run, diagnosis))
+    return Account(headline, error, source, details, _rescue(run, diagnosis), told)
 
 
 def what_happened(cause: Cause) -> str:

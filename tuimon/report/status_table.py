@@ -12,6 +12,7 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.model.state import State
 from tuimon.report import phrases
 from tuimon.report.diagnosis_phrases import account, earlier_attempt
 from tuimon.report.job_phrases import job_summary
@@ -46,14 +47,15 @@ def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
 
 
 def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[str]:
-    """The diagnosis stands for the alerts that it tells. In a table of runs, its first line has the state."""
+    """The diagnosis stands for the alerts that it tells. Among other runs it has a line, and a stop none."""
     alerts = assessment.alerts
     if diagnosis := diagnose(run, assessment):
         told = account(run, assessment, diagnosis)
-        state = f"{assessment.state}: " if prefix and diagnosis.cause else ""
-        yield from map(
-            printable, (f"! {prefix}{state}{told.headline}", *(f"  {line}" for line in told.lines))
-        )
+        if not prefix:
+            yield from map(printable, (f"! {told.headline}", *(f"  {line}" for line in told.lines)))
+        elif diagnosis.alerts or assessment.state is not State.STOPPED:
+            state = f"{assessment.state}: " if diagnosis.cause else ""
+            yield printable(phrases.joined([f"! {prefix}{state}{told.summary}", told.rescue]))
         alerts = tuple(alert for alert in alerts if alert not in diagnosis.alerts)
     yield from (printable(f"! {prefix}{alert.message}") for alert in alerts)
     yield from (printable(f"- {prefix}{note}") for note in phrases.notes(run, assessment))

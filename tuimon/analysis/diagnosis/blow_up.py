@@ -9,13 +9,12 @@ import numpy as np
 
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.kinds import AlertKind
+from tuimon.analysis.alerts.losses import alerted_losses, lost_loss
 from tuimon.analysis.metrics import metric_names
-from tuimon.analysis.metrics.figures import finite_end, is_sparse
+from tuimon.analysis.metrics.figures import finite_end
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.schema import TRAIN, TRAIN_AVG
 
-_LASTING_ROWS = 3  # while a run goes on, fewer may be a bad batch
 _LEAD_ROWS = 100  # of the loss; what happened this shortly before the blow-up is part of it
 _SYMPTOMS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.SPIKE, AlertKind.OVERFIT)
 
@@ -47,17 +46,8 @@ class BlowUp:
         return float(steps[row - 1]) if row else None
 
 
-def lost_loss(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> Series | None:
-    """The foremost loss that has become NaN or infinite and stayed so."""
-    for loss in _losses(run, alerts, AlertKind.NONFINITE):
-        rows = 1 if has_ended or is_sparse(loss, run) else _LASTING_ROWS
-        if not np.isfinite(loss.value[-rows:]).any():
-            return loss
-    return None
-
-
 def find_blow_up(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> BlowUp | None:
-    diverging = _losses(run, alerts, AlertKind.DIVERGING)
+    diverging = alerted_losses(run, alerts, AlertKind.DIVERGING)
     loss = lost_loss(run, alerts, has_ended=has_ended) or next(iter(diverging), None)
     if loss is None:
         return None
@@ -81,15 +71,6 @@ def find_blow_up(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> BlowU
     ][:1]
     events.sort(key=lambda event: (event.step, not event.is_gradient))
     return BlowUp(loss, tuple(events), tuple(told))
-
-
-def _losses(run: Run, alerts: Sequence[Alert], kind: AlertKind) -> list[Series]:
-    """Those with such an alert: of training before evaluation, and the whole before its parts."""
-    alerted = [run.series.get(alert.metric or "") for alert in alerts if alert.kind is kind]
-    return sorted(
-        (series for series in alerted if series and metric_names.is_loss(series.name)),
-        key=lambda loss: (loss.split not in (TRAIN, TRAIN_AVG), not metric_names.is_main_loss(loss.name)),
-    )
 
 
 def _overflow(loss: Series) -> list[Event]:

@@ -7,7 +7,7 @@ from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.diagnosis.blow_up import BlowUp, find_blow_up
 from tuimon.analysis.diagnosis.endings import Cause, Trouble, cause_of_end
-from tuimon.analysis.diagnosis.hang import Hang, find_hang
+from tuimon.analysis.hang import Hang, find_hang
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.checkpoint import Checkpoint
 from tuimon.model.run import Run

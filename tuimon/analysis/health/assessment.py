@@ -8,7 +8,7 @@ import numpy as np
 
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.engine import AlertEngine
-from tuimon.analysis.diagnosis.blow_up import lost_loss
+from tuimon.analysis.alerts.losses import lost_loss
 from tuimon.analysis.eta.elapsed import elapsed
 from tuimon.analysis.eta.forecast import Eta, Forecaster
 from tuimon.analysis.eta.pace import Pace

@@ -7,7 +7,7 @@ from functools import partial
 from tuimon.analysis.diagnosis import tracebacks
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import Cause, cause_of, earlier_attempts
-from tuimon.analysis.diagnosis.hang import Fold, Hang, find_hang
+from tuimon.analysis.hang import Fold, Hang, find_hang
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
 from tuimon.report import diagnosis_phrases as phrases

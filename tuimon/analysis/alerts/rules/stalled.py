@@ -3,7 +3,7 @@
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.diagnosis.hang import find_hang
+from tuimon.analysis.hang import find_hang
 from tuimon.model.state import State
 
 
