@@ -1,13 +1,17 @@
 """The stacks of a silent run."""
 
+import gc
 import subprocess
 import threading
+import weakref
 
 import pytest
 
 import tuimon
 from tests.runs import eventually
 from tests.train.runs import line_of, live, loaded, run_script, script, torchrun
+from tuimon.train.disk import rank_note
+from tuimon.train.process.ranks import JobRank
 from tuimon.train.trouble import hangs, stacks
 
 IMPATIENT = """
@@ -130,3 +134,35 @@ def test_the_limit_follows_the_runs_own_pauses(pauses, seconds):
     for rows, pause in enumerate([0, *pauses], 1):
         limit.note_activity(pause, rows)
     assert limit.seconds == seconds
+
+
+def test_taking_the_stacks_keeps_none_of_the_scripts_tensors_alive():
+    class Tensor:
+        pass
+
+    def slow_step():
+        activations = Tensor()
+        watch = threading.Thread(target=stacks.take, args=(threading.current_thread(), 1))
+        watch.start()
+        watch.join()
+        return weakref.ref(activations)
+
+    gc.disable()  # as large trainings do
+    try:
+        assert slow_step()() is None
+    finally:
+        gc.enable()
+
+
+def test_two_threads_may_withdraw_one_note(run, monkeypatch):
+    note = rank_note.RankNote(str(run))
+    note.write(JobRank(1), stacks={})
+
+    def let_the_other_go_first(*kinds):
+        monkeypatch.undo()
+        note.withdraw()
+        return rank_note.tolerate(*kinds)
+
+    monkeypatch.setattr(rank_note, "tolerate", let_the_other_go_first)
+    note.withdraw()
+    assert list((run / "ranks").iterdir()) == []

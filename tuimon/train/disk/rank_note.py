@@ -51,9 +51,10 @@ class RankNote:
         )
 
     def withdraw(self) -> None:
-        if self._path and "end" not in self._fields:
+        """Both the trainer and the watch for hangs call this, maybe at once."""
+        if (path := self._path) and "end" not in self._fields:
             with tolerate(OSError):
-                os.remove(self._path)
+                os.remove(path)
             self._path, self._fields = None, {}
 
 

@@ -32,6 +32,8 @@ def take(trainer: threading.Thread, step: int) -> dict[str, Any]:
 
 def _threads(trainer: threading.Thread) -> list[dict[str, Any]]:
     frames = _current_frames()
+    # Our own frame would make a cycle, which keeps the trainer's frames and their tensors alive.
+    frames.pop(threading.get_ident(), None)
     others = [thread for thread in threading.enumerate() if thread is not trainer]
     found: list[dict[str, Any]] = []
     for thread in [trainer, *others]:
