@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from tests.runs import TUIMON
-from tests.train.runs import loaded, run_script, script
+from tests.train.runs import events, loaded, run_script, script
+from tuimon.host import git
 
 ONE_ROW = """
     from tuimon.host import git
@@ -29,7 +30,7 @@ def test_neither_a_secret_argument_nor_the_environment_reaches_the_disk(run):
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 @pytest.mark.parametrize("is_wrapped", [False, True])
 def test_the_commit_is_recorded_and_whether_files_differed_from_it(run, is_wrapped):
-    def git(*words):
+    def run_git(*words):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
         return subprocess.check_output(["git", *who, *words], cwd=run.parent, text=True).strip()
 
@@ -40,9 +41,9 @@ def test_the_commit_is_recorded_and_whether_files_differed_from_it(run, is_wrapp
 
     script(run, ONE_ROW)
     for words in (["init"], ["add", "script.py"], ["commit", "-m", "Train"]):
-        git(*words)
-    assert launched(ONE_ROW) == (git("rev-parse", "HEAD"), False)
-    assert launched(f"{ONE_ROW}    # changed") == (git("rev-parse", "HEAD"), True)
+        run_git(*words)
+    assert launched(ONE_ROW) == (run_git("rev-parse", "HEAD"), False)
+    assert launched(f"{ONE_ROW}    # changed") == (run_git("rev-parse", "HEAD"), True)
 
 
 def test_a_very_long_command_is_cut(run):
@@ -70,3 +71,20 @@ def test_the_file_that_it_prints_to_is_named_with_the_place_of_a_step(run, tmp_p
     errors, output = loaded(run).outputs
     assert (errors.file, output.file) == (err.name, out.name)
     assert (output.step.tolist(), output.offset.tolist()) == ([1], [7])
+
+
+def test_a_python_built_without_the_boot_clock_records_its_start(run):
+    done = run_script(run, "    import time; vars(time).pop('CLOCK_BOOTTIME', None)" + ONE_ROW)
+    assert done.returncode == 0, done.stderr
+    [start] = events(run, "start")
+    assert -1 < start["timestamp"] - start["process_began"] < 120
+
+
+def test_more_changed_files_than_fill_a_pipe_do_not_hold_git_up(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "git").write_text(f"#!/bin/sh\necho '# branch.oid {'a' * 40}'; seq 100000\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(git, "_LONGEST_SECONDS", 120)
+    (lookup := git.look_up(str(tmp_path))).wait(20)
+    assert lookup.state == {"commit": "a" * 40, "dirty": True}

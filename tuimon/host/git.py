@@ -21,7 +21,6 @@ _STATUS = (
     "-uno",
 )
 _LONGEST_SECONDS = 30
-_READ_BYTES = 4096
 
 _lookups: dict[tuple[int, str], GitLookup] = {}  # by pid, since a forked child has none of their threads
 
@@ -56,22 +55,20 @@ def look_up(folder: str) -> GitLookup:
 
 
 def _status(folder: str) -> bytes:
-    """The start of git's answer. Nothing waits for the pipe to close, since a forked worker may hold it."""
     git = shutil.which("git")
     if git is None or not _is_in_checkout(folder):
         return b""
-    quiet = subprocess.DEVNULL
-    command = [git, "-C", folder, *_STATUS]
-    with subprocess.Popen(
-        command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, close_fds=False
-    ) as child:
-        assert child.stdout is not None
-        try:
-            child.wait(_LONGEST_SECONDS)
-        except subprocess.TimeoutExpired:
-            child.kill()
-        os.set_blocking(child.stdout.fileno(), False)
-        return os.read(child.stdout.fileno(), _READ_BYTES)
+    try:
+        # Without `close_fds` this is a posix_spawn, which a fork in another thread cannot hold up.
+        return subprocess.check_output(
+            [git, "-C", folder, *_STATUS],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            close_fds=False,
+            timeout=_LONGEST_SECONDS,
+        )
+    except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
+        return error.output or b""  # all of it, if only a forked worker has held the pipe open
 
 
 def _is_in_checkout(folder: str) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
+import time
 from typing import Any, Mapping
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _PS_SECONDS = 2.0
 _PS_ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC0"}
-# Not all of OSError: what the training script's signal handler raises must get through.
-_NOT_THERE = (FileNotFoundError, ProcessLookupError, PermissionError)
+_BOOT_CLOCK = 7  # Linux's CLOCK_BOOTTIME, a name that a Python built on an old system lacks
 
 
 def identity(pid: int | None = None) -> dict[str, Any]:
@@ -44,11 +44,17 @@ def is_alive(process: Mapping[str, Any]) -> bool | None:
     return True
 
 
+def started_at(ticks: int) -> float:
+    """The time of a start that /proc gives in clock ticks since boot."""
+    return time.time() - time.clock_gettime(_BOOT_CLOCK) + ticks / os.sysconf("SC_CLK_TCK")
+
+
 def _stat(pid: int) -> tuple[str, int | str] | None:
     """A process's state letter and its start, which tells it from a later one with the same pid."""
     try:
         return _stat_from_proc(pid) if _HAS_PROC else _stat_from_ps(pid)
-    except (*_NOT_THERE, IndexError):
+    except (OSError, IndexError) as error:
+        _pass_on(error)
         return None
 
 
@@ -75,5 +81,15 @@ def _stat_from_ps(pid: int) -> tuple[str, str] | None:
 def _namespace() -> int | None:
     try:
         return os.stat("/proc/self/ns/pid").st_ino
-    except _NOT_THERE:
+    except OSError as error:
+        _pass_on(error)
         return None
+
+
+def _pass_on(error: Exception) -> None:
+    """What a training script's signal handler raises must get through. It comes from a frame of its own."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last and last.tb_frame.f_globals["__name__"] not in (__name__, "subprocess"):
+        raise error

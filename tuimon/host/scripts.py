@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
 from tuimon.host.open_files import pids_of, process_status, written_files
+from tuimon.host.processes import started_at
 
 
 class Script(NamedTuple):
@@ -24,8 +24,7 @@ def script_of(pid: int) -> Script | None:
         if status and os.path.basename(os.readlink(f"/proc/{pid}/exe")).startswith("python"):
             with open(f"/proc/{pid}/cmdline", "rb") as file:
                 arguments = os.fsdecode(file.read()).split("\0")[1:-1]
-            age = time.clock_gettime(time.CLOCK_BOOTTIME) - status.start / os.sysconf("SC_CLK_TCK")
-            return Script(arguments, os.readlink(f"/proc/{pid}/cwd"), time.time() - age)
+            return Script(arguments, os.readlink(f"/proc/{pid}/cwd"), started_at(status.start))
     return None
 
 

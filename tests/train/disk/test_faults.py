@@ -173,3 +173,22 @@ def test_the_heartbeat_names_a_full_disk_without_a_new_file(writer, run, monkeyp
         eventually(lambda: b"No space left on device" in (run / "log-001" / "live.json").read_bytes())
     eventually(lambda: b"write_error" not in (run / "log-001" / "live.json").read_bytes())
     assert points(run, "loss") == steps_up_to(2)
+
+
+def test_training_goes_on_if_no_descriptor_is_left_for_the_first_row(run):
+    code = """
+        import contextlib, resource, time
+        writer, taken = tuimon.Writer(RUN), []
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        with contextlib.suppress(OSError):
+            while True:
+                taken.append(os.dup(0))
+        writer.log({"loss": 1})
+        time.sleep(1.5)  # for a round of the writer's threads
+        for descriptor in taken:
+            os.close(descriptor)
+        writer.log({"loss": 2})
+    """
+    done = run_script(run, code)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+    assert points(run, "loss") == steps_up_to(2)

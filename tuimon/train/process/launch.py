@@ -7,6 +7,7 @@ import time
 from itertools import accumulate
 from typing import Any
 
+from tuimon.host.processes import started_at
 from tuimon.redaction import without_secrets
 from tuimon.train.process.signals import tolerate
 
@@ -44,8 +45,7 @@ def code_folder() -> str | None:
 def process_began() -> float:
     """The ranks of one start were all alive at one moment, which is how a viewer finds them together."""
     with tolerate(OSError, ValueError, IndexError), open("/proc/self/stat", "rb") as file:
-        since_boot = int(file.read().rpartition(b")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
-        return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + since_boot, 2)
+        return round(started_at(int(file.read().rpartition(b")")[2].split()[19])), 2)
     return _IMPORTED_AT
 
 
