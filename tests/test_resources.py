@@ -11,7 +11,7 @@ from tests.sources.sshd import Host
 from tests.train.runs import script
 from tuimon.analysis.alerts import growth
 from tuimon.analysis.health.monitor import Monitor
-from tuimon.host import memory, resources
+from tuimon.host import memory, process_tree, resources
 from tuimon.store.loader import Loader
 from tuimon.store.options import Options
 
@@ -133,3 +133,12 @@ def test_the_history_is_bounded_and_keeps_its_first_reading(tmp_path, monkeypatc
     assert all(history.read_if_due() for _ in range(20))
     times = history.as_data()["timestamp"]
     assert (len(times), times[0]) == (8, first)
+
+
+def test_a_mapped_dataset_is_left_out_on_kernels_that_do_not_split_pss(monkeypatch):
+    rollups = {
+        "/proc/1/smaps_rollup": {"Pss": 5600, "Anonymous": 1000, "Private_Dirty": 200},
+        "/proc/2/smaps_rollup": {"Pss": 5450, "Anonymous": 850, "Private_Dirty": 50},
+    }
+    monkeypatch.setattr(process_tree, "read_counts", rollups.get)
+    assert process_tree.memory([1, 2]) == 1050

@@ -35,6 +35,8 @@ def memory(tree: list[int]) -> int | None:
         status = read_counts(f"/proc/{tree[0]}/status")
         return status.get("RssAnon", 0) + status.get("RssShmem", 0) or None
     shares = [read_counts(f"/proc/{pid}/smaps_rollup") for pid in tree]
+    if "Pss_File" not in shares[0]:  # before Linux 5.3, where Pss alone would count a mapped dataset
+        return shares[0].get("Anonymous", 0) + sum(own.get("Private_Dirty", 0) for own in shares[1:]) or None
     return sum(share.get("Pss", 0) - share.get("Pss_File", 0) for share in shares) or None
 
 
