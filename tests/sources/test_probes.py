@@ -32,3 +32,16 @@ def test_a_probe_is_imported_only_when_asked(logs):
         "print(*(name.partition('.probes.')[2] for name in sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, logs], text=True).split() == ["process"]
+
+
+def test_a_question_about_a_file_ends_with_the_file(view_either, logs):
+    """Or the death of a deleted run's process would be told of the next run in its folder."""
+    log = write(logs / "log.jsonl", rows(0, 3))
+    viewer = view_either(logs).has(log)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as trainer:
+        identity = {"host": os.uname().nodename, "pid": trainer.pid}
+        viewer.source.send(m.ProbeRequest("process", str(log), identity))
+        viewer.sync()
+        log.unlink()
+        viewer.until(lambda: viewer.of(m.Gone))
+    assert viewer.sync().sync().answers("process") == [True]

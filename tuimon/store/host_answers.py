@@ -38,7 +38,7 @@ class HostAnswers:
         if answer.error:
             logging.getLogger(__name__).error("%s", answer.error)
         asked = answer.probe, answer.key
-        if answer.value == self._values.get(asked):
+        if asked not in self._questions or answer.value == self._values.get(asked):
             return set()
         self._values[asked] = answer.value
         return self._askers[asked]

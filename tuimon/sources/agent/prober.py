@@ -64,6 +64,10 @@ class Prober:
         if value is not PENDING and value != told:
             self._tell(ProbeAnswer(name, key, value, final), probe.read_first(key, value))
 
+    def forget(self, key: str) -> None:
+        for name in self._probes:
+            self._open.pop((name, key), None)
+
     def ask_again(self) -> None:
         for request, told in list(self._open.values()):
             self.ask(request, told)

@@ -88,7 +88,11 @@ class Tailer:
         self._work(lambda: self._search.pop() if self._search else None)
         self._work(lambda: self._reading.pop() if self._reading else None)
         self._release_messages()
-        return self._outbox.take()
+        messages = self._outbox.take()
+        for message in messages:
+            if isinstance(message, m.Gone):
+                self._prober.forget(message.name)
+        return messages
 
     def rest(self) -> float:
         if self._outbox.size or self._search or self._reading:
