@@ -64,14 +64,14 @@ FLAGS = {
 RUN_FIELDS = (
     "name path format host state reason error attempts step total_steps epoch steps_per_second "
     "elapsed_seconds eta_seconds eta_range_seconds skipped_lines dropped_rows warnings alerts metrics config "
-    "job stop_command"
+    "job stop_command diagnosis earlier_attempts checkpoints ended_on_nan silent_seconds launch resources"
 )
 METRIC_FIELDS = "split name count nonfinite last last_step median min max best best_step"
 COMPARISON_FIELDS, COMPARED_ROW_FIELDS = "metric x at rows", "name runs n mean std config"
 READ_RUN, READ_METRIC = "name path state config metrics to_pandas", "split name step value timestamp"
 ALERT_FIELDS = "kind metric step message"
 ALERT_KINDS = (
-    "nonfinite spike diverging overfit slowdown input-bound straggler stalled time-limit memory disk"
+    "nonfinite spike diverging overfit slowdown input-bound straggler stalled time-limit memory disk flat"
 )
 HOOK_VARIABLES = "EVENT KIND RUN PATH STATE METRIC STEP MESSAGE"
 

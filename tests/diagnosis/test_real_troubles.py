@@ -63,7 +63,7 @@ def test_an_absent_rank_is_the_odd_one_out(train, watch_hang):
     [found] = status_json([run], [viewer.session.assessment(run)])["runs"]
     hang = found["diagnosis"]["hang"]
     assert (hang["odd_ranks"], [fold["ranks"] for fold in hang["stacks"]]) == ([1], [[1], [0]])
-    assert found["alerts"][0]["message"].startswith(f"stalled in {where} at step 120")
+    assert found["alerts"][0]["message"].startswith(f"stalled at step 120 in {where}")
 
 
 def test_the_rank_that_hung_is_named_and_not_the_one_that_timed_out(train, tmp_path):
