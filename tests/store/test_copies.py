@@ -73,6 +73,23 @@ def test_a_run_that_only_the_tracker_holds_is_shown_too(tmp_path):
     }
 
 
+def test_a_run_that_only_begins_like_another_is_no_copy(tmp_path):
+    """As with one seed and a warm-up, where a sweep's runs part only later."""
+    table(tmp_path, "a", LOSSES, age=3600)
+    tracked(tmp_path, "other", LOSSES[:10] + OTHER_LOSSES[10:])
+    assert sorted(ends(tmp_path).values(), key=bool) == [None, State.FINISHED]
+
+
+def test_of_two_copies_with_the_same_values_the_nearer_in_time_gives_the_end(tmp_path):
+    table(tmp_path, "a", LOSSES[:12], age=600)
+    tracked(tmp_path, "again", LOSSES)
+    tracked(tmp_path, "first", LOSSES[:12], status=1, age=600)
+    assert sorted((run.step, run.vitals.end_state) for run in load([str(tmp_path)])) == [
+        (12, State.FAILED),
+        (20, State.FINISHED),
+    ]
+
+
 def test_a_tracker_that_has_written_no_point_yet_is_no_second_run(tmp_path):
     table(tmp_path, "a", LOSSES)
     tracked(tmp_path, "one", [], status=None)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from tuimon.formats.tool import Precedence
@@ -52,14 +53,12 @@ def _pairs(
     originals: Sequence[Fingerprint], copies: Sequence[Fingerprint]
 ) -> Iterator[tuple[Run, Run, bool]]:
     """Originals and their copies in one other format, and whether the copy could be no other run's."""
-    free, unmatched = list(originals), []
-    for copy in copies:
-        # A rerun with the same seed has the same values, so the nearest in time comes first.
-        if original := next(filter(copy.has_same_values, sorted(free, key=copy.seconds_from)), None):
-            free.remove(original)
-            yield original.run, copy.run, True
-        else:
-            unmatched.append(copy)
+    free, unmatched = dict.fromkeys(originals), dict.fromkeys(copies)
+    # A rerun with the same seed has the same values, so the nearest in time come first.
+    for copy, same in sorted(product(copies, originals), key=lambda pair: pair[0].seconds_from(pair[1])):
+        if copy in unmatched and same in free and copy.has_same_values(same):
+            del free[same], unmatched[copy]
+            yield same.run, copy.run, True
     taken = set()
     for copy in unmatched:
         together = list(filter(copy.ran_with, free))

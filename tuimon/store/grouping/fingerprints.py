@@ -18,10 +18,11 @@ _MOST_METRICS = 6
 
 
 class FirstValues:
-    """The start of one metric. In a sweep it meets hundreds of others, so a comparison calls no numpy."""
+    """The start of one metric. In a sweep it meets hundreds of others, so few comparisons call numpy."""
 
-    def __init__(self, values: Floats) -> None:
-        self._count = len(values)
+    def __init__(self, values: Floats, *, has_restarts: bool) -> None:
+        self._values = values
+        self._has_restarts = has_restarts
         self._first: list[float] = values[:_FIRST_POINTS].tolist()
         with np.errstate(over="ignore"):
             exact = values[:_SEARCHED_POINTS].astype(np.float32)
@@ -32,10 +33,16 @@ class FirstValues:
     def agrees_with(self, other: "FirstValues") -> bool:
         """Whether these are the other's, though one log may have some steps more."""
         if all(map(_is_close, self._first, other._first)):
-            return True
-        few, many = (self, other) if self._count < other._count else (other, self)
+            return self._has_restarts or other._has_restarts or self._ends_like(other)
+        few, many = (self, other) if len(self._values) < len(other._values) else (other, self)
         # Among many values a rounded one would be found by chance.
         return len(few._first_exact) > 2 and all(map(many._searched.__contains__, few._first_exact))
+
+    def _ends_like(self, other: "FirstValues") -> bool:
+        """Runs with one seed may part only late. Printed decimals round a small value by far more."""
+        last = min(len(self._values), len(other._values)) - 1
+        value, other_value = float(self._values[last]), float(other._values[last])
+        return _is_close(value, other_value) or abs(value - other_value) <= _ROUNDING * abs(self._first[0])
 
 
 class Fingerprint:
@@ -73,7 +80,9 @@ class Fingerprint:
 
     def _first_values(self, key: str) -> FirstValues:
         if key not in self._values:
-            self._values[key] = FirstValues(self.run.series[key].value)
+            self._values[key] = FirstValues(
+                self.run.series[key].value, has_restarts=len(self.run.attempts) > 1
+            )
         return self._values[key]
 
     @cached_property
