@@ -40,6 +40,12 @@ def test_each_shape_of_a_history_gives_the_same_run(tmp_path, document, indent):
     assert points(run) == {"train/loss": [(1, 3), (2, 2)], "val/loss": [(1, 4), (2, 3)]}
 
 
+@pytest.mark.parametrize("rows", [lambda loss: {"loss": [3, loss]}, lambda loss: [{"step": 1, "loss": loss}]])
+def test_two_histories_of_one_split_are_two_runs(tmp_path, rows):
+    runs = load([str(saved(tmp_path, {"train_adam": rows(1), "train_sgd": rows(2)}))])
+    assert [run.series["train/loss"].value[-1] for run in runs] == [1, 2]
+
+
 @pytest.mark.parametrize(
     "document",
     [

@@ -51,7 +51,8 @@ def read(plan: Plan, file_name: str, data: bytes) -> list[Item]:
     histories = _histories(document, file_name)
     stated = (values.mapping(values.mapping(document).get(key)) for key in _SETTINGS_KEYS)
     items: list[Item] = [settings.facts_of(config) for config in stated if config]
-    is_one_run = len(histories) == 1 or all(map(_split_named, histories))
+    splits = set(filter(None, map(_split_named, histories)))
+    is_one_run = len(histories) in (1, len(splits))
     if is_one_run and all(isinstance(history, dict) for history in histories.values()):
         histories = {
             "": {_in_split(key, name): cells for key in histories for name, cells in histories[key].items()}
