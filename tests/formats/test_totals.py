@@ -53,6 +53,15 @@ def test_no_time_left_before_any_estimate_is_no_end(tmp_path):
     assert run.vitals.end_state is None
 
 
+@pytest.mark.parametrize(("epochs", "more"), [(2, {}), (1, {"total_epochs": 10})])
+def test_no_time_left_in_an_epoch_is_no_end(tmp_path, epochs, more):
+    rows = [
+        {"epoch": step // 5 + 1, "step": step + 1, "loss": 1, "eta_seconds": 4 - step % 5, **more}
+        for step in range(5 * epochs)
+    ]
+    assert load_one(write(tmp_path, {"log.jsonl": lines(*rows)})).vitals.end_state is None
+
+
 @pytest.mark.parametrize(
     ("settings", "epochs"),
     [

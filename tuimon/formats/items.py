@@ -53,7 +53,7 @@ class Facts:
     sparse: bool | None = None  # rows appear only at checkpoints, so a silence near the total is no end
     is_job: bool | None = None  # the text is surely a job's output, and so a run even with no points
     dropped_rows: int | None = None
-    remaining_seconds: float | None = None  # the trainer's own estimate in its newest row; 0 in its last
+    remaining_seconds: float | None = None  # the trainer's own estimate; 0 in its last row; inf withdraws it
     deleted: bool | None = None  # the user has deleted the run in its tracker
     tells_end: bool | None = None  # the tool records its own end, so reaching the total is none
     clock_lacks_zone: bool | None = None  # so its dates may be hours off

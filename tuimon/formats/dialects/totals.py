@@ -1,5 +1,7 @@
 """What a log's rows say of its total and of the time left, as far as that can be believed."""
 
+import math
+
 import numpy as np
 
 from tuimon.formats.dialects.clock import seconds
@@ -24,6 +26,7 @@ class StatedTotals:
         self._total_was_ahead = self._has_counted_down = bool(roles.dialect.marks)
         self._last_totals = np.empty(0)
         self._fleeting = 0
+        self._has_run_out = self._has_run_out_early = False  # the time left
 
     def read(self, rows: Rows, count: Floats) -> Facts:
         """`count` is each row's step as logged. The step axis is told what it needs to know."""
@@ -58,8 +61,16 @@ class StatedTotals:
         return values.whole(_newest(totals), 1) if self._total_was_ahead else None
 
     def _time_left(self, remaining: Floats) -> float | None:
-        """It is 0 in the last row, but also in the first ones, before there is an estimate."""
-        self._has_counted_down |= bool((remaining > 0).any())
+        """It is 0 in the last row, but also in the first ones, before there is an estimate.
+
+        One that rises again from 0 is that of an epoch, and is withdrawn.
+        """
+        counted_down = np.logical_or.accumulate(np.append(self._has_counted_down, remaining > 0))
+        run_out = np.logical_or.accumulate(np.append(self._has_run_out, counted_down[1:] & (remaining <= 0)))
+        self._has_counted_down, self._has_run_out = bool(counted_down[-1]), bool(run_out[-1])
+        self._has_run_out_early |= bool((run_out[1:] & (remaining > 0)).any())
+        if self._has_run_out_early and not self._roles.dialect.marks:
+            return math.inf
         left = _newest(remaining) if self._has_counted_down else None
         return None if left is None else max(left, 0.0)
 

@@ -1,5 +1,6 @@
 """A run made of another tool's log files."""
 
+import math
 import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -169,10 +170,16 @@ def _ending(run: Run, logs: Sequence[LogFile], files: RunFiles) -> Ending | None
     twins = [log for log in logs if files.side_by_side or posixpath.splitext(log.name)[0] == stem]
     if endings := [log.contents.ending for log in twins if log.contents.ending]:
         return max(endings, key=lambda ending: ending.state is not State.FINISHED)
-    # An estimate for each epoch reaches 0 too.
+    has_no_time_left = logs[-1].contents.facts.remaining_seconds == 0
+    return Ending(State.FINISHED) if has_no_time_left and not _is_short_of_its_total(run) else None
+
+
+def _is_short_of_its_total(run: Run) -> bool:
+    """By more than a row, or than an epoch, which may count from 0."""
+    if not run.total_steps:
+        return bool(run.epochs and run.epoch is not None and run.epoch < run.epochs - 1)
     steps = run.attempts[-1].step[-2:] if run.attempts else np.empty(0)
-    is_short = run.total_steps and run.total_steps - (run.step or 0) > (np.ptp(steps) if len(steps) else 0)
-    return Ending(State.FINISHED) if logs[-1].contents.facts.remaining_seconds == 0 and not is_short else None
+    return bool(run.total_steps - (run.step or 0) > (np.ptp(steps) if len(steps) else 0))
 
 
 def _remaining_seconds(logs: Sequence[LogFile], facts: Facts) -> float | None:
@@ -180,7 +187,8 @@ def _remaining_seconds(logs: Sequence[LogFile], facts: Facts) -> float | None:
         return None
     if facts.total_seconds and facts.relative_clock and (spent := last_row_time(logs[-1].contents.table)):
         return max(facts.total_seconds - spent, 0)
-    return logs[-1].contents.facts.remaining_seconds
+    stated = logs[-1].contents.facts.remaining_seconds
+    return None if stated == math.inf else stated
 
 
 def _output(log: LogFile, tool: Tool) -> Output | None:
