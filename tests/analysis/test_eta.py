@@ -6,7 +6,9 @@ import pytest
 from benchmarks.paces import SCENARIOS, History, Scenario, errors, measure, random_scenario, simulate
 from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
+from tuimon.model.ending import Ending
 from tuimon.model.run import Vitals
+from tuimon.model.state import State
 
 
 def clock(took, first_step=1):
@@ -118,7 +120,12 @@ def test_a_new_attempt_with_no_step_yet_has_no_rate():
 
 @pytest.mark.parametrize(
     "signs",
-    [{"end_state": "finished"}, {"process_alive": False}, {"connected": False}, {"last_activity_at": 1.0}],
+    [
+        {"ending": Ending(State.FINISHED)},
+        {"process_alive": False},
+        {"connected": False},
+        {"last_activity_at": 1.0},
+    ],
 )
 def test_a_run_that_is_not_advancing_has_a_rate_and_no_eta(signs):
     run = live_run([clock(np.full(100, 0.5))], {}, total_steps=200)

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.simulated import START, live_run
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.liveness import rank_state
+from tuimon.model.ending import Ending
 from tuimon.model.run import Pass, Rank, Run, Vitals
 from tuimon.model.state import State
 from tuimon.report.status_json import status_json
@@ -29,7 +30,7 @@ def look(run, now=NOW):
 
 def test_an_end_record_decides_and_gives_its_error():
     found = look(
-        run_with(end_state=State.FAILED, error="ValueError: boom", process_alive=True, connected=False)
+        run_with(ending=Ending(State.FAILED, error="ValueError: boom"), process_alive=True, connected=False)
     )
     assert (found.state, found.reason) == ("failed", "ValueError: boom")
 

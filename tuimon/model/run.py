@@ -16,7 +16,7 @@ from tuimon.model.media import Media
 from tuimon.model.output import Output
 from tuimon.model.resources import Resources
 from tuimon.model.series import Series, matching
-from tuimon.model.stacks import RankStacks, StackFrame
+from tuimon.model.stacks import RankStacks
 from tuimon.model.state import State
 
 
@@ -54,8 +54,7 @@ class Pass:
 class Vitals:
     """Signs of life. Instants are on the viewer's own `time.time()`, so no two clocks are compared."""
 
-    end_state: State | None = None  # from an end record, or its like in another tool's log
-    error: str | None = None
+    ending: Ending | None = None  # from an end record, or its like in another tool's log; it has a state
     process_alive: bool | None = None  # None: no pid was recorded, or it belongs to another host
     heartbeat_seen: float | None = None  # when live.json was first read or last changed; None: there is none
     heartbeat_moved: bool = False  # it has changed while we watched
@@ -64,38 +63,26 @@ class Vitals:
     last_activity_at: float | None = None  # the same for a row of any split or a batch of a pass
     write_error: str | None = None  # why the writer cannot write, such as a full disk
     connected: bool = True  # false while the ssh link is down, when the rest is as last seen
-    end_reason: str = ""
-    traceback: str = ""
-    error_frame: StackFrame | None = None
-    error_rank: int | None = None
-    ended_at: float | None = None  # by the clock of the run's host
     oom_killed: bool = False  # the out-of-memory killer struck in its cgroup as it ended
     pid: int | None = None  # as its start record gives it
     holder: int | None = None  # the pid that stands for a run whose log has none, such as the log's writer
     flush_seconds: float = 0  # how late the tool may write a row
 
     @property
-    def ending(self) -> Ending | None:
-        state = self.end_state
-        if state is None:
-            return None
-        where = self.error_frame, self.ended_at, self.error_rank
-        return Ending(state, self.end_reason, self.error, self.traceback, *where)
+    def end_state(self) -> State | None:
+        return self.ending.state if self.ending else None
+
+    @property
+    def end_reason(self) -> str:
+        return self.ending.reason if self.ending else ""
+
+    @property
+    def error(self) -> str | None:
+        return self.ending.error if self.ending else None
 
     def ended(self, ending: Ending | None) -> "Vitals":
         """The same signs, with this end if there is one."""
-        if ending is None or ending.state is None:
-            return self
-        return replace(
-            self,
-            end_state=ending.state,
-            end_reason=ending.reason,
-            error=ending.error,
-            traceback=ending.traceback,
-            error_frame=ending.frame,
-            error_rank=ending.rank,
-            ended_at=ending.time,
-        )
+        return replace(self, ending=ending) if ending and ending.state else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,7 @@ from tuimon.model.series import Direction, Series
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.foreign.assembler import ForeignAssembler
 from tuimon.store.assembly.native.assembler import NativeAssembler
-from tuimon.store.assembly.process import with_job
-from tuimon.store.assembly.resources import with_resources
+from tuimon.store.assembly.process import with_process
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
@@ -64,7 +63,7 @@ class RunBuilder:
             is_sure = not is_text or run.series or facts.is_job or files.command
             # Of runs that one job printed in turn, only the last can still be under way.
             if (is_sure or files.is_named) and (place == len(built) or not is_text):
-                run = with_resources(with_job(run, files, read, ask), files, read, ask)
+                run = with_process(run, files, read, ask)
             if is_sure or (files.is_named and (run.vitals.end_state or run.vitals.holder)):
                 runs.append(self._with_directions(run, {**(facts.directions or {}), **self._directions}))
         return runs

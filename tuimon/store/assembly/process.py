@@ -1,10 +1,11 @@
-"""The job around a run: its process, its output, and an end that the run's own log does not tell."""
+"""The process behind a run: whether it lives, what it takes and prints, and an end that no log tells."""
 
 import posixpath
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from tuimon.formats.parsing.process_records import read_resources
 from tuimon.formats.tool import Precedence
 from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
 from tuimon.model.ending import Ending
@@ -12,6 +13,7 @@ from tuimon.model.job import CAUSES, recorded_id
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
+from tuimon.schema import LIVE_FILE
 from tuimon.store.assembly.foreign.clocks import output_by_step
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
@@ -25,30 +27,38 @@ _NEWEST_FILES = 3
 _OUTPUT_BEFORE, _OUTPUT_AFTER, _SCHEDULER_AFTER = 60, 3600, 7 * 86_400
 
 
-def with_job(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Run:
+def with_process(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Run:
     """The run with what its command, its host and its output say of it."""
-    is_native = files.tool.precedence == Precedence.NATIVE
-    outputs = {name: Output(name) for name in files.outputs} | {output.file: output for output in run.outputs}
-    run = replace(run, outputs=tuple(outputs.values()))
+    if files.outputs:
+        beside = {name: Output(name) for name in files.outputs}
+        run = replace(run, outputs=tuple((beside | {output.file: output for output in run.outputs}).values()))
     if files.command:
-        run = _with_command(run, [read[name] for name in files.command], ask, is_native=is_native)
-    elif not is_native:
+        run = _with_command(run, [read[name] for name in files.command], ask)
+    elif files.tool.precedence != Precedence.NATIVE:
         run = replace(run, vitals=_with_holder(run, files, read, ask))
-    vitals = run.vitals
-    is_explained = vitals.end_state and (
-        vitals.end_state is not State.FAILED or vitals.error or not files.command
+    if not run.vitals.process_alive:
+        return _with_printed_ending(run, files, ask)
+    if run.vitals.holder and not run.resources:
+        key, question = (*files.logs, *files.command)[0], {"pid": run.vitals.holder, "folder": files.folder}
+        return replace(run, resources=read_resources(ask("resources", key, question) or {}))
+    return run
+
+
+def _with_printed_ending(run: Run, files: RunFiles, ask: Ask) -> Run:
+    """For a run with no end, or with a bare exit status."""
+    recorded = run.vitals.ending
+    lacks_cause = recorded is None or (
+        recorded.state is State.FAILED and files.command and not recorded.error
     )
-    if is_explained or vitals.process_alive or not files.logs:
+    printed = _printed_ending(run, files, ask) if lacks_cause and files.logs else None
+    if printed is None:
         return run
-    printed = _printed_ending(run, files, ask)
-    is_by_scheduler = printed and printed.reason in CAUSES and "CUDA" not in (printed.error or "")
-    if (
-        printed
-        and is_by_scheduler
-        and not (printed.traceback or vitals.end_state or files.format == "console")
-    ):
+    is_by_scheduler = (
+        printed.reason in CAUSES and not printed.traceback and "CUDA" not in (printed.error or "")
+    )
+    if is_by_scheduler and not recorded and files.format != "console":
         printed = Ending(State.DEAD, printed.reason)  # as it would be without its output, but for the reason
-    return replace(run, vitals=vitals.ended(_combined(printed, vitals.ending)))
+    return replace(run, vitals=run.vitals.ended(_combined(printed, recorded)))
 
 
 def _with_holder(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Vitals:
@@ -68,40 +78,45 @@ def _with_holder(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: As
     return replace(vitals, holder=holder["pid"], process_alive=holder["alive"], flush_seconds=flush_seconds)
 
 
-def _with_command(run: Run, records: Sequence[LogFile], ask: Ask, *, is_native: bool) -> Run:
+def _with_command(run: Run, records: Sequence[LogFile], ask: Ask) -> Run:
     """Under `tuimon run`, the newest start's process is the run's, and its exit status the run's end."""
-    path = max(posixpath.dirname(file.name) for file in records)
-    folder = WriterFolder(path, 0, 0)
-    folder.files = {
-        posixpath.basename(file.name): file for file in records if file.name.startswith(f"{path}/")
-    }
-    output = posixpath.join(posixpath.dirname(path), OUTPUT_FILE)
-    others = [other for other in run.outputs if other.file != output]
-    own = next((other for other in run.outputs if other.file == output), Output(output))
+    start = WriterFolder(max(posixpath.dirname(file.name) for file in records))
+    start.take_files([file for file in records if file.name.startswith(f"{start.path}/")])
+    outputs = {output.file: output for output in run.outputs}
+    name = posixpath.join(posixpath.dirname(start.path), OUTPUT_FILE)
+    own = outputs.pop(name, Output(name))
     if run.format != "console":  # which knows the very line of each step
-        timed = output_by_step(output, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)])
+        timed = output_by_step(name, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)])
         own = own if timed.step is None else timed
-    slurm, launch, vitals = run.slurm or folder.facts.slurm, folder.facts.launch or run.launch, run.vitals
-    run = replace(run, outputs=(*others, own), host=run.host or folder.host, slurm=slurm, launch=launch)
-    if is_native:
-        return run if vitals.end_state else replace(run, vitals=vitals.ended(folder.ending))
-    folder.notice_heartbeat()
-    job = folder.vitals(ask)
-    signs = replace(
-        vitals,
-        end_state=None,
-        error=None,
-        holder=(folder.facts.process or {}).get("pid"),
-        process_alive=job.process_alive,
-        heartbeat_seen=job.heartbeat_seen,
-        heartbeat_moved=job.heartbeat_moved,
-        heartbeat_age=job.heartbeat_age,
-        flush_seconds=vitals.flush_seconds or (0 if run.format == "console" else _BUFFERED_SECONDS),
+    return replace(
+        run,
+        outputs=(*outputs.values(), own),
+        host=run.host or start.host,
+        slurm=run.slurm or start.facts.slurm,
+        launch=start.launch or run.launch,
+        resources=start.resources or run.resources,  # those of the job include every rank
+        vitals=_writer_in_command(run, start) if run.format == "tuimon" else _log_in_command(run, start, ask),
     )
-    if folder.ending:
-        return replace(run, vitals=signs.ended(_combined(vitals.ending, folder.ending)))
+
+
+def _writer_in_command(run: Run, start: WriterFolder) -> Vitals:
+    return run.vitals if run.vitals.ending else run.vitals.ended(start.ending)
+
+
+def _log_in_command(run: Run, start: WriterFolder, ask: Ask) -> Vitals:
+    logged, command = run.vitals, start.vitals(ask)
     # The log's own end counts only once the job is gone, since it may be that of an earlier start.
-    return replace(run, vitals=signs.ended(vitals.ending) if job.process_alive is False else signs)
+    is_gone = command.ending or command.process_alive is False
+    return replace(
+        logged,
+        ending=_combined(logged.ending, command.ending) if is_gone else None,
+        holder=command.pid,
+        process_alive=command.process_alive,
+        heartbeat_seen=command.heartbeat_seen,
+        heartbeat_moved=command.heartbeat_moved,
+        heartbeat_age=command.heartbeat_age,
+        flush_seconds=logged.flush_seconds or (0 if run.format == "console" else _BUFFERED_SECONDS),
+    )
 
 
 def _combined(printed: Ending | None, recorded: Ending | None) -> Ending | None:
@@ -141,4 +156,4 @@ def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
 
 def _busiest(logs: Sequence[str]) -> str:
     """The log that was written last: a writer's heartbeat, or else the newest."""
-    return next((name for name in reversed(logs) if name.endswith("live.json")), logs[-1])
+    return next((name for name in reversed(logs) if name.endswith(LIVE_FILE)), logs[-1])

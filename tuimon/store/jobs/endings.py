@@ -58,8 +58,8 @@ def _after_the_end(run: Run, job: Job) -> Vitals:
     is_watched = vitals.heartbeat_seen or vitals.end_state  # or it may have hung until the end
     died_before = is_watched and (last_sign(run) or 0) < (job.ends_at or 0) - _KILL_SECONDS - CLOCK_SKEW
     cause = "" if died_before or run.is_done else job.cause
-    if vitals.end_state:
-        return replace(vitals, end_reason=cause or vitals.end_reason)
+    if vitals.ending:
+        return vitals.ended(replace(vitals.ending, reason=cause or vitals.end_reason))
     if cause:
         return vitals.ended(Ending(State.DEAD, cause))
     if vitals.heartbeat_seen or job.state != "FAILED" or run.has_reached_total:

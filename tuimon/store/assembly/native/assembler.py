@@ -13,7 +13,7 @@ from tuimon.model.ending import Ending
 from tuimon.model.run import Rank, Run, Vitals
 from tuimon.model.series import Series
 from tuimon.model.state import State
-from tuimon.schema import RANKS_FOLDER, parse_log_folder, partial_evaluations
+from tuimon.schema import RANKS_FOLDER, partial_evaluations
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import fill
 from tuimon.store.assembly.native import rank_trouble
@@ -59,18 +59,12 @@ class NativeAssembler:
         return [replace(run, ranks=ranks) for run in (first, *drawn[1:])]
 
     def _sort_into_folders(self, logs: Sequence[LogFile]) -> list[WriterFolder]:
-        files: dict[str, dict[str, LogFile]] = {}
+        files = defaultdict(list)
         for file in logs:
-            path, name = posixpath.split(file.name)
-            files.setdefault(path, {})[name] = file
-        self._folders = {
-            path: self._folders.get(path)
-            or WriterFolder(path, *parse_log_folder(posixpath.basename(path)) or (0, 0))
-            for path in files
-        }
+            files[posixpath.dirname(file.name)].append(file)
+        self._folders = {path: self._folders.get(path) or WriterFolder(path) for path in files}
         for path, folder in self._folders.items():
-            folder.files = files[path]
-            folder.notice_heartbeat()
+            folder.take_files(files[path])
         return sorted(self._folders.values(), key=lambda folder: (folder.rank, folder.number))
 
     def _launches(
@@ -194,13 +188,14 @@ def _with_noted_starts(run: Run, starts: list[list[RankLife]], after: float, ask
     assert note is not None
     process = None if failures else facts.process
     vitals = Vitals(
+        ending=failures[0] if failures else None,
         process_alive=ask("process", note.name, dict(process)) if process else None,
         last_activity_at=(note.written_at or note.seen_at) - (first.last_sign - first.began),
     )
     return replace(
         run,
         host=(facts.process or {}).get("host"),
-        vitals=vitals.ended(failures[0] if failures else None),
+        vitals=vitals,
         passes=(),
         gpus=(),
         resources=None,

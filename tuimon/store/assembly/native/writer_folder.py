@@ -6,7 +6,7 @@ import math
 import posixpath
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from tuimon.model.output import Output
 from tuimon.model.resources import Resources
 from tuimon.model.run import Pass, Vitals
 from tuimon.model.state import State
-from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN
+from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN, parse_log_folder
 from tuimon.store.assembly.common import last_row_time, last_written
 from tuimon.store.assembly.native.rank_trouble import RankLife, rank_life
 from tuimon.store.host_answers import Ask
@@ -39,10 +39,9 @@ _RECENT_DEATH_SECONDS, _NEARLY_FULL = 600, 0.05
 class WriterFolder:
     """The files of one writer, with its last heartbeat and the history of its GPUs."""
 
-    def __init__(self, path: str, number: int, rank: int) -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
-        self.number = number
-        self.rank = rank
+        self.number, self.rank = parse_log_folder(posixpath.basename(path)) or (0, 0)
         self.files: dict[str, LogFile] = {}  # by base name
         self.gpus: tuple[GpuHistory, ...] = ()
         self._heartbeat: Heartbeat | None = None
@@ -126,7 +125,9 @@ class WriterFolder:
         is_resumed_elsewhere = self.host != earlier.host and self.facts.resume_step
         return not (is_resumed_elsewhere and earlier_last - first < _CLOCK_SKEW)
 
-    def notice_heartbeat(self) -> None:
+    def take_files(self, files: Iterable[LogFile]) -> None:
+        """Its files as they are now. Each new heartbeat adds a reading of the GPUs."""
+        self.files = {posixpath.basename(file.name): file for file in files}
         live = self.files.get(LIVE_FILE)
         heartbeat = live.contents.heartbeat if live else None
         if live is None or heartbeat is None or heartbeat is self._heartbeat:
@@ -167,6 +168,7 @@ class WriterFolder:
         activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
         write_error = self._heartbeat.write_error if self._heartbeat else None
         return Vitals(
+            ending=self.ending,
             process_alive=self.is_alive(ask),
             write_error=write_error,
             oom_killed=self._was_oom_killed(ask),
@@ -176,7 +178,7 @@ class WriterFolder:
             heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,
             last_step_at=self._written(train) if train else None,
             last_activity_at=max((instant for instant in activity if instant is not None), default=None),
-        ).ended(self.ending)
+        )
 
     def _was_oom_killed(self, ask: Ask) -> bool:
         if ending := self.ending:
