@@ -54,6 +54,29 @@ def test_a_job_that_dies_before_its_first_step_is_a_failed_run(job):
     )
 
 
+TRAINER = """
+import os, tuimon
+writer = tuimon.Writer({run!r}, total_steps=10)
+for _ in range({steps}):
+    writer.log({{"loss": 1}})
+"""
+
+
+def test_a_wrapper_that_hides_a_writers_death_does_not_finish_the_run(job):
+    killed = TRAINER.format(run=str(job.run), steps=3) + "os.kill(os.getpid(), 9)"
+    job.complete(job.command(f"import subprocess, sys; subprocess.run([sys.executable, '-c', {killed!r}])"))
+    assert status(job.run)["state"] == "dead"
+
+
+def test_a_new_start_does_not_keep_the_end_of_the_writer_before_it(job):
+    job.complete(job.command(TRAINER.format(run=str(job.run), steps=10)))
+    assert status(job.run)["state"] == "finished"
+    job.complete(job.command("import no_such_library"))
+    run = status(job.run)
+    assert (run["state"], run["step"]) == ("failed", 10)
+    assert "no_such_library" in run["error"]
+
+
 def test_a_job_whose_tuimon_was_killed_is_still_running(job):
     launcher = job.start(job.command(LISTENER))
     job.wait_until_ready()

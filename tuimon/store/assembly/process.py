@@ -13,7 +13,7 @@ from tuimon.model.job import CAUSES, recorded_id
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.schema import LIVE_FILE
+from tuimon.schema import LIVE_FILE, RUN_FILE
 from tuimon.store.assembly.foreign.clocks import output_by_step
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
@@ -95,12 +95,19 @@ def _with_command(run: Run, records: Sequence[LogFile], ask: Ask) -> Run:
         slurm=run.slurm or start.facts.slurm,
         launch=start.launch or run.launch,
         resources=start.resources or run.resources,  # those of the job include every rank
-        vitals=_writer_in_command(run, start) if run.format == "tuimon" else _log_in_command(run, start, ask),
+        vitals=(_writer_in_command if run.format == "tuimon" else _log_in_command)(run, start, ask),
     )
 
 
-def _writer_in_command(run: Run, start: WriterFolder) -> Vitals:
-    return run.vitals if run.vitals.ending else run.vitals.ended(start.ending)
+def _writer_in_command(run: Run, start: WriterFolder, ask: Ask) -> Vitals:
+    """A Writer tells its own end, unless it was killed or this start has yet to make one."""
+    written, exited = run.vitals.ending, start.ending
+    if exited and exited.state is State.FINISHED:  # as a script round a trainer that died may say too
+        return run.vitals.ended(exited) if run.has_reached_total and not written else run.vitals
+    if written and written.time and written.time < (start.facts.started or 0):
+        command = start.vitals(ask)
+        return replace(command, holder=command.pid, last_activity_at=start.files[RUN_FILE].written_at)
+    return run.vitals.ended(written or exited)
 
 
 def _log_in_command(run: Run, start: WriterFolder, ask: Ask) -> Vitals:
