@@ -20,7 +20,7 @@ _MIN_POINTS, _MAX_WINDOWS, _SAMPLES_A_WINDOW = 8, 96, 25
 _SPAN_PARTS, _MIN_SPAN, _MAX_SPAN = 20, 3, 100
 # A rise: the level is up by a share of the best, and its lower quartile is clear of the noise near the best.
 _MIN_RISE, _QUARTILE = 0.2, 0.25
-_NOISE_WINDOWS, _SIGMAS = 4, 2
+_NOISE_WINDOWS, _SIGMAS, _SHORT_SPAN_SIGMAS = 4, 2, 8
 # It began where the curve left the best by its noise plus a share, or by a third of the rise if that is less.
 _ONSET_SIGMAS, _ONSET_SHARE, _ONSET_PARTS = 1.5, 0.05, 3
 # It is coming back once it has fallen by a share of the rise, unless it is still far above its start.
@@ -95,7 +95,7 @@ def _rise(series: Series) -> _Rise | None:
     if not now > best + _MIN_RISE * abs(best):
         return None
     noise = _noise(windows[max(lowest - _NOISE_WINDOWS, 0) : lowest + _NOISE_WINDOWS + 1])
-    if not lower_quantile(recent, _QUARTILE) > best + noise * _SIGMAS:
+    if not lower_quantile(recent, _QUARTILE) > best + noise * (_SIGMAS + _SHORT_SPAN_SIGMAS / span):
         return None
 
     margin = min(_ONSET_SIGMAS * noise + _ONSET_SHARE * abs(best), (now - best) / _ONSET_PARTS)
