@@ -141,6 +141,11 @@ def test_one_of_several_losses_can_diverge():
     assert [message.partition(":")[0] for message in found] == ["train/cls_loss is diverging"]
 
 
+def test_the_jump_with_which_a_loss_falls_back_to_chance_is_no_spike_as_well():
+    found = alerts_of(run_of({"train/loss": np.append(falling(600), np.full(200, 5.0))}))
+    assert [alert.kind for alert in found] == ["diverging"]
+
+
 def test_a_run_that_blew_up_reports_the_nan_and_then_the_divergence():
     values = np.concatenate([falling(600), np.geomspace(0.6, 1e30, 100), np.full(300, NAN)])
     found = alerts_of(run_of({"train/loss": values}))

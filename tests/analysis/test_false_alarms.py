@@ -70,7 +70,7 @@ def test_a_part_of_a_loss_overfits_only_if_nothing_makes_up_for_it(others, expec
 
 @pytest.mark.parametrize(
     "val",
-    [[2, 1.5, 1.2, 1, 1, 1, 1.01, 1.02, 1.03, 1.04, 1.04, 1.04], [2, 0.9, 0.2, 0.03, *VAL[4:] / 50]],
+    [[1.03, 1.02, 1.01, 1, 1, 1, 1.01, 1.02, 1.03, 1.04, 1.04, 1.04], [2, 0.9, 0.2, 0.03, *VAL[4:] / 50]],
     ids=["of its level", "of its fall"],
 )
 def test_a_rise_too_small_to_act_on_is_not_reported(val):
