@@ -9,7 +9,7 @@ from tuimon.analysis.health.liveness import rank_state
 from tuimon.model.ending import Ending
 from tuimon.model.run import Pass, Rank, Run, Vitals
 from tuimon.model.state import State
-from tuimon.report.status_json import status_json
+from tuimon.report.status.fields import status_json
 
 NOW = START + 1e6
 

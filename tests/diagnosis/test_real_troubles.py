@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from tests.runs import eventually, status, tuimon
-from tuimon.report.status_json import status_json
+from tuimon.report.status.fields import status_json
 
 CODE = Path(__file__).with_name("trainer.py").read_text().splitlines()
 

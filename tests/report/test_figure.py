@@ -9,10 +9,10 @@ from PIL import Image
 from tests.runs import TUIMON, tuimon
 from tests.sweeps import run_of, write_ragged
 from tuimon.analysis.sweep.groups import grouped
-from tuimon.report.export import figure_drawing
-from tuimon.report.export.figure import FigureLook, best_first, render_figure
-from tuimon.report.export.figure_data import panels_of
-from tuimon.report.export.files import save_new
+from tuimon.report.figure import drawing
+from tuimon.report.figure.panels import panels_of
+from tuimon.report.figure.render import FigureLook, best_first, render_figure
+from tuimon.ui.parts.saving import save_new
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def ragged(tmp_path_factory):
 
 def drawn(runs, metric, keys=(), **look):
     look, groups = FigureLook(**look), best_first(grouped(runs, keys), metric, "step")
-    return figure_drawing._figure(panels_of(groups, [metric], look), look)
+    return drawing._figure(panels_of(groups, [metric], look), look)
 
 
 def marks(axes, marker):

@@ -8,7 +8,7 @@ import pytest
 from tests.formats.reading import write
 from tests.runs import learning, write_attempt
 from tuimon.analysis.health.monitor import Monitor
-from tuimon.report.status_table import status_lines
+from tuimon.report.status.table import status_lines
 from tuimon.store.loader import load
 
 TABLE = "step,loss\n" + "".join(f"{step},{1 / step}\n" for step in range(1, 21))

@@ -1,1 +1,1 @@
-"""The commands that print: `status`, `export`, `wait`, and `watch` with no terminal."""
+"""Runs as text and files: `status`, `compare`, `export`, `wait`, `read`, and `watch` with no terminal."""

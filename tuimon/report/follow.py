@@ -9,9 +9,9 @@ from tuimon.analysis.health.monitor import Monitor, all_ended
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.model.state import State
-from tuimon.report import phrases
 from tuimon.report.hook import Hook
 from tuimon.report.streams import complain, say
+from tuimon.report.wording import phrases
 from tuimon.store.loader import Loader
 
 _LOOK_EVERY = 0.25

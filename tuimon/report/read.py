@@ -19,7 +19,7 @@ from tuimon.analysis.health.monitor import look_once
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.report.phrases import gaps
+from tuimon.report.wording.phrases import gaps
 from tuimon.sources.paths import UsageError
 from tuimon.store.loader import Loader
 from tuimon.store.options import Options

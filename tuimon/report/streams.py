@@ -1,4 +1,4 @@
-"""Keeps text from a log from being taken for anything else."""
+"""Prints a line to standard output or error, with no control code from a log left in it."""
 
 import sys
 
@@ -11,9 +11,3 @@ def say(text: str) -> None:
 
 def complain(text: str) -> None:
     print(f"tuimon: {printable(text)}", file=sys.stderr, flush=True)
-
-
-def spreadsheet_cell(text: str) -> str:
-    """The text, with an apostrophe first where a spreadsheet would run it as a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return "'" + text if is_formula else text

@@ -16,8 +16,8 @@ from textual.command import Provider
 from textual.message import Message
 
 from tuimon.model.run import Run
-from tuimon.report import phrases
 from tuimon.report.hook import Hook
+from tuimon.report.wording import phrases
 from tuimon.text import printable
 from tuimon.ui.commands import Commands
 from tuimon.ui.registry import PAGES

@@ -13,7 +13,7 @@ from tuimon.model.run import Run
 from tuimon.ui.drawing.line import Line, Span, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import BOX_MARGIN, box, placeholder
-from tuimon.ui.parts.header import title_line
+from tuimon.ui.parts.health.header import title_line
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.registry import PAGES
 from tuimon.ui.state.session import ViewerSession

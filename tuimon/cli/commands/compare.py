@@ -68,7 +68,7 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
     from tuimon.analysis.sweep.comparison import compare, usual_metrics
     from tuimon.analysis.sweep.keys import metrics_named
     from tuimon.analysis.sweep.values import curve_of
-    from tuimon.report.compare import heading, point
+    from tuimon.report.wording.comparison import heading, point
     from tuimon.sources.paths import UsageError
 
     word = usual_metrics(runs, 1)[0] if args.metric is None else args.metric

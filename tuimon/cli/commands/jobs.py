@@ -30,9 +30,9 @@ def add_parser(commands: Any) -> ArgumentParser:
 
 def run(args: Namespace) -> int:
     from tuimon.analysis.health.monitor import look_once
-    from tuimon.report.job_phrases import job_lines
-    from tuimon.report.status_json import status_json
-    from tuimon.report.status_table import status_lines
+    from tuimon.report.status.fields import status_json
+    from tuimon.report.status.table import status_lines
+    from tuimon.report.wording.jobs import job_lines
     from tuimon.sources.agent.search.job_roots import JOBS_PATH
     from tuimon.store.loader import Loader
 

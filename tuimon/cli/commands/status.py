@@ -33,11 +33,11 @@ def run(args: Namespace) -> int:
         snapshot, assessments = look_once(loader)
         explanation = loader.explain() if args.explain else []
     if args.json and snapshot.runs:
-        from tuimon.report.status_json import status_json
+        from tuimon.report.status.fields import status_json
 
         print(json.dumps(status_json(snapshot.runs, assessments), indent=2))
     elif snapshot.runs:
-        from tuimon.report.status_table import status_lines
+        from tuimon.report.status.table import status_lines
 
         print(*status_lines(snapshot.runs, assessments), sep="\n")
     for line in ["", *explanation] if explanation and snapshot.runs else explanation:

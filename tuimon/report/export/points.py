@@ -9,8 +9,9 @@ from typing import TextIO
 
 from tuimon.model.run import Run
 from tuimon.model.series import Series, matching
-from tuimon.report.phrases import gaps
-from tuimon.report.streams import complain, spreadsheet_cell
+from tuimon.report.streams import complain
+from tuimon.report.values import spreadsheet_cell
+from tuimon.report.wording.phrases import gaps
 from tuimon.schema import json_number
 from tuimon.text import printable
 

@@ -5,8 +5,8 @@ from functools import partial
 from tuimon.ui.drawing.line import Line, Span, clickable
 from tuimon.ui.drawing.palette import ACCENT
 from tuimon.ui.page import Page
-from tuimon.ui.parts import notices
-from tuimon.ui.parts.notices import Notice
+from tuimon.ui.parts.health import notices
+from tuimon.ui.parts.health.notices import Notice
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, key
 from tuimon.ui.widgets.page_screen import PageScreen

@@ -10,15 +10,15 @@ from tuimon.analysis.diagnosis.endings import Cause, cause_of, earlier_attempts
 from tuimon.analysis.hang import Fold, Hang, find_hang
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
-from tuimon.report import diagnosis_phrases as phrases
-from tuimon.report.job_phrases import how_to_stop
-from tuimon.report.phrases import joined
+from tuimon.report.wording import diagnosis as phrases
+from tuimon.report.wording.jobs import how_to_stop
+from tuimon.report.wording.phrases import joined
 from tuimon.store.readers.py_spy import Dump, dump_stacks
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap
 from tuimon.ui.page import Job, Page
-from tuimon.ui.parts.card import account_lines, colour_of
+from tuimon.ui.parts.health.card import account_lines, colour_of
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, key
 from tuimon.ui.widgets.page_screen import PageScreen

@@ -15,9 +15,9 @@ from tuimon.ui.drawing.line import Line, Span, gap, join, words
 from tuimon.ui.drawing.palette import BAD, BOLD, WARNING
 from tuimon.ui.drawing.shapes import bar
 from tuimon.ui.page import Page
-from tuimon.ui.parts import gpus
-from tuimon.ui.parts.header import state_badge
-from tuimon.ui.parts.resources import resource_lines
+from tuimon.ui.parts.hardware import gpus
+from tuimon.ui.parts.hardware.resources import resource_lines
+from tuimon.ui.parts.health.header import state_badge
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key

@@ -1,1 +1,1 @@
-"""What several pages draw: the header, tables, notices, curves. None of it knows Textual."""
+"""What several pages draw or do. None of it knows Textual."""

@@ -1,22 +1,26 @@
 """The files that keys save in the current folder. The footer says where each has gone."""
 
+import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.report.export.files import save_new
 from tuimon.ui.state.session import ViewerSession
 
 if TYPE_CHECKING:
-    from tuimon.report.export.figure import FigureLook
+    from tuimon.report.figure.render import FigureLook
+
+_LONGEST_STEM = 36  # so that the footer of 80 columns can name the file
 
 
 def save_figure(
     session: ViewerSession, groups: Sequence[RunGroup], metrics: Sequence[str], look: "FigureLook", kind: str
 ) -> None:
     """The figure of `export --to png` or `pdf`. It takes a second or so, in which the screen goes on."""
-    from tuimon.report.export.figure import FigureError, best_first, render_figure
+    from tuimon.report.figure.render import FigureError, best_first, render_figure
 
     def work() -> str:
         try:
@@ -36,3 +40,15 @@ def save(stem: str, kind: str, content: bytes) -> str:
         return f"saved {save_new(stem, f'.{kind}', content)} in {Path.cwd()}"
     except OSError as error:
         return f"cannot save in the current folder: {error.strerror}"
+
+
+def save_new(stem: str, suffix: str, content: bytes) -> Path:
+    """As `tuimon-STEM-DATE-TIME` in the current folder, with a number after it if that is taken."""
+    name = re.sub(r"[^\w.-]+", "-", f"tuimon-{stem[-_LONGEST_STEM:]}-{time.strftime('%Y%m%d-%H%M%S')}")
+    file, number = Path(name + suffix), 1
+    while True:
+        with suppress(FileExistsError), file.open("xb") as out:
+            out.write(content)
+            return file
+        number += 1
+        file = Path(f"{name}-{number}{suffix}")

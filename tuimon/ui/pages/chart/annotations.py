@@ -10,11 +10,11 @@ from tuimon.analysis import humanize
 from tuimon.analysis.health.assessment import Alert
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
-from tuimon.report import phrases
+from tuimon.report.wording import phrases
 from tuimon.ui.drawing.palette import GOOD, MUTED, ink
 from tuimon.ui.drawing.plot_area import Curve, Mark
-from tuimon.ui.pages.chart.overlay import best_of_all
-from tuimon.ui.parts.notices import alert_style
+from tuimon.ui.parts.charts.overlay import best_of_all
+from tuimon.ui.parts.health.notices import alert_style
 
 _MOST_CHECKPOINTS = 200  # the newest
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from tuimon.analysis.curves.value_range import Range
-from tuimon.report.export.figure import FigureLook
+from tuimon.report.figure.render import FigureLook
 from tuimon.ui.drawing.plot import Look, Plot
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.parts.curves import strongest_smoothing
+from tuimon.ui.parts.charts.curves import strongest_smoothing
 from tuimon.ui.parts.saving import save_figure
 from tuimon.ui.state.session import ViewerSession
 

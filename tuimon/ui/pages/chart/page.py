@@ -11,11 +11,11 @@ from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.page import INSIDE, Page
 from tuimon.ui.pages.chart.annotations import Annotation, annotations, overlay_annotations, x_of_step
 from tuimon.ui.pages.chart.log_axis import on_log_axis
-from tuimon.ui.pages.chart.overlay import best_of_all, level_point, readings
 from tuimon.ui.pages.chart.readout import ranked_readout, readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
-from tuimon.ui.parts import curves
-from tuimon.ui.parts.compared_curves import of_compared
+from tuimon.ui.parts.charts import curves
+from tuimon.ui.parts.charts.compared_curves import of_compared
+from tuimon.ui.parts.charts.overlay import best_of_all, level_point, readings
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import FIGURE, SMOOTHING, bindings, either_way, key
 from tuimon.ui.widgets.page_screen import PageScreen

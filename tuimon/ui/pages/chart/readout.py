@@ -14,8 +14,8 @@ from tuimon.ui.drawing.labels import distinct_labels
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, width_of
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN, ink
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.pages.chart.overlay import Reading
 from tuimon.ui.pages.chart.viewport import nearest_row
+from tuimon.ui.parts.charts.overlay import Reading
 
 _BETWEEN_COLUMNS = 3
 _SHORT_LABEL = 20

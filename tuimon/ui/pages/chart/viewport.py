@@ -6,7 +6,7 @@ import numpy as np
 
 from tuimon.analysis.curves.value_range import Range
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.parts.curves import extent
+from tuimon.ui.parts.charts.curves import extent
 
 _FEWEST_POINTS = 4
 _PANS_ACROSS = 3

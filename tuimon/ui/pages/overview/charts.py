@@ -9,7 +9,7 @@ from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.report import phrases
+from tuimon.report.wording import phrases
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
@@ -18,7 +18,7 @@ from tuimon.ui.drawing.plot import Look, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.drawing.sparkline import Spark, sparkline
 from tuimon.ui.pages.overview.panels import MetricEntry
-from tuimon.ui.parts import curves
+from tuimon.ui.parts.charts import curves
 from tuimon.ui.state.session import ViewerSession
 
 # In a smaller card, one split's band would hide the other's line. Its spikes are still marked.
@@ -67,7 +67,7 @@ class Charts:
         return self._plots[entry, width, height]
 
     def overlay(self, entry: MetricEntry) -> list[Curve]:
-        from tuimon.ui.parts.compared_curves import of_compared  # a single run does without it
+        from tuimon.ui.parts.charts.compared_curves import of_compared  # a single run does without it
 
         return of_compared(self._session, self._compared, entry.key, "step", self._memo)
 

@@ -9,7 +9,7 @@ from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.importance import Importance
 from tuimon.model.series import Series
-from tuimon.report import phrases
+from tuimon.report.wording import phrases
 from tuimon.schema import TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import (
@@ -27,7 +27,7 @@ from tuimon.ui.drawing.line import (
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, FAINT, GOOD, MUTED, WARNING, ink
 from tuimon.ui.pages.overview.charts import Charts
 from tuimon.ui.pages.overview.panels import TIMINGS, MetricEntry, Panel, begins_folded
-from tuimon.ui.parts import curves
+from tuimon.ui.parts.charts import curves
 from tuimon.ui.state.session import ViewerSession
 
 _VALUE_WIDTH = 11
@@ -122,7 +122,7 @@ class Painter:
 
     def _standings(self, entry: MetricEntry) -> list[Line]:
         """Best first, at the furthest step that all have reached."""
-        from tuimon.ui.pages.chart.overlay import level_point, readings  # a single run does without it
+        from tuimon.ui.parts.charts.overlay import level_point, readings  # a single run does without it
 
         drawn = self._charts.overlay(entry)
         ranked = readings(drawn, level_point(drawn, log_x=False)) if drawn else []

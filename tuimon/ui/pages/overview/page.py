@@ -5,7 +5,7 @@ from itertools import chain
 
 from tuimon.analysis.memo import Memo
 from tuimon.model.series import matching
-from tuimon.report import phrases
+from tuimon.report.wording import phrases
 from tuimon.ui.drawing.labels import distinct_labels
 from tuimon.ui.drawing.line import Line, Span, beside, clickable, gap, join, width_of, words
 from tuimon.ui.drawing.palette import ink
@@ -23,10 +23,11 @@ from tuimon.ui.pages.overview.panels import (
     partners_in,
     ranked_entries,
 )
-from tuimon.ui.parts import curves, notices
-from tuimon.ui.parts.card import card_lines
-from tuimon.ui.parts.gpus import gpu_lines
-from tuimon.ui.parts.header import progress_lines, title_line
+from tuimon.ui.parts.charts import curves
+from tuimon.ui.parts.hardware.gpus import gpu_lines
+from tuimon.ui.parts.health import notices
+from tuimon.ui.parts.health.card import card_lines
+from tuimon.ui.parts.health.header import progress_lines, title_line
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.preferences import toggle
 from tuimon.ui.state.session import ViewerSession

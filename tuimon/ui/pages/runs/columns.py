@@ -13,17 +13,17 @@ from tuimon.analysis.sweep.groups import RunGroup, settings_of
 from tuimon.analysis.sweep.ranking import Standing
 from tuimon.model.run import Run
 from tuimon.model.state import State
-from tuimon.report import phrases
-from tuimon.report.compare import mean_and_spread
-from tuimon.report.job_phrases import job_cell
+from tuimon.report.wording import phrases
+from tuimon.report.wording.comparison import mean_and_spread
+from tuimon.report.wording.jobs import job_cell
 from tuimon.text import in_natural_order
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, gap, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import bar
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
-from tuimon.ui.parts.header import Badge, badge
-from tuimon.ui.parts.notices import alert_style
+from tuimon.ui.parts.health.header import Badge, badge
+from tuimon.ui.parts.health.notices import alert_style
 from tuimon.ui.state.session import ViewerSession
 
 _WORST_FIRST = (

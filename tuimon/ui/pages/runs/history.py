@@ -18,7 +18,7 @@ from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line
 from tuimon.ui.drawing.sparkline import Spark, common_scale, sparkline
 from tuimon.ui.pages.runs.standings import better_rows
-from tuimon.ui.parts.curves import smoothing_for
+from tuimon.ui.parts.charts.curves import smoothing_for
 
 _MOST_FOR_SCALE = 24  # rows, whichever are in view, so that the scale holds still while the table scrolls
 _GROUP_POINTS = 200

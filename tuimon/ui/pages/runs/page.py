@@ -8,6 +8,7 @@ from tuimon.analysis.memo import Memo
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
 from tuimon.report import compare
+from tuimon.report.wording.comparison import reading
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import box
@@ -17,7 +18,8 @@ from tuimon.ui.pages.runs.columns import note_of
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
 from tuimon.ui.pages.runs.preview import Preview
 from tuimon.ui.pages.runs.table import RunTable
-from tuimon.ui.parts import notices, saving
+from tuimon.ui.parts import saving
+from tuimon.ui.parts.health import notices
 from tuimon.ui.state.preferences import remember
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import FIGURE, LOG_SCALE, MOVING, bindings, either_way, key
@@ -183,7 +185,7 @@ class Runs(Page):
 
     def save_figure(self, kind: str = "png") -> None:
         """Of the picked runs, or else of all that are listed."""
-        from tuimon.report.export.figure import FigureLook
+        from tuimon.report.figure.render import FigureLook
 
         session, prefs = self.session, self.session.prefs
         if not (comparison := self._listing.standings.comparison):
@@ -234,7 +236,7 @@ class Runs(Page):
         now = "best" if prefs.best and not prefs.level else "last"
         others = [("b", "last" if now == "best" else "best", prefs.toggle_best)]
         if comparison:
-            now = f"at {compare.reading(comparison)}" if is_level else now
+            now = f"at {reading(comparison)}" if is_level else now
             others.append(("=", "last" if is_level else f"at equal {comparison.x}", prefs.toggle_level))
         keys = (
             [Span(sign, ACCENT, action), Span(f" {word}", MUTED, action)] for sign, word, action in others

@@ -12,8 +12,8 @@ from tuimon.ui.drawing.line import Line, Span, gap, join, words
 from tuimon.ui.drawing.palette import BOLD
 from tuimon.ui.drawing.plot import Look, plot
 from tuimon.ui.pages.runs.standings import Standings, better_rows
-from tuimon.ui.parts import curves
-from tuimon.ui.parts.compared_curves import of_compared
+from tuimon.ui.parts.charts import curves
+from tuimon.ui.parts.charts.compared_curves import of_compared
 from tuimon.ui.state.session import Pick, ViewerSession
 
 _LEAST_HEIGHT = 10

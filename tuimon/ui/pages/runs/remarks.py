@@ -8,15 +8,15 @@ from statistics import median
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import lead
 from tuimon.analysis.sweep.values import curve_of
-from tuimon.report import phrases
-from tuimon.report.compare import verdict
-from tuimon.report.job_phrases import how_to_stop
+from tuimon.report.wording import phrases
+from tuimon.report.wording.comparison import verdict
+from tuimon.report.wording.jobs import how_to_stop
 from tuimon.ui.drawing.line import Action, Line, Span, clickable, gap, join, shorten, spread, words
 from tuimon.ui.drawing.palette import ACCENT, BOLD, FAINT, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.pages.runs.columns import note_of
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
 from tuimon.ui.pages.runs.standings import Standings
-from tuimon.ui.parts.header import badge
+from tuimon.ui.parts.health.header import badge
 from tuimon.ui.state.session import ViewerSession
 
 _HELD_BACK = 0.75  # of the median length: a run that has ended short of this is named

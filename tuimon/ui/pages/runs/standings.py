@@ -12,7 +12,7 @@ from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, standing
 from tuimon.analysis.sweep.values import Reading, curve_of
 from tuimon.model.run import Run
-from tuimon.report.compare import over_seeds, verdict
+from tuimon.report.wording.comparison import over_seeds, verdict
 from tuimon.ui.pages.runs.settings import SweepSettings
 
 _BETTER_SHARE = 0.75

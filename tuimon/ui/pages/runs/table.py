@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.report.compare import heading
+from tuimon.report.wording.comparison import heading
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.labels import distinct_labels
 from tuimon.ui.drawing.line import Action, Line

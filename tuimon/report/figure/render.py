@@ -9,7 +9,7 @@ from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import better_end, common_point, ranked, standing
 from tuimon.analysis.sweep.values import curve_of
 from tuimon.model.run import Run
-from tuimon.report.export.figure_data import FigureLook, panels_of
+from tuimon.report.figure.panels import FigureLook, panels_of
 from tuimon.schema import TRAIN_AVG
 
 __all__ = ["FigureError", "FigureLook", "best_first", "figure_metrics", "render_figure"]
@@ -30,7 +30,7 @@ def render_figure(groups: Sequence[RunGroup], metrics: Sequence[str], look: Figu
         raise FigureError(f"there is nothing to draw by {look.x}")
     if len(panels) > _MOST_PANELS:
         raise FigureError(f"a figure holds {_MOST_PANELS} panels, not {len(panels)}: choose fewer metrics")
-    from tuimon.report.export.figure_drawing import draw  # it imports matplotlib, which is slow
+    from tuimon.report.figure.drawing import draw  # it imports matplotlib, which is slow
 
     return draw(panels, look, kind)
 

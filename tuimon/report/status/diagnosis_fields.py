@@ -10,8 +10,8 @@ from tuimon.analysis.hang import Fold, Hang
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
-from tuimon.report.diagnosis_phrases import account
-from tuimon.report.json_values import whole
+from tuimon.report.values import whole
+from tuimon.report.wording.diagnosis import account
 
 
 def diagnosis_fields(run: Run, assessment: Assessment) -> dict[str, Any]:

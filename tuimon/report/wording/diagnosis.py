@@ -23,7 +23,7 @@ from tuimon.model.job import CAUSES
 from tuimon.model.run import Run
 from tuimon.model.stacks import RankStacks
 from tuimon.model.state import State
-from tuimon.report.phrases import joined
+from tuimon.report.wording.phrases import joined
 from tuimon.schema import TRAIN
 
 _MOST_FOLDS = 3

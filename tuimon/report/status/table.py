@@ -13,9 +13,9 @@ from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.model.state import State
-from tuimon.report import phrases
-from tuimon.report.diagnosis_phrases import account, earlier_attempt
-from tuimon.report.job_phrases import job_summary
+from tuimon.report.wording import phrases
+from tuimon.report.wording.diagnosis import account, earlier_attempt
+from tuimon.report.wording.jobs import job_summary
 from tuimon.text import printable
 
 

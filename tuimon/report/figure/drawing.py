@@ -20,7 +20,7 @@ from tuimon.analysis.curves.value_range import Range, full_range, on_scale
 from tuimon.analysis.sweep.ranking import shortest_counted
 from tuimon.model.arrays import Floats
 from tuimon.model.series import Direction
-from tuimon.report.export.figure_data import FigureCurve, FigureLook, FigurePanel
+from tuimon.report.figure.panels import FigureCurve, FigureLook, FigurePanel
 from tuimon.text import printable
 
 # Okabe and Ito's colours for the colour-blind, without their yellow, which is faint on paper.

@@ -10,12 +10,12 @@ from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.health.assessment import Alert, Assessment
 from tuimon.model.run import Run
 from tuimon.model.state import State
-from tuimon.report import phrases
-from tuimon.report.diagnosis_phrases import account
+from tuimon.report.wording import phrases
+from tuimon.report.wording.diagnosis import account
 from tuimon.ui.drawing.line import Line, Span, clickable, fit, gap
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap
-from tuimon.ui.parts.card import colour_of
+from tuimon.ui.parts.health.card import colour_of
 from tuimon.ui.state.session import ViewerSession
 
 _GRAVE_ALERTS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.STALLED)

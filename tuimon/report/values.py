@@ -1,4 +1,4 @@
-"""Values as the commands print them in JSON."""
+"""Values as the commands write them in JSON and CSV."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,3 +20,9 @@ def strict(value: Any) -> Any:
     if isinstance(value, float):
         return json_number(value)
     return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def spreadsheet_cell(text: str) -> str:
+    """The text, with an apostrophe first where a spreadsheet would run it as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if is_formula else text

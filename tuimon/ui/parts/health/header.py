@@ -10,8 +10,8 @@ from tuimon.analysis.metrics.figures import median
 from tuimon.analysis.metrics.importance import importance, is_housekeeping
 from tuimon.model.run import Pass, Run
 from tuimon.model.state import State
-from tuimon.report import phrases
-from tuimon.report.job_phrases import job_summary
+from tuimon.report.wording import phrases
+from tuimon.report.wording.jobs import job_summary
 from tuimon.schema import TRAIN
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import (

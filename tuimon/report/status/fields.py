@@ -12,10 +12,10 @@ from tuimon.model.job import Job
 from tuimon.model.resources import Resources
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.report.diagnosis_json import diagnosis_fields
-from tuimon.report.job_phrases import stop_command
-from tuimon.report.json_values import strict, whole
-from tuimon.report.phrases import notes, skipped_lines
+from tuimon.report.status.diagnosis_fields import diagnosis_fields
+from tuimon.report.values import strict, whole
+from tuimon.report.wording.jobs import stop_command
+from tuimon.report.wording.phrases import notes, skipped_lines
 from tuimon.schema import json_number
 
 

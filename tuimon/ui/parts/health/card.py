@@ -10,7 +10,7 @@ from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import Trouble
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.run import Run
-from tuimon.report.diagnosis_phrases import Account, account
+from tuimon.report.wording.diagnosis import Account, account
 from tuimon.text import printable
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, clickable, fit, gap, join, shorten, spread, words

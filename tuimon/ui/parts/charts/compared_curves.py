@@ -18,7 +18,7 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
-from tuimon.ui.parts.curves import charted, nan_colour, nonfinite_alerts, smoothing_for
+from tuimon.ui.parts.charts.curves import charted, nan_colour, nonfinite_alerts, smoothing_for
 from tuimon.ui.state.session import Pick, ViewerSession
 
 _GROUP_POINTS = 2000

@@ -1,0 +1,1 @@
+"""`tuimon status`: a table for people, and JSON for scripts."""

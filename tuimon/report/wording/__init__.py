@@ -1,0 +1,1 @@
+"""The words that the screen and the commands share."""

@@ -1,0 +1,1 @@
+"""GPUs, CPU, memory and disk as lines."""
