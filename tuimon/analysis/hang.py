@@ -11,7 +11,7 @@ _IN_A_COLLECTIVE = re.compile(r"/torch/(?:distributed/|nn/parallel/|autograd/)|/
 _AWAITS_A_BATCH = "_try_get_data"
 
 
-class Fold(NamedTuple):
+class StackGroup(NamedTuple):
     """Ranks whose training threads have the same stack."""
 
     members: tuple[RankStacks, ...]
@@ -51,8 +51,8 @@ class Fold(NamedTuple):
 class Hang:
     """The stacks of a silent run, folded."""
 
-    folds: tuple[Fold, ...]  # the odd one first, and then by size
-    odd: Fold | None
+    folds: tuple[StackGroup, ...]  # the odd one first, and then by size
+    odd: StackGroup | None
     unheard: tuple[int, ...]  # ranks that gave no stack
     missed_collective: int | None  # the number of the one that the odd ranks have not joined
 
@@ -73,7 +73,9 @@ def find_hang(stacks: Sequence[RankStacks], world_size: int | None) -> Hang | No
         alike.setdefault((calls, rank.rank in behind), []).append(rank)
     if not alike:
         return None
-    folds = sorted((Fold(tuple(members)) for members in alike.values()), key=lambda fold: len(fold.members))
+    folds = sorted(
+        (StackGroup(tuple(members)) for members in alike.values()), key=lambda fold: len(fold.members)
+    )
     odd = _odd(folds, behind)
     heard = {rank.rank for rank in stacks}
     unheard = tuple(rank for rank in range(world_size or 0) if rank not in heard)
@@ -100,7 +102,7 @@ def _behind(stacks: Sequence[RankStacks]) -> dict[int, int]:
     }
 
 
-def _odd(folds: list[Fold], behind: dict[int, int]) -> Fold | None:
+def _odd(folds: list[StackGroup], behind: dict[int, int]) -> StackGroup | None:
     """By the counts; else the only one outside a collective; else the smallest. `folds` rise in size."""
     if len(folds) < 2:
         return None

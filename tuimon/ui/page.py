@@ -47,7 +47,7 @@ def found(search: str, text: str) -> bool:
     return all(word in text or ("*" in word and fnmatchcase(text, f"*{word}*")) for word in words)
 
 
-class Job(NamedTuple):
+class PageJob(NamedTuple):
     """Slow work for a page, such as reading media. The screen runs it in a worker whenever `key` changes."""
 
     key: object
@@ -73,7 +73,7 @@ class Page(ABC):
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:
         self.session = session
         self.scroll = Scroll()  # what the moving keys, the wheel and the scrollbar move
-        self.job: Job | None = None
+        self.job: PageJob | None = None
         self.loaded: Any = None  # the result of the last job to end, which may be an earlier one
         self.why_not_loaded = "loading…"
         self.width = self.height = self.inner = self.room = 0  # the last two are inside the frame

@@ -19,7 +19,7 @@ _LEAD_ROWS = 100  # of the loss; what happened this shortly before the blow-up i
 _SYMPTOMS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.SPIKE, AlertKind.OVERFIT)
 
 
-class Event(NamedTuple):
+class Symptom(NamedTuple):
     step: float
     metric: str
     kind: AlertKind
@@ -32,7 +32,7 @@ class BlowUp:
     """The story of one loss and of the gradients."""
 
     loss: Series
-    events: tuple[Event, ...]  # in order of time
+    events: tuple[Symptom, ...]  # in order of time
     alerts: tuple[Alert, ...]  # all that it stands for, in order of time
 
     @property
@@ -73,13 +73,13 @@ def find_blow_up(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> BlowU
     return BlowUp(loss, tuple(events), tuple(told))
 
 
-def _overflow(loss: Series) -> list[Event]:
+def _overflow(loss: Series) -> list[Symptom]:
     """Where it became non-finite for good, and where infinity then turned into NaN."""
     start = finite_end(loss)
     rest = loss.value[start : start + _LEAD_ROWS]
     rows = sorted({start, start + int(np.isnan(rest).argmax())}) if len(rest) else []
     return [
-        Event(float(loss.step[row]), loss.key, AlertKind.NONFINITE, value=float(loss.value[row]))
+        Symptom(float(loss.step[row]), loss.key, AlertKind.NONFINITE, value=float(loss.value[row]))
         for row in rows
     ]
 
@@ -89,5 +89,5 @@ def _is_of_gradients(run: Run, alert: Alert) -> bool:
     return series is not None and metric_names.is_gradient_norm(series.name)
 
 
-def _event(alert: Alert, *, is_gradient: bool = False) -> Event:
-    return Event(alert.step or 0, alert.metric or "", alert.kind, is_gradient)
+def _event(alert: Alert, *, is_gradient: bool = False) -> Symptom:
+    return Symptom(alert.step or 0, alert.metric or "", alert.kind, is_gradient)

@@ -8,7 +8,7 @@ from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.metrics.importance import headline, main_metric
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, better_end, common_point, ranked, standing
-from tuimon.analysis.sweep.values import Reading, RunCurve
+from tuimon.analysis.sweep.values import ReadAt, RunCurve
 from tuimon.model.run import Run
 from tuimon.model.series import Direction
 
@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
 
     metric: str
     x: XAxis
-    at: Reading | None  # None if no run has the metric on this axis
+    at: ReadAt | None  # None if no run has the metric on this axis
     better: Direction | None
     rows: list[Standing]  # best first
     apart: list[Run]  # those that have not reached the point, or lack the metric
@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    curves: Mapping[Run, RunCurve | None], metric: str, x: XAxis, group: Grouper, at: Reading | None = None
+    curves: Mapping[Run, RunCurve | None], metric: str, x: XAxis, group: Grouper, at: ReadAt | None = None
 ) -> Comparison:
     """At the furthest point that all but the short runs have reached, unless `at` names another."""
     known = {run: curve for run, curve in curves.items() if curve}
@@ -50,7 +50,7 @@ def regrouped(comparison: Comparison, group: Grouper) -> Comparison:
     return comparison._replace(rows=ranked(rows, comparison.better))
 
 
-def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: Reading) -> dict[Run, float]:
+def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: ReadAt) -> dict[Run, float]:
     """Of the runs that have got there. A run may be past the point while its last evaluation is not."""
     reached = (
         run

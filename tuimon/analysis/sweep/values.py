@@ -19,7 +19,7 @@ from tuimon.schema import TRAIN, WINDOW
 
 MEDIAN = Smoothing()
 
-Reading = float | Literal["last", "best"]  # a point on the x axis, or each run's own
+ReadAt = float | Literal["last", "best"]  # a point on the x axis, or each run's own
 
 _curves: WeakKeyDictionary[Run, Memo] = WeakKeyDictionary()
 
@@ -46,7 +46,7 @@ class RunCurve:
             return float(self.series.value[row])
         return self.memo.get("at", lambda: float(self.along(self.x[row : row + 1])[0]), inputs=row)
 
-    def read(self, reading: Reading) -> float | None:
+    def read(self, reading: ReadAt) -> float | None:
         """Where it is not known which end is better, the best is the last."""
         if not isinstance(reading, str):
             return self.at(reading)

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from tuimon.analysis.diagnosis.blow_up import Event
+from tuimon.analysis.diagnosis.blow_up import Symptom
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis, diagnose
 from tuimon.analysis.diagnosis.endings import Cause, cause_of, earlier_attempts
-from tuimon.analysis.hang import Fold, Hang
+from tuimon.analysis.hang import Hang, StackGroup
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
@@ -58,7 +58,7 @@ def _ending(cause: Cause) -> dict[str, Any]:
     }
 
 
-def _event(event: Event) -> dict[str, Any]:
+def _event(event: Symptom) -> dict[str, Any]:
     return {"step": whole(event.step), "metric": event.metric, "kind": event.kind}
 
 
@@ -72,7 +72,7 @@ def _hang(hang: Hang) -> dict[str, Any]:
     }
 
 
-def _fold(fold: Fold) -> dict[str, Any]:
+def _fold(fold: StackGroup) -> dict[str, Any]:
     return {
         "ranks": fold.ranks,
         "frames": [_frame(frame) for frame in fold.frames],

@@ -11,10 +11,10 @@ from rich.filesize import decimal
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.diagnosis.blow_up import BlowUp, Event
+from tuimon.analysis.diagnosis.blow_up import BlowUp, Symptom
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import OUT_OF_MEMORY, Cause, EarlierAttempt, Trouble
-from tuimon.analysis.hang import Fold, Hang
+from tuimon.analysis.hang import Hang, StackGroup
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.metrics.figures import lowest
@@ -165,7 +165,7 @@ def fate(saved: Checkpoint) -> str:
     return "removed" if saved.removed else "overwritten" if saved.overwritten else ""
 
 
-def _of_gradients(event: Event) -> str:
+def _of_gradients(event: Symptom) -> str:
     verbs = {AlertKind.NONFINITE: "overflowed at", AlertKind.DIVERGING: "grew from"}
     return verbs.get(event.kind, "leapt at")
 
@@ -193,7 +193,7 @@ def _who_waits(hang: Hang) -> list[str]:
     return lines
 
 
-def _fold_line(hang: Hang, fold: Fold) -> str:
+def _fold_line(hang: Hang, fold: StackGroup) -> str:
     who, one = ranks(fold.ranks), len(fold.members) == 1
     hosts = {member.host for other in hang.folds for member in other.members}
     if fold is hang.odd:

@@ -6,7 +6,7 @@ from tuimon.ui.drawing.line import Line, Span, clickable
 from tuimon.ui.drawing.palette import ACCENT
 from tuimon.ui.page import Page
 from tuimon.ui.parts.health import notices
-from tuimon.ui.parts.health.notices import Notice
+from tuimon.ui.parts.health.notices import RunNotice
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, key
 from tuimon.ui.widgets.page_screen import PageScreen
@@ -20,7 +20,7 @@ class Alerts(Page):
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
         self._of_all_runs = opener.name == "runs"
-        self._lines: list[tuple[Notice, Line]] = []
+        self._lines: list[tuple[RunNotice, Line]] = []
 
     def update(self) -> None:
         session = self.session
@@ -38,7 +38,7 @@ class Alerts(Page):
             session.focus = self._selected.run.id  # whose output and diagnosis the other keys open
 
     @property
-    def _selected(self) -> Notice | None:
+    def _selected(self) -> RunNotice | None:
         return self._lines[self.scroll.index][0] if self._lines else None
 
     def hints(self) -> dict[str, str]:

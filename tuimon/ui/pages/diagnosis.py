@@ -7,7 +7,7 @@ from functools import partial
 from tuimon.analysis.diagnosis import tracebacks
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import Cause, cause_of, earlier_attempts
-from tuimon.analysis.hang import Fold, Hang, find_hang
+from tuimon.analysis.hang import Hang, StackGroup, find_hang
 from tuimon.model.run import Run
 from tuimon.model.stacks import StackFrame
 from tuimon.report.wording import diagnosis as phrases
@@ -17,7 +17,7 @@ from tuimon.store.readers.py_spy import Dump, dump_stacks
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap
-from tuimon.ui.page import Job, Page
+from tuimon.ui.page import Page, PageJob
 from tuimon.ui.parts.health.card import account_lines, colour_of
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, key
@@ -70,7 +70,7 @@ class DiagnosisPage(Page):
     def ask_py_spy(self) -> None:
         run, loader = self.session.run, self.session.loader
         self.loaded, self.why_not_loaded = None, ""
-        self.job = Job(time.time(), partial(dump_stacks, run, partial(loader.ask, run.id, "py_spy")))
+        self.job = PageJob(time.time(), partial(dump_stacks, run, partial(loader.ask, run.id, "py_spy")))
         self.scroll.scroll_to(0)
 
     def _dump(self) -> Dump | None:
@@ -123,7 +123,7 @@ class DiagnosisPage(Page):
     def _stacks(self, hang: Hang) -> Iterator[Iterator[Line]]:
         return (self._fold(hang, fold) for fold in hang.folds)
 
-    def _fold(self, hang: Hang, fold: Fold) -> Iterator[Line]:
+    def _fold(self, hang: Hang, fold: StackGroup) -> Iterator[Line]:
         first = fold.members[0]
         who = phrases.ranks(fold.ranks) if hang.is_distributed else "stack"
         process = f"pid {first.pid} on {first.host}" if len(fold.members) == 1 and first.pid else ""

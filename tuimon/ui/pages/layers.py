@@ -20,7 +20,7 @@ from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.sparkline import Spark, sparkline
-from tuimon.ui.page import Job, Page, Search
+from tuimon.ui.page import Page, PageJob, Search
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
@@ -59,7 +59,7 @@ class Layers(Page):
         due = now >= self._reread_at or self.session.assessment(run).state.has_ended
         if due and "histogram" in run.media_kinds:
             self._reread_at = now + _REREAD_SECONDS
-            self.job = Job((run.id, run.step, len(run.media)), partial(self._load, run))
+            self.job = PageJob((run.id, run.step, len(run.media)), partial(self._load, run))
         every, steps = self.loaded or ([], [])
         self._shown = shown = self.search.narrow(every, lambda layer: layer.name)
         if not shown:

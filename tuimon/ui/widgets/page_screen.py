@@ -18,7 +18,7 @@ from textual.screen import Screen
 from tuimon.formats.items import RefusedError
 from tuimon.ui.drawing.line import Line, block
 from tuimon.ui.drawing.shapes import placeholder
-from tuimon.ui.page import Job, Page
+from tuimon.ui.page import Page, PageJob
 from tuimon.ui.parts.saving import save
 from tuimon.ui.registry import PAGES
 from tuimon.ui.widgets.bindings import bindings, key
@@ -220,7 +220,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
             self._filter.display = False
             self.apply(partial(self.set_focus, None))
 
-    def _run_job(self, job: Job) -> None:
+    def _run_job(self, job: PageJob) -> None:
         try:
             self.post_message(self.JobEnded(job.work()))
         except RefusedError as error:

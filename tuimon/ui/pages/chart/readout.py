@@ -15,7 +15,7 @@ from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, w
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN, ink
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.pages.chart.viewport import nearest_row
-from tuimon.ui.parts.charts.overlay import Reading
+from tuimon.ui.parts.charts.overlay import RankedValue
 
 _BETWEEN_COLUMNS = 3
 _SHORT_LABEL = 20
@@ -37,7 +37,9 @@ def readout(curves: Sequence[Curve], cursor: float | None, width: int, most: int
     return [*_aligned(rows, width), join(rest, gap(2))][: min(most, len(curves))]
 
 
-def ranked_readout(readings: Sequence[Reading], starred: Curve | None, width: int, most: int) -> list[Line]:
+def ranked_readout(
+    readings: Sequence[RankedValue], starred: Curve | None, width: int, most: int
+) -> list[Line]:
     """Of an overlay: a line for each run, or else columns of them, and how many more there are.
 
     `starred` has the best point of all. It gets its star here only while it leads, so no loser has one.
@@ -73,7 +75,7 @@ def _letter(curve: Curve) -> Span:
     return Span(f"{curve.letter or '━'} ", ink(curve.colour, bold=True))
 
 
-def _standing(reading: Reading, is_starred: bool) -> Line:
+def _standing(reading: RankedValue, is_starred: bool) -> Line:
     curve, row, value, is_level = reading
     if row is None:
         return [Span("–", MUTED)]
@@ -86,7 +88,7 @@ def _standing(reading: Reading, is_starred: bool) -> Line:
     ]
 
 
-def _details(reading: Reading) -> list[Line]:
+def _details(reading: RankedValue) -> list[Line]:
     curve, row = reading.curve, reading.row
     if row is None:
         return [[Span("begins later", MUTED)], []]

@@ -12,7 +12,7 @@ from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.shapes import placeholder
-from tuimon.ui.page import Job, Page, Search
+from tuimon.ui.page import Page, PageJob, Search
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.session import ViewerSession
@@ -62,7 +62,7 @@ class Gallery(Page, Generic[Piece]):
         self._choice.fit(len(self._names), self.inner // self._name_width)
         history = sorted(every[self._names[self._choice.index]], key=lambda media: media.pointer.step)
         self.slider.update([media.pointer.step for media in history])
-        self.job = Job(media := history[self.slider.index], partial(self._load, run, media))
+        self.job = PageJob(media := history[self.slider.index], partial(self._load, run, media))
 
     def draw(self) -> list[Line]:
         if not self._names:

@@ -10,7 +10,7 @@ from tuimon.model.output import Output
 from tuimon.store.readers.output import Excerpt, OutputReader, SearchResult
 from tuimon.ui.drawing.line import Line, Span, join, shorten, words
 from tuimon.ui.drawing.palette import ACCENT
-from tuimon.ui.page import Job, Page, Search
+from tuimon.ui.page import Page, PageJob, Search
 from tuimon.ui.pages.output.window import LINES_AROUND, OutputWindow
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, either_way
@@ -43,7 +43,7 @@ class StepRequest(NamedTuple):
     total: int | None
 
 
-Request = ExcerptRequest | SearchRequest | StepRequest
+OutputRequest = ExcerptRequest | SearchRequest | StepRequest
 
 
 class OutputPage(Page):
@@ -84,7 +84,7 @@ class OutputPage(Page):
             self.find(-1)
         request = self._searching or ExcerptRequest(output.file, self.window.centre)
         # With each frame, since the output may have grown.
-        self.job = Job((request, self.session.frame.now), partial(self._read, output, request))
+        self.job = PageJob((request, self.session.frame.now), partial(self._read, output, request))
 
     def draw(self) -> list[Line]:
         if not self.output:
@@ -149,7 +149,7 @@ class OutputPage(Page):
     def _reader(self, output: Output) -> OutputReader:
         return OutputReader(output, partial(self.session.loader.ask, self.session.run.id, "output"))
 
-    def _read(self, output: Output, request: Request) -> tuple[Request, Excerpt | SearchResult]:
+    def _read(self, output: Output, request: OutputRequest) -> tuple[OutputRequest, Excerpt | SearchResult]:
         reader = self._reader(output)
         if isinstance(request, StepRequest):
             return request, reader.search_step(request.step, request.newest, request.total)

@@ -8,7 +8,7 @@ from tuimon.analysis.metrics.configs import spell
 from tuimon.analysis.sweep.behind import behind
 from tuimon.analysis.sweep.comparison import shared_metric, usual_metrics
 from tuimon.analysis.sweep.groups import RunGroup, alone, settings_of
-from tuimon.analysis.sweep.values import Reading
+from tuimon.analysis.sweep.values import ReadAt
 from tuimon.model.run import Run
 from tuimon.model.state import State
 from tuimon.ui.page import Search
@@ -58,7 +58,7 @@ class Listing:
             )
             metrics, metric = self._metrics_of(allowed or visible, "allowed")
         self.metrics = metrics
-        reading: Reading | None = None if prefs.level else "best" if prefs.best else "last"
+        reading: ReadAt | None = None if prefs.level else "best" if prefs.best else "last"
         view = View(metric, prefs.axis, reading, tuple(prefs.group_by), prefs.by_seed, typed.of_metrics)
         self.standings = memo.get(
             "standings", partial(Standings, allowed, self.settings, view), (allowed, self.settings, view)

@@ -16,7 +16,7 @@ from tuimon.ui.page import Page, Question, Search
 from tuimon.ui.pages.runs import remarks
 from tuimon.ui.pages.runs.columns import note_of
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
-from tuimon.ui.pages.runs.preview import Preview
+from tuimon.ui.pages.runs.preview import PreviewChart
 from tuimon.ui.pages.runs.table import RunTable
 from tuimon.ui.parts import saving
 from tuimon.ui.parts.health import notices
@@ -43,7 +43,7 @@ class Runs(Page):
         self._listing = Listing(session, self.search)
         self._table = RunTable(session, self._listing, self.sort_by, self.open, partial(self.move, 0))
         self.scroll = self._table.view
-        self._preview, self._memo = Preview(session), Memo()
+        self._preview, self._memo = PreviewChart(session), Memo()
         self._title: Line = []
         self._inside: list[Line] = []  # of the box
         self._below: list[Line] = []

@@ -20,7 +20,7 @@ _LEAST_HEIGHT = 10
 _MOST_DRAWN_WHOLE = 8  # rows
 
 
-class Preview:
+class PreviewChart:
     """The ranking metric's curves. It keeps the groups' means from one drawing to the next."""
 
     def __init__(self, session: ViewerSession) -> None:

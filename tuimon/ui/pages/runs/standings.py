@@ -10,7 +10,7 @@ from tuimon.analysis.sweep.comparison import Comparison, compare
 from tuimon.analysis.sweep.conditions import Condition
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, standing
-from tuimon.analysis.sweep.values import Reading, curve_of
+from tuimon.analysis.sweep.values import ReadAt, curve_of
 from tuimon.model.run import Run
 from tuimon.report.wording.comparison import over_seeds, verdict
 from tuimon.ui.pages.runs.settings import SweepSettings
@@ -28,7 +28,7 @@ class View(NamedTuple):
 
     metric: str | None  # which ranks the rows; None for runs of unlike kinds
     x: XAxis
-    reading: Reading | None  # None for the furthest point that all have reached
+    reading: ReadAt | None  # None for the furthest point that all have reached
     group_by: tuple[str, ...]
     by_seed: bool
     conditions: tuple[Condition, ...]  # on metrics, by their keys

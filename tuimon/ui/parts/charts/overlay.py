@@ -15,7 +15,7 @@ from tuimon.ui.drawing.plot_area import Curve
 _SMOOTHED_SAMPLES = 200
 
 
-class Reading(NamedTuple):
+class RankedValue(NamedTuple):
     """A curve's smoothed value at the last of its points up to some x."""
 
     curve: Curve
@@ -32,11 +32,11 @@ def level_point(curves: Sequence[Curve], *, log_x: bool) -> float:
     return next(float(run.x[-1]) for run, end in zip(runs, ends, strict=True) if end.end == point)
 
 
-def readings(curves: Sequence[Curve], point: float) -> list[Reading]:
+def readings(curves: Sequence[Curve], point: float) -> list[RankedValue]:
     """Best first, or lowest first where no end is better. Runs that have not got so far come last."""
     sign = _sign(curves) or 1
 
-    def order(reading: Reading) -> tuple[bool, float]:
+    def order(reading: RankedValue) -> tuple[bool, float]:
         return not reading.is_level, sign * reading.value if math.isfinite(reading.value) else math.inf
 
     return sorted((_reading(curve, point) for curve in curves), key=order)
@@ -57,12 +57,14 @@ def _sign(curves: Sequence[Curve]) -> int:
     return {"min": 1, "max": -1, None: 0}[better]
 
 
-def _reading(curve: Curve, point: float) -> Reading:
+def _reading(curve: Curve, point: float) -> RankedValue:
     row = int(np.searchsorted(curve.x, point, side="right")) - 1
     if row < 0:
-        return Reading(curve, None, math.nan, is_level=False)
+        return RankedValue(curve, None, math.nan, is_level=False)
     raw, smoothed = curve.series.value[row], curve.smoothing.at(curve.series.value, np.array([row]))[0]
-    return Reading(curve, row, float(raw if math.isnan(smoothed) else smoothed), bool(curve.x[-1] >= point))
+    return RankedValue(
+        curve, row, float(raw if math.isnan(smoothed) else smoothed), bool(curve.x[-1] >= point)
+    )
 
 
 def _best(curve: Curve, sign: int) -> figures.Point | None:

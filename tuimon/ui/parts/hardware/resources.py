@@ -16,7 +16,7 @@ _NAME_WIDTH, _TEXT_WIDTH = 8, 31
 _TALLEST = 8  # rows of one history
 
 
-class _Gauge(NamedTuple):
+class _Resource(NamedTuple):
     """One resource. Its history is drawn from zero to `top`, or to its peak if that is higher."""
 
     name: str
@@ -45,25 +45,27 @@ def resource_lines(used: Resources, width: int, room: int) -> list[Line]:
     return lines
 
 
-def _cpu(used: Resources) -> _Gauge:
+def _cpu(used: Resources) -> _Resource:
     cores = f" of {used.cores}" if used.cores else ""
     figure = "n/a" if np.isnan(used.cpu[-1]) else f"{used.cpu[-1]:.1f}{cores} cores busy"
-    return _Gauge("cpu", figure, [], used.cpu, palette.GREEN, top=1)
+    return _Resource("cpu", figure, [], used.cpu, palette.GREEN, top=1)
 
 
-def _memory(used: Resources) -> _Gauge:
+def _memory(used: Resources) -> _Resource:
     figure = f"{humanize.size(used.memory[-1])}, {humanize.size(used.memory_free[-1])} left"
     limit = f"of the {used.limited_by}'s {humanize.size(used.memory_limit)}" if used.memory_limit else ""
     peak = f"peak {humanize.size(np.fmax.reduce(used.memory))}"
-    return _Gauge("memory", figure, [limit, peak], used.memory, palette.MAGENTA)
+    return _Resource("memory", figure, [limit, peak], used.memory, palette.MAGENTA)
 
 
-def _disk(used: Resources) -> _Gauge:
+def _disk(used: Resources) -> _Resource:
     total = f"of {humanize.size(used.disk_total)}" if used.disk_total else ""
-    return _Gauge("disk", f"{humanize.size(used.disk_free[-1])} free", [total], used.disk_free, palette.BLUE)
+    return _Resource(
+        "disk", f"{humanize.size(used.disk_free[-1])} free", [total], used.disk_free, palette.BLUE
+    )
 
 
-def _history(gauge: _Gauge, time: Floats, width: int, height: int) -> list[Line]:
+def _history(gauge: _Resource, time: Floats, width: int, height: int) -> list[Line]:
     """The top row first. A column has the highest reading of its time, so that no peak is lost."""
     known = np.isfinite(gauge.history)
     if known.sum() < 2 or not width:

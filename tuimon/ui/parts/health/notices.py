@@ -22,7 +22,7 @@ _GRAVE_ALERTS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.STALLED)
 _STYLES = {State.FAILED: BAD, State.DEAD: BAD, State.STALLED: WARNING}
 
 
-class Notice(NamedTuple):
+class RunNotice(NamedTuple):
     """An alert, the reason for a state, or a note on a log."""
 
     sign: str
@@ -37,16 +37,16 @@ def alert_style(alert: Alert) -> Style:
     return BAD if alert.kind in _GRAVE_ALERTS else WARNING
 
 
-def of_run(session: ViewerSession, run: Run) -> list[Notice]:
+def of_run(session: ViewerSession, run: Run) -> list[RunNotice]:
     """For a page with no card: its diagnosis in one notice, and then the rest."""
     rest = beside_card(session, run)
     if not (diagnosis := session.diagnosis(run)):
         return rest
     summary = account(run, session.assessment(run), diagnosis).summary
-    return [Notice("!", ink(colour_of(diagnosis)), summary, run, page="why"), *rest]
+    return [RunNotice("!", ink(colour_of(diagnosis)), summary, run, page="why"), *rest]
 
 
-def beside_card(session: ViewerSession, run: Run) -> list[Notice]:
+def beside_card(session: ViewerSession, run: Run) -> list[RunNotice]:
     """Those that the card does not tell."""
     every, diagnosis = in_full(session, run), session.diagnosis(run)
     if diagnosis is None:
@@ -55,35 +55,37 @@ def beside_card(session: ViewerSession, run: Run) -> list[Notice]:
     return [notice for notice in every if notice not in state and notice.alert not in diagnosis.alerts]
 
 
-def in_full(session: ViewerSession, run: Run) -> list[Notice]:
+def in_full(session: ViewerSession, run: Run) -> list[RunNotice]:
     """A full disk and a lost GPU come before the alerts, so that a short screen has room for them."""
     assessment, error = session.assessment(run), run.vitals.write_error
     notes = phrases.notes(run, assessment)
     grave = [note for note in notes if error and error in note]
     lost = [history for history in session.gpus(run) if history.gpu.lost]
     return [
-        *(Notice("!", BAD, note, run) for note in grave),
+        *(RunNotice("!", BAD, note, run) for note in grave),
         *_of_state(run, assessment),
-        *(Notice("!", BAD, f"GPU {gpu.gpu.index} on {gpu.host} no longer answers", run) for gpu in lost),
-        *(Notice("!", alert_style(alert), alert.message, run, alert) for alert in assessment.alerts),
-        *(Notice("·", MUTED, note, run) for note in notes if note not in grave),
+        *(RunNotice("!", BAD, f"GPU {gpu.gpu.index} on {gpu.host} no longer answers", run) for gpu in lost),
+        *(RunNotice("!", alert_style(alert), alert.message, run, alert) for alert in assessment.alerts),
+        *(RunNotice("·", MUTED, note, run) for note in notes if note not in grave),
     ]
 
 
-def _of_state(run: Run, assessment: Assessment) -> list[Notice]:
+def _of_state(run: Run, assessment: Assessment) -> list[RunNotice]:
     """Why the run is in its state, unless all is well. The source's own problem says why a link is down."""
     state, style = assessment.state, _STYLES.get(assessment.state)
     told = state == State.STALLED and any(alert.kind == AlertKind.STALLED for alert in assessment.alerts)
     if told or state in (State.RUNNING, State.FINISHED, State.DISCONNECTED) or not assessment.reason:
         return []
-    return [Notice("!" if style else "·", style or MUTED, f"{state}: {phrases.reason(run, assessment)}", run)]
+    return [
+        RunNotice("!" if style else "·", style or MUTED, f"{state}: {phrases.reason(run, assessment)}", run)
+    ]
 
 
-def of_sources(session: ViewerSession) -> list[Notice]:
-    return [Notice("!", WARNING, problem.text) for problem in session.frame.snapshot.problems]
+def of_sources(session: ViewerSession) -> list[RunNotice]:
+    return [RunNotice("!", WARNING, problem.text) for problem in session.frame.snapshot.problems]
 
 
-def open_chart(session: ViewerSession, notice: Notice) -> bool:
+def open_chart(session: ViewerSession, notice: RunNotice) -> bool:
     """Show an alert on its metric's chart. False if it has none."""
     run, alert = notice.run, notice.alert
     if run and alert and (series := run.series.get(alert.metric or "")):
@@ -92,16 +94,16 @@ def open_chart(session: ViewerSession, notice: Notice) -> bool:
     return False
 
 
-def wrapped(notice: Notice, text: str, width: int) -> list[Line]:
+def wrapped(notice: RunNotice, text: str, width: int) -> list[Line]:
     lines = wrap(text, width - 2, notice.style if notice.sign == "!" else MUTED)
     sign = Span(f"{notice.sign} ", notice.style + BOLD)
     return [[gap(2) if row else sign, *line] for row, line in enumerate(lines)]
 
 
-def first_few(session: ViewerSession, notices: Sequence[Notice], width: int, most: int) -> list[Line]:
+def first_few(session: ViewerSession, notices: Sequence[RunNotice], width: int, most: int) -> list[Line]:
     """For the foot of a page. A long one wraps if there is room."""
 
-    def show(notice: Notice) -> None:
+    def show(notice: RunNotice) -> None:
         if not open_chart(session, notice):
             session.open_page(notice.page)
 
