@@ -12,11 +12,11 @@ from itertools import islice
 from typing import Any
 
 from tuimon import schema
+from tuimon.host.signals import tolerate
 from tuimon.splits import IN_FRAMEWORK, split_of_key
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.keys import locate
 from tuimon.train.inputs.values import to_number
-from tuimon.train.process.signals import tolerate
 
 _MOST_POSITIONS = 100  # of an array; enough for a score for each of COCO's 80 classes
 _DEEPEST = 8  # also ends a value that holds itself

@@ -7,10 +7,10 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.train.driven import DrivenWriter, check_options
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.notices import say
-from tuimon.train.process.signals import tolerate
 
 
 class WriterOptions:

@@ -10,12 +10,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 from tuimon import schema
+from tuimon.host.signals import tolerate
 from tuimon.integrations._metrics import log_named
 from tuimon.integrations._options import WriterOptions
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.values import to_whole
-from tuimon.train.process.signals import tolerate
 from tuimon.train.writer import Writer
 
 if TYPE_CHECKING or not find_spec("pytorch_lightning") or find_spec("lightning"):

@@ -13,12 +13,12 @@ from transformers import TrainerCallback, TrainerState
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from tuimon import schema
+from tuimon.host.signals import tolerate
 from tuimon.integrations._metrics import log_named
 from tuimon.integrations._options import WriterOptions
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.values import length_of
-from tuimon.train.process.signals import tolerate
 from tuimon.train.writer import Writer
 
 __all__ = ["TuimonCallback"]

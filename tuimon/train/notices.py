@@ -5,8 +5,8 @@ from importlib import import_module
 from traceback import format_exception_only
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.text import printable
-from tuimon.train.process.signals import tolerate
 
 _MOST_KEYS = 100
 

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 
-from tuimon.train.process.signals import pass_on, tolerate
+from tuimon.host.signals import pass_on, tolerate
 
 _COPY_BYTES = 1024 * 1024
 # Readable too, so that what it holds can be saved if somebody deletes it.

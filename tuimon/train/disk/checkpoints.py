@@ -5,8 +5,8 @@ import stat
 from time import time
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.redaction import without_secrets
-from tuimon.train.process.signals import tolerate
 
 _JUST_WRITTEN_SECONDS = 60  # an older file is one that a save in the background has yet to replace
 

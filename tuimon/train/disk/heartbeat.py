@@ -11,9 +11,9 @@ from typing import Any
 
 from tuimon import schema
 from tuimon.host.gpus import GpuMonitor
+from tuimon.host.signals import tolerate
 from tuimon.train.disk.log_folder import LogFolder, json_line
 from tuimon.train.disk.surroundings import Surroundings
-from tuimon.train.process.signals import tolerate
 
 _BEAT_SECONDS = 1.0
 _LOCK_SECONDS = 0.2

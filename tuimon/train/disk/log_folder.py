@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from tuimon import schema
+from tuimon.host.signals import pass_on, tolerate
 from tuimon.train.disk.append_file import AppendFile, is_deleted
 from tuimon.train.notices import Notices, say
-from tuimon.train.process.signals import pass_on, tolerate
 
 MOST_WAITING_BYTES = 64 * 1024 * 1024
 MOST_FILES = 256  # each stays open, and the script needs descriptors too

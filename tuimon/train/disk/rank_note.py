@@ -8,10 +8,10 @@ from typing import Any
 
 from tuimon import schema
 from tuimon.host import processes, slurm
+from tuimon.host.signals import tolerate
 from tuimon.train.disk.log_folder import json_line, log_folders, make_folder
 from tuimon.train.process import launch
 from tuimon.train.process.ranks import JobRank
-from tuimon.train.process.signals import tolerate
 
 _STALE_HEARTBEAT_SECONDS = 60
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from tuimon import schema
+from tuimon.host.signals import pass_on, tolerate
 from tuimon.train.disk.log_folder import log_folders
 from tuimon.train.meters.results import Evaluation, ResultHistories, ResumePoint
 from tuimon.train.process.ranks import JobRank
-from tuimon.train.process.signals import pass_on, tolerate
 
 _TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 _LONGEST_LINE = 8 * 1024 * 1024

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from enum import Enum
 from typing import Any
 
+from tuimon.host.signals import pass_on
 from tuimon.schema import json_number
-from tuimon.train.process.signals import pass_on
 
 _DEEPEST = 16
 _LONGEST_TEXT = 10_000

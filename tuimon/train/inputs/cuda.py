@@ -4,8 +4,8 @@ import os
 import sys
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.train.process.ranks import whole_from_environment
-from tuimon.train.process.signals import tolerate
 
 
 def peak_reserved_gib() -> float | None:

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from tuimon.host.signals import pass_on
 from tuimon.train.inputs.values import Values, is_on_gpu
 from tuimon.train.notices import Notices
-from tuimon.train.process.signals import pass_on
 
 _LAST_SECONDS = 10.0
 

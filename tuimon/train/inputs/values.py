@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any
 
-from tuimon.train.process.signals import pass_on, tolerate
+from tuimon.host.signals import pass_on, tolerate
 
 Values = tuple[float, ...]
 

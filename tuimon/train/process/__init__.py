@@ -1,1 +1,1 @@
-"""The script's own process: how it was started, its rank, its workers, its signals and its exit."""
+"""The script's own process: how it was started, its rank, its workers and its exit."""

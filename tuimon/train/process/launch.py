@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import Any
 
 from tuimon.host.processes import started_at
+from tuimon.host.signals import tolerate
 from tuimon.redaction import without_secrets
-from tuimon.train.process.signals import tolerate
 
 _LONGEST_WORD, _LONGEST_COMMAND = 4000, 32_000  # characters
 _IMPORTED_AT = time.time()

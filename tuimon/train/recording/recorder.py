@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from time import perf_counter, time
 from typing import Any
 
+from tuimon.host.signals import pass_on
 from tuimon.schema import TRAIN
 from tuimon.train.disk.output import WriterOutput
 from tuimon.train.inputs.in_flight import InFlight, Numbers, start_transfer
@@ -20,7 +21,6 @@ from tuimon.train.meters.tallies import Tallies
 from tuimon.train.passes.loops import Loop, OpenLoops
 from tuimon.train.passes.means import Part, rates
 from tuimon.train.passes.timings import Timings
-from tuimon.train.process.signals import pass_on
 
 _HOW_TO_PLACE = 'to give a step or a split, call log(metrics, step=..., split="val")'
 

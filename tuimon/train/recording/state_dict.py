@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tuimon.host.signals import pass_on
 from tuimon.train.inputs.values import to_optional_whole, to_whole
 from tuimon.train.meters.results import Evaluation, History, ResultHistories, ResumePoint
 from tuimon.train.meters.tallies import Tally
-from tuimon.train.process.signals import pass_on
 from tuimon.train.recording.meter import splits_of, tallies_of
 from tuimon.train.recording.recorder import Recorder
 

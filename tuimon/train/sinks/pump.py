@@ -6,8 +6,8 @@ from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.train.notices import Notices, error_text, say
-from tuimon.train.process.signals import tolerate
 from tuimon.train.sinks.sink import BuiltInSink, LoggedMedia, Row, RunInfo, Sink
 
 MOST_WAITING_BYTES = 128 * 1024 * 1024

@@ -5,8 +5,8 @@ import traceback
 from time import time
 from typing import Any
 
+from tuimon.host.signals import tolerate
 from tuimon.train.notices import error_text
-from tuimon.train.process.signals import tolerate
 from tuimon.train.trouble.frames import frame_fields, is_user_code
 
 _LONGEST_ERROR = 4000

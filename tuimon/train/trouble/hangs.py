@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Protocol
 
-from tuimon.train.process.signals import tolerate
+from tuimon.host.signals import tolerate
 
 # Each limit stays below its counterpart in analysis/health/silence.py.
 LEAST_SILENCE_SECONDS = 30.0

@@ -2,7 +2,10 @@
 
 A handler runs inside whatever call is under way, and its exception, which may well be an `OSError`, comes
 out of that call. So every `except` on the training thread begins with `pass_on`, or is a `tolerate`.
+Sent to remote hosts: standard library, Python 3.8.
 """
+
+from __future__ import annotations
 
 import signal
 from collections.abc import Iterator
