@@ -8,6 +8,8 @@ from __future__ import annotations
 import os
 from typing import Any, Iterator, NamedTuple
 
+from tuimon.host.proc import read_counts, read_text
+
 CGROUPS = "/sys/fs/cgroup"
 # The files with the limit and the usage, and the prefix in memory.stat, in cgroups v2 and v1.
 _VERSIONS = (
@@ -61,25 +63,6 @@ def oom_kills(cgroup: str) -> int | None:
     """How many processes the out-of-memory killer has ended in a cgroup."""
     counts = (read_counts(f"{cgroup}/{name}") for name in _KILL_COUNTS)
     return next((found["oom_kill"] for found in counts if "oom_kill" in found), None)
-
-
-def read_text(path: str) -> str:
-    """A file of the kernel's, which is empty if it has gone."""
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""
-
-
-def read_counts(path: str) -> dict[str, int]:
-    """Lines such as `oom_kill 2` or `Pss: 12 kB`, with sizes in bytes."""
-    rows = [line.split() for line in read_text(path).splitlines()]
-    return {
-        row[0].rstrip(":"): int(row[1]) * (1024 if row[2:] == ["kB"] else 1)
-        for row in rows
-        if len(row) > 1 and row[1].isdecimal()
-    }
 
 
 def _with_parents(folder: str | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 
-from tuimon.host.memory import read_counts, read_text
+from tuimon.host.proc import numbered, read_counts, read_status, read_text
 
 _WORKER_NAME = "pt_data_worker"  # what torch calls the processes of a DataLoader
 
@@ -25,7 +25,7 @@ def loader_workers(root: int) -> list[int]:
 
 def cpu_seconds(tree: list[int]) -> float | None:
     """With those of the children that have ended and were waited for."""
-    ticks = [int(field) for pid in tree for field in _stat(pid)[11:15]]
+    ticks = [status.cpu_ticks + status.children_cpu_ticks for status in map(read_status, tree) if status]
     return sum(ticks) / os.sysconf("SC_CLK_TCK") if ticks else None
 
 
@@ -40,26 +40,13 @@ def memory(tree: list[int]) -> int | None:
     return sum(share.get("Pss", 0) - share.get("Pss_File", 0) for share in shares) or None
 
 
-def _stat(pid: int) -> list[str]:
-    """The fields that follow the name, which may hold any character."""
-    return read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
-
-
 def _children(pid: int) -> list[int]:
-    threads = _numbered(f"/proc/{pid}/task")
+    threads = numbered(f"/proc/{pid}/task")
     return [int(child) for tid in threads for child in read_text(f"/proc/{pid}/task/{tid}/children").split()]
 
 
 def _by_parent() -> dict[int, list[int]]:
     found = defaultdict(list)
-    for pid in _numbered("/proc"):
-        if stat := _stat(pid):
-            found[int(stat[1])].append(pid)
+    for status in filter(None, map(read_status, numbered("/proc"))):
+        found[status.parent].append(status.pid)
     return found
-
-
-def _numbered(folder: str) -> list[int]:
-    try:
-        return [int(name) for name in os.listdir(folder) if name.isdecimal()]
-    except OSError:
-        return []

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import time
 from typing import Any, Mapping
+
+from tuimon.host import proc
+from tuimon.host.signals import tolerate
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _PS_SECONDS = 2.0
 _PS_ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC0"}
-_BOOT_CLOCK = 7  # Linux's CLOCK_BOOTTIME, a name that a Python built on an old system lacks
 
 
 def identity(pid: int | None = None) -> dict[str, Any]:
@@ -33,8 +34,8 @@ def is_alive(process: Mapping[str, Any]) -> bool | None:
         return None
     stat = _stat(pid)
     if stat:
-        state, start = stat
-        return state not in "ZX" and process.get("pid_start") in (None, start)
+        has_exited, start = stat
+        return not has_exited and process.get("pid_start") in (None, start)
     try:
         os.kill(pid, 0)
     except PermissionError:
@@ -44,52 +45,27 @@ def is_alive(process: Mapping[str, Any]) -> bool | None:
     return True
 
 
-def started_at(ticks: int) -> float:
-    """The time of a start that /proc gives in clock ticks since boot."""
-    return time.time() - time.clock_gettime(_BOOT_CLOCK) + ticks / os.sysconf("SC_CLK_TCK")
+def _stat(pid: int) -> tuple[bool, int | str] | None:
+    """Whether a process has exited, and its start, which tells it from a later one with the same pid."""
+    if not _HAS_PROC:
+        return _stat_from_ps(pid)
+    status = proc.read_status(pid)
+    return (status.has_exited, status.start) if status else None
 
 
-def _stat(pid: int) -> tuple[str, int | str] | None:
-    """A process's state letter and its start, which tells it from a later one with the same pid."""
-    try:
-        return _stat_from_proc(pid) if _HAS_PROC else _stat_from_ps(pid)
-    except (OSError, IndexError) as error:
-        _pass_on(error)
-        return None
-
-
-def _stat_from_proc(pid: int) -> tuple[str, int]:
-    """The start is in clock ticks since boot."""
-    with open(f"/proc/{pid}/stat", "rb") as file:
-        fields = file.read().rpartition(b")")[2].split()
-    return fields[0].decode(), int(fields[19])
-
-
-def _stat_from_ps(pid: int) -> tuple[str, str] | None:
+def _stat_from_ps(pid: int) -> tuple[bool, str] | None:
     """For macOS. The start is a date, in words that do not depend on who asks."""
     import subprocess
 
     command = ["/bin/ps", "-o", "stat=", "-o", "lstart=", "-p", str(pid)]
-    try:
+    with tolerate(OSError, subprocess.TimeoutExpired):
         ps = subprocess.run(command, env=_PS_ENVIRONMENT, capture_output=True, text=True, timeout=_PS_SECONDS)
-    except (subprocess.TimeoutExpired, BlockingIOError):
-        return None
-    words = ps.stdout.split()
-    return words[0][0], " ".join(words[1:])
+        if words := ps.stdout.split():
+            return words[0][0] in "ZX", " ".join(words[1:])
+    return None
 
 
 def _namespace() -> int | None:
-    try:
+    with tolerate(OSError):
         return os.stat("/proc/self/ns/pid").st_ino
-    except OSError as error:
-        _pass_on(error)
-        return None
-
-
-def _pass_on(error: Exception) -> None:
-    """What a training script's signal handler raises must get through. It comes from a frame of its own."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last and last.tb_frame.f_globals["__name__"] not in (__name__, "subprocess"):
-        raise error
+    return None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
-from tuimon.host.open_files import pids_of, process_status, written_files
-from tuimon.host.processes import started_at
+from tuimon.host import proc
+from tuimon.host.open_files import written_files
 
 
 class Script(NamedTuple):
@@ -19,26 +18,17 @@ class Script(NamedTuple):
 
 
 def script_of(pid: int) -> Script | None:
-    with suppress(OSError):
-        status = process_status(pid)
-        if status and os.path.basename(os.readlink(f"/proc/{pid}/exe")).startswith("python"):
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                arguments = os.fsdecode(file.read()).split("\0")[1:-1]
-            return Script(arguments, os.readlink(f"/proc/{pid}/cwd"), started_at(status.start))
-    return None
+    if not os.path.basename(proc.link(pid, "exe")).startswith("python"):
+        return None
+    arguments, folder, status = proc.command_line(pid)[1:-1], proc.link(pid, "cwd"), proc.process_status(pid)
+    return Script(arguments, folder, status.started_at) if folder and status else None
 
 
 def printed_files(pid: int) -> list[str]:
     """Where its standard output and error end up, also by way of a pipe to `tee`."""
-    streams = {_leads_to(pid, 1), _leads_to(pid, 2)}
+    streams = {proc.link(pid, "fd/1"), proc.link(pid, "fd/2")}
     pipes = {stream for stream in streams if stream.startswith("pipe:")}
-    readers = [other for other in pids_of({os.geteuid()}) if _leads_to(other, 0) in pipes] if pipes else []
+    others = proc.pids_of({os.geteuid()}) if pipes else []
+    readers = (other for other in others if proc.link(other, "fd/0") in pipes)
     copies = {file.path for reader in readers for file in written_files(reader)}
     return sorted(path for path in streams | copies if path.startswith("/") and os.path.isfile(path))
-
-
-def _leads_to(pid: int, descriptor: int) -> str:
-    try:
-        return os.readlink(f"/proc/{pid}/fd/{descriptor}")
-    except OSError:
-        return ""

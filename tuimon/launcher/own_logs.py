@@ -17,7 +17,8 @@ from pathlib import Path
 from tuimon.formats.items import CONFIG
 from tuimon.formats.registry import detect, file_names, tools
 from tuimon.formats.tool import Precedence
-from tuimon.host.open_files import ProcessStatus, pids_of, process_status, written_files
+from tuimon.host.open_files import written_files
+from tuimon.host.proc import ProcessStatus, pids_of, process_status
 from tuimon.sources.agent.follow.files import opened
 from tuimon.sources.agent.search.listing import list_folder
 from tuimon.sources.agent.search.names import FilePatterns

@@ -7,7 +7,7 @@ import time
 from itertools import accumulate
 from typing import Any
 
-from tuimon.host.processes import started_at
+from tuimon.host import proc
 from tuimon.host.signals import tolerate
 from tuimon.redaction import without_secrets
 
@@ -44,9 +44,8 @@ def code_folder() -> str | None:
 
 def process_began() -> float:
     """The ranks of one start were all alive at one moment, which is how a viewer finds them together."""
-    with tolerate(OSError, ValueError, IndexError), open("/proc/self/stat", "rb") as file:
-        return round(started_at(int(file.read().rpartition(b")")[2].split()[19])), 2)
-    return _IMPORTED_AT
+    status = proc.read_status(os.getpid())
+    return round(status.started_at, 2) if status else _IMPORTED_AT
 
 
 def _command() -> list[str]:
@@ -56,8 +55,8 @@ def _command() -> list[str]:
 
 
 def _regular_file(fd: int) -> str | None:
+    path = proc.link(os.getpid(), f"fd/{fd}")
     with tolerate(OSError):
-        path = os.readlink(f"/proc/self/fd/{fd}")
         if os.path.isabs(path) and stat.S_ISREG(os.stat(path).st_mode):
             return path
     return None

@@ -13,7 +13,8 @@ import os
 import time
 from typing import Any
 
-from tuimon.host.open_files import ProcessStatus, WrittenFile, pids_of, process_status, written_files
+from tuimon.host.open_files import WrittenFile, written_files
+from tuimon.host.proc import ProcessStatus, pids_of, process_status
 from tuimon.sources.agent.prober import Probe
 
 # The pause after a scan is at least so many seconds, and so many times what the scan cost.

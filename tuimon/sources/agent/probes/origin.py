@@ -11,6 +11,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from tuimon.host import proc
 from tuimon.host.slurm import current_job
 from tuimon.sources.agent.prober import Probe
 
@@ -20,20 +21,11 @@ class OriginProbe(Probe):
         files, is_own = question["files"], False
         with suppress(OSError):
             is_own = os.stat(files[0]).st_uid == os.geteuid()
-        job = current_job(_environment(question["pid"])) if question["pid"] else None
+        job = current_job(proc.environment(question["pid"])) if question["pid"] else None
         return {"paths": list(map(os.path.realpath, files)), "is_own": is_own, "slurm": job}
 
     def is_final(self, value: Any) -> bool:
         return True
-
-
-def _environment(pid: int) -> dict[str, str]:
-    try:
-        with open(f"/proc/{pid}/environ", "rb") as file:
-            settings = os.fsdecode(file.read()).split("\0")
-    except OSError:
-        return {}
-    return dict(setting.partition("=")[::2] for setting in settings)
 
 
 PROBE = OriginProbe

@@ -15,11 +15,9 @@ import sys
 import threading
 import time
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
-from tuimon.host import process_tree
-from tuimon.host.open_files import process_status
+from tuimon.host import proc, process_tree
 from tuimon.sources.agent.prober import PENDING, Probe
 
 _SECONDS = 20.0  # for all the processes together
@@ -71,8 +69,9 @@ def _dump_all(roots: list[int]) -> dict[str, Any]:
         except (OSError, ValueError) as error:
             problems.append(_explained(str(error), host, roots[0]))
             continue
-        if threads and (status := process_status(pid)):
-            rank = _variable(pid, "RANK") or _variable(pid, "SLURM_PROCID")
+        if threads and (status := proc.process_status(pid)):
+            environment = proc.environment(pid)
+            rank = environment.get("RANK") or environment.get("SLURM_PROCID", "")
             known = {"pid": pid, "parent": status.parent, "rank": int(rank) if rank.isdecimal() else None}
             processes.append({**known, "is_worker": pid in workers, "threads": threads})
     if not (processes or problems):
@@ -117,40 +116,18 @@ def _explained(complaint: str, host: str, pid: int) -> str:
 def _find_py_spy(pids: list[int]) -> str | None:
     """Over ssh no environment is activated, so it is also looked for where the run would find it."""
     folders = [*os.get_exec_path(), os.path.dirname(sys.executable), os.path.expanduser("~/.local/bin")]
-    for pid in filter(_is_ours, pids):
-        folders += [os.path.dirname(_entries(pid, "cmdline")[0]), *_variable(pid, "PATH").split(os.pathsep)]
+    for pid in pids:
+        if proc.owner(pid) == os.getuid():
+            folders += [os.path.dirname(proc.command_line(pid)[0]), *os.get_exec_path(proc.environment(pid))]
     return shutil.which("py-spy", path=os.pathsep.join(filter(os.path.isabs, folders)))
 
 
 def _feeders(pid: int) -> list[int]:
     """In `python train.py | tee log`, the process that holds the log is only fed by the one that trains."""
-    status, pipe = process_status(pid), _target(pid, 0)
+    status, pipe = proc.process_status(pid), proc.link(pid, "fd/0")
     if not (status and status.program == "tee" and pipe.startswith("pipe:")):
         return []
-    return [other for other in process_tree.members(status.parent) if _target(other, 1) == pipe]
-
-
-def _is_ours(pid: int) -> bool:
-    with suppress(OSError):
-        return os.stat(f"/proc/{pid}").st_uid == os.getuid()
-    return False
-
-
-def _target(pid: int, descriptor: int) -> str:
-    with suppress(OSError):
-        return os.readlink(f"/proc/{pid}/fd/{descriptor}")
-    return ""
-
-
-def _variable(pid: int, name: str) -> str:
-    entries = (entry.partition("=") for entry in _entries(pid, "environ"))
-    return next((value for key, _, value in entries if key == name), "")
-
-
-def _entries(pid: int, file: str) -> list[str]:
-    with suppress(OSError), open(f"/proc/{pid}/{file}", "rb") as opened:
-        return os.fsdecode(opened.read()).split("\0")
-    return [""]
+    return [other for other in process_tree.members(status.parent) if proc.link(other, "fd/1") == pipe]
 
 
 PROBE = PySpyProbe

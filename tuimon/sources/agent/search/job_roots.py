@@ -10,7 +10,8 @@ import time
 from typing import Any, Iterable, Iterator
 
 from tuimon import schema
-from tuimon.host.open_files import pids_of, written_files
+from tuimon.host.open_files import written_files
+from tuimon.host.proc import pids_of
 from tuimon.host.scripts import Script, script_of
 from tuimon.host.squeue import TIME_OUT, queue_watch
 from tuimon.sources.agent.search import names
