@@ -26,7 +26,7 @@ class Probe:
         raise NotImplementedError
 
     def is_final(self, value: Any) -> bool:
-        """Whether this answer can never change, as that of a one-shot probe never does."""
+        """Whether this answer can never change."""
         return False
 
     def read_first(self, key: str, value: Any) -> list[str]:
@@ -35,6 +35,13 @@ class Probe:
 
     def close(self) -> None:
         """Ends what the probe has started."""
+
+
+class OneShotProbe(Probe):
+    """A probe whose first answer to a question is its last."""
+
+    def is_final(self, value: Any) -> bool:
+        return True
 
 
 class Prober:

@@ -13,12 +13,12 @@ from contextlib import suppress
 from typing import Any
 
 from tuimon.host.squeue import ASK_EVERY, SlurmError, find_command, read_accounts
-from tuimon.sources.agent.prober import PENDING, Probe
+from tuimon.sources.agent.prober import PENDING, OneShotProbe
 
 _GATHER_SECONDS = 0.3  # the questions about a folder's runs come together
 
 
-class AccountsProbe(Probe):
+class AccountsProbe(OneShotProbe):
     """One `sacct` answers all the questions that have gathered, and no job is asked about twice."""
 
     def __init__(self) -> None:
@@ -34,9 +34,6 @@ class AccountsProbe(Probe):
             self._due = time.monotonic() + ASK_EVERY
             threading.Thread(target=self._read, name="tuimon-sacct", daemon=True).start()
         return PENDING
-
-    def is_final(self, value: Any) -> bool:
-        return True
 
     def _read(self) -> None:
         time.sleep(_GATHER_SECONDS)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tuimon.sources.agent.prober import Probe
+from tuimon.sources.agent.prober import OneShotProbe
 from tuimon.sources.agent.search.named_paths import named_paths
 
 
-class NamedProbe(Probe):
+class NamedProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> list[str]:
         return named_paths(question["outputs"], question["folder"])
-
-    def is_final(self, value: Any) -> bool:
-        return True
 
 
 PROBE = NamedProbe

@@ -9,17 +9,14 @@ import os
 from typing import Any
 
 from tuimon.host import memory
-from tuimon.sources.agent.prober import Probe
+from tuimon.sources.agent.prober import OneShotProbe
 
 
-class OomKillsProbe(Probe):
+class OomKillsProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> int | None:
         cgroup = os.path.normpath(question["cgroup"])
         is_here = question["host"] == os.uname().nodename and f"{cgroup}/".startswith(f"{memory.CGROUPS}/")
         return memory.oom_kills(cgroup) if is_here and "\0" not in cgroup else None
-
-    def is_final(self, value: int | None) -> bool:
-        return True
 
 
 PROBE = OomKillsProbe

@@ -13,19 +13,16 @@ from typing import Any
 
 from tuimon.host import proc
 from tuimon.host.slurm import current_job
-from tuimon.sources.agent.prober import Probe
+from tuimon.sources.agent.prober import OneShotProbe
 
 
-class OriginProbe(Probe):
+class OriginProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
         files, is_own = question["files"], False
         with suppress(OSError):
             is_own = os.stat(files[0]).st_uid == os.geteuid()
         job = current_job(proc.environment(question["pid"])) if question["pid"] else None
         return {"paths": list(map(os.path.realpath, files)), "is_own": is_own, "slurm": job}
-
-    def is_final(self, value: Any) -> bool:
-        return True
 
 
 PROBE = OriginProbe

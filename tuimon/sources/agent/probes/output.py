@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterator
 from tuimon.sources.agent.follow.files import is_inside, opened
 from tuimon.sources.agent.limits import MIB
 from tuimon.sources.agent.printed_steps import PrintedSteps
-from tuimon.sources.agent.prober import Probe
+from tuimon.sources.agent.prober import OneShotProbe
 
 _SLICE_SECONDS = 0.05
 _SHOWN_BYTES = 4096  # of one line
@@ -135,7 +135,7 @@ def opened_output(name: str, named_by: str | None) -> Iterator[int]:
         yield descriptor
 
 
-class OutputProbe(Probe):
+class OutputProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
         name, named_by = question["file"], question.get("named_by")
         if not named_by and not any(is_inside(os.path.normpath(name), path) for path in question["watched"]):
@@ -148,9 +148,6 @@ class OutputProbe(Probe):
                 )
         except OSError as error:
             return {"error": error.strerror}
-
-    def is_final(self, value: dict[str, Any]) -> bool:
-        return True
 
 
 PROBE = OutputProbe

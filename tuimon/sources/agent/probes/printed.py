@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tuimon.host.scripts import printed_files
-from tuimon.sources.agent.prober import Probe
+from tuimon.sources.agent.prober import OneShotProbe
 
 
-class PrintedProbe(Probe):
+class PrintedProbe(OneShotProbe):
     def answer(self, question: int) -> list[str]:
         return printed_files(question)
-
-    def is_final(self, value: Any) -> bool:
-        return True
 
 
 PROBE = PrintedProbe

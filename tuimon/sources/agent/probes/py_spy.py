@@ -18,7 +18,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from tuimon.host import proc, process_tree
-from tuimon.sources.agent.prober import PENDING, Probe
+from tuimon.sources.agent.prober import PENDING, OneShotProbe
 
 _SECONDS = 20.0  # for all the processes together
 _TRIES = 3  # a stack that changes while it is read gives an error
@@ -26,7 +26,7 @@ _NOT_PYTHON = ("Failed to find python version", "Failed to get process executabl
 _NOT_PERMITTED = ("Permission Denied", "Permission denied", "Operation not permitted", "requires root")
 
 
-class PySpyProbe(Probe):
+class PySpyProbe(OneShotProbe):
     """Each question is answered once, by a thread of its own."""
 
     def __init__(self) -> None:
@@ -38,9 +38,6 @@ class PySpyProbe(Probe):
             self._dumps[asked] = Future()
             threading.Thread(target=_settle, args=(self._dumps[asked], question["pids"]), daemon=True).start()
         return self._dumps.pop(asked).result() if self._dumps[asked].done() else PENDING
-
-    def is_final(self, value: Any) -> bool:
-        return True
 
 
 def _settle(answer: Future[dict[str, Any]], roots: list[int]) -> None:
