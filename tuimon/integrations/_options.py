@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from tuimon.host.signals import tolerate
-from tuimon.train.driven import DrivenWriter, check_options
+from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.notices import say
+
+_GIVEN_BY_TRAINER = {"total_steps", "epochs", "steps_per_epoch", "resume", "role"}
 
 
 class WriterOptions:
@@ -20,11 +22,13 @@ class WriterOptions:
     """
 
     def __init__(self, run_dir: str | os.PathLike[str], options: Mapping[str, Any]) -> None:
+        if taken := _GIVEN_BY_TRAINER.intersection(options):
+            raise TypeError(f"{', '.join(sorted(taken))} cannot be given: the trainer knows")
         self._options = dict(options)
         self._sinks = list(self._options.pop("sinks", ()))
         self.config = plain_config(self._options.pop("config", None))
         self._was_opened = False
-        check_options(run_dir, self._options | {"sinks": self._sinks})
+        DrivenWriter(run_dir, sinks=self._sinks, **self._options).discard()  # raises now what it would later
 
     def open(self, run_dir: str | os.PathLike[str], **facts: Any) -> DrivenWriter:
         """A new writer. `facts` are what the trainer knows, and win over the options."""

@@ -20,24 +20,18 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class _Handler(events.FileSystemEventHandler):
-    """Passes on the path of each event."""
-
-    def __init__(self, changed: Callable[[str], None]) -> None:
-        self._changed = changed
-
-    def dispatch(self, event: events.FileSystemEvent) -> None:
-        self._changed(os.fsdecode(event.dest_path or event.src_path))
-
-
 def watch_folders(folder_sets: SimpleQueue[set[str] | None], changed: Callable[[str], None]) -> None:
     """Keep watch on each set of folders in turn, until None comes.
 
     No watch is recursive: that would walk every dataset below, and use up the user's inotify watches.
     """
+
+    class Handler(events.FileSystemEventHandler):
+        def dispatch(self, event: events.FileSystemEvent) -> None:
+            changed(os.fsdecode(event.dest_path or event.src_path))
+
     observer = Observer()
     observer.start()
-    handler = _Handler(changed)
     watches: dict[str, ObservedWatch] = {}
     while (folders := folder_sets.get()) is not None:
         for folder in watches.keys() - folders:
@@ -45,5 +39,5 @@ def watch_folders(folder_sets: SimpleQueue[set[str] | None], changed: Callable[[
                 observer.unschedule(watches.pop(folder))
         for folder in folders - watches.keys():
             with suppress(OSError):  # the folder has gone, or inotify's limits are used up
-                watches[folder] = observer.schedule(handler, folder, event_filter=_KINDS)
+                watches[folder] = observer.schedule(Handler(), folder, event_filter=_KINDS)
     observer.stop()

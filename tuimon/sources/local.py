@@ -39,8 +39,7 @@ class LocalSource:
 
     def poll(self) -> list[Message]:
         while self._changed:
-            name = self._changed.pop()
-            self._tailer.hasten(name if self._tailer.knows(name) else os.path.dirname(name))
+            self._tailer.hasten(self._changed.pop())
         messages = cast("list[Message]", self._tailer.poll())  # the others only answer a Resume
         # A watch goes silent when its folder is deleted, even if the folder is made again.
         if gone := {os.path.dirname(message.name) for message in messages if isinstance(message, Gone)}:

@@ -1,6 +1,5 @@
 """A writer for a loop that a framework runs, and reports on through callbacks."""
 
-from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
@@ -8,13 +7,6 @@ from tuimon.train.endings import open_runs
 from tuimon.train.notices import Notices
 from tuimon.train.passes.loops import Loop
 from tuimon.train.writer import Writer
-
-
-def check_options(run_dir: Any, options: Mapping[str, Any]) -> None:
-    """Raise now what `Writer` would raise when the training begins."""
-    if taken := {"total_steps", "epochs", "steps_per_epoch", "resume", "role"} & set(options):
-        raise TypeError(f"{', '.join(sorted(taken))} cannot be given: the trainer knows")
-    DrivenWriter(run_dir, **options).discard()
 
 
 class DrivenWriter(Writer):

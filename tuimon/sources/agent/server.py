@@ -64,23 +64,18 @@ class Server:
         tailer = self._tailer = Tailer(hello.path, hello.file_names)
         window, held = SendWindow(), set(hello.held)
         while True:
-            for request in self._take_requests(tailer.rest() if window.is_open else None):
-                if isinstance(request, wire.Ack):
-                    window.acknowledge(request.size)
-                else:
-                    tailer.send(request)
+            patience = tailer.rest() if window.is_open else None
+            with suppress(Empty):
+                while True:
+                    request, patience = self._requests.get(timeout=patience), 0
+                    if isinstance(request, wire.Ack):
+                        window.acknowledge(request.size)
+                    else:
+                        tailer.send(request)
             if window.is_open and (messages := tailer.poll()):
                 packet = wire.pack(messages, held)
                 window.under_way += len(packet)
                 self._write(packet)
-
-    def _take_requests(self, timeout: float | None) -> list[Any]:
-        requests = []
-        with suppress(Empty):
-            requests.append(self._requests.get(timeout=timeout))
-            while True:
-                requests.append(self._requests.get_nowait())
-        return requests
 
     def _listen(self) -> None:
         unpacker = wire.Unpacker()

@@ -100,8 +100,8 @@ class Tailer:
         return min(max(0.0, min(self._schedule.next_due(), self._prober.due) - time.monotonic()), 1.0)
 
     def hasten(self, name: str) -> None:
-        """Something says that this file or folder has changed."""
-        self._schedule.hasten(name)
+        """Something says that this file or folder has changed. A new one shows in its folder."""
+        self._schedule.hasten(name if self.knows(name) else os.path.dirname(name))
 
     def knows(self, name: str) -> bool:
         return name in self._follower.readers or name in self._tree.folders

@@ -13,7 +13,7 @@ import struct
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -146,7 +146,8 @@ class CachedFile:
         with suppress(OSError):
             if not self._cache.reserve(_HEADER.size + len(block)):
                 return
-            with self._locked() as file:
+            with open(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if _read_header(file) != old:
                     return  # another viewer is filling it
                 file.seek(old.end)
@@ -154,12 +155,6 @@ class CachedFile:
                 file.seek(0)
                 file.write(_HEADER.pack(*new))
             self._header, self._writable = new, True
-
-    @contextmanager
-    def _locked(self) -> Iterator[BinaryIO]:
-        with open(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield file
 
 
 class HeadCache:

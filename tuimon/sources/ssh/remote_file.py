@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import zlib
 
-from tuimon.sources.agent.protocol import Resume, Verified
+from tuimon.sources.agent.protocol import Resume
 from tuimon.sources.messages import Chunk, Follow, Preview
 from tuimon.sources.ssh.cache import CachedFile
 
@@ -41,13 +41,13 @@ class RemoteFile:
         place = self._previewed, offset, crc
         return Resume(ticket, name, framing, self._previewing, *place, queries, self._cursor)
 
-    def take_verified(self, verified: Verified) -> None:
-        self._note(verified.size, verified.age)
+    def note_size(self, size: int, age: float) -> None:
+        self.size, self._written_at = size, time.monotonic() - age
 
     def take_preview(self, preview: Preview) -> bool:
         """False for one that the cache has overtaken."""
         self._previewed = preview.end
-        self._note(max(self.size, preview.end), preview.age)
+        self.note_size(max(self.size, preview.end), preview.age)
         return self._previewing
 
     def take_chunk(self, chunk: Chunk, compressed: bytes) -> None:
@@ -72,6 +72,3 @@ class RemoteFile:
         self._length += len(chunk.data)
         self._crc = zlib.crc32(chunk.data, self._crc)
         self._previewing &= chunk.left > 0
-
-    def _note(self, size: int, age: float) -> None:
-        self.size, self._written_at = size, time.monotonic() - age

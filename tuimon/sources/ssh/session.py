@@ -138,7 +138,7 @@ class Session:
             if file.take_preview(message):
                 self.to_loader.add(message)
         elif message.same:
-            file.take_verified(message)
+            file.note_size(message.size, message.age)
             if file.cached_left:
                 self.replaying[message.name] = file
             else:

@@ -170,7 +170,7 @@ class RemoteSource:
 
     def _explain(self, link: Link, status: int) -> LinkFailure:
         if not shutil.which(self._ssh[0]):
-            return LinkFailure(f"cannot run {self._ssh[0]}: no such program on this machine", lasting=True)
+            return LinkFailure(f"cannot run {self._ssh[0]}: no such program on this machine")
         return failures.ended(link.errors, status, logged_in=link.logged_in)
 
     def _lose(self, link: Link, failure: LinkFailure) -> None:

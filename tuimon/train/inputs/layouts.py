@@ -25,7 +25,8 @@ class RowLayout:
         # Names that other trackers take for a step or a split, and the writer for train metrics.
         self.misleading = [name for name in names if split == schema.TRAIN and _names_a_place(name)]
         self._keys = [json.dumps(name).replace("%", "%%") for name in names]
-        self._templates = self._shortest = self._make_templates([_SHORTEST] * len(names))
+        self._templates = self._make_templates([_SHORTEST] * len(names))
+        self._spelled = self._make_templates(["%b"] * len(names))  # for a row that is not all finite
         self._rows = 0
 
     def line(self, values: Values, step: int, epoch: float | None, timestamp: float) -> bytes:
@@ -35,7 +36,8 @@ class RowLayout:
         axes = (step, timestamp) if epoch is None else (step, epoch, timestamp)
         if isfinite(sum(values, 0.0)):
             return self._templates[epoch is not None] % (axes + values)
-        return self._shortest[epoch is not None] % (*axes, *map(_Spelled, values))
+        spelled = (json.dumps(schema.json_number(value)).encode() for value in values)
+        return self._spelled[epoch is not None] % (*axes, *spelled)
 
     def _make_templates(self, formats: Iterable[str]) -> tuple[bytes, bytes]:
         """For a row without an epoch, and for one with."""
@@ -51,16 +53,6 @@ def _names_a_place(name: str) -> bool:
 def _cheapest_format(value: float) -> str:
     """Both read back exactly. Searching for the shortest digits doubles the cost where there are many."""
     return _ALL_DIGITS if type(value) is float and len(repr(value)) > 15 else _SHORTEST
-
-
-class _Spelled:
-    """Prints a number that may not be finite as strict JSON."""
-
-    def __init__(self, value: float) -> None:
-        self._value = value
-
-    def __repr__(self) -> str:
-        return json.dumps(schema.json_number(self._value))
 
 
 layout_of = lru_cache(maxsize=256)(RowLayout)

@@ -6,6 +6,7 @@ import glob
 import os
 import stat
 from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
 from typing import Callable, NamedTuple
 
@@ -58,15 +59,13 @@ def _by_kind(entries: list[os.DirEntry[str]]) -> tuple[list[str], list[str], set
     """Pipes, devices and links that lead nowhere are neither files nor folders."""
     files, folders, links = [], [], set()
     for entry in entries:
-        try:
+        with suppress(OSError):
             if entry.is_file():
                 files.append(entry.name)
             elif entry.is_dir():
                 folders.append(entry.name)
             if entry.is_symlink():
                 links.add(entry.name)
-        except OSError:
-            continue
     return files, folders, links
 
 
