@@ -23,6 +23,7 @@ MEDIA_FOLDER = "media"
 HISTOGRAMS_FILE = f"{MEDIA_FOLDER}/histograms.jsonl"
 
 TRAIN = "train"
+TRAIN_FILE = "train.jsonl"
 TRAIN_AVG = "train_avg"
 VAL = "val"
 TEST = "test"

@@ -149,11 +149,7 @@ class LogFolder:
     def _append_with_care(self, name: str, line: bytes, is_vital: bool, written: int = 0) -> None:
         if self._is_released:  # by a signal handler, in the middle of this row
             return
-        if (
-            name not in self._files
-            and len(self._files) >= MOST_FILES
-            and name != schema.split_file_name(schema.TRAIN)
-        ):
+        if name not in self._files and len(self._files) >= MOST_FILES and name != schema.TRAIN_FILE:
             self._notices.once("splits", f"a writer keeps at most {MOST_FILES} files: {name} is dropped")
             self.dropped_rows += 1
             return

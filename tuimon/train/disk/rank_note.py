@@ -14,7 +14,6 @@ from tuimon.train.process import launch
 from tuimon.train.process.ranks import JobRank
 
 _STALE_HEARTBEAT_SECONDS = 60
-_TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 
 
 class RankNote:
@@ -62,7 +61,7 @@ def leader_is_silent(run_dir: str) -> bool | None:
     """Whether the heartbeat of rank 0's newest attempt shows stacks. None if it has no fresh one."""
     with suppress(OSError, ValueError, TypeError, LookupError):
         folders = (path for _, rank, path in reversed(log_folders(run_dir)) if rank == 0)
-        if attempt := next((path for path in folders if os.path.exists(f"{path}/{_TRAIN_FILE}")), None):
+        if attempt := next((path for path in folders if os.path.exists(f"{path}/{schema.TRAIN_FILE}")), None):
             with open(f"{attempt}/{schema.LIVE_FILE}", "rb") as file:
                 live = json.load(file)
             if time() - live["timestamp"] < _STALE_HEARTBEAT_SECONDS:

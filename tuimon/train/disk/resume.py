@@ -13,7 +13,6 @@ from tuimon.train.disk.log_folder import log_folders
 from tuimon.train.meters.results import Evaluation, ResultHistories, ResumePoint
 from tuimon.train.process.ranks import JobRank
 
-_TRAIN_FILE = schema.split_file_name(schema.TRAIN)
 _LONGEST_LINE = 8 * 1024 * 1024
 
 # By split, step and timestamp, the rows that are never the best: their batches, or None if interrupted.
@@ -95,7 +94,7 @@ def _look_into(path: str) -> _Folder:
             elif record.get("event") in schema.PARTIAL_EVENTS and isinstance(record.get("split"), str):
                 partial.append(record)
     role, first_step = "eval" if facts.get("role") == "eval" else "train", None
-    with tolerate(OSError), open(os.path.join(path, _TRAIN_FILE), "rb") as file:
+    with tolerate(OSError), open(os.path.join(path, schema.TRAIN_FILE), "rb") as file:
         first_step = next(_rows(file), {}).get("step") if role == "train" else None
     length = facts.get("steps_per_epoch")
     length = length if isinstance(length, int) and length > 0 else None
@@ -105,7 +104,7 @@ def _look_into(path: str) -> _Folder:
 def _last_row(folder: str, limit: float) -> dict[str, Any]:
     """The last train row up to a step, by bisection, since the file may be gigabytes long."""
     found: dict[str, Any] = {}
-    with tolerate(OSError), open(os.path.join(folder, _TRAIN_FILE), "rb") as file:
+    with tolerate(OSError), open(os.path.join(folder, schema.TRAIN_FILE), "rb") as file:
         low, high = 0, file.seek(0, os.SEEK_END)
         while low < high:
             middle = file.seek((low + high) // 2)
@@ -119,7 +118,7 @@ def _last_row(folder: str, limit: float) -> dict[str, Any]:
 
 def _read_results(folder: str, left_early: _LeftEarly, results: ResultHistories) -> None:
     with tolerate(OSError):
-        for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, _TRAIN_FILE}):
+        for name in sorted(set(os.listdir(folder)) - {schema.RUN_FILE, schema.TRAIN_FILE}):
             if name.endswith(".jsonl") and not name.startswith("."):
                 with open(os.path.join(folder, name), "rb") as file:
                     _read_split(file, schema.split_of_file(name), left_early, results)

@@ -52,8 +52,7 @@ class Pump:
                 say(f"{self._name} has not finished after {seconds:g} s; going on without it")
 
     def _run(self, run: RunInfo) -> None:
-        built_in = self._built_in
-        works = built_in is None or self._attempt(built_in.start, run)
+        works = self._built_in is None or self._attempt(self._built_in.start, run)
         self._started.set()
         while (item := self._queue.get()) is not None:
             if works:

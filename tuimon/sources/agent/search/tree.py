@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import PurePosixPath
 from typing import Callable
 
 from tuimon.sources.agent import limits
@@ -92,11 +93,10 @@ class FileTree:
         return parent is not None and not parent.holds_logs and not self._patterns.is_promising(name)
 
     def shown(self, name: str) -> str:
-        path = name
-        while path not in self.roots and path != os.path.dirname(path):
-            path = os.path.dirname(path)
-        root = self.roots.get(path)
-        return os.path.normpath(f"{root.shown}/{name[len(path) :]}") if root else name
+        for path in (name, *map(str, PurePosixPath(name).parents)):
+            if root := self.roots.get(path):
+                return os.path.normpath(f"{root.shown}/{name[len(path) :]}")
+        return name
 
     def _add(self, name: str, is_file: bool, parent: FolderNode) -> None:
         count = len(self.files if is_file else self.folders)
@@ -188,11 +188,9 @@ class FileTree:
             return False
         if is_file and not self._patterns.is_candidate(target):
             return True  # git-annex and DVC keep the content under a checksum
-        path = target
-        while path != "/":
+        for path in (target, *map(str, PurePosixPath(target).parents))[:-1]:
             owner = self._trees.get(path, link)
             if owner != link and os.path.realpath(owner) == path:
                 return False
-            path = os.path.dirname(path)
         self._trees[target] = link
         return True
