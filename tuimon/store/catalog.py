@@ -25,9 +25,8 @@ from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.grouping.folders import is_within
 from tuimon.store.grouping.names import RunNames
 from tuimon.store.host_answers import HostAnswers
-from tuimon.store.jobs.linker import JobLinker
+from tuimon.store.jobs.linker import JobLinker, job_row
 from tuimon.store.jobs.queue import JobQueue
-from tuimon.store.jobs.rows import job_row
 from tuimon.store.options import Options
 from tuimon.store.tables.log_file import LogFile
 

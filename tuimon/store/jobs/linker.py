@@ -9,7 +9,7 @@ from typing import Any
 
 from tuimon.host.squeue import TIME_OUT
 from tuimon.model.job import RESTART_CAUSES, Job, id_in_name, recorded_id
-from tuimon.model.run import Run
+from tuimon.model.run import Run, Vitals
 from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask, HostAnswers
@@ -156,6 +156,13 @@ class JobLinker:
             lives and self._queue.seen_at is None and isinstance(limit, int) and time.time() < limit < 2**40
         )
         return Job(id, seen_at=self._queue.seen_at, ends_at=limit if is_known else None)
+
+
+def job_row(job: Job, host: str | None, *, connected: bool) -> Run:
+    """A run that stands for a job with no log, such as one that waits."""
+    path = job.outputs[0] if job.outputs else job.folder
+    run = Run(job.title, f"{host}:{path}" if host else path, f"{host or ''}:job {job.number}", "slurm")
+    return in_job(replace(run, ssh_host=host, vitals=Vitals(connected=connected)), job)
 
 
 def _answer(ask: Ask, probe: str, key: str, question: Any) -> Any:

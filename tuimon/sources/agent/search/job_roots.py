@@ -7,6 +7,7 @@ import os
 import re
 import threading
 import time
+from pathlib import PurePath
 from typing import Any, Iterable, Iterator
 
 from tuimon import schema
@@ -14,6 +15,7 @@ from tuimon.host.open_files import written_files
 from tuimon.host.proc import pids_of
 from tuimon.host.scripts import Script, script_of
 from tuimon.host.squeue import TIME_OUT, queue_watch
+from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.named_paths import named_paths
 from tuimon.sources.agent.search.recent_logs import is_log, is_own_and_recent, recent_logs
@@ -53,7 +55,7 @@ class JobRoots:
             self._finder.start()
             self._finder.join(0 if finder else _FIRST_WAIT)
         found = self._found
-        outermost = (path for path in sorted(found) if found.isdisjoint(_folders_above(path)))
+        outermost = (path for path in sorted(found) if found.isdisjoint(map(str, PurePath(path).parents)))
         return [Root(path, path, not os.path.isdir(path)) for path in outermost if os.path.exists(path)]
 
     def _find(self) -> None:
@@ -125,9 +127,4 @@ def _root_of(log: str, projects: set[str]) -> str:
 
 
 def _holds_any(folder: str, paths: set[str]) -> bool:
-    return any(f"{path}/".startswith(os.path.join(folder, "")) for path in paths)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while (above := os.path.dirname(path)) != path:
-        yield (path := above)
+    return any(is_inside(path, folder) for path in paths)
