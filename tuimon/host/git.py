@@ -47,7 +47,7 @@ class GitLookup:
 
 
 def look_up(folder: str) -> GitLookup:
-    """A process asks once, since its code was loaded once."""
+    """The lookup for a folder. A process asks once, since its code was loaded once."""
     key = os.getpid(), folder
     if key not in _lookups:
         _lookups[key] = GitLookup(folder)

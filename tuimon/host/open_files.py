@@ -15,6 +15,8 @@ _NO_FILES = ("/dev/null", "/dev/pts/", "/dev/tty", "/dev/nvidia", "/proc/", "/sy
 
 
 class WrittenFile(NamedTuple):
+    """A file that a process holds open for writing."""
+
     pid: int
     link: str  # in /proc
     path: str  # as its process sees it, which may be from inside a container

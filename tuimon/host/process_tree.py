@@ -11,7 +11,7 @@ _WORKER_NAME = "pt_data_worker"  # what torch calls the processes of a DataLoade
 
 
 def members(root: int) -> list[int]:
-    """The root first. Where the kernel lists no children, every process is asked for its parent."""
+    """The tree's pids, the root first. Where the kernel lists no children, all are asked for their parent."""
     by_parent = None if os.path.exists(f"/proc/{root}/task/{root}/children") else _by_parent()
     tree = [root]
     for pid in tree:
@@ -24,7 +24,7 @@ def loader_workers(root: int) -> list[int]:
 
 
 def cpu_seconds(tree: list[int]) -> float | None:
-    """With those of the children that have ended and were waited for."""
+    """The CPU time used so far, with that of the children that have ended and were waited for."""
     ticks = [status.cpu_ticks + status.children_cpu_ticks for status in map(read_status, tree) if status]
     return sum(ticks) / os.sysconf("SC_CLK_TCK") if ticks else None
 

@@ -26,7 +26,7 @@ def identity(pid: int | None = None) -> dict[str, Any]:
 
 
 def is_alive(process: Mapping[str, Any]) -> bool | None:
-    """None where this machine cannot tell: another host, or another container."""
+    """Whether the process of an `identity` lives. None if it is on another host or in another container."""
     pid = process.get("pid")
     if process.get("host") != os.uname().nodename or process.get("pid_namespace") not in (None, _namespace()):
         return None

@@ -58,7 +58,7 @@ class ResourceHistory:
         return round((seconds - before[1]) / (now - before[0]), 2)
 
     def _memory_free(self, used: int | None) -> int | None:
-        """Below the limit that is nearest."""
+        """The bytes left below the nearest limit."""
         limits = memory.limits(self._pid)
         if self._job_limit and used:
             limits.append(memory.MemoryLimit(max(self._job_limit - used, 0), self._job_limit, "job"))

@@ -37,6 +37,8 @@ class SlurmError(Exception):
 
 
 class QueueReading(NamedTuple):
+    """One answer of `squeue`, and when it was asked for."""
+
     jobs: list[dict[str, Any]] | None  # None: there is no answer that is recent enough
     read_at: float
     error: str = ""  # of the newest try
@@ -52,7 +54,7 @@ class QueueWatch:
         self._due = -math.inf
 
     def latest(self, patience: float) -> QueueReading | None:
-        """Waits at most so many seconds for the very first one."""
+        """The newest reading. It waits at most so many seconds for the very first one."""
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + ASK_EVERY
             threading.Thread(target=self._read, name="tuimon-squeue", daemon=True).start()
@@ -157,7 +159,7 @@ def _accounted_job(row: dict[str, str]) -> dict[str, Any]:
 
 
 def _outputs(row: dict[str, str]) -> list[str]:
-    """squeue gives them as they were typed, and the default as nothing, or wrongly for a task of an array."""
+    """A job's output files. squeue gives them as typed, and the default as nothing, or wrong for a task."""
     array, _, task = row["JobArrayID"].partition("_")
     if row["BatchFlag"] == "0" or task.startswith("["):
         return []

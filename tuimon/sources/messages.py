@@ -90,6 +90,8 @@ class Synced(NamedTuple):
 
 
 class Follow(NamedTuple):
+    """Read a found file from its first byte, and then whatever is added to it."""
+
     name: str
     framing: Framing
     preview: bool

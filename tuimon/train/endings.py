@@ -65,7 +65,7 @@ class OpenRun:
         return self.output.last_row[1] if self.output.last_row else self.creator
 
     def outcome(self, error: BaseException | None) -> Outcome:
-        """For a block or a script that `error` ended."""
+        """The end state of a block or a script that `error` ended."""
         progress = self._progress
         if error is None:
             return "finished", {}

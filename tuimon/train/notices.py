@@ -41,7 +41,7 @@ class Notices:
             say(text)
 
     def once_for_key(self, split: str, name: str, text: str) -> None:
-        """A script can make up keys without end."""
+        """Say something once about a key. Only so many are named, since a script can make up any number."""
         if (split, name) in self._keys:
             return
         if len(self._keys) < _MOST_KEYS:

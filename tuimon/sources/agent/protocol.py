@@ -38,6 +38,8 @@ class Verified(NamedTuple):
 
 
 class Proceed(NamedTuple):
+    """The viewer has given out its cached part of a verified file, and is ready for the rest."""
+
     name: str
 
 

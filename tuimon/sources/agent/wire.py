@@ -32,16 +32,22 @@ class Hello(NamedTuple):
 
 
 class Ack(NamedTuple):
+    """Lets the agent send more."""
+
     size: int  # of the packets that the viewer has dealt with since the last one
 
 
 class PackedMessage(NamedTuple):
+    """A message as it came, whose data is not yet expanded."""
+
     kind: str
     fields: dict[str, Any]  # all but `data`
     body: bytes | str  # `data` compressed, or its digest if the viewer holds it
 
 
 class Packet(NamedTuple):
+    """The messages that were sent together, and their size on the wire."""
+
     size: int
     messages: list[PackedMessage]
 

@@ -72,6 +72,8 @@ class Cache:
 
 
 class _CacheHeader(NamedTuple):
+    """The start of a cached file: how much of the remote one its blocks hold."""
+
     edition: bytes = b""  # random, so that a copy which another viewer began anew is told apart
     length: int = 0
     crc: int = 0

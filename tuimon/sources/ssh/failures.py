@@ -9,6 +9,8 @@ from tuimon.sources.ssh.program import READ_BY_A_SHELL, TOO_OLD
 
 
 class LinkFailure(NamedTuple):
+    """Why a link ended, and whether to try again."""
+
     text: str
     lasting: bool = True  # trying again at once would not help
     at_login: bool = False  # trying again often could lock the account
@@ -17,7 +19,8 @@ class LinkFailure(NamedTuple):
 SILENT = LinkFailure("no answer", lasting=False)
 GARBLED = LinkFailure("the connection carried something that tuimon did not send", lasting=False)
 
-_NO_SUCH_COMMAND = 127
+_NO_SUCH_COMMAND, _SSH_ITSELF_FAILED = 127, 255  # exit statuses
+_LONGEST_LINE = 200
 _NO_PYTHON = re.compile(r"python3.*(?:not found|no such file)|(?:not found|unknown command).*python3", re.I)
 _UNKNOWN_HOST = re.compile(r"Could not resolve hostname|open failed: .*(?:not known|name resolution)")
 _REFUSED = re.compile(r"Permission denied \(.*\)|Too many authentication failures")
@@ -27,7 +30,7 @@ _AFTERMATH = re.compile(r"(?:Connection closed by|Disconnected from) UNKNOWN|War
 def ended(errors: bytes, status: int, *, logged_in: bool) -> LinkFailure:
     """From what ssh and the remote shell wrote on standard error."""
     text = errors.decode(errors="replace")
-    ssh_failed = status == 255 or status < 0  # any other status is the remote command's
+    ssh_failed = status == _SSH_ITSELF_FAILED or status < 0  # any other status is the remote command's
     if logged_in:
         why = "the connection was lost" if ssh_failed else _last_line(text) or "the reader was ended"
         return LinkFailure(why, lasting=False)
@@ -67,4 +70,4 @@ def _is_misuse(text: str) -> bool:
 
 def _last_line(text: str) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip() and not _AFTERMATH.match(line)]
-    return lines[-1].removeprefix("ssh: ")[:200] if lines else ""
+    return lines[-1].removeprefix("ssh: ")[:_LONGEST_LINE] if lines else ""

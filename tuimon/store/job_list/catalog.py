@@ -20,7 +20,7 @@ from tuimon.store.options import Options
 
 
 class JobsCatalog(Catalog):
-    """Its source finds logs generously, so it chooses among their runs, and adds the jobs that have none."""
+    """A catalog that chooses among generously found runs, and adds the jobs that have none."""
 
     def __init__(self, source: Source, options: Options, queue: JobQueue) -> None:
         super().__init__(source, options, queue)

@@ -15,7 +15,7 @@ from tuimon.store.jobs.matching import last_sign
 
 
 class Roster:
-    """A run that has been listed as alive stays, so that its end is seen."""
+    """The runs that `tuimon jobs` lists. One that has been listed as alive stays, so that its end is seen."""
 
     def __init__(self) -> None:
         self._listed: set[str] = set()
@@ -55,7 +55,7 @@ def _row(built: BuiltRun, *, is_namesake: bool) -> Run:
 
 
 def _is_listed(run: Run) -> bool:
-    """By SLURM."""
+    """Whether SLURM lists the run's job."""
     return bool(run.job and run.job.state)
 
 

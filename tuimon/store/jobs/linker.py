@@ -29,6 +29,7 @@ from tuimon.store.jobs.queue import JobQueue, read_job
 _LONGEST_WAIT = 30 * 86_400  # seconds in the queue; SLURM is not asked about a run that is older
 _PATIENCE = TIME_OUT + 3  # seconds for which a verdict waits for one answer
 _NEWEST_OUTPUTS = 8
+_LAST_TIME = 2**40  # a later time limit is a damaged record
 _OUTPUT_SUFFIXES = (".out", ".err", ".log", ".txt")
 
 
@@ -37,7 +38,7 @@ class _UnansweredError(Exception):
 
 
 class JobLinker:
-    """Links a run again only when it or the queue has changed."""
+    """The runs of one source with their jobs. A run is linked again only when it or the queue changes."""
 
     def __init__(
         self, queue: JobQueue, answers: HostAnswers, on_change: Callable[[], None], *, guesses: bool
@@ -153,7 +154,10 @@ class JobLinker:
         limit = (run.slurm or {}).get("end_time")
         lives = run.vitals.process_alive or (run.vitals.heartbeat_moved and not run.vitals.end_state)
         is_known = (
-            lives and self._queue.seen_at is None and isinstance(limit, int) and time.time() < limit < 2**40
+            lives
+            and self._queue.seen_at is None
+            and isinstance(limit, int)
+            and time.time() < limit < _LAST_TIME
         )
         return Job(id, seen_at=self._queue.seen_at, ends_at=limit if is_known else None)
 

@@ -19,7 +19,7 @@ def checkpoint_path(path: str | os.PathLike[str]) -> str:
 
 
 def fingerprint(path: str, run_dir: str) -> dict[str, Any]:
-    """Nothing for a path on another file system than the run's, which a viewer may not see."""
+    """Its folder's inode and its date. Nothing off the run's file system, where a viewer may not see it."""
     with tolerate(OSError):
         saved, parent = os.stat(path), os.stat(os.path.dirname(path))
         if saved.st_dev == os.stat(run_dir).st_dev:

@@ -40,7 +40,7 @@ class HeartbeatThreads:
         self._has_started = False
 
     def start(self) -> None:
-        """May be called again, if an exception cut it short."""
+        """Start the threads. May be called again, if an exception cut it short."""
         self._description = self._describe()
         if not self._has_started:
             with tolerate(RuntimeError):  # no thread can start while Python exits
@@ -98,7 +98,7 @@ class HeartbeatThreads:
             self._surroundings.look()
 
     def _look_at_trainer(self) -> None:
-        """While the trainer keeps its lock, as when it waits for a GPU, the last description stands."""
+        """Renew the description, unless the trainer keeps its lock, as when it waits for a GPU."""
         if self._folder.lock.acquire(timeout=_LOCK_SECONDS):
             try:
                 self._description = self._describe()

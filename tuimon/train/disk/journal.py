@@ -16,6 +16,7 @@ from tuimon.train.sinks.sink import LoggedMedia
 
 _OWN_GPUS_SECONDS = 5.0
 _LOCK_SECONDS = 0.2
+_LONGEST_STEM = 80  # of a media file's name
 
 
 class Journal:
@@ -60,14 +61,14 @@ class Journal:
             record["text"] = media.content
         else:
             self._media_files += 1
-            stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{media.split}-{media.name}")[:80]
+            stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{media.split}-{media.name}")[:_LONGEST_STEM]
             record["path"] = f"{schema.MEDIA_FOLDER}/{self._media_files:06d}-{stem}.{media.suffix}"
             if not self.folder.add_media(record["path"], media.content):
                 return
         self.folder.append(schema.RUN_FILE, json_line(record))
 
     def note_own_gpus(self) -> None:
-        """Not left to the heartbeat, since a CUDA call from another thread can break a graph capture."""
+        """Tell the heartbeat our GPUs. It must not ask: a CUDA call there can break a graph capture."""
         self.own_gpus_due = time() + _OWN_GPUS_SECONDS
         self.heartbeat.own_gpus = cuda.own_gpu_uuids()
 
@@ -80,7 +81,7 @@ class Journal:
         self.heartbeat.stop()
 
     def _mark_output(self, size: int) -> None:
-        """For the upkeep thread, which leaves the mark out if the trainer is busy with the folder."""
+        """Record the output's size at this step, unless the trainer is busy. For the upkeep thread."""
         if self.folder.lock.acquire(timeout=_LOCK_SECONDS):
             try:
                 step = self._describe().get("step", 0)

@@ -64,14 +64,14 @@ class LogFolder:
             self._append_with_care(name, line, is_vital, written)
 
     def append_once(self, name: str, line: bytes) -> None:
-        """For a vital line, of which an earlier call that an exception cut short may have taken care."""
+        """Append a vital line, unless an earlier call that an exception cut short has done so."""
         with tolerate(OSError):
             if name in self._files and self._files[name].ends_with(line):
                 return
         self.append(name, line, is_vital=True)
 
     def add_media(self, name: str, data: bytes) -> bool:
-        """False if it had to be dropped."""
+        """Write a media file, now or once there is room. False if it had to be dropped."""
         if self.write_error and self._waiting_bytes + len(data) > MOST_WAITING_BYTES:
             self.dropped_rows += 1
             return False
@@ -117,7 +117,7 @@ class LogFolder:
             self._write_waiting()
 
     def sync(self) -> None:
-        """Until this, NFS keeps the rows from other machines. Slow, so never on the training thread."""
+        """Flush to disk, or NFS keeps the rows from other machines. Slow, so never on the training thread."""
         for file in list(self._files.values()):
             if not file.is_synced and file.fd is not None:
                 file.is_synced = True
@@ -207,7 +207,7 @@ class LogFolder:
         return self._claim() if self._fd is None else self._fd
 
     def _claim(self) -> int:
-        """mkdir succeeds for one process only, on NFS too."""
+        """Make and open the next free log-NNN. mkdir succeeds for one process only, on NFS too."""
         make_folder(self.run_dir)
         if self._half_claimed:  # an exception came between making it and opening it
             with tolerate(OSError):
@@ -233,7 +233,7 @@ class LogFolder:
 
 
 def make_folder(path: str) -> None:
-    """Not `os.makedirs`, which takes a signal handler's `TimeoutError` for a folder that is there."""
+    """Make a folder and its parents. `os.makedirs` would swallow a signal handler's `TimeoutError`."""
     with tolerate(FileExistsError):
         try:
             os.mkdir(path)

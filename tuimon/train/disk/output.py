@@ -23,7 +23,7 @@ from tuimon.train.trouble.hangs import HangWatch
 
 
 class WriterOutput:
-    """Opens at the first write, when the rank is best known, and holds the writer's one lock."""
+    """A writer's folder, sinks and one lock. It opens at the first write, when the rank is best known."""
 
     def __init__(self, run: RunInfo, role: str, sinks: list[Sink], all_ranks: bool) -> None:
         self.run = run
@@ -63,7 +63,7 @@ class WriterOutput:
         return self.role == "train" and sys.platform != "win32"
 
     def open(self) -> Journal | None:
-        """None if this process writes nothing."""
+        """The journal, which the first call starts. None if this process writes nothing."""
         if self._is_closed:
             self.notices.once("closed", f"the writer of {self.run.run_dir} is closed and writes no more")
         elif not (self.was_opened or workers.is_importing_script()):
@@ -124,7 +124,7 @@ class WriterOutput:
             self._journal.record(event, **fields)
 
     def roll_back(self) -> None:
-        """The new folder comes first, so that no viewer sees the run as ended in between."""
+        """Begin a new attempt. Its folder comes first, so that no viewer sees the run as ended in between."""
         if older := self._journal:
             try:
                 self._start_journal()
@@ -143,7 +143,7 @@ class WriterOutput:
         self._starting, self._journal, self._ended, self._pumps, self.last_row = None, None, None, [], None
 
     def close(self, state: str, cause: Mapping[str, Any], *, for_good: bool) -> None:
-        """Unless it is closed for good, another row begins a new attempt. May be repeated."""
+        """Record the end. Unless that is for good, another row begins a new attempt. May be repeated."""
         if self._starting or (self.is_own and not (self._is_closed or self._ended)):
             self.open()  # a run that fails before its first row shows too
         self.hang_watch.stop()

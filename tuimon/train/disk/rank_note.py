@@ -25,7 +25,7 @@ class RankNote:
         self._fields: dict[str, Any] = {}
 
     def write(self, rank: JobRank, **fields: Any) -> None:
-        """The fields are added to those of earlier calls."""
+        """Write the note anew, with these fields added to those of earlier calls."""
         if "end" in self._fields:  # the watch for hangs has come too late
             return
         self._fields |= fields

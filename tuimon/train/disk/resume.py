@@ -20,6 +20,8 @@ _LeftEarly = dict[tuple[str, Any, Any], int | None]
 
 
 class _Folder(NamedTuple):
+    """What an earlier writer's folder says of itself."""
+
     path: str
     role: str
     first_step: int | None  # of an attempt
@@ -74,7 +76,7 @@ def _read_batch_counts(records: list[dict[str, Any]], results: ResultHistories) 
 
 
 def _folders(run_dir: str, rank: JobRank) -> list[_Folder]:
-    """All ranks of one job read rank 0's, so that they decide alike."""
+    """The folders to resume from. All ranks of one job read rank 0's, so that they decide alike."""
     found = []
     with tolerate(OSError):
         found = log_folders(run_dir)

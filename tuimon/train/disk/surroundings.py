@@ -18,7 +18,7 @@ _SHORTEST_MARK_INTERVAL, _MARK_INTERVALS_IN_AGE = 2.0, 200
 
 
 class Surroundings:
-    """Looks round for one log folder. Nothing here runs on the training thread."""
+    """The resources, commit and output marks of one log folder, none read on the training thread."""
 
     def __init__(self, folder: LogFolder, stdout: str | None, mark: Callable[[int], None]) -> None:
         self._folder = folder
@@ -44,7 +44,7 @@ class Surroundings:
         return fields | (self._kills.as_live() if self._kills else {})
 
     def look(self) -> None:
-        """May wait for a disk."""
+        """Take the reading and the mark that are due. May wait for a disk."""
         if self._resources.read_if_due():
             self._folder.replace(schema.RESOURCES_FILE, json_line(self._resources.as_data()))
         now = monotonic()

@@ -11,6 +11,7 @@ from tuimon.schema import json_number
 _DEEPEST = 16
 _LONGEST_TEXT = 10_000
 _ROOM = 500_000  # characters, roughly; keeps the start record far below the longest line that is read
+_ROOM_OF_A_VALUE = 8
 _CUT = "…"
 
 
@@ -47,7 +48,7 @@ class _Copier:
         self._room = _ROOM
 
     def copy(self, value: Any, parents: tuple[int, ...]) -> Any:
-        self._room -= 8
+        self._room -= _ROOM_OF_A_VALUE
         if isinstance(value, Enum):
             return self._text(value.name)
         if value is None or isinstance(value, int):

@@ -86,14 +86,14 @@ class InFlight:
             self.collect(wait=False)
 
     def finish(self) -> None:
-        """Waits only so long, since a GPU that hangs may be why the run ends."""
+        """Collect what comes soon and drop the rest, since a GPU that hangs may be why the run ends."""
         self.wait_a_while()
         while self.waiting:
             self._drop_first()
             self.collect(wait=False)
 
     def keep_for_ever(self) -> None:
-        """In a forked child, which CUDA aborts if it frees a pinned tensor or an event, even as it exits."""
+        """Leak what waits. CUDA aborts a forked child that frees a pinned tensor or event, even at exit."""
         if self.waiting:
             import ctypes
 

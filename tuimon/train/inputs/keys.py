@@ -12,6 +12,8 @@ from tuimon.train.notices import Notices
 
 
 class KeysBySplit(NamedTuple):
+    """The metrics of one `log` call, sorted into rows."""
+
     rows: dict[str, dict[str, Any]]  # by split, train first; a row is empty if all its values were absent
     axes: dict[str, Any]  # `step` and `epoch`, where they were among the keys
 

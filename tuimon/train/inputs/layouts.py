@@ -11,6 +11,7 @@ from tuimon.train.inputs.values import Values
 
 _LONGEST_FILE_NAME = 255
 _SHORTEST, _ALL_DIGITS = "%a", "%.17g"
+_FEW_DIGITS = 15
 _ROWS_BETWEEN_CHOICES = 500
 STEP_NAMES = frozenset(("iter", "iteration", "iter_num", "global_step"))
 
@@ -52,7 +53,7 @@ def _names_a_place(name: str) -> bool:
 
 def _cheapest_format(value: float) -> str:
     """Both read back exactly. Searching for the shortest digits doubles the cost where there are many."""
-    return _ALL_DIGITS if type(value) is float and len(repr(value)) > 15 else _SHORTEST
+    return _ALL_DIGITS if type(value) is float and len(repr(value)) > _FEW_DIGITS else _SHORTEST
 
 
 layout_of = lru_cache(maxsize=256)(RowLayout)

@@ -1,4 +1,4 @@
-"""The results of evaluations and passes, and which of them is best, and what a resume brings back."""
+"""The results of evaluations and passes, their ranking, and what a resume brings back."""
 
 import math
 from array import array
@@ -67,7 +67,7 @@ class History:
         return len(costs) - 1 - costs.index(min(costs)) if min(costs) < math.inf else len(costs)
 
     def forget_older_half(self) -> None:
-        """But not the best in either mode."""
+        """Drop the older half of the results, except their best in either mode."""
         count = len(self.evaluations)
         older = (self._costs("min")[: count // 2], self._costs("max")[: count // 2])
         self.keep([*sorted({costs.index(min(costs)) for costs in older}), *range(count // 2, count)])
@@ -131,7 +131,7 @@ class ResultHistories:
         self.drop(lambda evaluation: evaluation.step >= step)
 
     def history(self, key: str) -> History:
-        """A train metric stands for its means over the passes."""
+        """The history of a key. A train metric stands for its means over the passes."""
         for spelling in (key, f"{schema.TRAIN_AVG}/{key.removeprefix(schema.TRAIN + '/')}"):
             if spelling in self.by_key:
                 return self.by_key[spelling]

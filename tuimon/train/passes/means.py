@@ -115,7 +115,7 @@ def _measured(values: dict[str, float], taken: set[str]) -> Part:
 
 
 def pass_result(shares: list[Share]) -> Weighted:
-    """Empty if no rank had a batch."""
+    """The row of a pass's means over the ranks. Empty if no rank had a batch."""
     row = Weighted({}, {})
     amounts: Counter[str] = Counter()
     for name in dict.fromkeys(name for share in shares for name in share.sums):

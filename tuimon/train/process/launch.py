@@ -43,7 +43,7 @@ def code_folder() -> str | None:
 
 
 def process_began() -> float:
-    """The ranks of one start were all alive at one moment, which is how a viewer finds them together."""
+    """When this process started. A viewer groups the ranks of one start by their overlapping lives."""
     status = proc.read_status(os.getpid())
     return round(status.started_at, 2) if status else _IMPORTED_AT
 

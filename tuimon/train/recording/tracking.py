@@ -53,7 +53,7 @@ class Tracker:
         self._is_interrupted: bool | None = None  # known only as the run ends
 
     def whole_length(self, length: int | None, start: int, accumulate: int) -> int | None:
-        """A resumed loader's `len` may count the whole pass, or only the rest of it."""
+        """The batches of the whole pass. A resumed loader's `len` may count these, or only the rest."""
         if length is None:
             return None
         is_rest = (
@@ -192,7 +192,7 @@ class Tracker:
             self._settle((), loop, is_interrupted=False)
 
     def _judge(self, loop: Loop) -> None:
-        """`break` and an exception close a generator alike, so the script's next call tells them apart."""
+        """Tell `break` from an exception, at the script's next call, since both close a generator alike."""
         error = sys.exc_info()[1]
         is_handling = error not in (None, loop.older_error) and not isinstance(error, GeneratorExit)
         is_interrupted = is_handling if self._is_interrupted is None else self._is_interrupted

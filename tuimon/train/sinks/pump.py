@@ -11,6 +11,7 @@ from tuimon.train.notices import Notices, error_text, say
 from tuimon.train.sinks.sink import BuiltInSink, LoggedMedia, Row, RunInfo, Sink
 
 MOST_WAITING_BYTES = 128 * 1024 * 1024
+_ROW_BYTES, _VALUE_BYTES, _HISTOGRAM_BYTES = 300, 60, 4000  # roughly, in memory
 
 
 class Pump:
@@ -79,7 +80,6 @@ class Pump:
 
 
 def _size(item: Row | LoggedMedia) -> int:
-    """Roughly, in memory."""
     if isinstance(item, Row):
-        return 300 + 60 * len(item.values)
-    return 4000 if item.kind == "histogram" else len(item.content)
+        return _ROW_BYTES + _VALUE_BYTES * len(item.values)
+    return _HISTOGRAM_BYTES if item.kind == "histogram" else len(item.content)

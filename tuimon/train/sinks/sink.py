@@ -43,6 +43,8 @@ def checked_sinks(sinks: Iterable[Sink]) -> list[Sink]:
 
 
 class LoggedMedia(NamedTuple):
+    """One histogram, image, sound or text, ready to be stored."""
+
     kind: MediaKind
     split: str
     name: str
@@ -60,6 +62,8 @@ class LoggedMedia(NamedTuple):
 
 
 class RunInfo(NamedTuple):
+    """What a built-in sink is told of its run."""
+
     run_dir: str
     config: dict[str, Any]
     window: int

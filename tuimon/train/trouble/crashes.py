@@ -29,7 +29,7 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 
 def _user_frame(report: traceback.TracebackException) -> dict[str, Any] | None:
-    """A DataLoader worker's traceback comes as the error's text, and a pool worker's as that of its cause."""
+    """The innermost call in the user's code. A worker's come as text, in the error or in its cause."""
     calls = [(call.filename, call.lineno, call.name) for call in report.stack]
     for text in (str(report.__cause__ or ""), str(report)):
         calls += [(file, int(line), function) for file, line, function in _PRINTED_FRAME.findall(text)]
@@ -37,6 +37,6 @@ def _user_frame(report: traceback.TracebackException) -> dict[str, Any] | None:
 
 
 def _shortened(text: str, longest: int) -> str:
-    """Without its middle, since a text begins with the kind of error and may end with its cause."""
+    """A long text without its middle, since it begins with the kind of error and may end with its cause."""
     half = (longest - 3) // 2
     return text if len(text) <= longest else f"{text[:half]}\n…\n{text[-half:]}"

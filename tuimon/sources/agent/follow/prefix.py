@@ -10,6 +10,7 @@ from tuimon.sources.agent.follow.files import ReplacedError
 from tuimon.sources.agent.limits import MIB
 
 _MARK_BYTES = 1024
+_MOST_HOLES = 8  # the newest stretches of zeros, which NFS may yet fill
 _CHECK_BYTES = 4 * MIB
 
 
@@ -20,7 +21,7 @@ class ReadPrefix:
         self.length = length
         self._crc = crc
         self._first = self._last = b""
-        self._holes: deque[tuple[int, bytes]] = deque(maxlen=8)
+        self._holes: deque[tuple[int, bytes]] = deque(maxlen=_MOST_HOLES)
         self._checked: tuple[int, int] | None = None  # how far a full check has come, and its CRC so far
         self.doubt()
 

@@ -19,6 +19,7 @@ from tuimon.sources.messages import CHUNK_BYTES, HEAD_BYTES, SQLITE_MARK, Chunk,
 ReaderMessage = Union[Found, Preview, Chunk, Verified]
 
 _SETTLED_SECONDS = 120.0  # NUL bytes in a file that is older than this are there to stay
+_HOLE, _NEWEST_BYTES = bytes(16), 4 * CHUNK_BYTES  # in records: what looks like a hole, and where
 _PREVIEW_SECONDS = 0.2
 _QUICK_REPLAY_BYTES = 16 * limits.MIB  # a viewer reads this from its cache about as fast as a preview
 
@@ -200,10 +201,9 @@ class GrowingReader(FileReader):
         """NFS shows NUL bytes where data has yet to arrive: wait a while, then pass them but keep watch."""
         if self._framing != "lines":
             # Zeros are ordinary in records, so there is no waiting, and only the newest are suspect.
-            zeros = bytes(16)
-            if self.size - offset <= 4 * CHUNK_BYTES:
-                for hole in {data.find(zeros), data.rfind(zeros)} - {-1}:
-                    self._prefix.mark_hole(offset + hole, zeros)
+            if self.size - offset <= _NEWEST_BYTES:
+                for hole in {data.find(_HOLE), data.rfind(_HOLE)} - {-1}:
+                    self._prefix.mark_hole(offset + hole, _HOLE)
             return data
         hole = data.find(b"\0")
         if hole < 0:

@@ -19,7 +19,7 @@ _GATHER_SECONDS = 0.3  # the questions about a folder's runs come together
 
 
 class AccountsProbe(OneShotProbe):
-    """One `sacct` answers all the questions that have gathered, and no job is asked about twice."""
+    """Asks one `sacct` about all the jobs that have gathered, and about no job twice."""
 
     def __init__(self) -> None:
         self._is_installed = find_command("sacct") is not None

@@ -75,7 +75,7 @@ class HeldLog:
 
 
 class HolderProbe(Probe):
-    """All logs share one scan, which is made only while some log has no living process."""
+    """Finds each log's process. All share one scan, made only while some log has no living process."""
 
     def __init__(self) -> None:
         self._logs: dict[str, HeldLog] = {}

@@ -27,7 +27,7 @@ _NOT_PERMITTED = ("Permission Denied", "Permission denied", "Operation not permi
 
 
 class PySpyProbe(OneShotProbe):
-    """Each question is answered once, by a thread of its own."""
+    """Runs py-spy for each question, in a thread of its own."""
 
     def __init__(self) -> None:
         self._dumps: dict[float, Future[dict[str, Any]]] = {}

@@ -19,6 +19,8 @@ _DATA_FILES = 20
 
 
 class FolderListing(NamedTuple):
+    """The names in one folder that are worth a look."""
+
     files: list[str]
     folders: list[str]
     links: set[str]  # those of both that are symbolic links
