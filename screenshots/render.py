@@ -44,16 +44,24 @@ def stopped_afterwards(*processes):
             process.wait()
 
 
+def on_host(run, host):
+    """With a made-up name in place of this machine's."""
+    ranks = tuple(replace(rank, host=host) for rank in run.ranks)
+    resources = run.resources and replace(run.resources, host=host)
+    return replace(run, host=run.host and host, ranks=ranks, resources=resources)
+
+
 def picture(
-    name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True, title="", host=True, **options
+    name, path, keys="", *, size=SMALL, theme=DARK, when=lambda run: True, title="", host="gpu3", **options
 ):
     with closing(Viewer(Path(path), size, clock=time.time, live=True, **options)) as viewer:
         viewer.session.paths = [title] if title else viewer.session.paths
         while not (viewer.session.runs and all(map(when, viewer.session.runs))):
             time.sleep(0.2)
             viewer.reread()
-        if not host:
-            viewer.replace_run(replace(viewer.session.run, host=None))
+        runs = tuple(on_host(run, host) for run in viewer.session.runs)
+        viewer.loader.snapshot = replace(viewer.loader.snapshot, runs=runs)
+        viewer.show_next_frame()
         for key in keys.split():
             viewer.press(key)
         drawing = svg(viewer.lines, size[0], theme)
@@ -151,8 +159,8 @@ def render_troubles():
     with subprocess.Popen([*torchrun, script, "hang", "hang"]) as ranks:
         try:
             subprocess.run([sys.executable, script, "crash", "crash"], stderr=subprocess.DEVNULL)
-            picture("crash", "crash", when=lambda run: run.vitals.end_state, host=False)
-            picture("hang", "hang", when=has_stalled, host=False)
+            picture("crash", "crash", when=lambda run: run.vitals.end_state, host=None)
+            picture("hang", "hang", when=has_stalled, host=None)
         finally:
             ranks.terminate()
 

@@ -44,3 +44,8 @@ def test_importing_tuimon_loads_only_the_standard_library():
     script = "import sys; before = set(sys.modules); import tuimon; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"tuimon"}
+
+
+def test_a_pattern_that_is_no_regular_expression_is_a_value_error(tmp_path):
+    with pytest.raises(ValueError, match="unterminated"):
+        tuimon.read(tmp_path, pattern="(?P<loss>")

@@ -64,3 +64,9 @@ def test_total_steps_can_be_given(tmp_path):
         "5/50 · 10%"
         in tuimon("status", write_attempt(tmp_path, learning(range(1, 6))), "--total-steps", 50).stdout
     )
+
+
+def test_a_start_with_no_step_is_no_attempt_in_the_table_either(tmp_path):
+    write_attempt(tmp_path / "a", learning(range(1, 31)), end="stopped")
+    write_attempt(tmp_path / "a", {}, folder="log-002", end="stopped")
+    assert "attempts" not in tuimon("status", tmp_path / "a").stdout.splitlines()[0]

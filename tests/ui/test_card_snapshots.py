@@ -3,17 +3,21 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.runs import learning, write_attempt
 from tests.ui.test_snapshots import painted
 from tests.ui.viewer import NOW
+from tuimon.analysis.eta.forecast import Eta
 from tuimon.model.checkpoint import Checkpoint
 from tuimon.model.ending import Ending
 from tuimon.model.job import Job
+from tuimon.model.resources import Resources
 from tuimon.model.run import Vitals
 from tuimon.model.stacks import Collectives, RankStacks, StackFrame, ThreadStack
 from tuimon.model.state import State
+from tuimon.ui.parts.health.header import progress_lines
 
 ERROR = "KeyError: '[bold]label'"
 TRACEBACK = f"""Traceback (most recent call last):
@@ -66,3 +70,23 @@ def test_the_header_has_the_job_and_a_short_silence(show, plain_run):
     title = screen.replace_run(replace(screen.session.run, vitals=vitals, job=job)).splitlines()[0]
     assert "running" in title
     assert "silent for 12s · job 4123 · 2h 10m left" in title
+
+
+def test_the_out_of_memory_killer_is_named_with_the_last_reading(show, plain_run):
+    screen, readings = show(plain_run), np.ones(1)
+    used = Resources("gpu3", readings, readings, readings * 7.9 * 2**30, readings, readings)
+    used = replace(used, memory_limit=8 * 2**30, limited_by="job")
+    vitals = replace(SILENT, process_alive=False, oom_killed=True)
+    text = screen.replace_run(replace(screen.session.run, vitals=vitals, resources=used))
+    assert "─ killed by the out-of-memory killer ─" in text
+    assert "at the last reading it took 7.9 GiB of the job's 8.0 GiB" in text
+    assert "kill -9" not in text
+
+
+@pytest.mark.parametrize(("wanders", "remark"), [(True, "pace varies"), (False, "11:28")])
+def test_the_header_gives_no_clock_time_while_the_pace_varies(wanders, remark, show, plain_run):
+    session = show(plain_run).session
+    eta = Eta(3600, 1800, 7200, sure=False, wanders=wanders)
+    assessment = replace(session.assessment(session.run), state=State.RUNNING, eta=eta)
+    [line] = progress_lines(session.run, assessment, NOW, 80)
+    assert f"ETA 30m 00s–2h 00m ({remark})" in "".join(span.text for span in line)

@@ -181,7 +181,7 @@ def test_the_mouse_opens_a_chart_and_every_tab(under_way):
     screen = under_way((100, 24))
     assert "─ train/lr " in screen.click_on("lr  ")
     assert "─ train " in screen.click_on("back")
-    for tab in ("config", "epochs", "layers", "images", "audio", "text", "gpus/ranks", "alerts"):
+    for tab in ("config", "epochs", "layers", "images", "audio", "text", "hardware", "alerts"):
         assert f"╭─ {tab} " in screen.click_on(f"{tab} ─╯" if tab == "alerts" else f"{tab} ·")
 
 

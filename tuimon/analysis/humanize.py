@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from tuimon.text import two_units
 
+UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+_LEAST_IN_UNITS = 10_000
 _SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 
 
@@ -33,6 +35,20 @@ def _spellings(value: float) -> Iterator[str]:
         yield f"{mantissa.rstrip('0').rstrip('.')}e{power}"
     mantissa, _, power = spellings[-1]
     yield f"{mantissa}e{int(power)}"
+
+
+def amount(count: float) -> str:
+    """A count such as that of tokens: 9,500, 46.57k, 4.657M, 1.2B."""
+    rounded = float(f"{count:.4g}")
+    if not _LEAST_IN_UNITS <= rounded < 1e15:
+        return step(count) if abs(count) < _LEAST_IN_UNITS and count % 1 == 0 else number(count)
+    return in_units(rounded)
+
+
+def in_units(value: float) -> str:
+    """20k or 5B; nothing for a value that no letter suits."""
+    value = float(f"{value:.12g}")
+    return next((f"{value / unit:g}{letter}" for unit, letter in UNITS if unit <= value < unit * 1000), "")
 
 
 def duration(seconds: float) -> str:

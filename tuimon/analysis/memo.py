@@ -14,9 +14,10 @@ class Memo:
         self._results: dict[Hashable, tuple[object, Any]] = {}
 
     def get(self, name: Hashable, compute: Callable[[], T], inputs: object = None) -> T:
-        if name not in self._results or self._results[name][0] != inputs:
-            self._results[name] = inputs, compute()
-        result: T = self._results[name][1]
+        kept = self._results.get(name)  # read once: the thread that saves a figure may replace it
+        if kept is None or kept[0] != inputs:
+            kept = self._results[name] = inputs, compute()
+        result: T = kept[1]
         return result
 
     def last(self, name: Hashable) -> Any:

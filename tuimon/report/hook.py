@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from tuimon.analysis import humanize
+from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.health.monitor import News
 from tuimon.text import printable
 
@@ -53,7 +53,7 @@ class Hook:
 def details(news: News) -> dict[str, str]:
     run, assessment, alert, _ = news
     step = alert.step if alert else run.step
-    at_step = "" if step is None else f" at step {humanize.step(step)}"
+    at_step = "" if step is None else f" at {place(run, step)}"
     ending = f"{assessment.state}{at_step}" + (f": {assessment.reason}" if assessment.reason else "")
     values = {
         "EVENT": "alert" if alert else assessment.state,

@@ -99,7 +99,7 @@ def read(
             raise ValueError(r"each value in a pattern needs a named group, as in 'loss (?P<loss>\S+)'")
         with _until_ssh_has_ended(), Loader([_expanded(path)], options) as loader:
             snapshot, assessments = look_once(loader)
-    except UsageError as error:
+    except (UsageError, re.error) as error:
         raise ValueError(str(error)) from None
     if not snapshot.runs and snapshot.problems:
         problem = snapshot.problems[0]

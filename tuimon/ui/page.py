@@ -126,8 +126,9 @@ class Page(ABC):
         parts, run = [], self.session.run
         for name, spec in PAGES.items():
             if spec.has_content(self.session, run):
-                letter = spec.key.lower()
-                before, _, after = name.partition(letter) if letter in name else ("", "", name)
+                before, letter, after = name.partition(spec.key.lower())
+                if not letter:  # the key stands before the name
+                    before, after = "", f" {name}" if spec.key.isalpha() else name
                 style, show = PLAIN if name == self.name else MUTED, partial(self.session.open_page, name)
                 parts.append(
                     [Span(before, style, show), Span(spec.key, ACCENT, show), Span(after, style, show)]

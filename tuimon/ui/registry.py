@@ -56,7 +56,7 @@ PAGES = {
     "images": PageSpec("media.images:ImagesScreen", "i", "images and figures", _has_media("image")),
     "audio": PageSpec("media.audio:AudioScreen", "a", "audio", _has_media("audio")),
     "text": PageSpec("media.text:TextScreen", "t", "text", _has_media("text")),
-    "gpus/ranks": PageSpec("hardware:HardwareScreen", "g", "CPU, memory, GPUs and ranks", _has_hardware),
+    "hardware": PageSpec("hardware:HardwareScreen", "g", "CPU, memory, GPUs and ranks", _has_hardware),
     "output": PageSpec("output.page:OutputScreen", "u", "what the run printed", lambda _, run: run.outputs),
     "why": PageSpec("diagnosis:DiagnosisScreen", "W", "why it ended or hangs", _has_diagnosis),
     "alerts": PageSpec("alerts:AlertsScreen", "!", "alerts and notes", _has_alerts),

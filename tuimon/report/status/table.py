@@ -31,7 +31,7 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
 
 
 def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
-    attempts, now = phrases.count(len(run.attempts), "attempt") if len(run.attempts) > 1 else "", time.time()
+    attempts, now = f"{run.attempt_count} attempts" if run.attempt_count > 1 else "", time.time()
     state = phrases.state(assessment) + (
         f" ({reason})" if (reason := phrases.reason(run, assessment)) else ""
     )
@@ -40,7 +40,9 @@ def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
     if run.shown:
         heading = ["metric", "last", "median", "min", "max", "points", ""]
         yield ""
-        yield from _table([heading, *map(_metric_row, run.shown.values())], left=(0, 6))
+        yield from _table(
+            [heading, *(_metric_row(series, run) for series in run.shown.values())], left=(0, 6)
+        )
     earlier = [printable(f"- {earlier_attempt(run, old)}") for old in earlier_attempts(run) if old.cause]
     if troubles := [*_troubles(run, assessment), *earlier]:
         yield from ("", *troubles)
@@ -73,7 +75,7 @@ def _run_row(run: Run, assessment: Assessment) -> list[str]:
     ]
 
 
-def _metric_row(series: Series) -> list[str]:
+def _metric_row(series: Series, run: Run) -> list[str]:
     extremes = [point and point.value for point in (figures.lowest(series), figures.highest(series))]
     values = [float(series.value[-1]), figures.median(series), *extremes]
     bad = figures.first_nonfinite(series)
@@ -81,7 +83,7 @@ def _metric_row(series: Series) -> list[str]:
         series.key,
         *("-" if value is None else humanize.number(value) for value in values),
         f"{len(series):,}",
-        phrases.point(bad) if bad else "",
+        phrases.point(bad, phrases.step_unit(run)) if bad else "",
     ]
 
 

@@ -11,13 +11,16 @@ from tuimon.analysis.sweep.groups import (
 )
 from tuimon.analysis.sweep.ranking import Standing, lead
 
+_LARGEST_IN_FULL = 1e7
+
 
 def point(x: XAxis, at: float | None) -> str:
     """Such as `step 1,200` or `tokens 2.5e+09`."""
     at = at or 0
     if x == "time":
         return f"time {humanize.duration(at)}"
-    return f"{x} {humanize.step(at) if x == 'step' or abs(at) < 1e7 else humanize.number(at, 9)}"
+    is_count = x in ("step", "epoch") or (at % 1 == 0 and abs(at) < _LARGEST_IN_FULL)
+    return f"{x} {humanize.step(at) if is_count else humanize.number(at, 9)}"
 
 
 def heading(comparison: Comparison) -> str:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from rich.filesize import decimal
-
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.alerts.kinds import AlertKind
@@ -224,9 +222,9 @@ def _circumstances(run: Run, assessment: Assessment, cause: Cause, hang: Hang | 
         cause.ending.reason == OUT_OF_MEMORY or cause.kind is Trouble.DEATH or cause.signal == "SIGKILL"
     )
     if used and used.memory_limit and len(used.memory) and may_be_memory:
-        memory, limit = used.memory[-1], decimal(int(used.memory_limit))
+        memory, limit = used.memory[-1], humanize.size(used.memory_limit)
         if memory > 0 and "CUDA" not in cause.error:
-            yield f"at the last reading it took {decimal(int(memory))} of the {used.limited_by}'s {limit}"
+            yield f"at the last reading it took {humanize.size(memory)} of the {used.limited_by}'s {limit}"
 
 
 def _rescue(run: Run, diagnosis: Diagnosis) -> str:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from tuimon.analysis import humanize
+from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.diagnosis.tracebacks import exception_line
 from tuimon.analysis.health.assessment import Assessment, Eta
 from tuimon.analysis.metrics.figures import Point, is_sparse, median
-from tuimon.analysis.metrics.importance import headline
+from tuimon.analysis.metrics.importance import Importance, headline, importance_of
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.model.state import State
@@ -26,8 +27,12 @@ def percent(share: float) -> str:
     return f"{int(share * 100 + 1e-9)}%"
 
 
+def step_unit(run: Run) -> str:
+    return "epoch" if run.steps_are_epochs else "step"
+
+
 def steps(run: Run) -> str:
-    unit = "epoch" if run.steps_are_epochs else "step"
+    unit = step_unit(run)
     if run.total_steps:
         return f"{unit} {humanize.step(run.step or 0)}/{humanize.step(run.total_steps)}"
     return "no steps" if run.step is None else f"{unit} {humanize.step(run.step)}"
@@ -79,12 +84,17 @@ def finish_clock(eta: Eta, now: float) -> str:
 
 def current(series: Series, run: Run) -> float:
     """The value to quote: the median of the window, or the last result of a pass."""
-    value = None if is_sparse(series, run) else median(series)
-    return float(series.value[-1]) if value is None else value
+    middle = None if is_sparse(series, run) else median(series)
+    return float(series.value[-1]) if middle is None else middle
 
 
-def point(found: Point) -> str:
-    return f"{humanize.number(found.value)} at step {humanize.step(found.step)}"
+def value(series: Series, number: float) -> str:
+    """One of the metric's values. A counter's is in thousands, millions and so on."""
+    return humanize.amount(number) if importance_of(series) == Importance.COUNTER else humanize.number(number)
+
+
+def point(found: Point, unit: str) -> str:
+    return f"{humanize.number(found.value)} at {unit} {humanize.step(found.step)}"
 
 
 def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
@@ -113,14 +123,14 @@ def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
 
 
 def figures(run: Run, most: int) -> list[str]:
-    return [f"{series.key} {humanize.number(current(series, run))}" for series in headline(run, most)]
+    return [f"{series.key} {value(series, current(series, run))}" for series in headline(run, most)]
 
 
 def notes(run: Run, assessment: Assessment) -> list[str]:
     """What the reader should know about the log itself."""
     found = gaps(run, goes_on=assessment.state in _GOING_ON)
     if reach := earlier_reach(run):
-        found.append(f"attempt {reach[0]} had reached step {humanize.step(reach[1])}; it is drawn dimmed")
+        found.append(f"attempt {reach[0]} had reached {place(run, reach[1])}; it is drawn dimmed")
     return found
 
 

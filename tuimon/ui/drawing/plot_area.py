@@ -43,6 +43,7 @@ class Curve:
     is_difference: bool = False  # from a baseline
     blown: Range | None = None  # of a mean or a difference: the x over which one of its runs had blown up
     nan_colour: str = palette.RED
+    unit: str = "step"  # of the series' steps
 
 
 class Mark(NamedTuple):

@@ -13,7 +13,6 @@ Ticks = list[tuple[float, str]]
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _DAY = 86_400
 _LOG_SECONDS = (1, 10, 60, 600, 3600, 21_600, _DAY, 7 * _DAY, 30 * _DAY)
-_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 _DOT_REACH = 3 / 8  # of a row, from its middle to its outermost dots
 
 
@@ -76,13 +75,7 @@ def log_x_ticks(window: Range, width: int, axis: XAxis) -> Ticks:
         rounds = [seconds for seconds in _LOG_SECONDS if low <= math.log10(seconds) <= high]
         return [(math.log10(seconds), _clock(seconds)) for seconds in rounds]
     ticks = _log_ticks(window, max(width // 6, 2))
-    return [(x, _in_units(10**x) or label) for x, label in ticks if axis != "step" or x >= 0]
-
-
-def _in_units(value: float) -> str:
-    """20k or 5B; nothing for a value that no letter suits."""
-    value = float(f"{value:.12g}")
-    return next((f"{value / unit:g}{letter}" for unit, letter in _UNITS if unit <= value < unit * 1000), "")
+    return [(x, humanize.in_units(10**x) or label) for x, label in ticks if axis != "step" or x >= 0]
 
 
 def _count_ticks(window: Range, most: int, axis: XAxis) -> Ticks:
@@ -90,8 +83,12 @@ def _count_ticks(window: Range, most: int, axis: XAxis) -> Ticks:
     values = _multiples(window, max(stride, 1) if axis == "step" else stride) or [window[0]]
     if any(value % 1 for value in values) or abs(window[1]) >= (1e18 if axis == "step" else 1e15):
         return list(zip(values, _distinct(values), strict=True))
-    is_round = any(stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 2000 for unit, _ in _UNITS)
-    return [(value, (_in_units(value) if is_round else "") or humanize.step(value)) for value in values]
+    is_round = any(
+        stride >= unit / 10 and unit * 2 <= abs(window[1]) < unit * 2000 for unit, _ in humanize.UNITS
+    )
+    return [
+        (value, (humanize.in_units(value) if is_round else "") or humanize.step(value)) for value in values
+    ]
 
 
 def _time_ticks(window: Range, most: int) -> Ticks:

@@ -1,4 +1,4 @@
-"""The epoch_results of each epoch or evaluation, with the best of each metric marked."""
+"""The results of each epoch or evaluation, with the best of each metric marked."""
 
 from functools import partial
 

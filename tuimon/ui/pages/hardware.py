@@ -30,7 +30,7 @@ _BEHIND_SHARE = 0.02  # of the furthest rank's steps, to be called behind
 class Hardware(Page):
     """The resources, a table of GPUs and one of ranks. The moving keys go to the ranks, if there are any."""
 
-    name = "gpus/ranks"
+    name = "hardware"
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)

@@ -14,6 +14,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.model.media import Histogram
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.report.wording.phrases import step_unit
 from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
@@ -87,7 +88,9 @@ class Layers(Page):
         pictures = _histograms(layer, step, self.inner, self.room - len(table) - 2)
         order = "first to leap on top" if self._by_onset and self._shown[0].onset else ""
         corner = join([words(order), self.table.position()])
-        return self.framed([*table, [], *pictures, self.slider.draw(self.inner)], corner)
+        return self.framed(
+            [*table, [], *pictures, self.slider.draw(self.inner, step_unit(self.session.run))], corner
+        )
 
     def toggle_order(self) -> None:
         self._by_onset = not self._by_onset

@@ -30,12 +30,12 @@ class StepSlider:
         elif self.index >= len(steps) or steps[self.index] != self._step:
             self.index = max(bisect_right(steps, self._step) - 1, 0)
 
-    def draw(self, width: int) -> Line:
+    def draw(self, width: int, unit: str) -> Line:
         steps = self._steps
         label = humanize.step(steps[self.index]).ljust(len(humanize.step(steps[-1]))) + " "
         place = f" {self.index + 1:{len(str(len(steps)))}}/{len(steps)}"
-        track = slider(self.index, len(steps), width - len(label) - len(place) - 5, self._choose)
-        return [Span("step ", MUTED), Span(label, BOLD), *track, Span(place, MUTED)]
+        track = slider(self.index, len(steps), width - len(label) - len(place) - len(unit) - 1, self._choose)
+        return [Span(f"{unit} ", MUTED), Span(label, BOLD), *track, Span(place, MUTED)]
 
     def move(self, by: int) -> None:
         self._choose(self.index + by)

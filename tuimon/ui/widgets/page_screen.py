@@ -134,7 +134,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
         self.page.loaded, self.page.why_not_loaded, self._job_running = message.loaded, message.why_not, False
         self.redraw()
 
-    def action_page(self, method: str, *arguments: int) -> None:
+    def action_page(self, method: str, *arguments: int | str) -> None:
         """Call a method of the page's state."""
         self.clear_selection()
         self.apply(lambda: attrgetter(method)(self.page)(*arguments))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis import humanize
+from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.health.assessment import Alert
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
@@ -42,7 +42,7 @@ def overlay_annotations(run: Run, alerts: Sequence[Alert], curves: Sequence[Curv
     found = [*(_events(run, alerts, of_focus) if of_focus else ()), *_nonfinite(curves)]
     if best := best_of_all(curves):
         curve, point = best
-        text = f"best: {curve.letter} {curve.label} {phrases.point(point)}"
+        text = f"best: {curve.letter} {curve.label} {phrases.point(point, curve.unit)}"
         found.append(Annotation(Mark(x_of_step(curve, point.step), "★", GOOD, point.value), text))
     return sorted(found, key=lambda note: note.mark.x)
 
@@ -61,7 +61,7 @@ def _checkpoints(run: Run, ruler: Curve) -> Iterator[Annotation]:
     current = [saved for saved in run.checkpoints if not saved.superseded and not ruler.series.own_steps]
     for saved in current[-_MOST_CHECKPOINTS:]:
         fate = ", since overwritten" if saved.overwritten else ", since removed" if saved.removed else ""
-        text = f"checkpoint {PurePosixPath(saved.path).name} at step {humanize.step(saved.step)}{fate}"
+        text = f"checkpoint {PurePosixPath(saved.path).name} at {place(run, saved.step)}{fate}"
         yield Annotation(
             Mark(x_of_step(ruler, saved.step), "◇" if fate else "◆", MUTED), text, is_routine=True
         )
@@ -71,14 +71,14 @@ def _restarts(run: Run, ruler: Curve) -> Iterator[Annotation]:
     for attempt in run.attempts[1:]:
         if len(attempt.step) and attempt.step[0] < attempt.superseded_from:
             mark = Mark(x_of_step(ruler, attempt.step[0]), "↻", MUTED, ruled=True)
-            yield Annotation(mark, f"attempt {attempt.number} began at step {humanize.step(attempt.step[0])}")
+            yield Annotation(mark, f"attempt {attempt.number} began at {place(run, attempt.step[0])}")
 
 
 def _best(curves: Sequence[Curve]) -> Iterator[Annotation]:
     # Among splits the best evaluation counts, more than the luckiest batch.
     judged = min(curves, key=lambda curve: curve.series.split.startswith("train"))
     if best := figures.best(judged.series):
-        text = f"best {judged.series.key} {phrases.point(best)}"
+        text = f"best {judged.series.key} {phrases.point(best, judged.unit)}"
         yield Annotation(Mark(x_of_step(judged, best.step), "★", GOOD, best.value), text)
 
 
@@ -86,7 +86,7 @@ def _nonfinite(curves: Sequence[Curve]) -> Iterator[Annotation]:
     for curve in curves:
         for run in curve.members or (curve,):
             if bad := figures.first_nonfinite(run.series):
-                text = f"{curve.label}: {phrases.point(bad)}"
+                text = f"{curve.label}: {phrases.point(bad, curve.unit)}"
                 yield Annotation(Mark(x_of_step(run, bad.step), "×", ink(curve.nan_colour)), text)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tuimon.analysis.curves.axes import X_AXES, XAxis, usable_axes
 from tuimon.analysis.memo import Memo
+from tuimon.report.wording.phrases import step_unit
 from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, gap, shorten
 from tuimon.ui.drawing.palette import MUTED, PLAIN
 from tuimon.ui.drawing.plot import Look, Plot, plot
@@ -208,7 +209,7 @@ class Chart(Page):
         scale = "log" if drawn.log else "nothing above 0 for log" if prefs.log else "linear"
         if any(curve.is_difference for curve in viewport.curves):
             scale = "linear"
-        axis = "epoch" if self.session.run.steps_are_epochs and self._axis == "step" else self._axis
+        axis = step_unit(self.session.run) if self._axis == "step" else self._axis
         axis = axis if axis in X_AXES else shorten(axis.partition("/")[2] or axis, 20)
         parts: list[tuple[str, Action]] = [
             (

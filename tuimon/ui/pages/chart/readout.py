@@ -104,7 +104,7 @@ def _point(curve: Curve, row: int) -> list[Line]:
     smoothed = float(curve.smoothing.at(series.value, np.array([row]))[0])
     spell = _exact if _looks_constant(series.value[max(row - 2, 0) : row + 3]) else humanize.number
     return [
-        [Span("step ", MUTED), Span(humanize.step(series.step[row]))],
+        [Span(f"{curve.unit} ", MUTED), Span(humanize.step(series.step[row]))],
         [Span("raw ", MUTED), Span(spell(raw), BOLD if math.isfinite(raw) else ink(curve.nan_colour))],
         [Span("smoothed ", MUTED), Span(spell(smoothed), BOLD)] if curve.smoothing != RAW else [],
         [Span(_moment(float(series.time[row])), MUTED)] if series.time is not None else [],

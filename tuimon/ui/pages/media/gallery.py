@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from tuimon.formats.items import RefusedError
 from tuimon.model.media import Decoded, Media
 from tuimon.model.run import Run
+from tuimon.report.wording.phrases import step_unit
 from tuimon.schema import TRAIN
 from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
@@ -73,7 +74,14 @@ class Gallery(Page, Generic[Piece]):
         body = self.draw_piece(*self.loaded, height) if self.loaded else why_not
         names = as_many_as_fit(map(self._name, self._choice.shown), self.inner, gap(2))
         corner = [Span(f"{self._choice.index + 1} of {len(self._names)}", MUTED)]
-        return self.framed([names, *block(body, self.inner, height), self.slider.draw(self.inner)], corner)
+        return self.framed(
+            [
+                names,
+                *block(body, self.inner, height),
+                self.slider.draw(self.inner, step_unit(self.session.run)),
+            ],
+            corner,
+        )
 
     def move(self, by: int) -> None:
         self._choice.move(by)

@@ -1,7 +1,7 @@
 """One entry of a panel: a row with a sparkline, a card with a chart, or a folded group."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
@@ -150,15 +150,17 @@ class Painter:
 
     def _spelled(self, entry: MetricEntry) -> str:
         series = self._run.series.get(entry.key)
-        spell = humanize.interval if entry.name in TIMINGS else humanize.number
-        return _current(series, self._smoothing(series), spell) if series else "–"
+        if not series:
+            return "–"
+        value = _current(series, self._smoothing(series))
+        return humanize.interval(value) if entry.name in TIMINGS else phrases.value(series, value)
 
     def _note(self, entry: MetricEntry) -> Line:
         """The first NaN that is a fault, or else the best, or the highest where none is better."""
         logged = list(filter(None, map(self._run.series.get, entry.keys)))
         for series in logged:
             if self._is_faulty(series) and (bad := figures.first_nonfinite(series)):
-                return [Span(phrases.point(bad), BAD)]
+                return [Span(phrases.point(bad, phrases.step_unit(self._run)), BAD)]
         if entry.importance == Importance.CONSTANT:
             return [Span("constant", FAINT)]
         if not logged or entry.importance == Importance.COUNTER:
@@ -186,7 +188,7 @@ class Painter:
         )
         style = BOLD if math.isfinite(series.value[-1]) else BAD + BOLD if self._is_faulty(series) else MUTED
         return [
-            Span(current, style),
+            Span(phrases.value(series, current), style),
             Span(" " + " ▲▼"[trend], MUTED if not better else GOOD if trend == better else WARNING),
         ]
 
@@ -200,7 +202,7 @@ def _label(text: str, selected: bool, width: int) -> Line:
     return [Span(f"▌{name}", ACCENT) if selected else Span(f" {name}")]
 
 
-def _current(series: Series, smoothing: Smoothing, spell: Callable[[float], str] = humanize.number) -> str:
+def _current(series: Series, smoothing: Smoothing) -> float:
     """The smoothed value; the last value itself where the window holds no finite one."""
     value = smoothing.last(series.value)
-    return spell(float(series.value[-1]) if math.isnan(value) else value)
+    return float(series.value[-1]) if math.isnan(value) else value

@@ -169,7 +169,7 @@ class Overview(Page):
         wrong = [*notices.beside_card(session, session.run), *notices.of_sources(session)]
         for_gpus = height // 24 + (1 if height > 14 else 0)
         return [
-            *gpu_lines(session.gpus(session.run), width, for_gpus, partial(session.open_page, "gpus/ranks")),
+            *gpu_lines(session.gpus(session.run), width, for_gpus, partial(session.open_page, "hardware")),
             *notices.first_few(session, wrong, width, max(height // 7, 1)),
         ]
 

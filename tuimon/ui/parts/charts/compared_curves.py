@@ -16,6 +16,7 @@ from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.report.wording.phrases import step_unit
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.parts.charts.curves import charted, nan_colour, nonfinite_alerts, smoothing_for
@@ -40,7 +41,17 @@ def _of_runs(session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxi
         if (series := run.series.get(key)) and (x := positions(series.by_step, run, axis)) is not None:
             chosen = smoothing_for(series, run, session.prefs.smoothing)
             nan = nan_colour(series, nonfinite_alerts(session, run))
-            yield Curve(series.by_step, x, chosen, colour, run.name, letter, band=not place, nan_colour=nan)
+            yield Curve(
+                series.by_step,
+                x,
+                chosen,
+                colour,
+                run.name,
+                letter,
+                band=not place,
+                nan_colour=nan,
+                unit=step_unit(run),
+            )
 
 
 def _of_groups(
@@ -60,7 +71,7 @@ def _of_groups(
             if curve := memo.get((key, first.run.id), make, inputs):
                 is_alerted = any(nonfinite_alerts(session, run) for run in group.runs)
                 nan = palette.RED if is_alerted else palette.GREY
-                inked = partial(replace, colour=first.colour, nan_colour=nan)
+                inked = partial(replace, colour=first.colour, nan_colour=nan, unit=step_unit(first.run))
                 runs = tuple(map(inked, curve.members))
                 curves.append(inked(curve, label=group.name, letter=first.letter, members=runs))
     return curves

@@ -15,6 +15,7 @@ from tuimon.analysis.metrics.figures import first_nonfinite, is_sparse
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.report.wording.phrases import step_unit
 from tuimon.schema import TEST, TRAIN_AVG
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.plot_area import Curve
@@ -53,7 +54,8 @@ def of_series(session: ViewerSession, run: Run, series: Series, x: Floats, colou
     """One of a single run's curves."""
     smoothing = smoothing_for(series, run, session.prefs.smoothing.for_length(len(series)))
     nan = nan_colour(series, nonfinite_alerts(session, session.run))
-    return Curve(series.by_step, x, smoothing, colour, series.key, _initial(series), nan_colour=nan)
+    letter, unit = _initial(series), step_unit(run)
+    return Curve(series.by_step, x, smoothing, colour, series.key, letter, nan_colour=nan, unit=unit)
 
 
 def of_splits(session: ViewerSession, split: str, name: str, axis: XAxis) -> list[Curve]:
@@ -87,7 +89,17 @@ def of_earlier_attempts(run: Run, key: str, axis: XAxis, smoothing: Smoothing) -
         if first < len(series) and (x := positions(series, run, axis)) is not None:
             chosen = smoothing_for(series, run, smoothing.for_length(len(series)))
             label, digit = f"attempt {attempt.number}", str(attempt.number % 10)
-            yield Curve(series, x, chosen, palette.GREY, label, digit, band=False, since=float(x[first]))
+            yield Curve(
+                series,
+                x,
+                chosen,
+                palette.GREY,
+                label,
+                digit,
+                band=False,
+                since=float(x[first]),
+                unit=step_unit(run),
+            )
 
 
 def charted(session: ViewerSession, run: Run) -> Run:
