@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
@@ -17,8 +17,7 @@ from tuimon.model.stacks import RankStacks
 from tuimon.sources.messages import Framing
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Points of the metrics that were logged in the very same rows. All arrays have one length, above 0.
 
     Sparse keys make several batches. Each metric's points come in logged order. With no values, a batch
@@ -35,8 +34,7 @@ class Batch:
     own_steps: bool = False  # counted in another unit than the run's, so no use for progress or restarts
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     """What a file says about its run. None says nothing, and a later value replaces an earlier one."""
 
     total_steps: int | None = None  # 0: the log counts epochs, so a config's total of steps does not apply
@@ -81,15 +79,13 @@ class Skipped:
     reason: str  # for the first of them: "line 12 is not JSON"
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     """Something that the user should know of a file, though it cost no line."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Heartbeat:
+class Heartbeat(NamedTuple):
     """One version of live.json."""
 
     timestamp: float | None = None  # by the writer's clock
@@ -107,22 +103,19 @@ class Heartbeat:
     first_oom_kills: int | None = None  # when the writer began
 
 
-@dataclass(frozen=True)
-class RunRecord:
+class RunRecord(NamedTuple):
     """A record of format 1 that has its meaning only together with those of the run's other folders."""
 
     fields: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """In a file that holds many runs: the items that follow are of this run. It may come up again."""
 
     key: str  # steady as the file grows
     name: str
 
 
-@dataclass(frozen=True)
 class Retraction:
     """Withdraws all that the parser has given. It has learnt better, and gives it again."""
 
@@ -175,8 +168,7 @@ class Explains(Protocol):
         """How it has read the file so far, for `tuimon status --explain`."""
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """How to read one file."""
 
     name: str  # "tuimon", "tensorboard", "detectron2", "csv", ...; or CONFIG

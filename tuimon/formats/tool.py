@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
@@ -44,8 +43,7 @@ class Head(NamedTuple):
         return Plan(dialect, split_of_path(self.path) or TRAIN, self.step_key)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where a tool's files lie in a run's folder, and how several of them make one run.
 
     The subfolders are regular expressions for what follows the run's folder in a path.
@@ -65,14 +63,13 @@ class Layout:
     self_contained: bool = False  # no other file adds to the run, not even a config
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     """All that tuimon knows of one tool's logs."""
 
     name: str
     precedence: Precedence
     # A log in JSON lines or CSV is recognised by the marks of its dialect.
-    dialect: Dialect = field(default_factory=Dialect)
+    dialect: Dialect = Dialect()
     written_as: tuple[Literal["json", "csv"], ...] = ()
     fits_header: Callable[[list[str], str], bool] | None = None  # for a CSV, in place of marks
     # Any other log is recognised by this, which also gives its framing and its parser.

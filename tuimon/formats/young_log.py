@@ -1,7 +1,6 @@
 """A log that was found with too few rows to tell what its keys mean."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Protocol, cast
 
@@ -23,7 +22,7 @@ def recognise_as_it_grows(head: Head, recognise: Recognise) -> Format | str | No
     """What `recognise` gives, whose parsers must have an `interpreter`. A young log is judged again later."""
     found = recognise(head)
     if isinstance(found, Format) and _is_young(head):
-        return replace(found, parser=partial(YoungLogParser, head, found, recognise))
+        return found._replace(parser=partial(YoungLogParser, head, found, recognise))
     return found
 
 

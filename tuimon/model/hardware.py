@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 READINGS = 60
 
@@ -23,8 +24,7 @@ class Gpu:
     lost: bool = False  # the driver listed it, and can no longer reach it
 
 
-@dataclass(frozen=True)
-class GpuHistory:
+class GpuHistory(NamedTuple):
     """A GPU's newest reading, and how busy it has been lately."""
 
     host: str

@@ -9,8 +9,7 @@ import numpy as np
 from tuimon.model.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Pointer:
+class Pointer(NamedTuple):
     """Where a piece of media is, so that it is read only when opened."""
 
     kind: Literal["image", "audio", "text", "histogram"]
@@ -25,8 +24,7 @@ class Pointer:
     tag: str = ""  # its name in the record, which may hold other things too
 
 
-@dataclass(frozen=True)
-class Media:
+class Media(NamedTuple):
     """A piece of a run's media that has not been read."""
 
     pointer: Pointer

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from tuimon.model.arrays import Floats
 from tuimon.model.checkpoint import Checkpoint
@@ -39,15 +39,14 @@ class Attempt:
     slurm: Mapping[str, Any] | None = None  # as `Run.slurm`, for this start
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """A pass under way."""
 
     split: str
     epoch: float | None
     done: int
     total: int | None
-    means: Mapping[str, float] = field(default_factory=dict)
+    means: Mapping[str, float] = {}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 WORKER_LOOP = "_worker_loop"  # the outermost call of a DataLoader worker
 _NOT_THE_USERS = re.compile(
@@ -32,8 +33,7 @@ class StackFrame:
         return f"{self.function} ({self.file_name}:{self.line})"
 
 
-@dataclass(frozen=True)
-class ThreadStack:
+class ThreadStack(NamedTuple):
     """The calls of one thread, innermost last."""
 
     name: str
@@ -54,8 +54,7 @@ class Collectives:
     completed: int
 
 
-@dataclass(frozen=True)
-class RankStacks:
+class RankStacks(NamedTuple):
     """Where one process of a silent run stands."""
 
     rank: int

@@ -183,7 +183,7 @@ def _news(told: list[_Told], now: list[_Told]) -> list[Item]:
 
 def _only_adds(old: _Told, new: _Told) -> bool:
     """A fact or a point cannot be taken back by itself."""
-    if any(vars(new.facts)[name] is None for name, value in vars(old.facts).items() if value is not None):
+    if any(now is None and before is not None for now, before in zip(new.facts, old.facts, strict=True)):
         return False
     return all(
         names in new.batches and _begins_with(new.batches[names], batch)

@@ -47,13 +47,13 @@ def _recognise(tool_of: Callable[[list[str], str], Tool], head: Head) -> Format 
     body = (
         split_line(line, shape.delimiter) or [] for line in lines[shape.header_line - bool(shape.names) :]
     )
-    shape = replace(shape, decimal_mark=decimal_mark(chain.from_iterable(body)))
-    reader = CsvReader(replace(shape, decimal_mark=shape.decimal_mark or "."), Faults())
+    shape = shape._replace(decimal_mark=decimal_mark(chain.from_iterable(body)))
+    reader = CsvReader(shape._replace(decimal_mark=shape.decimal_mark or "."), Faults())
     rows = next(reader.read("\n".join(lines).encode(), 1), None)
     if rows is None:
         return "no row has as many cells as its header"
     tool = tool_of(reader.header, head.path.parent.name)
-    shape = replace(shape, numeric=frozenset(key for group in rows.groups for key in group.columns))
+    shape = shape._replace(numeric=frozenset(key for group in rows.groups for key in group.columns))
     parser = partial(CsvParser, replace(head.plan(tool.dialect), head=rows), shape)
     why_not = why_not_a_log(tool.dialect, rows, head.step_key, head.path.stem)
     return why_not or Format(tool.name, "lines", parser)

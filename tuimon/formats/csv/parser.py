@@ -1,8 +1,8 @@
 """CSV, and its kin with semicolons or tabs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,7 @@ from tuimon.model.arrays import Ints
 _MOST_LINES_A_ROW = 100
 
 
-@dataclass(frozen=True)
-class CsvShape:
+class CsvShape(NamedTuple):
     """How one CSV file is written."""
 
     delimiter: str

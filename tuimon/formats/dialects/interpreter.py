@@ -114,8 +114,7 @@ class Interpreter:
         roles, axis = self._roles, self._axis
         if stated.epochs:
             axis.note_epochs(stated.epochs)
-        facts = replace(
-            stated,
+        facts = stated._replace(
             total_steps=stated.total_steps if roles.counts_steps and not axis.total_is_of_epoch else 0,
             steps_per_epoch=axis.epoch_length,
             steps_are_epochs=roles.steps_are_epochs or None,

@@ -54,7 +54,7 @@ class _StoredRun:
     def runs(self, names: list[Any], deleted: list[Any], states: list[Any]) -> list[Item]:
         self.section = Section(self.section.key, names[-1])
         self.ending = Ending(_END_STATES.get(states[-1]))
-        return [replace(self._database.facts, deleted=bool(deleted[-1]))]
+        return [self._database.facts._replace(deleted=bool(deleted[-1]))]
 
     def params(self, keys: list[Any], texts: list[Any]) -> list[Item]:
         self._config.update({str(key): param_value(str(text)) for key, text in zip(keys, texts, strict=True)})

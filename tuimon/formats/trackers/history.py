@@ -168,4 +168,4 @@ def _read_lists(plan: Plan, lists: Fields, faults: Faults) -> Iterator[Item]:
     for length in {len(cells) for cells in lists.values()} - {longest, longest - 1}:
         alike = {key: cells for key, cells in lists.items() if len(cells) == length}
         found = Interpreter(replace(plan, step_key=None), faults).read(_rows_of_lists(alike))
-        yield from (replace(batch, own_steps=True) for batch in found if isinstance(batch, Batch))
+        yield from (batch._replace(own_steps=True) for batch in found if isinstance(batch, Batch))

@@ -4,7 +4,6 @@ import json
 import math
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -60,16 +59,16 @@ class LoggedRows:
             elif isinstance(value, dict):
                 yield from self._media(value, _named(blank, prefix + key))
             elif isinstance(value, str) and len(value.split(maxsplit=_PROSE_WORDS)) >= _PROSE_WORDS:
-                yield replace(_named(blank, prefix + key), text=values.text(value))
+                yield _named(blank, prefix + key)._replace(text=values.text(value))
 
     def _media(self, media: Fields, named: Pointer) -> Iterator[Pointer]:
         kind = self._kinds.get(str(media["_type"]))
         if kind == "histogram":
-            yield replace(named, kind=kind, text=json.dumps(media))
+            yield named._replace(kind=kind, text=json.dumps(media))
         elif kind:
             files = (posixpath.normpath(f"{self._media_folder}/{path}") for path in _paths(media))
             inside = (file for file in files if file.startswith(f"{self._media_folder}/"))
-            yield from (replace(named, kind=kind, file=file) for file in inside)
+            yield from (named._replace(kind=kind, file=file) for file in inside)
 
 
 def _continued(column: Floats, rows: Rows, key: str) -> Floats:
@@ -80,7 +79,7 @@ def _continued(column: Floats, rows: Rows, key: str) -> Floats:
 
 def _named(blank: Pointer, key: str) -> Pointer:
     split, name = split_of_key(values.without_surrogates(key))
-    return replace(blank, split=split or blank.split, name=name)
+    return blank._replace(split=split or blank.split, name=name)
 
 
 def _paths(media: Fields) -> list[str]:

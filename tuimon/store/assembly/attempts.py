@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -186,7 +186,7 @@ class _Join:
             while self._owners.setdefault(name, table) is not table:
                 name += "′"
             values[name] = column
-        return replace(rows, values=values)
+        return rows._replace(values=values)
 
 
 def _outlives_restart(rows: Batch, cut: float, restarted_at: float) -> Mask:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join, normpath, relpath
@@ -34,8 +33,7 @@ class FileSummary(NamedTuple):
     linked: tuple[str, ...] = ()  # the logs that `tuimon run` has linked; absolute, or from the run's folder
 
 
-@dataclass(frozen=True)
-class RunFiles:
+class RunFiles(NamedTuple):
     """The files of one run."""
 
     folder: str
@@ -103,7 +101,7 @@ class _Grouper:
             if not run.tool.layout.self_contained:
                 configs = (*self._folders.configs(home, names, label), *configs)
             label = basename(names[0]) if is_named else label  # another PATH may name its neighbour
-            found.append(replace(run, logs=names, configs=configs, label=label, is_named=is_named))
+            found.append(run._replace(logs=names, configs=configs, label=label, is_named=is_named))
         return found
 
     def add_text(self, runs: list[RunFiles], home: str, texts: list[LogName], linked: Sequence[str]) -> None:
@@ -116,7 +114,7 @@ class _Grouper:
         owners = [place for place in better if runs[place].folder == home] or better
         if len(owners) == 1:
             names = sorted((log.name for log in texts), key=lambda name: self._summary(name).written_at)
-            runs[owners[0]] = replace(runs[owners[0]], outputs=(*names, *runs[owners[0]].outputs))
+            runs[owners[0]] = runs[owners[0]]._replace(outputs=(*names, *runs[owners[0]].outputs))
         if all(self._is_empty(runs[place].format, runs[place].logs) for place in better):
             runs += self.runs(home, texts)
 
@@ -130,12 +128,12 @@ class _Grouper:
         best = candidates[0].tool
         run = RunFiles(home, best.name, (), label=label, empty=tuple(chain(*empty.values())))
         if best.layout.select:
-            run = replace(run, logs=self._selected(best.name, by_format.pop(best.name)))
+            run = run._replace(logs=self._selected(best.name, by_format.pop(best.name)))
             # A cumulative log is stale between its writings, but it knows the total.
             for format, names in by_format.items():
                 if tools()[format].layout.cumulative and not best.layout.self_contained:
-                    run = replace(run, configs=self._selected(format, names))
-            yield self._with_clock(replace(run, side_by_side=best.layout.file_a_metric), by_format)
+                    run = run._replace(configs=self._selected(format, names))
+            yield self._with_clock(run._replace(side_by_side=best.layout.file_a_metric), by_format)
             return
         by_split: dict[str, LogName] = {}
         for log in candidates:
@@ -145,7 +143,7 @@ class _Grouper:
                 yield RunFiles(home, log.format, (log.name,), label=relpath(log.name, home))
         read = sorted(by_split.values(), key=lambda log: log == by_split.get(TRAIN))
         format = min(reversed(read), key=_precedence).format  # of equals, the file with the train rows
-        yield self._with_clock(replace(run, format=format, logs=tuple(log.name for log in read)), by_format)
+        yield self._with_clock(run._replace(format=format, logs=tuple(log.name for log in read)), by_format)
 
     def _selected(self, format: str, names: list[str]) -> tuple[str, ...]:
         """The logs of one format that are read, oldest first."""
@@ -163,7 +161,7 @@ class _Grouper:
         if run.tool.precedence == Precedence.FRAMEWORK and newest.metrics and not newest.has_clock:
             for format, names in by_format.items():
                 if tools()[format].precedence == Precedence.EVENTS:
-                    return replace(run, clocks=self._selected(format, names))
+                    return run._replace(clocks=self._selected(format, names))
         return run
 
     def _join_files_of_metrics(self, runs: list[RunFiles]) -> list[RunFiles]:
@@ -176,7 +174,7 @@ class _Grouper:
             if place is None:
                 joined.append(run)
             else:
-                joined[place] = replace(joined[place], logs=joined[place].logs + run.logs, side_by_side=True)
+                joined[place] = joined[place]._replace(logs=joined[place].logs + run.logs, side_by_side=True)
         return joined
 
     def _complement(self, run: RunFiles, other: RunFiles) -> bool:
@@ -238,7 +236,7 @@ def _add_command(runs: list[RunFiles], home: str, records: tuple[str, ...], link
     elif len(set(formats)) == len(formats):
         for place in inner:
             label = runs[place].label or (runs[place].format if len(formats) > 1 else "")
-            runs[place] = replace(runs[place], command=records, label=label)
+            runs[place] = runs[place]._replace(command=records, label=label)
 
 
 def _with_continuations(logs: list[LogName]) -> dict[LogName, list[str]]:

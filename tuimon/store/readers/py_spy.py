@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tuimon.model.run import Run
@@ -32,11 +31,11 @@ def dump_stacks(run: Run, ask: Callable[[dict[str, Any]], dict[str, Any]]) -> Du
         pid, threads = process["pid"], _threads(process, every)
         blank = recorded.get(pid) or RankStacks(process["rank"] or 0, host, pid, ())
         if first := seen.get(blank.rank):  # such as a pool's process, which has no rank of its own
-            seen[blank.rank] = replace(
-                first, threads=(*first.threads, replace(threads[0], name=f"process {pid}"))
+            seen[blank.rank] = first._replace(
+                threads=(*first.threads, threads[0]._replace(name=f"process {pid}"))
             )
         else:
-            seen[blank.rank] = replace(blank, threads=threads)
+            seen[blank.rank] = blank._replace(threads=threads)
     # Ranks on other hosts stay as they were recorded.
     ranks = {rank.rank: rank for rank in run.stacks if seen} | seen
     return Dump(tuple(ranks[number] for number in sorted(ranks)), answer["problems"], time.time())

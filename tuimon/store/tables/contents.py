@@ -34,8 +34,10 @@ _MOST_BYTES_AT_ONCE = 8 * 1024 * 1024
 
 def overlay(facts: Iterable[Facts]) -> Facts:
     """Later facts replace earlier ones, where they say something."""
-    said = {name: value for layer in facts for name, value in vars(layer).items() if value is not None}
-    return Facts(**said)
+    known = Facts()
+    for layer in facts:
+        known = Facts._make([old if new is None else new for old, new in zip(known, layer, strict=True)])
+    return known
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +30,7 @@ class Track:
 
     def batch(self) -> Batch:
         values = {name: column.view() for name, column in self.values.items()}
-        return replace(rows_of(self.axis, self.split), values=values, own_steps=self.own_steps)
+        return rows_of(self.axis, self.split)._replace(values=values, own_steps=self.own_steps)
 
     def series(self) -> Iterator[Series]:
         step, time, epoch = self.axis.step, self.axis.time, self.axis.epoch
@@ -100,7 +99,7 @@ class PointTable:
                     )
                 continue
             if len(names) < len(track.values):
-                rows = replace(rows_of(track.axis, track.split), own_steps=track.own_steps)
+                rows = rows_of(track.axis, track.split)._replace(own_steps=track.own_steps)
                 self._changed.add(track)
                 track = self._add_track(rows, {name: track.values.pop(name) for name in names})
             track.axis.append(batch, self._growth)

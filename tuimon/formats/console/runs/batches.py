@@ -1,6 +1,6 @@
 """Turns the lines of one run into batches for the store."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +87,7 @@ class RunBuilder:
             if why := followers.objection(family) or self._add_follower(family):
                 self._notes.append(Note.unread(family, why))
         positions = np.append(lead.position[changes(stage.step)][-_LAST_STEPS:], self._add_progress(split))
-        facts = replace(self._facts, relative_clock=self._times.is_relative if self._times else None)
+        facts = self._facts._replace(relative_clock=self._times.is_relative if self._times else None)
         return PrintedRun(facts, self._batches, stage.first_position, positions[-_LAST_STEPS:])
 
     def _leader_sums_up(self, others: list[Lines]) -> bool:
@@ -161,10 +161,10 @@ class RunBuilder:
                     values = np.where(is_nan, np.nan, values)
                 pattern = b"" if present is None else present.tobytes()
                 together.setdefault((split, pattern), (present, {}))[1][name] = values
-        rows = replace(rows, step=rows.step.clip(-MAX_STEP, MAX_STEP), position=family.position.astype(float))
+        rows = rows._replace(step=rows.step.clip(-MAX_STEP, MAX_STEP), position=family.position.astype(float))
         for (split, _), (present, named) in together.items():
             part = rows if present is None else select(rows, present)
-            self._batches.append(replace(part, split=split, values=named))
+            self._batches.append(part._replace(split=split, values=named))
         names = ", ".join(f"{split}/{name}" for (split, _), (_, named) in together.items() for name in named)
         note = Note(family.example, len(family), f"{names}; {how}")
         self._notes.append(note if names else Note.unread(family, _REPEATS))

@@ -102,12 +102,11 @@ def _opening(log: LogFile) -> list[bytes]:
 
 
 def _facts(files: RunFiles, logs: Sequence[LogFile], configs: Sequence[LogFile]) -> Facts:
-    beside = (replace(file.contents.facts, relative_clock=None, directions=None) for file in configs)
+    beside = (file.contents.facts._replace(relative_clock=None, directions=None) for file in configs)
     own = [file.contents.facts for file in _in_run_units(logs)]
     facts = overlay([*beside, *own])
     if files.side_by_side:
-        facts = replace(
-            facts,
+        facts = facts._replace(
             config={
                 **(facts.config or {}),
                 **{key: value for each in own for key, value in (each.config or {}).items()},

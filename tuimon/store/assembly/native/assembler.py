@@ -220,7 +220,7 @@ def _marked(series: Series, partial: Iterable[tuple[str, float, float]]) -> Seri
 def _without_superseded_media(run: Run, cuts: Mapping[str, float]) -> Run:
     if all(cut == math.inf for cut in cuts.values()):
         return run
-    dated = (replace(media, superseded_from=cuts.get(media.log, math.inf)) for media in run.media)
+    dated = (media._replace(superseded_from=cuts.get(media.log, math.inf)) for media in run.media)
     kept = (
         media
         for media in dated
@@ -239,10 +239,10 @@ def _leader(trainers: list[WriterFolder], ask: Ask) -> WriterFolder:
 
 def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:
     """A start with no config keeps the one before. A newer number of epochs outdates an older total."""
-    facts = [replace(folder.facts, config=folder.facts.config or None) for folder in folders]
+    facts = [folder.facts._replace(config=folder.facts.config or None) for folder in folders]
     newest = facts[-1].epochs
     return [
-        older if newest in (None, older.epochs) else replace(older, total_steps=None) for older in facts[:-1]
+        older if newest in (None, older.epochs) else older._replace(total_steps=None) for older in facts[:-1]
     ] + facts[-1:]
 
 

@@ -49,7 +49,7 @@ def rank_life(
         facts,
         max(facts.started or 0, beat or 0, (ending and ending.time) or 0),
         replace(ending, rank=rank) if ending and ending.state is State.FAILED else None,
-        stacks and replace(stacks, rank=rank, host=process.get("host"), pid=process.get("pid")),
+        stacks and stacks._replace(rank=rank, host=process.get("host"), pid=process.get("pid")),
     )
 
 

@@ -104,7 +104,7 @@ class WriterFolder:
         if not length or outer.total != length:  # a step is not one batch
             return (outer,)
         epochs, done = divmod(outer.done + step - beat.step - 1, length)
-        return (replace(outer, done=done + 1, epoch=None if outer.epoch is None else outer.epoch + epochs),)
+        return (outer._replace(done=done + 1, epoch=None if outer.epoch is None else outer.epoch + epochs),)
 
     @property
     def dropped_rows(self) -> int:
