@@ -25,7 +25,8 @@ def test_each_section_of_a_file_is_a_run():
     items = [first, point(1, 5), second, Facts(total_steps=9), point(1, 7), first, point(2, 4)]
     file = LogFile("/a/runs.db", Format("csv", "whole", lambda: WholeParser(lambda _: items)), 1)
     file.take_chunk(Chunk(file.name, 0, 0, b"x"))
-    built = ForeignAssembler().build(Run("a", "a", "id"), RunFiles("/a", "csv", (file.name,)), [file], {})
+    files = RunFiles("/a", "csv", (file.name,))
+    built = ForeignAssembler(files.tool).build(Run("a", "a", "id"), files, [file], {})
     runs = [run for run, _ in built]
     assert [(run.name, run.total_steps, run.series["train/loss"].value.tolist()) for run in runs] == [
         ("a/adam", None, [5, 4]),

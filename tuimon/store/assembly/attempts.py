@@ -13,7 +13,7 @@ from tuimon.model.ending import Ending
 from tuimon.model.run import Attempt
 from tuimon.model.series import Series
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
-from tuimon.store.tables.table import MAX_METRICS, PointTable, TableSlice, concatenate, rows_of, select
+from tuimon.store.tables.table import MAX_METRICS, PointTable, TableSlice, concatenate, select
 from tuimon.text import in_natural_order
 
 
@@ -35,12 +35,10 @@ class AttemptRows:
 
 
 class Joined(NamedTuple):
-    """A run's forward lines, and how far its newest attempt has come."""
+    """A run's forward lines, its attempts, and the epoch of its newest row."""
 
     series: Mapping[str, Series]
     attempts: tuple[Attempt, ...]
-    first_step: float | None  # of the whole run
-    top_step: float | None  # of the newest attempt
     epoch: float | None
     full: bool  # metrics past the limit were left out
 
@@ -54,22 +52,15 @@ class _Piece(NamedTuple):
 class AttemptJoiner:
     """Joins one run's attempts. It keeps its joins, so that new rows cost only by their number."""
 
-    def __init__(self) -> None:
-        self._joins: dict[tuple[int, str], _Join] = {}
-        self._last: tuple[object, Joined] | None = None
-        self._files_apart = False
-
-    def join(self, starts: Sequence[AttemptRows], *, files_apart: bool = False) -> Joined:
+    def __init__(self, *, files_apart: bool = False) -> None:
         """With `files_apart`, two files never hold one metric, even if their keys come to one name."""
         self._files_apart = files_apart
-        state = [
-            (
-                start.ending,
-                start.failures,
-                [(part, part.table.series(), len(part.table.clock or ())) for part in start.parts],
-            )
-            for start in starts
-        ]
+        self._joins: dict[tuple[int, str], _Join] = {}
+        self._last: tuple[object, Joined] | None = None
+
+    def join(self, starts: Sequence[AttemptRows]) -> Joined:
+        tables = [part.table for start in starts for part in start.parts]
+        state = starts, [(table.series(), len(table.clock or ())) for table in tables]
         if self._last is None or self._last[0] != state:
             self._last = state, self._join(starts)
         return self._last[1]
@@ -87,80 +78,61 @@ class AttemptJoiner:
         series = self._series(0, kept)
         # Where the trainer and an evaluator log one metric, its latest value is that of the latest step.
         evaluated = {split for start in starts for part in start.guests for split in part.table.clocks}
-        shared = evaluated & {
-            split for start in starts for part in start.slices for split in part.table.clocks
-        }
-        series.update({key: line.by_step for key, line in series.items() if line.split in shared})
+        trained = {split for start in starts for part in start.slices for split in part.table.clocks}
+        series.update(
+            {key: line.by_step for key, line in series.items() if line.split in evaluated & trained}
+        )
         attempts = []
         for number, (start, clock, cut) in enumerate(zip(starts, clocks, cuts, strict=True), 1):
             whole = [_Piece(part) for part in start.parts]
             logged = series if whole == kept else self._series(number, whole)
             step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
-            attempts.append(
-                Attempt(
-                    number,
-                    step,
-                    time,
-                    logged,
-                    cut,
-                    start.config,
-                    start.ending,
-                    start.failures,
-                    slurm=start.slurm,
-                )
-            )
+            said = start.config, start.ending, start.failures
+            attempts.append(Attempt(number, step, time, logged, cut, *said, slurm=start.slurm))
         full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])
-        newest = clocks[-1] if clocks else None
-        if newest is None:
-            return Joined(series, tuple(attempts), None, None, None, full)
-        epoch = None if newest.epoch is None or np.isnan(newest.epoch[-1]) else float(newest.epoch[-1])
-        return Joined(series, tuple(attempts), min(firsts), float(newest.step.max()), epoch, full)
+        epochs = clocks[-1].epoch if clocks and clocks[-1] else None
+        epoch = None if epochs is None or np.isnan(epochs[-1]) else float(epochs[-1])
+        return Joined(series, tuple(attempts), epoch, full)
 
     def _series(self, line: int, pieces: Sequence[_Piece]) -> dict[str, Series]:
         by_split: dict[str, list[_Piece]] = {}
         for piece in pieces:
             for split in piece.part.table.series():
                 by_split.setdefault(split, []).append(piece)
-        found = {}
-        for split in sorted(by_split, key=_split_order):
-            of_split = by_split[split]
-            table = of_split[0].part.table
-            if of_split != [_Piece(TableSlice(table))]:
-                table = self._joins.setdefault((line, split), _Join(split, self._files_apart)).update(
-                    of_split
-                )
-            found.update(
-                {f"{split}/{name}": series for name, series in table.series().get(split, {}).items()}
-            )
-        return found
+        return {
+            f"{split}/{name}": series
+            for split in sorted(by_split, key=_split_order)
+            for name, series in self._table(line, split, by_split[split]).series().get(split, {}).items()
+        }
+
+    def _table(self, line: int, split: str, pieces: list[_Piece]) -> PointTable:
+        """One whole table needs no copy."""
+        if pieces == [_Piece(TableSlice(table := pieces[0].part.table))]:
+            return table
+        join = self._joins.get((line, split))
+        if not (join and join.pieces == pieces and join.take()):
+            join = self._joins[line, split] = _Join(split, pieces, self._files_apart)
+            join.take()
+        return join.table
 
 
 class _Join:
     """One split's points from several pieces, copied into one table."""
 
-    def __init__(self, split: str, files_apart: bool) -> None:
+    def __init__(self, split: str, pieces: list[_Piece], files_apart: bool) -> None:
+        self.pieces = pieces
+        self.table = PointTable()
         self._split = split
         self._files_apart = files_apart
-        self._restart([])
-
-    def _restart(self, pieces: list[_Piece]) -> None:
-        self._pieces = pieces
-        self._table = PointTable()
         self._taken: dict[tuple[int, str], int] = {}
         self._owners: dict[str, PointTable] = {}  # of each name
         self._newest = 0
 
-    def update(self, pieces: list[_Piece]) -> PointTable:
-        if pieces != self._pieces or not self._take():
-            self._restart(pieces)
-            self._take()
-        return self._table
-
-    def _take(self) -> bool:
+    def take(self) -> bool:
         """Copy the new rows; false if one of them belongs before a row that is already here."""
-        for index, piece in enumerate(self._pieces):
+        for index, piece in enumerate(self.pieces):
             for track in piece.part.table.tracks:
                 taken = self._taken.get((index, next(iter(track.values))), 0)
                 if track.split != self._split or taken == len(track.axis):
@@ -176,7 +148,7 @@ class _Join:
                     if index < self._newest:
                         return False
                     self._newest = index
-                    self._table.append(self._apart(rows, piece.part.table) if self._files_apart else rows)
+                    self.table.append(self._apart(rows, piece.part.table) if self._files_apart else rows)
         return True
 
     def _apart(self, rows: Batch, table: PointTable) -> Batch:
@@ -212,7 +184,9 @@ def clock_rows(start: AttemptRows) -> Batch | None:
     slices = [part for part in start.slices if start.pacer in (None, part.table)]
     splits = {split for part in slices for split in part.table.clocks}
     for split in sorted(splits, key=_split_order):
-        parts = [_within(rows_of(clock), part) for part in slices if (clock := part.table.clocks.get(split))]
+        parts = [
+            _within(clock.rows(split), part) for part in slices if (clock := part.table.clocks.get(split))
+        ]
         if parts := [rows for rows in parts if len(rows.step)]:
             return concatenate(parts)
     return None

@@ -29,7 +29,7 @@ class RunBuilder:
         self._directions = directions
         self._directed: WeakKeyDictionary[Series, Series] = WeakKeyDictionary()
         self._assembler = (
-            NativeAssembler() if files.tool.precedence == Precedence.NATIVE else ForeignAssembler()
+            NativeAssembler() if files.tool.precedence == Precedence.NATIVE else ForeignAssembler(files.tool)
         )
 
     def build(

@@ -32,7 +32,7 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
         blank,
         series=joined.series,
         attempts=tuple(attempt for attempt in joined.attempts if attempt.series),
-        step=steps_done(joined, facts),
+        step=_steps_done(joined, facts),
         total_steps=_total_steps(facts),
         epoch=joined.epoch,
         epochs=facts.epochs,
@@ -49,11 +49,14 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
     )
 
 
-def steps_done(joined: Joined, facts: Facts) -> int | None:
-    if joined.top_step is None:
+def _steps_done(joined: Joined, facts: Facts) -> int | None:
+    steps = [attempt.step for attempt in joined.attempts]
+    if not (steps and len(steps[-1])):
         return facts.resume_step
-    from_zero = joined.first_step == 0 if facts.counts_from_zero is None else facts.counts_from_zero
-    return int(joined.top_step) + from_zero
+    first = min(step[0] for step in steps if len(step))
+    return int(steps[-1].max()) + bool(
+        first == 0 if facts.counts_from_zero is None else facts.counts_from_zero
+    )
 
 
 def last_row_time(table: PointTable) -> float | None:

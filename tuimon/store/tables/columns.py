@@ -8,6 +8,7 @@ from tuimon.formats.items import Batch
 from tuimon.model.arrays import Floats
 from tuimon.model.series import BLOCK, Blocks
 
+AXES = ("step", "time", "epoch", "position")
 _NO_BLOCKS = Blocks.of(np.empty(0))
 _MOST_COPIED = 100_000  # values
 
@@ -76,22 +77,24 @@ class RowAxis:
     """The step, time, epoch and file position of some rows."""
 
     def __init__(self, rows: Batch) -> None:
-        self._step = GrowingArray(np.empty(0))
-        self._optional: dict[str, GrowingArray] = {}
+        self.step: Floats = np.empty(0)
+        self.time: Floats | None = None
+        self.epoch: Floats | None = None
+        self.position: Floats | None = None
+        self._columns: dict[str, GrowingArray] = {}  # of which those four are views
         self.falls: list[int] = []  # the rows whose step is below the one before
         self.top = -np.inf  # the highest step
         self.append(rows)
 
     def append(self, rows: Batch, growth: float = 2) -> None:
         before = len(self)
-        for name in ("time", "epoch", "position"):
+        for name in AXES:
             values = getattr(rows, name)
-            if values is not None and name not in self._optional:
-                self._optional[name] = GrowingArray(np.full(before, np.nan))
-            if name in self._optional:
-                known = np.full(len(rows.step), np.nan) if values is None else values
-                self._optional[name].append(known, growth)
-        self._step.append(rows.step, growth)
+            if values is not None and name not in self._columns:
+                self._columns[name] = GrowingArray(np.full(before, np.nan))
+            if column := self._columns.get(name):
+                column.append(np.full(len(rows.step), np.nan) if values is None else values, growth)
+                setattr(self, name, column.view())
         start = max(before - 1, 0)
         steps = self.step[start:]
         falling = steps[1:] < steps[:-1]
@@ -100,24 +103,7 @@ class RowAxis:
         self.top = max(self.top, float(steps.max() if self.falls else steps[-1]))
 
     def __len__(self) -> int:
-        return self._step.size
+        return len(self.step)
 
-    @property
-    def step(self) -> Floats:
-        return self._step.view()
-
-    @property
-    def time(self) -> Floats | None:
-        return self._view("time")
-
-    @property
-    def epoch(self) -> Floats | None:
-        return self._view("epoch")
-
-    @property
-    def position(self) -> Floats | None:
-        return self._view("position")
-
-    def _view(self, name: str) -> Floats | None:
-        column = self._optional.get(name)
-        return None if column is None else column.view()
+    def rows(self, split: str) -> Batch:
+        return Batch(split, self.step, {}, self.time, self.epoch, self.position)

@@ -1,17 +1,16 @@
 """All the points of one file, in columns."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.formats.items import Batch
-from tuimon.model.arrays import Floats
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
-from tuimon.store.tables.columns import RowAxis, SummarisedArray, summarise
+from tuimon.store.tables.columns import AXES, RowAxis, SummarisedArray, summarise
 
 MAX_METRICS = 20_000
 _MOST_GROWTH = 50
@@ -30,24 +29,14 @@ class Track:
 
     def batch(self) -> Batch:
         values = {name: column.view() for name, column in self.values.items()}
-        return rows_of(self.axis, self.split)._replace(values=values, own_steps=self.own_steps)
+        return self.axis.rows(self.split)._replace(values=values, own_steps=self.own_steps)
 
     def series(self) -> Iterator[Series]:
-        step, time, epoch = self.axis.step, self.axis.time, self.axis.epoch
+        split, step, values, time, epoch, _, own_steps = self.batch()
         reordering = Reordering(step, time, epoch) if self.axis.falls else None
         summarise(list(self.values.values()))
         for name, column in self.values.items():
-            yield Series(
-                self.split,
-                name,
-                step,
-                column.view(),
-                time,
-                epoch,
-                column.blocks,
-                reordering,
-                self.own_steps,
-            )
+            yield Series(split, name, step, values[name], time, epoch, column.blocks, reordering, own_steps)
 
 
 class PointTable:
@@ -93,15 +82,12 @@ class PointTable:
             if track is None:
                 room = MAX_METRICS - len(self._track_of)
                 self.full |= len(names) > room
-                if room:
-                    self._add_track(
-                        batch, {name: SummarisedArray(batch.values[name]) for name in names[:room]}
-                    )
+                if columns := {name: SummarisedArray(batch.values[name]) for name in names[:room]}:
+                    self._add_track(batch, columns)
                 continue
             if len(names) < len(track.values):
-                rows = rows_of(track.axis, track.split)._replace(own_steps=track.own_steps)
                 self._changed.add(track)
-                track = self._add_track(rows, {name: track.values.pop(name) for name in names})
+                track = self._add_track(track.batch(), {name: track.values.pop(name) for name in names})
             track.axis.append(batch, self._growth)
             for name in names:
                 track.values[name].append(batch.values[name], self._growth)
@@ -146,38 +132,19 @@ class TableSlice(NamedTuple):
     stop: float = math.inf
 
 
-def rows_of(axis: RowAxis, split: str = TRAIN) -> Batch:
-    return Batch(split, axis.step, {}, axis.time, axis.epoch, axis.position)
-
-
 def select(batch: Batch, rows: Selection) -> Batch:
-    time, epoch, position = (
-        None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position)
-    )
-    values = {name: column[rows] for name, column in batch.values.items()}
-    return Batch(batch.split, batch.step[rows], values, time, epoch, position, batch.own_steps)
+    axes = {name: column[rows] for name in AXES if (column := getattr(batch, name)) is not None}
+    return batch._replace(values={name: column[rows] for name, column in batch.values.items()}, **axes)
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """The rows of the batches, one after another, without their values."""
-    if len(batches) == 1:
-        rows = batches[0]
-        return Batch(rows.split, rows.step, {}, rows.time, rows.epoch, rows.position, rows.own_steps)
-
-    def joined(columns: Iterable[Floats | None]) -> Floats | None:
-        pairs = list(zip(batches, columns, strict=True))
-        if all(column is None for _, column in pairs):
-            return None
-        return np.concatenate([np.full(len(b.step), np.nan) if c is None else c for b, c in pairs])
-
-    return Batch(
-        batches[0].split,
-        np.concatenate([batch.step for batch in batches]),
-        {},
-        joined(batch.time for batch in batches),
-        joined(batch.epoch for batch in batches),
-        joined(batch.position for batch in batches),
-    )
+    axes: dict[str, Any] = {}
+    for name in AXES if len(batches) > 1 else ():
+        columns = [(len(batch.step), getattr(batch, name)) for batch in batches]
+        if any(column is not None for _, column in columns):
+            axes[name] = np.concatenate([np.full(size, np.nan) if c is None else c for size, c in columns])
+    return batches[0]._replace(values={}, **axes)
 
 
 def _interleave(batches: Sequence[Batch]) -> Batch:

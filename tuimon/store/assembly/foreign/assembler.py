@@ -5,6 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,8 +33,9 @@ _OVERSHOOT, _OVERSHOOT_ROWS = 1.05, 2  # a run that has passed its total by more
 class ForeignAssembler:
     """Builds the runs in another tool's files, and keeps their joined attempts from one build to the next."""
 
-    def __init__(self) -> None:
-        self._joiners: defaultdict[str, AttemptJoiner] = defaultdict(AttemptJoiner)  # by section
+    def __init__(self, tool: Tool) -> None:
+        joiner = partial(AttemptJoiner, files_apart=tool.layout.file_a_metric)
+        self._joiners: defaultdict[str, AttemptJoiner] = defaultdict(joiner)  # by section
 
     def build(
         self, blank: Run, files: RunFiles, logs: Sequence[LogFile], read: Mapping[str, LogFile]
@@ -51,41 +53,40 @@ class ForeignAssembler:
             name = posixpath.join(blank.name, names[key]) if key else blank.name
             named = replace(blank, name=facts.name or name, id=f"{blank.id}#{key}" if key else blank.id)
             if not facts.deleted:
-                built.append((self._run(named, key, facts, files, section, read), facts))
+                built.append((_run(named, self._joiners[key], facts, files, section, read), facts))
         return built
 
-    def _run(
-        self,
-        blank: Run,
-        key: str,
-        facts: Facts,
-        files: RunFiles,
-        logs: Sequence[LogFile],
-        read: Mapping[str, LogFile],
-    ) -> Run:
-        starts = _attempts(logs, side_by_side=files.side_by_side)
-        joined = self._joiners[key].join(starts, files_apart=files.tool.layout.file_a_metric)
-        run = fill(blank, joined, facts, logs)
-        if _has_passed_its_total(run):
-            run = replace(run, total_steps=None, epochs=None)
-        if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
-            line_times = [read[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
-            run = clocks.timed_by_lines(run, starts, line_times)
-        elif files.clocks:
-            run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
-        if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
-            run = clocks.timed_on_arrival(run, starts, logs[0])
-        timelines = (clock.time for log in logs[1:] if (clock := log.contents.table.clock))
-        file_starts = [float(time[0]) for time in timelines if time is not None]
-        return replace(
-            run,
-            attempts=tuple(clocks.with_outages(attempt, file_starts) for attempt in run.attempts),
-            vitals=_vitals(logs, facts, files.tool).ended(_ending(run, logs, files)),
-            remaining_seconds=_remaining_seconds(logs, facts),
-            sparse=any(log.contents.facts.sparse for log in logs),
-            tells_end=bool(facts.tells_end),
-            outputs=tuple(filter(None, (_output(log, files.tool) for log in logs))),
-        )
+
+def _run(
+    blank: Run,
+    joiner: AttemptJoiner,
+    facts: Facts,
+    files: RunFiles,
+    logs: Sequence[LogFile],
+    read: Mapping[str, LogFile],
+) -> Run:
+    starts = _attempts(logs, side_by_side=files.side_by_side)
+    run = fill(blank, joiner.join(starts), facts, logs)
+    if _has_passed_its_total(run):
+        run = replace(run, total_steps=None, epochs=None)
+    if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
+        line_times = [read[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
+        run = clocks.timed_by_lines(run, starts, line_times)
+    elif files.clocks:
+        run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
+    if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
+        run = clocks.timed_on_arrival(run, starts, logs[0])
+    timelines = (clock.time for log in logs[1:] if (clock := log.contents.table.clock))
+    file_starts = [float(time[0]) for time in timelines if time is not None]
+    return replace(
+        run,
+        attempts=tuple(clocks.with_outages(attempt, file_starts) for attempt in run.attempts),
+        vitals=_vitals(logs, facts, files.tool).ended(_ending(run, logs, files)),
+        remaining_seconds=_remaining_seconds(logs, facts),
+        sparse=any(log.contents.facts.sparse for log in logs),
+        tells_end=bool(facts.tells_end),
+        outputs=tuple(filter(None, (_output(log, files.tool) for log in logs))),
+    )
 
 
 def _current(logs: Sequence[LogFile]) -> LogFile:
@@ -106,12 +107,8 @@ def _facts(files: RunFiles, logs: Sequence[LogFile], configs: Sequence[LogFile])
     own = [file.contents.facts for file in _in_run_units(logs)]
     facts = overlay([*beside, *own])
     if files.side_by_side:
-        facts = facts._replace(
-            config={
-                **(facts.config or {}),
-                **{key: value for each in own for key, value in (each.config or {}).items()},
-            },
-        )
+        every = (layer.config or {} for layer in (facts, *own))
+        facts = facts._replace(config={key: value for config in every for key, value in config.items()})
     return overlay([facts, files.tool.totals(facts.config)]) if files.tool.totals and facts.config else facts
 
 
