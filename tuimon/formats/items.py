@@ -146,6 +146,10 @@ class RereadError(Exception):
     """The line that `finish` took for whole has grown: read the file again with a new parser."""
 
 
+class BadJsonError(ValueError):
+    """Bytes that are no JSON object. The text completes "line 12 ..."."""
+
+
 class Parser(Protocol):
     """Turns one file's bytes into items, and keeps what it needs of those before."""
 

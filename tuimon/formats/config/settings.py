@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from tuimon.formats.config import python_source
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import CONFIG, Facts, Format, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
-from tuimon.formats.parsing.lines import WholeParser
+from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import Head
 
@@ -38,12 +39,12 @@ def recognise(head: Head) -> Format | None:
     if path.suffix in (".yaml", ".yml"):
         load = from_yaml
     elif path.suffix == ".py":
-        load = from_python
+        load = python_source.load
     elif path.suffix in (".json", ".txt") and b"{" in head.text[:16]:
         load = try_object
     else:
         return None
-    return Format(CONFIG, "whole", partial(WholeParser, partial(_read, load)))
+    return whole_file(CONFIG, partial(_read, load))
 
 
 def _read(load: Callable[[bytes], Fields | None], data: bytes) -> list[Item]:
@@ -55,12 +56,6 @@ def from_yaml(data: bytes) -> Fields | None:
     from tuimon.formats.config import yaml_source
 
     return yaml_source.load(data)
-
-
-def from_python(data: bytes) -> Fields | None:
-    from tuimon.formats.config import python_source
-
-    return python_source.load(data)
 
 
 def facts_of(found: Fields | None) -> Facts:

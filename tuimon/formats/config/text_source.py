@@ -2,7 +2,7 @@
 
 import re
 
-from tuimon.formats.config import settings
+from tuimon.formats.config import python_source, settings
 from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
 from tuimon.formats.parsing.rows import Fields
@@ -24,7 +24,7 @@ def load(data: bytes) -> Fields | None:
 
 
 def _of_python(expression: bytes) -> Fields | None:
-    found = (settings.from_python(b"settings = " + expression) or {}).get("settings")
+    found = (python_source.load(b"settings = " + expression) or {}).get("settings")
     return found if isinstance(found, dict) else None
 
 

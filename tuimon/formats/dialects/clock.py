@@ -12,7 +12,7 @@ import numpy as np
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.parsing.limits import MAX_TIME
-from tuimon.formats.parsing.rows import Rows, fill_forward
+from tuimon.formats.parsing.rows import Rows, fill_forward, without_nan
 from tuimon.model.arrays import Floats, Mask
 
 ClockKind = Literal["date", "elapsed", "step_time"]
@@ -44,17 +44,13 @@ def lacks_zone(text: str) -> bool:
 def duration(text: str) -> float:
     """Seconds in "1 day, 0:08:23"."""
     match = _DURATION.fullmatch(text.strip())
-    if match is None:
-        return math.nan
-    return sum(
-        float(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1), strict=True)
-    )
+    parts = zip(match.groups(), (86400, 3600, 60, 1), strict=True) if match else None
+    return sum(float(part or 0) * unit for part, unit in parts) if parts else math.nan
 
 
 def seconds(rows: Rows, key: str, parse: Callable[[str], float] = duration) -> Floats:
     """A column of times, in numbers or text, with NaN where there is none."""
-    found = rows.numbers(key, MAX_TIME * 1e9)
-    column = np.full(len(rows), np.nan) if found is None else found
+    column = rows.column(key, MAX_TIME * 1e9)
     while (too_large := np.abs(column) > MAX_TIME).any():  # milliseconds or finer
         column = np.where(too_large, column / 1000, column)
     if key in rows.texts:
@@ -112,7 +108,7 @@ class Clock:
 
 def are_day_numbers(times: Floats) -> bool:
     """Whether these look like dates that a spreadsheet has turned into days since 1900."""
-    times = times[~np.isnan(times)]
+    times = without_nan(times)
     return bool(
         len(times) and _RECENT_DAYS[0] < times[0] < _RECENT_DAYS[1] and np.ptp(times) < len(times) / 4
     )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from tuimon.formats.items import Facts
@@ -86,13 +85,13 @@ class Dialect:
     rewrite: Callable[[], Rewrite] | None = None
 
     def matches(self, keys: Collection[str]) -> bool:
-        marked = all(any(map(mark.fullmatch, keys)) for mark in self._marks)
+        marked = all(any(map(re.compile(mark).fullmatch, keys)) for mark in self.marks)
         return marked and not any(key in keys for key in self.lacks)
 
     def meaning(self, key: str) -> tuple[str | None, str, KeyRule]:
         """A key's split, if it names one, its metric's name, and the rule that applied."""
-        for pattern, rule in self._rules:
-            if match := pattern.fullmatch(key):
+        for rule in self.rules:
+            if match := re.fullmatch(rule.pattern, key, re.IGNORECASE):
                 name = match.groupdict().get("name", key)
                 split, name = (None, name) if rule.keeps_name else self._split_of_key(name)
                 # A rule for `_epoch` keys makes train_avg of train, and leaves val alone.
@@ -103,14 +102,6 @@ class Dialect:
 
     def _split_of_key(self, key: str) -> tuple[str | None, str]:
         return split_of_key(key) if self.splits_in_keys else (None, key)
-
-    @cached_property
-    def _marks(self) -> list[re.Pattern[str]]:
-        return [re.compile(mark) for mark in self.marks]
-
-    @cached_property
-    def _rules(self) -> list[tuple[re.Pattern[str], KeyRule]]:
-        return [(re.compile(rule.pattern, re.IGNORECASE), rule) for rule in self.rules]
 
 
 COUNTERS = frozenset((*Dialect.step, *Dialect.spare_step, *Dialect.epoch))

@@ -95,8 +95,7 @@ class Interpreter:
         if key is None:
             self._counted += len(rows)
             return np.arange(self._counted - len(rows) + 1, self._counted + 1, dtype=np.float64), None
-        found = rows.numbers(key)
-        count = np.full(len(rows), np.nan) if found is None else found
+        count = rows.column(key)
         bad = np.isnan(count) & rows.has(key)
         if not bad.any():
             return count, None

@@ -12,7 +12,7 @@ from tuimon.formats.dialects.dialect import Dialect, Keys
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import RefusedError
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH
-from tuimon.formats.parsing.rows import Rows
+from tuimon.formats.parsing.rows import Rows, without_nan
 
 _OUT_OF = re.compile(r"\s*([0-9]{1,15}) ?/ ?([0-9]{1,15})\s*")
 SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and not those planned
@@ -107,8 +107,7 @@ class KeyRoles:
         """A column that is named like a total and keeps changing is a metric, or a counter if it grows."""
         dialect = self.dialect
         for name in self._keys.keys() & {*dialect.total_steps, *dialect.epochs}:
-            column = rows.numbers(self._keys[name])
-            changes = np.empty(0) if column is None else np.diff(column[~np.isnan(column)])
+            changes = np.diff(without_nan(rows.column(self._keys[name])))
             if np.count_nonzero(changes) <= max(len(changes) / 8, 1):  # a resume may bring a new total
                 continue
             grows = name == SO_FAR and (changes > 0).sum() > 4 * (changes < 0).sum()
@@ -122,17 +121,11 @@ class KeyRoles:
 
     def _choose_step(self, rows: Rows) -> str | None:
         dialect = self.dialect
-        if self._wanted_step is not None:
-            key = (
-                self._wanted_step
-                if self._wanted_step in self._seen
-                else self.key((canonical(self._wanted_step),))
-            )
+        if (wanted := self._wanted_step) is not None:
+            key = wanted if wanted in self._seen else self.key((canonical(wanted),))
             if key is None or rows.numbers(key) is None:
                 known = ", ".join([key for key in rows.keys if key not in rows.texts][:12])
-                raise RefusedError(
-                    f"it has no numbers under the step key {self._wanted_step!r}, only under {known}"
-                )
+                raise RefusedError(f"it has no numbers under the step key {wanted!r}, only under {known}")
             return key
         if dialect.rewrite or len(dialect.step) == 1:
             return self.key(dialect.step) or dialect.step[0]
@@ -149,7 +142,7 @@ class KeyRoles:
         column = rows.numbers(self._keys[name]) if name in self._keys else None
         if column is None or not name.endswith("s") or name in ("num_updates", SO_FAR):
             return False
-        counts = column[~np.isnan(column)]
+        counts = without_nan(column)
         changes = np.diff(counts)
         counts_up = (counts == counts.round()).all() and 4 * (changes < 0).sum() <= (changes > 0).sum()
         return bool(self.epoch) or not counts_up

@@ -7,7 +7,7 @@ import numpy as np
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical, split_of_word, words
 from tuimon.formats.dialects.roles import KeyRoles
-from tuimon.formats.parsing.rows import Rows
+from tuimon.formats.parsing.rows import Rows, without_nan
 
 NO_STEP = "it has no step or epoch (name one with --step-key)"
 
@@ -50,18 +50,15 @@ def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None, stem: str 
     if steps is None:
         is_curve = sure and len(rows) > 1 and not (of_examples or has_text or "summary" in words(stem))
         return None if is_curve else NO_STEP
-    changes = np.diff(steps[~np.isnan(steps)])
+    changes = np.diff(without_nan(steps))
     stands_still = len(changes) >= 20 and not changes.any()
     if of_examples and (stands_still or not sure):
         return "its rows are examples and not steps"
     if sure or any(_METRIC.fullmatch(word) for key in metrics for word in words(key)):
         return None
     rises = not stands_still and (changes < 0).sum() <= len(changes) / 4
-    return (
-        None
-        if rises and (not has_text or (changes > 0).sum() >= len(changes) / 2)
-        else f"its {roles.step} does not rise"
-    )
+    is_log = rises and (not has_text or (changes > 0).sum() >= len(changes) / 2)
+    return None if is_log else f"its {roles.step} does not rise"
 
 
 def _lists_checkpoints(rows: Rows, stem: str, *, has_sure_metric: bool) -> bool:

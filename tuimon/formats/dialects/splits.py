@@ -56,15 +56,11 @@ class SplitSorter:
                     continue
                 split, name, own_steps, absent = self.destinations[row_split, key]
                 if absent is not None and absent in column:
-                    placed.append(
-                        SplitColumns(
-                            split, own_steps, ColumnGroup(group.rows, {name: column}).where(column != absent)
-                        )
-                    )
+                    present = ColumnGroup(group.rows, {name: column}).where(column != absent)
+                    placed.append(SplitColumns(split, own_steps, present))
                 else:
-                    together.setdefault((split, own_steps), ColumnGroup(group.rows, {})).columns[name] = (
-                        column
-                    )
+                    shared = together.setdefault((split, own_steps), ColumnGroup(group.rows, {}))
+                    shared.columns[name] = column
             placed += [SplitColumns(*where, columns) for where, columns in together.items()]
         return [part for part in placed if len(part.group.rows)]
 
@@ -90,10 +86,8 @@ class SplitSorter:
             of_group = ids[group.rows]
             found = np.flatnonzero(np.bincount(of_group + 1)) - 1
             for split_id in found[found >= 0].tolist():
-                yield (
-                    self._row_splits[split_id],
-                    group if len(found) == 1 else group.where(of_group == split_id),
-                )
+                part = group if len(found) == 1 else group.where(of_group == split_id)
+                yield self._row_splits[split_id], part
 
     def _row_split_id(self, key: str, cell: str, *, has_steps: bool) -> int:
         """Under `phase` or `stage`, a word such as "warmup" is no split."""

@@ -11,7 +11,7 @@ from tuimon.formats.dialects.roles import SO_FAR, KeyRoles
 from tuimon.formats.dialects.steps import StepAxis
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.rows import Rows
+from tuimon.formats.parsing.rows import Rows, without_nan
 from tuimon.model.arrays import Floats
 
 _MOST_FLEETING = 2  # totals that held for one row only
@@ -52,7 +52,7 @@ class StatedTotals:
         if not self._total_was_ahead:  # a `total_steps` that only keeps up with the step counts those so far
             is_vague = canonical(self._roles.key(self._roles.dialect.total_steps) or "") == SO_FAR
             self._total_was_ahead = not is_vague or bool((totals > np.nan_to_num(count)).any())
-        recent = np.append(self._last_totals, totals[~np.isnan(totals)])
+        recent = np.append(self._last_totals, without_nan(totals))
         changes = np.diff(recent) != 0
         self._fleeting += int((changes[1:] & changes[:-1]).sum())
         self._last_totals = recent[-2:]
@@ -76,5 +76,5 @@ class StatedTotals:
 
 
 def _newest(column: Floats) -> float | None:
-    known = column[~np.isnan(column)]
+    known = without_nan(column)
     return float(known[-1]) if len(known) else None

@@ -6,15 +6,12 @@ from typing import Any
 
 import msgspec
 
+from tuimon.formats.items import BadJsonError
 from tuimon.formats.parsing.limits import MAX_NESTING
-from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.lines import Faults, LineParser
 from tuimon.formats.parsing.rows import Fields
 
 _decode = msgspec.json.Decoder().decode
-
-
-class BadJsonError(ValueError):
-    """The text completes "line 12 ..."."""
 
 
 def load_object(data: bytes) -> Fields:
@@ -62,6 +59,13 @@ def read_objects(block: bytes, first_line: int, faults: Faults) -> Iterator[tupl
             faults.add(f"line {number} {error}")
             if row := _row_after_tear(line):
                 yield number, row
+
+
+class JsonLinesParser(LineParser):
+    """A parser of a file with a JSON object on each line."""
+
+    def is_whole(self, line: bytes) -> bool:
+        return try_object(line) is not None
 
 
 def _row_after_tear(line: bytes) -> Fields | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tuimon.formats.items import Item, Notice, RereadError, Skipped
+from tuimon.formats.items import BadJsonError, Format, Item, Notice, RereadError, Skipped
 from tuimon.formats.parsing.limits import MAX_LINE_BYTES
 
 
@@ -128,7 +128,14 @@ class WholeParser:
         self._read = read
 
     def feed(self, data: bytes) -> list[Item]:
-        return self._read(without_marks(data))
+        try:
+            return self._read(without_marks(data))
+        except BadJsonError as error:
+            return [Skipped(1, f"the file {error}")]
 
     def finish(self) -> list[Item]:
         return []
+
+
+def whole_file(format: str, read: Callable[[bytes], list[Item]]) -> Format:
+    return Format(format, "whole", lambda: WholeParser(read))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -137,17 +137,17 @@ class Rows:
             self.add_cells(second_key, at, [match and match[2] for match in matches])
 
     def numbers(self, key: str, limit: float = MAX_STEP) -> Floats | None:
-        """A column with NaN in the rows that lack it or are out of range, or None if all lack it."""
+        """As `column`, or None if no row has a number for the key."""
+        return self.column(key, limit) if self._group_of(key) else None
+
+    def column(self, key: str, limit: float = MAX_STEP) -> Floats:
+        """A key's number in each row, with NaN where it has none or one out of range."""
         group = self._group_of(key)
-        if group is None:
-            return None
-        found = group.columns[key]
-        if not np.abs(found).max() <= limit:
-            found = np.where(np.abs(found) <= limit, found, np.nan)
-        if len(found) == len(self):
-            return found
+        if group and len(group.rows) == len(self) and np.abs(group.columns[key]).max() <= limit:
+            return group.columns[key]
         column = np.full(len(self), np.nan)
-        column[group.rows] = found
+        if group:
+            column[group.rows] = np.where(np.abs(group.columns[key]) <= limit, group.columns[key], np.nan)
         return column
 
     def has(self, key: str) -> Mask:
@@ -161,11 +161,14 @@ class Rows:
     def _group_of(self, key: str) -> ColumnGroup | None:
         return next((group for group in self._groups.values() if key in group.columns), None)
 
-    def drop(self, keys: Iterable[str]) -> None:
-        keys = list(keys)
+    def drop(self, keys: Collection[str]) -> None:
         for group in self._groups.values():
             for key in keys:
                 group.columns.pop(key, None)
+
+
+def without_nan(column: Floats) -> Floats:
+    return column[~np.isnan(column)]
 
 
 def fill_forward(column: Floats, before: float) -> Floats:

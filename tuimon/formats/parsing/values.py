@@ -14,7 +14,7 @@ def number(value: object) -> float | None:
     try:
         return float(value)
     except OverflowError:
-        return -math.inf if str(value).startswith("-") else math.inf
+        return -math.inf if isinstance(value, int) and value < 0 else math.inf
     except ValueError:
         return None
 
@@ -64,7 +64,7 @@ def settings(value: object) -> dict[str, Any] | None:
         if isinstance(item, (list, tuple)):
             return [plain(inner, depth + 1) for inner in item]
         if isinstance(item, int) and abs(item) >= 2**64:
-            return math.inf if item > 2**1023 else -math.inf if item < -(2**1023) else float(item)
+            return number(item)
         return item if item is None or isinstance(item, (int, float)) else without_surrogates(str(item))
 
     return plain(value, 0) if isinstance(value, dict) else None

@@ -4,7 +4,7 @@ from functools import partial
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.items import Format
-from tuimon.formats.parsing.lines import WholeParser
+from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Precedence, Tool
 
 
@@ -15,9 +15,7 @@ def _recognise(head: Head) -> Format | None:
 
     if not history.holds_history(head.text, head.path.stem, is_cut=head.is_cut):
         return None
-    return Format(
-        TOOL.name, "whole", partial(WholeParser, partial(history.read, head.plan(Dialect()), head.path.stem))
-    )
+    return whole_file(TOOL.name, partial(history.read, head.plan(Dialect()), head.path.stem))
 
 
 TOOL = Tool("history", Precedence.STORE, recognise=_recognise, fallback=True)

@@ -6,7 +6,7 @@ from functools import partial
 from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.lines import WholeParser
+from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.formats.tools import lightning
 from tuimon.formats.trackers.params import param_value
@@ -58,13 +58,13 @@ def _recognise(head: Head) -> Format | None:
     if match is None:
         return None
     if match["folder"] == "params":
-        return Format(TOOL.name, "whole", partial(WholeParser, partial(_read_param, match["key"])))
+        return whole_file(TOOL.name, partial(_read_param, match["key"]))
     if match["folder"] == "metrics" and re.match(rb"\d+ \S+[ \n]", head.text):
         from tuimon.formats.trackers.curves import CurveFileParser
 
         return Format(TOOL.name, "lines", partial(CurveFileParser, Plan(DIALECT), match["key"], _point))
     if re.search(rb"(?m)^run_uuid:|^run_id:", head.text) and not match["folder"]:
-        return Format(TOOL.name, "whole", partial(WholeParser, _read_meta))
+        return whole_file(TOOL.name, _read_meta)
     return None
 
 

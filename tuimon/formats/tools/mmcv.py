@@ -12,10 +12,10 @@ from tuimon.schema import TEST, VAL
 def _rewrite(row: Fields) -> Fields | Facts | None:
     """The first line holds the config as Python. In validation rows, `iter` counts their own batches."""
     if "mode" not in row and "iter" not in row:
-        from tuimon.formats.config import settings
+        from tuimon.formats.config import python_source, settings
 
         source = values.text(row.get("config"))
-        return settings.facts_of(settings.from_python(source.encode())) if source else None
+        return settings.facts_of(python_source.load(source.encode())) if source else None
     if split_of_word(str(row.get("mode"))) in (VAL, TEST):
         row.pop("iter", None)
     return row

@@ -1,7 +1,8 @@
 """Format 1, as `tuimon.Writer` writes it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -10,17 +11,10 @@ import numpy as np
 from tuimon import schema
 from tuimon.formats.items import Batch, Facts, Format, Heartbeat, Item, RefusedError, RunRecord
 from tuimon.formats.json.bulk import BulkReader
-from tuimon.formats.parsing import values
-from tuimon.formats.parsing.json_objects import read_objects, try_object
+from tuimon.formats.parsing import process_records, values
+from tuimon.formats.parsing.json_objects import JsonLinesParser, read_objects, try_object
 from tuimon.formats.parsing.limits import MAX_TIME
-from tuimon.formats.parsing.lines import LineParser, WholeParser
-from tuimon.formats.parsing.process_records import (
-    read_frame,
-    read_launch,
-    read_resources,
-    read_slurm,
-    read_stacks,
-)
+from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.model.ending import Ending
@@ -37,19 +31,22 @@ _GPU_FIGURES = ("utilization", "memory_used", "memory_total", "temperature", "po
 def _recognise(head: Head) -> Format | None:
     path = head.path
     if path.parent.name == schema.RANKS_FOLDER and path.suffix == schema.SNAPSHOT_SUFFIX:
-        return Format(TOOL.name, "whole", partial(WholeParser, _read_rank_note))
+        return whole_file(TOOL.name, _read_rank_note)
     if schema.parse_log_folder(path.parent.name) is None or path.name.startswith("."):
         return None
-    if path.name == schema.RUN_FILE:
-        return Format(TOOL.name, "lines", RecordParser)
-    if path.name == schema.LIVE_FILE:
-        return Format(TOOL.name, "whole", partial(WholeParser, read_heartbeat))
-    if path.name == schema.RESOURCES_FILE:
-        return Format(TOOL.name, "whole", partial(WholeParser, read_resources_file))
-    if path.suffix == ".jsonl":
+    if path.suffix == ".jsonl" and path.name != schema.RUN_FILE:
         split = values.without_surrogates(schema.split_of_file(path.name))
         return Format(TOOL.name, "lines", partial(SplitParser, split))
-    return None
+    return process_formats(TOOL.name).get(path.name)
+
+
+def process_formats(tool: str) -> dict[str, Format]:
+    """By name, the files about a process, which `tuimon run` writes too."""
+    return {
+        schema.RUN_FILE: Format(tool, "lines", RecordParser),
+        schema.LIVE_FILE: whole_file(tool, _read_heartbeat),
+        schema.RESOURCES_FILE: whole_file(tool, _read_resources_file),
+    }
 
 
 def is_media(path: PurePosixPath) -> bool:
@@ -57,7 +54,7 @@ def is_media(path: PurePosixPath) -> bool:
     return any(inner == schema.MEDIA_FOLDER and schema.parse_log_folder(outer) for outer, inner in pairs)
 
 
-class SplitParser(LineParser):
+class SplitParser(JsonLinesParser):
     """The rows of one split: train.jsonl and its like."""
 
     def __init__(self, split: str) -> None:
@@ -65,13 +62,9 @@ class SplitParser(LineParser):
         self._split = split
         self._reader = BulkReader(self.faults)
 
-    def is_whole(self, line: bytes) -> bool:
-        return try_object(line) is not None
-
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
         rows = self._reader.read(block, first_line, count)
-        step, time, epoch = rows.numbers("step"), rows.numbers("timestamp", MAX_TIME), rows.numbers("epoch")
-        step = np.full(len(rows), np.nan) if step is None else step
+        step, time, epoch = rows.column("step"), rows.numbers("timestamp", MAX_TIME), rows.numbers("epoch")
         rows.drop(schema.AXIS_KEYS)
         groups = rows.groups
         stepless = np.isnan(step)
@@ -85,11 +78,8 @@ class SplitParser(LineParser):
         ]
 
 
-class RecordParser(LineParser):
+class RecordParser(JsonLinesParser):
     """The rare records in run.jsonl."""
-
-    def is_whole(self, line: bytes) -> bool:
-        return try_object(line) is not None
 
     def read(self, block: bytes, first_line: int, count: int) -> list[Item]:
         items: list[Item] = []
@@ -133,8 +123,8 @@ def _start(record: Fields) -> Facts:
         world_size=values.whole(record.get("world_size"), 1),
         started=values.instant(record.get("timestamp")),
         process_began=values.instant(record.get("process_began")),
-        launch=read_launch(record),
-        slurm=read_slurm(values.mapping(record.get("slurm"))),
+        launch=process_records.read_launch(record),
+        slurm=process_records.read_slurm(values.mapping(record.get("slurm"))),
     )
 
 
@@ -159,7 +149,7 @@ def _end(record: Fields) -> list[Item]:
     state = next((known for known in _END_STATES if known == stated), State.STOPPED)
     reason, error, traceback = (values.text(record.get(key)) for key in ("reason", "error", "traceback"))
     dropped = Facts(dropped_rows=values.whole(record.get("dropped_rows")))
-    frame = read_frame(values.mapping(record.get("frame")))
+    frame = process_records.read_frame(values.mapping(record.get("frame")))
     time = values.instant(record.get("failed_at", record.get("timestamp")))
     return [Ending(state, reason or "", error, traceback or "", frame, time), dropped]
 
@@ -195,7 +185,7 @@ _RECORDS: dict[str | None, Callable[[Fields], Item | None]] = {
 }
 
 
-def read_heartbeat(data: bytes) -> list[Item]:
+def _read_heartbeat(data: bytes) -> list[Item]:
     live = try_object(data)
     if live is None:
         return []  # the next version comes within a second, and no row is lost with this one
@@ -207,9 +197,9 @@ def read_heartbeat(data: bytes) -> list[Item]:
             write_error=values.text(live.get("write_error")),
             batch_timestamp=values.instant(live.get("batch_timestamp")),
             passes=tuple(map(_read_pass, values.mappings(live.get("passes")))),
-            gpus=read_gpus(values.mappings(live.get("gpus"))),
+            gpus=read_gpus(live.get("gpus")),
             dropped_rows=values.whole(live.get("dropped_rows")) or 0,
-            stacks=read_stacks(values.mapping(live.get("stacks"))),
+            stacks=process_records.read_stacks(values.mapping(live.get("stacks"))),
             commit=values.text(git.get("commit")),
             dirty=git.get("dirty") is True if "dirty" in git else None,
             cgroup=values.text(live.get("cgroup")),
@@ -219,15 +209,15 @@ def read_heartbeat(data: bytes) -> list[Item]:
     ]
 
 
-def read_resources_file(data: bytes) -> list[Item]:
-    return [Facts(resources=read_resources(try_object(data) or {}))]
+def _read_resources_file(data: bytes) -> list[Item]:
+    return [Facts(resources=process_records.read_resources(try_object(data) or {}))]
 
 
 def _read_rank_note(data: bytes) -> list[Item]:
     """A note is a start record with a heartbeat's `stacks`, and an end record as `end`."""
     note = try_object(data) or {}
     end = values.mapping(note.get("end"))
-    return [_start(note), *read_heartbeat(data), *(_end(end) if end else ())]
+    return [_start(note), *_read_heartbeat(data), *(_end(end) if end else ())]
 
 
 def _read_pass(fields: Fields) -> Pass:
@@ -244,8 +234,8 @@ def _read_pass(fields: Fields) -> Pass:
     )
 
 
-def read_gpus(gpus: Iterable[dict[str, Any]]) -> tuple[Gpu, ...]:
-    return tuple(_read_gpu(place, fields) for place, fields in enumerate(values.mappings(list(gpus))))
+def read_gpus(gpus: object) -> tuple[Gpu, ...]:
+    return tuple(starmap(_read_gpu, enumerate(values.mappings(gpus))))
 
 
 def _read_gpu(place: int, fields: Fields) -> Gpu:

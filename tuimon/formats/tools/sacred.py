@@ -1,16 +1,15 @@
 """Sacred's file observer: `metrics.json` and `run.json`, which it writes whole at each heartbeat."""
 
 import re
-from functools import partial
 
 import numpy as np
 
 from tuimon.formats.dialects.clock import date
 from tuimon.formats.dialects.dialect import Dialect, Plan
-from tuimon.formats.items import Facts, Format, Item, Skipped
+from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.json_objects import BadJsonError, load_object, try_object
-from tuimon.formats.parsing.lines import Faults, WholeParser
+from tuimon.formats.parsing.json_objects import load_object, try_object
+from tuimon.formats.parsing.lines import Faults, whole_file
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
@@ -25,12 +24,8 @@ _HEARTBEAT_SECONDS = 10.0
 def _read_metrics(data: bytes) -> list[Item]:
     from tuimon.formats.trackers.curves import Curves
 
-    try:
-        curves = load_object(data)
-    except BadJsonError as error:
-        return [Skipped(1, f"the file {error}")]
     keys, points = [], []
-    for key, curve in curves.items():
+    for key, curve in load_object(data).items():
         columns = (values.mapping(curve).get(name) for name in ("steps", "timestamps", "values"))
         for step, time, value in zip(*(c if isinstance(c, list) else [] for c in columns), strict=False):
             if (number := _number(value)) is not None:
@@ -61,9 +56,9 @@ def _read_run(data: bytes) -> list[Item]:
 
 def _recognise(head: Head) -> Format | None:
     if head.path.name == "metrics.json" and _METRICS.match(head.text):
-        return Format(TOOL.name, "whole", partial(WholeParser, _read_metrics))
+        return whole_file(TOOL.name, _read_metrics)
     if head.path.name == "run.json" and _RUN.match(head.text):
-        return Format(TOOL.name, "whole", partial(WholeParser, _read_run))
+        return whole_file(TOOL.name, _read_run)
     return None
 
 

@@ -7,9 +7,9 @@ from posixpath import basename, dirname
 
 from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.dialects.interpreter import Interpreter
-from tuimon.formats.items import Facts, Format, Item, Skipped
+from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.json_objects import BadJsonError, load_object
+from tuimon.formats.parsing.json_objects import load_object
 from tuimon.formats.parsing.lines import Faults, WholeParser
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, numbers_in
@@ -40,10 +40,7 @@ class TrainerStateParser(WholeParser):
         return self._interpreter.explain()
 
     def _read_state(self, data: bytes) -> list[Item]:
-        try:
-            state = load_object(data)
-        except BadJsonError as error:
-            return [Skipped(1, f"the file {error}")]
+        state = load_object(data)
         history = values.mappings(state.get("log_history"))
         total, step = values.whole(state.get("max_steps"), 1), values.whole(state.get("global_step"))
         facts = Facts(

@@ -7,7 +7,7 @@ import numpy as np
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
-from tuimon.formats.parsing.rows import Rows
+from tuimon.formats.parsing.rows import Rows, without_nan
 
 TRACKER_STEP = "_step"
 TRACKER_TIME = "_timestamp"
@@ -28,8 +28,7 @@ def choose_step(rows: Rows, declared: Collection[str] = ()) -> str:
 
 def _rows_counted(rows: Rows, key: str) -> int:
     """A framework's step counts each row that has it. Any other may not fall, and counts its values."""
-    column = rows.numbers(key)
-    counts = np.empty(0) if column is None else column[~np.isnan(column)]
+    counts = without_nan(rows.column(key))
     if canonical(key) in _GLOBAL_STEPS:
         return len(counts)
     return 0 if (np.diff(counts) < 0).any() else len(np.unique(counts))

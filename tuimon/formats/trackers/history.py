@@ -13,9 +13,9 @@ from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.dialects.naming import canonical, split_of_word, words
 from tuimon.formats.dialects.sniff import names_a_metric
-from tuimon.formats.items import Batch, Facts, Item, Section, Skipped
+from tuimon.formats.items import BadJsonError, Batch, Facts, Item, Section
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.json_objects import BadJsonError, load_object
+from tuimon.formats.parsing.json_objects import load_object
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.model.arrays import Floats
@@ -44,10 +44,7 @@ def holds_history(start: bytes, file_name: str, *, is_cut: bool) -> bool:
 
 def read(plan: Plan, file_name: str, data: bytes) -> list[Item]:
     """Histories under `train` and `val` are one run. Under keys such as models' names, each is a run."""
-    try:
-        document = _load(data)
-    except BadJsonError as error:
-        return [Skipped(1, f"the file {error}")]
+    document = _load(data)
     histories = _histories(document, file_name)
     stated = (values.mapping(values.mapping(document).get(key)) for key in _SETTINGS_KEYS)
     items: list[Item] = [settings.facts_of(config) for config in stated if config]

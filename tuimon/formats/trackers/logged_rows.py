@@ -73,8 +73,7 @@ class LoggedRows:
 
 def _continued(column: Floats, rows: Rows, key: str) -> Floats:
     """The last of `column`, and then for each row the newest number under the key."""
-    logged = rows.numbers(key)
-    return fill_forward(np.append(column[-1], np.full(len(rows), np.nan) if logged is None else logged), 0)
+    return fill_forward(np.append(column[-1], rows.column(key)), 0)
 
 
 def _named(blank: Pointer, key: str) -> Pointer:

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tuimon.formats.parsing.json_objects import BadJsonError, load_object
+from tuimon.formats.items import BadJsonError
+from tuimon.formats.parsing.json_objects import load_object
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, places_by_id, rows_from_dicts
