@@ -74,9 +74,7 @@ class Loader:
         """Read all that the files hold now."""
         for catalog in self._catalogs:
             catalog.sync()
-        while not all(catalog.synced for catalog in self._catalogs):
-            if not self.pump():
-                self.wait_for_work(_SHORTEST_REST)
+        self._pump_until(lambda: all(catalog.synced for catalog in self._catalogs))
         return self.publish()
 
     def advance(self, seconds: float) -> Snapshot:
@@ -169,11 +167,14 @@ class Loader:
                 answer.set_exception(RefusedError("the run is gone"))
 
         self._command(ask)
-        while not (self.driven or answer.done() or self._closed.done()):
-            if not self.pump():
-                self.wait_for_work(_SHORTEST_REST)
+        self._pump_until(lambda: self.driven or answer.done() or self._closed.done())
         wait([answer, self._closed], return_when=FIRST_COMPLETED)
         return (answer if answer.done() else self._closed).result()
+
+    def _pump_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            if not self.pump():
+                self.wait_for_work(_SHORTEST_REST)
 
     def _tell_all(self, command: Callable[[Catalog], None]) -> None:
         for catalog in self._catalogs:

@@ -36,7 +36,7 @@ class RunBuilder:
         self, blank: Run, read: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]
     ) -> list[Run]:
         """`unreadable` gives the reason for each file that is."""
-        blank = replace(blank, warnings=tuple(unreadable.values()))
+        blank = replace(blank, warnings=tuple(unreadable.values())) if unreadable else blank
         logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
         # With no way to see an end record, a heartbeat that has stopped proves nothing.
         unsure = {name.removesuffix(RUN_FILE) + LIVE_FILE for name in unreadable if name.endswith(RUN_FILE)}

@@ -4,6 +4,7 @@ import math
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from tuimon.formats.items import Facts
 from tuimon.model.media import Media
@@ -12,19 +13,15 @@ from tuimon.store.assembly.attempts import Joined
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import MAX_METRICS, PointTable
 
+CLOCK_SKEW = 300  # seconds between the clocks of two machines
 _ZONES_APART = 26 * 3600
 
 
-def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> Run:
+def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile], **more: Any) -> Run:
+    """The run with its points, its totals, how much has been read, and `more` of its fields."""
     read, left = sum(file.read for file in files), sum(file.left for file in files)
     warnings = [
-        f"{posixpath.basename(file.name)}: {file.contents.first_skipped}"
-        + (f" (and {file.contents.skipped - 1:,} more skipped)" if file.contents.skipped > 1 else "; skipped")
-        for file in files
-        if file.contents.skipped
-    ]
-    warnings += [
-        f"{posixpath.basename(file.name)}: {text}" for file in files for text in file.contents.notices
+        f"{posixpath.basename(file.name)}: {text}" for file in files for text in file.contents.warnings
     ]
     if joined.full:
         warnings.append(f"more than {MAX_METRICS:,} metrics: the rest are left out")
@@ -46,6 +43,7 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile]) -> 
         warnings=(*blank.warnings, *warnings),
         loaded=1.0 if all(file.caught_up for file in files) else read / (read + left + 1),
         preview=any(file.previewed for file in files),
+        **more,
     )
 
 

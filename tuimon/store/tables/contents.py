@@ -65,6 +65,11 @@ class Contents:
         """The end of its newest attempt."""
         return self.endings[-1][1] if self.endings and self.endings[-1][1].state else None
 
+    @property
+    def warnings(self) -> list[str]:
+        others = f" (and {self.skipped - 1:,} more skipped)" if self.skipped > 1 else "; skipped"
+        return [self.first_skipped + others, *self.notices] if self.skipped else list(self.notices)
+
     def take(self, items: list[Item]) -> None:
         batches = [item for item in items if isinstance(item, Batch)]
         self.table.extend(batches)
@@ -128,14 +133,12 @@ class Parsing:
             self._take(self._parser.finish())
 
     def _take(self, items: list[Item]) -> None:
-        for is_marker, stretch in groupby(items, lambda item: isinstance(item, (Section, Retraction))):
-            if not is_marker:
+        for marker, stretch in groupby(items, lambda item: isinstance(item, (Section, Retraction)) and item):
+            if isinstance(marker, Section):
+                self._current = self.sections.setdefault(marker.key, Contents())
+                self._current.name = marker.name
+            elif isinstance(marker, Retraction):
+                self._current = Contents()
+                self.sections = {"": self._current}
+            else:
                 self._current.take(list(stretch))
-                continue
-            for marker in stretch:
-                if isinstance(marker, Section):
-                    self._current = self.sections.setdefault(marker.key, Contents())
-                    self._current.name = marker.name
-                else:
-                    self._current = Contents()
-                    self.sections = {"": self._current}

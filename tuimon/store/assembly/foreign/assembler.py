@@ -18,7 +18,7 @@ from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
-from tuimon.store.assembly.common import fill, last_row_time, last_written
+from tuimon.store.assembly.common import CLOCK_SKEW, fill, last_row_time, last_written
 from tuimon.store.assembly.foreign import clocks
 from tuimon.store.assembly.restarts import split_attempts
 from tuimon.store.grouping.files import RunFiles
@@ -26,7 +26,6 @@ from tuimon.store.tables.contents import overlay
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice
 
-_CLOCK_SKEW = 300  # seconds between a node's clock and its file server's
 _OVERSHOOT, _OVERSHOOT_ROWS = 1.05, 2  # a run that has passed its total by more has a wrong one
 
 
@@ -147,7 +146,7 @@ def _has_passed_its_total(run: Run) -> bool:
 
 def _vitals(logs: Sequence[LogFile], facts: Facts, tool: Tool) -> Vitals:
     # A store is written for its other runs and its own records too, so there only the rows' dates count.
-    skew = 0 if tool.precedence == Precedence.STORE else _CLOCK_SKEW
+    skew = 0 if tool.precedence == Precedence.STORE else CLOCK_SKEW
     rows = list(filter(None, (last_written(log, skew=skew) for log in logs)))
     is_text = tool.precedence == Precedence.CONSOLE
     lines = [log.written_at for log in logs if log.written_at and is_text and (log.grew or not rows)]

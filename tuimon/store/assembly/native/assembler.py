@@ -48,15 +48,17 @@ class NativeAssembler:
             number: self._launches(blank, folders, troubled if number == chosen else [], ask)
             for number, folders in by_rank.items()
         }
-        ranks = tuple(_as_rank(runs[0]) for runs in launches.values()) if len(launches) > 1 else ()
-        drawn = launches[chosen]
+        if len(launches) == 1:
+            return launches[chosen]
+        ranks = tuple(_as_rank(runs[0]) for runs in launches.values())
+        first, *others = launches[chosen]
         # Under pipeline parallelism only the last rank has the loss.
-        others = {key: series for other in reversed(ranks) for key, series in other.series.items()}
-        borrowed = {
-            key: series for key, series in others.items() if key not in drawn[0].series and rank is None
-        }
-        first = replace(drawn[0], series={**drawn[0].series, **borrowed}) if borrowed else drawn[0]
-        return [replace(run, ranks=ranks) for run in (first, *drawn[1:])]
+        every = {key: series for other in reversed(ranks) for key, series in other.series.items()}
+        if rank is None and every.keys() - first.series.keys():
+            first = replace(
+                first, series={key: first.series.get(key) or every[key] for key in (*first.series, *every)}
+            )
+        return [replace(run, ranks=ranks) for run in (first, *others)]
 
     def _sort_into_folders(self, logs: Sequence[LogFile]) -> list[WriterFolder]:
         files = defaultdict(list)
@@ -110,25 +112,24 @@ def _run(
     leader = _leader(trainers, ask) if trainers else None
     together, noted = rank_trouble.sort_into_starts([folder.life for folder in trainers], troubled)
     lives = dict(zip(trainers, together, strict=True))
-    outputs = {output.file: output for folder in trainers for output in folder.outputs()}
-    blank = replace(
-        blank,
-        outputs=tuple(outputs.values()),
-        rank=folders[0].rank,
-        dropped_rows=sum(folder.dropped_rows for folder in folders),
-    )
-    facts = overlay(_lasting_facts(trainers or folders))
     files = [file for folder in folders for file in folder.files.values()]
     joined = joiner.join(_attempt_rows(folders, leader, lives, ask))
     attempts = zip((folder for folder in folders if folder.is_attempt), joined.attempts, strict=False)
     cuts = {folder.run_file: attempt.superseded_from for folder, attempt in attempts}
-    run = replace(fill(blank, joined, facts, files), checkpoints=checkpoints_of(folders, cuts, ask))
+    run = fill(
+        blank,
+        joined,
+        overlay(_lasting_facts(trainers or folders)),
+        files,
+        rank=folders[0].rank,
+        outputs=tuple({output.file: output for folder in trainers for output in folder.outputs()}.values()),
+        checkpoints=checkpoints_of(folders, cuts, ask),
+        dropped_rows=sum(folder.dropped_rows for folder in folders),
+    )
     if partial := partial_evaluations([record for file in files for record in file.contents.records]):
         run = replace(run, series={key: _marked(series, partial) for key, series in run.series.items()})
     if leader:
-        stepless = [folder for folder in trainers if not folder.is_attempt and folder is not leader]
-        failed = [first for folder in stepless for first in rank_trouble.failures(lives[folder])[:1]]
-        run = _with_leader(replace(run, failed_starts=tuple(failed)), leader, lives[leader], ask)
+        run = _with_leader(run, leader, lives, ask)
         over_at = math.inf if run.vitals.process_alive else leader.life.last_sign
         run = _with_noted_starts(run, noted, over_at, ask)
     return _without_superseded_media(run, cuts)
@@ -152,8 +153,11 @@ def _attempt_rows(
     return starts
 
 
-def _with_leader(run: Run, leader: WriterFolder, lives: list[RankLife], ask: Ask) -> Run:
-    vitals = leader.vitals(ask)
+def _with_leader(
+    run: Run, leader: WriterFolder, lives: Mapping[WriterFolder, list[RankLife]], ask: Ask
+) -> Run:
+    vitals, ranks = leader.vitals(ask), lives[leader]
+    stepless = [lives[folder] for folder in lives if not folder.is_attempt and folder is not leader]
     return replace(
         run,
         host=leader.host,
@@ -161,8 +165,9 @@ def _with_leader(run: Run, leader: WriterFolder, lives: list[RankLife], ask: Ask
         passes=leader.passes(run.step),
         gpus=() if leader.ending else leader.gpus,
         resources=leader.resources,
-        failures=_failures_of_ranks(lives),
-        stacks=() if vitals.end_state is State.FINISHED else rank_trouble.stacks_by_rank(lives),
+        failures=_failures_of_ranks(ranks),
+        failed_starts=rank_trouble.first_failures(stepless),
+        stacks=() if vitals.end_state is State.FINISHED else rank_trouble.stacks_by_rank(ranks),
         world_size=leader.facts.world_size,
         launch=leader.launch,
         slurm=leader.facts.slurm,
@@ -178,8 +183,7 @@ def _failures_of_ranks(lives: list[RankLife]) -> tuple[Ending, ...]:
 def _with_noted_starts(run: Run, starts: list[list[RankLife]], after: float, ask: Ask) -> Run:
     """Starts that ended or hung before rank 0 had a folder. The last is the run's if it began `after`."""
     newest = starts[-1] if starts and starts[-1][0].began > after else None
-    failed = [first for lives in starts if lives is not newest for first in rank_trouble.failures(lives)[:1]]
-    if failed:
+    if failed := rank_trouble.first_failures(lives for lives in starts if lives is not newest):
         run = replace(run, failed_starts=(*run.failed_starts, *failed))
     if newest is None:
         return run

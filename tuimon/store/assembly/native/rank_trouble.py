@@ -84,6 +84,11 @@ def failures(lives: Sequence[RankLife]) -> tuple[Ending, ...]:
     return tuple(sorted(by_rank.values(), key=_order_of_failure))
 
 
+def first_failures(starts: Iterable[Sequence[RankLife]]) -> tuple[Ending, ...]:
+    """The cause of each start that failed."""
+    return tuple(first for lives in starts for first in failures(lives)[:1])
+
+
 def stacks_by_rank(lives: Sequence[RankLife]) -> tuple[RankStacks, ...]:
     by_rank = {life.rank: life.stacks for life in reversed(lives) if life.stacks}
     return tuple(by_rank[rank] for rank in sorted(by_rank))

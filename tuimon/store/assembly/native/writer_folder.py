@@ -22,13 +22,15 @@ from tuimon.model.resources import Resources
 from tuimon.model.run import Pass, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN, parse_log_folder
-from tuimon.store.assembly.common import last_row_time, last_written
+from tuimon.store.assembly.common import CLOCK_SKEW, last_row_time, last_written
 from tuimon.store.assembly.native.rank_trouble import RankLife, rank_life
 from tuimon.store.host_answers import Ask
+from tuimon.store.tables.contents import Contents
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice
 
-_DATE_SLACK, _CLOCK_SKEW = 2, 300  # seconds
+_DATE_SLACK = 2  # seconds
+_NOTHING = Contents()
 _OUT_OF_MEMORY = "out of memory"
 _KILLED_CHILD = re.compile(r"signal: Killed|SIGKILL|status 137|terminated abruptly|exited unexpectedly")
 # A kill that its cgroup has counted since a death is put down to it only if the death is this recent,
@@ -44,7 +46,7 @@ class WriterFolder:
         self.number, self.rank = parse_log_folder(posixpath.basename(path)) or (0, 0)
         self.files: dict[str, LogFile] = {}  # by base name
         self.gpus: tuple[GpuHistory, ...] = ()
-        self._heartbeat: Heartbeat | None = None
+        self._heartbeat = Heartbeat()  # which says nothing
 
     @property
     def run_file(self) -> str:
@@ -52,14 +54,12 @@ class WriterFolder:
 
     @property
     def facts(self) -> Facts:
-        file = self.files.get(RUN_FILE)
-        return file.contents.facts if file else Facts()
+        return self._contents(RUN_FILE).facts
 
     @property
     def ending(self) -> Ending | None:
-        file = self.files.get(RUN_FILE)
-        ending, beat = file.contents.ending if file else None, self._heartbeat
-        has_kills = beat and beat.first_oom_kills is not None and (beat.oom_kills or 0) > beat.first_oom_kills
+        ending, beat = self._contents(RUN_FILE).ending, self._heartbeat
+        has_kills = beat.first_oom_kills is not None and (beat.oom_kills or 0) > beat.first_oom_kills
         if ending and has_kills and _KILLED_CHILD.search(f"{ending.reason} {ending.error}"):
             return replace(ending, reason=_OUT_OF_MEMORY)
         return ending
@@ -67,16 +67,15 @@ class WriterFolder:
     @property
     def launch(self) -> Launch | None:
         launch, beat = self.facts.launch, self._heartbeat
-        return replace(launch, commit=beat.commit, dirty=beat.dirty) if launch and beat else launch
+        return launch and replace(launch, commit=beat.commit, dirty=beat.dirty)
 
     @property
     def resources(self) -> Resources | None:
-        file = self.files.get(RESOURCES_FILE)
-        return file.contents.facts.resources if file else None
+        return self._contents(RESOURCES_FILE).facts.resources
 
     @property
     def life(self) -> RankLife:
-        beat = self._heartbeat or Heartbeat()
+        beat = self._heartbeat
         return rank_life(self.rank, self.facts, beat.timestamp, self.ending, beat.stacks)
 
     @property
@@ -94,7 +93,7 @@ class WriterFolder:
     def passes(self, step: int | None) -> tuple[Pass, ...]:
         """Rows come more often than heartbeats, so they move the train pass on in between."""
         beat, length = self._heartbeat, self.facts.steps_per_epoch
-        if beat is None or self.ending:
+        if self.ending:
             return ()
         if not (beat.passes and step and beat.step is not None and step > beat.step):
             return beat.passes
@@ -108,7 +107,7 @@ class WriterFolder:
 
     @property
     def dropped_rows(self) -> int:
-        return max(self.facts.dropped_rows or 0, self._heartbeat.dropped_rows if self._heartbeat else 0)
+        return max(self.facts.dropped_rows or 0, self._heartbeat.dropped_rows)
 
     def slices(self) -> list[TableSlice]:
         return [TableSlice(file.contents.table) for file in self.files.values() if file.contents.table.tracks]
@@ -123,17 +122,14 @@ class WriterFolder:
         if ours and theirs and theirs < ours - (last - first) - _DATE_SLACK:
             return False
         is_resumed_elsewhere = self.host != earlier.host and self.facts.resume_step
-        return not (is_resumed_elsewhere and earlier_last - first < _CLOCK_SKEW)
+        return not (is_resumed_elsewhere and earlier_last - first < CLOCK_SKEW)
 
     def take_files(self, files: Iterable[LogFile]) -> None:
         """Its files as they are now. Each new heartbeat adds a reading of the GPUs."""
         self.files = {posixpath.basename(file.name): file for file in files}
-        live = self.files.get(LIVE_FILE)
-        heartbeat = live.contents.heartbeat if live else None
-        if live is None or heartbeat is None or heartbeat is self._heartbeat:
-            return
-        self.gpus = add_reading(self.gpus, self.host or "", heartbeat.gpus)
-        self._heartbeat = heartbeat
+        heartbeat = self._contents(LIVE_FILE).heartbeat
+        if heartbeat and heartbeat is not self._heartbeat:
+            self.gpus, self._heartbeat = add_reading(self.gpus, self.host or "", heartbeat.gpus), heartbeat
 
     def is_alive(self, ask: Ask) -> bool | None:
         """None once it has ended, or where its host cannot be asked."""
@@ -147,8 +143,7 @@ class WriterFolder:
         return self.ending or Ending(State.DEAD, reason, time=self.life.last_sign or None)
 
     def records(self, event: str) -> list[Mapping[str, Any]]:
-        file = self.files.get(RUN_FILE)
-        return [record for record in file.contents.records if record.get("event") == event] if file else []
+        return [record for record in self._contents(RUN_FILE).records if record.get("event") == event]
 
     def outputs(self) -> list[Output]:
         """The files that its script printed to, with the places that it noted in its standard output."""
@@ -161,19 +156,15 @@ class WriterFolder:
         return [*errors, Output(self.facts.stdout, self.run_file, step=step, offset=offset)]
 
     def vitals(self, ask: Ask) -> Vitals:
-        live = self.files.get(LIVE_FILE)
-        beats = live is not None and live.written_at is not None
-        train = self._train_file()
-        batch = self._heartbeat.batch_timestamp if self._heartbeat else None
+        live, train, batch = self.files.get(LIVE_FILE), self._train_file(), self._heartbeat.batch_timestamp
         activity = [*map(self._written, self.files.values()), self._on_our_clock(batch) if batch else None]
-        write_error = self._heartbeat.write_error if self._heartbeat else None
         return Vitals(
             ending=self.ending,
             process_alive=self.is_alive(ask),
-            write_error=write_error,
+            write_error=self._heartbeat.write_error,
             oom_killed=self._was_oom_killed(ask),
             pid=(self.facts.process or {}).get("pid"),
-            heartbeat_seen=live.seen_at if live and beats else None,
+            heartbeat_seen=live.seen_at if live and live.written_at is not None else None,
             heartbeat_moved=bool(live and live.grew),
             heartbeat_age=live.seen_at - live.written_at if live and live.written_at is not None else None,
             last_step_at=self._written(train) if train else None,
@@ -184,7 +175,7 @@ class WriterFolder:
         if ending := self.ending:
             return ending.reason == _OUT_OF_MEMORY
         beat, live, used = self._heartbeat, self.files.get(LIVE_FILE), self.resources
-        if not (live and beat and beat.cgroup and beat.oom_kills is not None):
+        if not (live and beat.cgroup and beat.oom_kills is not None):
             return False
         is_recent = live.grew or time.time() - (live.written_at or 0) < _RECENT_DEATH_SECONDS
         was_full = used and used.memory_limit and used.memory_free[-1] < _NEARLY_FULL * used.memory_limit
@@ -201,9 +192,12 @@ class WriterFolder:
     def _on_our_clock(self, stamped: float) -> float | None:
         """The heartbeat ties the writer's clock to ours, however far apart they are."""
         live = self.files.get(LIVE_FILE)
-        if not (live and live.written_at and self._heartbeat and self._heartbeat.timestamp):
+        if not (live and live.written_at and self._heartbeat.timestamp):
             return None
         return (live.seen_at if live.grew else live.written_at) + stamped - self._heartbeat.timestamp
+
+    def _contents(self, name: str) -> Contents:
+        return self.files[name].contents if name in self.files else _NOTHING
 
     def _train_file(self) -> LogFile | None:
         return next((file for file in self.files.values() if TRAIN in file.contents.table.clocks), None)
