@@ -14,8 +14,8 @@ from pathlib import Path
 import tuimon
 from tests.sources.sshd import Host
 from tuimon.model.run import Run
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 
 TINY, HUGE = 100, 1_000_000
 SLOW = {"bits_a_second": 10e6, "delay": 0.02}  # each way

@@ -46,8 +46,8 @@ def test_a_format_is_told_by_content_whatever_the_name(kind):
 
 def test_reading_format_1_imports_no_other_formats_parser():
     script = (
-        "import sys, tuimon.store.catalog as catalog;"
-        "catalog.detect('/a/log-001/train.jsonl', b'').parser().feed(b'{\"step\":1,\"loss\":2}\\n');"
+        "import sys, tuimon.store.catalog, tuimon.formats.registry as registry;"
+        "registry.detect('/a/log-001/train.jsonl', b'').parser().feed(b'{\"step\":1,\"loss\":2}\\n');"
         "print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

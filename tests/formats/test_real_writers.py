@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.formats.reading import load_one
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 from tuimon.store.readers.media import MediaReader
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from tests.runs import rows, write_attempt
 from tests.ui.viewer import open_session
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 from tuimon.ui.app import first_page, screen_class
 from tuimon.ui.drawing.line import width_of
 from tuimon.ui.registry import PAGES

@@ -8,8 +8,8 @@ import pytest
 from tests.runs import append, learning, write_attempt
 from tuimon.analysis.health.monitor import Monitor
 from tuimon.formats.items import RefusedError
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 from tuimon.ui.state import frames
 
 

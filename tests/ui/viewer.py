@@ -10,8 +10,8 @@ from textual.keys import _character_to_key
 from tests.runs import START
 from tuimon.analysis.health.monitor import Monitor
 from tuimon.report.hook import Hook
-from tuimon.store.catalog import Options
 from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 from tuimon.ui.app import TuimonApp
 from tuimon.ui.state.frames import FrameWorker
 from tuimon.ui.state.preferences import Preferences

@@ -1,26 +1,22 @@
-"""The files behind one PATH: answers its source's messages, and follows the files that its runs need."""
+"""The runs behind one PATH: answers its source's messages, and follows the files that its runs need."""
 
 import itertools
 import logging
-import os
 import posixpath
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from tuimon.formats import unread
-from tuimon.formats.items import CONFIG, Format, RefusedError, RereadError
-from tuimon.formats.registry import LOOKED_FOR, detect, tools, why_not
+from tuimon.formats.items import RefusedError, RereadError
 from tuimon.formats.tools.native import read_gpus
 from tuimon.model.hardware import GpuHistory, add_reading
 from tuimon.model.job import Job
 from tuimon.model.problem import Problem
 from tuimon.model.run import Run
-from tuimon.schema import RUN_FILE
 from tuimon.sources import messages as m
 from tuimon.store.assembly.run_set import RunSet
+from tuimon.store.found_files import FoundFiles, needs_summary
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.grouping.folders import is_within
 from tuimon.store.grouping.names import RunNames
@@ -28,19 +24,12 @@ from tuimon.store.host_answers import HostAnswers
 from tuimon.store.jobs.linker import JobLinker, job_row
 from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
-from tuimon.store.tables.log_file import LogFile
 
 _REGROUP_SHARE = 0.1  # of the time, at most
 
 
-class _FoundFile(NamedTuple):
-    format: Format
-    size: int
-    written_at: float
-
-
 class Catalog:
-    """The files that one source has told of, and the runs that they make."""
+    """The conversation with one source, and the runs that have come of it."""
 
     def __init__(self, source: m.Source, options: Options, queue: JobQueue) -> None:
         self.source = source
@@ -48,21 +37,17 @@ class Catalog:
         self.changed = True  # since `runs` was last called
         self.scanned = False  # all that was there at first has been read
         self.filling = False  # the last slice of work was history behind a preview
-        self._options = options
         self._names = RunNames(source.host)
+        self.files = FoundFiles(self._names, options)
         self._answers = HostAnswers(self._ask)
         self._runs = RunSet(self._names, self._answers, options)
         self._queue = queue
         self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()), guesses=options.jobs)
         self._shown: list[Run] = []
         self._job_rows: dict[tuple[Job, bool], Run] = {}  # by job, and whether the link is up
-        self._found: dict[str, _FoundFile] = {}
-        self._refused: set[str] = set()
-        self._files: dict[str, LogFile] = {}
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._named_heads: dict[str, bytes] = {}  # to say why a named file, a table or a known kind is no run
         self._awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
@@ -112,25 +97,8 @@ class Catalog:
         if self._job_rows:
             return [problem for problem in problems if problem.kind != "missing"]
         if self.scanned and not self._runs.runs and all(problem.kind == "limit" for problem in problems):
-            problems.append(Problem("", "missing", self._why_no_run()))
+            problems.append(Problem("", "missing", self.files.why_no_run(self.source.path)))
         return problems
-
-    def _why_no_run(self) -> str:
-        for name, head in self._named_heads.items():
-            path = self.source.path if name in self._names.roots else self._names.path(name)
-            return f"{path}: {why_not(name, head)}"
-        return f"{self.source.path}: no training logs here; looked for {LOOKED_FOR}"
-
-    def explain(self) -> Iterator[str]:
-        """How each log was read, under its name."""
-        for name, file in sorted(self._files.items()):
-            if file.format.name != CONFIG and (lines := file.parsing.explain()):
-                yield f"{self._names.path(name)}: read as {file.format.name}"
-                yield from (f"  {line}" for line in lines)
-
-    def reads(self, path: Path) -> bool:
-        local = self._found if self.source.host is None and path.exists() else ()
-        return any(os.path.exists(name) and path.samefile(name) for name in local)
 
     def watch_gpus(self) -> None:
         self.source.send(m.ProbeRequest("gpus"))
@@ -186,30 +154,20 @@ class Catalog:
 
     def _look_at(self, found: m.Found) -> None:
         try:
-            format = detect(found.name, found.data, self._options.step_key, self._options.pattern)
+            self._regroup |= self.files.add(found)
         except Exception as error:
             self._refuse(found.name, error)
-            return
-        if format:
-            self._found[found.name] = _FoundFile(format, found.size, time.time() - found.age)
-            self._regroup = True
-        is_first_table = found.name.endswith((".csv", ".tsv", ".jsonl")) and not self._named_heads
-        is_telling = not format and (is_first_table or unread.kind_of(found.name, found.data))
-        if found.name in self._names.roots or is_telling:
-            self._named_heads[found.name] = found.data
-            self.changed = True
+        self.changed |= found.name in self.files.heads
 
     def _forget(self, name: str) -> None:
         self._touch_file(name)
-        for known in (self._found, self._files, self._named_heads):
-            known.pop(name, None)
+        self.files.forget(name)
         self._answers.forget(name)
-        self._refused.discard(name)
         self._problems.pop((name, "refused"), None)
         self._regroup = True
 
     def _read(self, message: m.Chunk | m.Preview) -> None:
-        file = self._files.get(message.name)
+        file = self.files.followed.get(message.name)
         if file is None:
             return
         outline = file.outline
@@ -224,12 +182,12 @@ class Catalog:
         except Exception as error:
             self._unfollow(file.name)
             self._refuse(file.name, error)
-        self._regroup |= file.outline != outline and _needs_summary(file.format.name)
+        self._regroup |= file.outline != outline and needs_summary(file.format.name)
         self._touch_file(file.name)
 
     def _refuse(self, name: str, error: Exception) -> None:
         """Whatever goes wrong with one file must not take the other runs down."""
-        self._refused.add(name)
+        self.files.refused.add(name)
         why = str(error)
         if not isinstance(error, RefusedError):
             logging.getLogger(__name__).error("could not read %s", name, exc_info=error)
@@ -278,7 +236,7 @@ class Catalog:
 
     def _build(self) -> None:
         self._follow_what_is_needed()
-        self._runs.build(self._files, self._problems)
+        self._runs.build(self.files.followed, self._problems)
         self._jobs.link(self._runs)
         runs, jobs = self._choose()
         before, host, connected = self._job_rows, self.source.host, self._is_connected
@@ -293,7 +251,7 @@ class Catalog:
         if self._jobs.runs:
             return self._jobs.runs, []
         missing = [name for name, kind in self._problems if kind == "missing"]
-        return [], self._jobs.printing_to([*missing, *self._named_heads.keys() & self._names.roots.keys()])
+        return [], self._jobs.printing_to([*missing, *self.files.heads.keys() & self._names.roots.keys()])
 
     def _group(self, formats: Mapping[str, str], known: Mapping[str, FileSummary]) -> list[RunFiles]:
         return group_runs(list(self._names.roots.values()), formats, known)
@@ -301,32 +259,17 @@ class Catalog:
     def _follow_what_is_needed(self) -> None:
         if not self._regroup:
             return
-        # Without its start record, nothing says how a writer's other files are to be read.
-        formats = {
-            name: found.format.name
-            for name, found in self._found.items()
-            if name not in self._refused and f"{name.rpartition('/')[0]}/{RUN_FILE}" not in self._refused
-        }
-        known = {name: self._summary(name) for name, format in formats.items() if _needs_summary(format)}
+        formats = self.files.formats()
+        known = {name: self.files.summary(name) for name, format in formats.items() if needs_summary(format)}
         self._runs.regroup(self._group(formats, known))
-        for name in self._files.keys() - self._runs.ids_of_file.keys():
+        for name in self.files.followed.keys() - self._runs.ids_of_file.keys():
             self._unfollow(name)
-        for name in [name for name in self._runs.ids_of_file if name not in self._files]:
-            format, size, _ = self._found[name]
-            self._files[name] = LogFile(name, format, size)
-            self._ask(m.Follow(name, format.framing, self._options.preview, format.queries))
+        for name in [name for name in self._runs.ids_of_file if name not in self.files.followed]:
+            self._ask(self.files.follow(name))
         self._regroup, self.changed = False, True
 
-    def _summary(self, name: str) -> FileSummary:
-        written_at = self._found[name].written_at
-        return (
-            FileSummary(written_at, *self._files[name].summary(), self._files[name].linked)
-            if name in self._files
-            else FileSummary(written_at)
-        )
-
     def _unfollow(self, name: str) -> None:
-        del self._files[name]
+        del self.files.followed[name]
         self.source.send(m.Unfollow(name))
         self._regroup = True
 
@@ -340,8 +283,3 @@ class Catalog:
 
     def _touch_file(self, name: str) -> None:
         self._touch(self._runs.ids_of_file.get(name, ()))
-
-
-def _needs_summary(format: str) -> bool:
-    """Whether what a file holds can change the run that it belongs to."""
-    return format == "command" or (format != CONFIG and not tools()[format].layout.self_contained)

@@ -128,7 +128,7 @@ class Loader:
         return any(catalog.filling for catalog in self._catalogs)
 
     def reads(self, path: Path) -> bool:
-        return any(catalog.reads(path) for catalog in self._catalogs)
+        return any(catalog.source.host is None and catalog.files.includes(path) for catalog in self._catalogs)
 
     def watch_gpus(self) -> None:
         self._tell_all(Catalog.watch_gpus)
@@ -150,7 +150,7 @@ class Loader:
 
     def explain(self) -> list[str]:
         """How each log was read."""
-        return [line for catalog in self._catalogs for line in catalog.explain()]
+        return [line for catalog in self._catalogs for line in catalog.files.explain()]
 
     def cancel_fetches(self) -> None:
         """Release the threads that wait in `fetch`, now and later, and wake the one that drives."""
