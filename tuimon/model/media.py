@@ -8,11 +8,13 @@ import numpy as np
 
 from tuimon.model.arrays import Floats
 
+MediaKind = Literal["image", "audio", "text", "histogram"]
+
 
 class Pointer(NamedTuple):
     """Where a piece of media is, so that it is read only when opened."""
 
-    kind: Literal["image", "audio", "text", "histogram"]
+    kind: MediaKind
     split: str
     name: str
     step: float

@@ -6,7 +6,6 @@ from functools import partial
 from posixpath import basename, dirname
 
 from tuimon.formats.dialects.dialect import Dialect, Plan
-from tuimon.formats.dialects.interpreter import Interpreter
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.json_objects import load_object
@@ -31,6 +30,8 @@ class TrainerStateParser(WholeParser):
     """One version of a `trainer_state.json`."""
 
     def __init__(self, plan: Plan) -> None:
+        from tuimon.formats.dialects.interpreter import Interpreter
+
         super().__init__(self._read_state)
         self._counts_steps = not plan.step_key
         self._faults = Faults()

@@ -1,11 +1,12 @@
 """The description of a tracker's SQLite database: queries with known columns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.items import Facts
 from tuimon.formats.tool import Head
-from tuimon.formats.trackers.logged_rows import MediaKinds
+from tuimon.model.media import MediaKind
 from tuimon.sources.messages import SQLITE_MARK
 
 
@@ -15,8 +16,7 @@ def columns_of(head: Head) -> set[str]:
     return set(head.data[len(SQLITE_MARK) :].decode(errors="replace").split()) if is_database else set()
 
 
-@dataclass(frozen=True)
-class Database:
+class Database(NamedTuple):
     """The queries for one tool's database; it gives those that it has the tables for.
 
     `runs` is asked whole at each change. The rest begin with a rising `id`, and only new rows are asked for.
@@ -27,9 +27,9 @@ class Database:
     configs: str = ""  # id, run, and a JSON object
     points: str = ""  # id, run, key, step, time, value, and whether any point of this metric has a step
     rows: str = ""  # id, run, step, ISO date, and a JSON object
-    dialect: Dialect = field(default_factory=Dialect)
-    media: MediaKinds = field(default_factory=dict)  # in rows; their files lie in `media/`
-    facts: Facts = field(default_factory=Facts)  # true of every run
+    dialect: Dialect = Dialect()
+    media: Mapping[str, MediaKind] = {}  # by `_type` in rows; their files lie in `media/`
+    facts: Facts = Facts()  # true of every run
 
     @property
     def queries(self) -> dict[str, dict[str, str]]:

@@ -4,7 +4,6 @@ import json
 import math
 import posixpath
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 import numpy as np
 
@@ -16,10 +15,9 @@ from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, fill_forward
 from tuimon.formats.trackers.axis import TRACKER_TIME
 from tuimon.model.arrays import Floats
-from tuimon.model.media import Pointer
+from tuimon.model.media import MediaKind, Pointer
 from tuimon.splits import split_of_key
 
-MediaKinds = Mapping[str, Literal["image", "audio", "text", "histogram"]]  # by `_type`
 _PROSE_WORDS = 3  # a string with fewer is a label or a date
 
 
@@ -27,8 +25,9 @@ class LoggedRows:
     """Reads one run's rows, and remembers the newest step for what is logged or printed without one."""
 
     def __init__(
-        self, plan: Plan, step_key: str, kinds: MediaKinds, media_folder: str, faults: Faults
+        self, plan: Plan, step_key: str, kinds: Mapping[str, MediaKind], media_folder: str, faults: Faults
     ) -> None:
+        """`kinds` gives the kind of media for each `_type`."""
         self._interpreter = Interpreter(plan, faults)
         self._split = plan.split
         self._step_key = step_key

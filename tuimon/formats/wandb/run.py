@@ -12,14 +12,15 @@ from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import numbers_in
 from tuimon.formats.trackers.axis import TRACKER_TIME
-from tuimon.formats.trackers.logged_rows import LoggedRows, MediaKinds
+from tuimon.formats.trackers.logged_rows import LoggedRows
 from tuimon.formats.wandb import messages
 from tuimon.formats.wandb.console import ConsoleOutput
 from tuimon.formats.wandb.history import HistoryReader, unfold
 from tuimon.formats.wandb.records import BLOCK_BYTES
+from tuimon.model.media import MediaKind
 from tuimon.model.series import Direction
 
-_MEDIA: MediaKinds = {
+_MEDIA: dict[str, MediaKind] = {
     **dict.fromkeys(("image-file", "images/separated"), "image"),
     **dict.fromkeys(("audio-file", "audio"), "audio"),
     **dict.fromkeys(("html-file", "html", "table-file"), "text"),

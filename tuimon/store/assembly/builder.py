@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from tuimon.formats.items import Facts
@@ -10,13 +11,15 @@ from tuimon.formats.tool import Precedence
 from tuimon.model.run import Run
 from tuimon.model.series import Direction, Series
 from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
-from tuimon.store.assembly.foreign.assembler import ForeignAssembler
 from tuimon.store.assembly.native.assembler import NativeAssembler
 from tuimon.store.assembly.process import with_process
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 from tuimon.text import matches
+
+if TYPE_CHECKING:
+    from tuimon.store.assembly.foreign.assembler import ForeignAssembler
 
 
 class RunBuilder:
@@ -28,9 +31,13 @@ class RunBuilder:
         self.runs: list[Run] = []  # several after a double launch, or from a file of many
         self._directions = directions
         self._directed: WeakKeyDictionary[Series, Series] = WeakKeyDictionary()
-        self._assembler = (
-            NativeAssembler() if files.tool.precedence == Precedence.NATIVE else ForeignAssembler(files.tool)
-        )
+        if files.tool.precedence == Precedence.NATIVE:
+            self._assembler: NativeAssembler | ForeignAssembler = NativeAssembler()
+        else:
+            # Imported here, so that a Writer's run opens without it.
+            from tuimon.store.assembly.foreign import assembler
+
+            self._assembler = assembler.ForeignAssembler(files.tool)
 
     def build(
         self, blank: Run, read: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]

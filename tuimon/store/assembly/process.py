@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tuimon.formats.parsing.process_records import read_resources
 from tuimon.formats.tool import Precedence
 from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
@@ -14,7 +16,6 @@ from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LIVE_FILE, RUN_FILE
-from tuimon.store.assembly.foreign.clocks import output_by_step
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask
@@ -86,7 +87,7 @@ def _with_command(run: Run, records: Sequence[LogFile], ask: Ask) -> Run:
     name = posixpath.join(posixpath.dirname(start.path), OUTPUT_FILE)
     own = outputs.pop(name, Output(name))
     if run.format != "console":  # which knows the very line of each step
-        timed = output_by_step(name, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)])
+        timed = _output_by_step(name, run, [file for file in records if file.name.endswith(LINE_TIMES_FILE)])
         own = own if timed.step is None else timed
     return replace(
         run,
@@ -97,6 +98,20 @@ def _with_command(run: Run, records: Sequence[LogFile], ask: Ask) -> Run:
         resources=start.resources or run.resources,  # those of the job include every rank
         vitals=(_writer_in_command if run.format == "tuimon" else _log_in_command)(run, start, ask),
     )
+
+
+def _output_by_step(name: str, run: Run, line_times: Sequence[LogFile]) -> Output:
+    """The output of a run that is read from another log. Their clocks tell what was printed at which step."""
+    steps, offsets = [], []
+    for attempt in () if run.relative_clock else run.attempts:
+        for mark in (file.contents.table.clock for file in line_times):
+            if mark and mark.time is not None and attempt.time is not None and len(attempt.time):
+                # Between two marks lies what was printed at the time of the second.
+                rows = attempt.time.searchsorted(mark.time[1:], "right") - 1
+                during = (rows >= 0) & (mark.time[0] <= attempt.time[-1])
+                steps.append(attempt.step[rows[during]])
+                offsets.append(mark.step[:-1][during])
+    return Output(name, step=np.concatenate(steps), offset=np.concatenate(offsets)) if steps else Output(name)
 
 
 def _writer_in_command(run: Run, start: WriterFolder, ask: Ask) -> Vitals:

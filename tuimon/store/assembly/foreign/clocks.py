@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from tuimon.model.arrays import Floats
-from tuimon.model.output import Output
 from tuimon.model.run import Attempt, Run
 from tuimon.model.series import Series
 from tuimon.store.assembly.attempts import AttemptRows, clock_rows
@@ -27,20 +26,6 @@ def timed_by_lines(run: Run, starts: Sequence[AttemptRows], line_times: Sequence
     sizes = np.concatenate([mark.step for mark in marks])
     times = np.concatenate([*(mark.time for mark in marks if mark.time is not None), [np.nan]])
     return _timed(run, starts, lambda _, position: times[sizes.searchsorted(position, "right")])
-
-
-def output_by_step(name: str, run: Run, line_times: Sequence[LogFile]) -> Output:
-    """The output of a run that is read from another log. Their clocks tell what was printed at which step."""
-    steps, offsets = [], []
-    for attempt in () if run.relative_clock else run.attempts:
-        for mark in (file.contents.table.clock for file in line_times):
-            if mark and mark.time is not None and attempt.time is not None and len(attempt.time):
-                # Between two marks lies what was printed at the time of the second.
-                rows = attempt.time.searchsorted(mark.time[1:], "right") - 1
-                during = (rows >= 0) & (mark.time[0] <= attempt.time[-1])
-                steps.append(attempt.step[rows[during]])
-                offsets.append(mark.step[:-1][during])
-    return Output(name, step=np.concatenate(steps), offset=np.concatenate(offsets)) if steps else Output(name)
 
 
 def timed_by_events(run: Run, starts: Sequence[AttemptRows], events: Sequence[LogFile]) -> Run:
