@@ -54,7 +54,8 @@ def test_reading_format_1_imports_no_other_formats_parser():
     heavy = {
         "yaml",
         "google_crc32c",
-        *(f"tuimon.formats.{name}" for name in ("csv", "json.parser", "tfevents")),
+        *(f"tuimon.formats.{name}" for name in ("csv", "json.parser", "tfevents", "dialects.interpreter")),
+        "tuimon.store.assembly.foreign",
     }
     assert "tuimon.formats.tools.native" in loaded.stdout.split()
     assert heavy.isdisjoint(loaded.stdout.split())

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from tuimon.formats.dialects.clock import date
 from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
@@ -22,6 +21,7 @@ _HEARTBEAT_SECONDS = 10.0
 
 
 def _read_metrics(data: bytes) -> list[Item]:
+    from tuimon.formats.dialects.clock import date
     from tuimon.formats.trackers.curves import Curves
 
     keys, points = [], []
