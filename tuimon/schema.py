@@ -24,6 +24,10 @@ HISTOGRAMS_FILE = f"{MEDIA_FOLDER}/histograms.jsonl"
 
 TRAIN = "train"
 TRAIN_FILE = "train.jsonl"
+# What `tuimon run` adds: its job's output, and a numbered folder for each start with the other two.
+OUTPUT_FILE = "output.log"
+LINE_TIMES_FILE = "line_times.jsonl"
+LINKS_FILE = "links.json"
 TRAIN_AVG = "train_avg"
 VAL = "val"
 TEST = "test"

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from tuimon.launcher.own_logs import OwnLogs
 
 _FILE_LINKS = "logs"  # the folder for links to single files
-_LINKS_FILE = "links.json"
 _SILENT_SECONDS = 60.0  # a job whose heartbeat is older than this has gone
 # Looks lie at least so many seconds, this share of the job's age and so many times their cost apart.
 _LEAST_PAUSE, _AGE_SHARE, _TIMES_COST = 0.5, 0.02, 50
@@ -34,9 +33,8 @@ class LogLinker:
         self._records = records
         self._run_folder = records.parent.resolve()
         self._command = command
-        self._began = (
-            self._run_folder.stat().st_mtime
-        )  # by the file server's clock, since it has just changed
+        # By the file server's clock, since the folder has just changed.
+        self._began = self._run_folder.stat().st_mtime
         self._links: dict[Path, Path] = {}  # by target
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -114,9 +112,9 @@ class LogLinker:
     def _record_links(self) -> None:
         """For a viewer that meets a log under its own name, and so passes over the link."""
         names = [name for log in self._links for name in (str(log), os.path.relpath(log, self._run_folder))]
-        draft = self._records / f".{_LINKS_FILE}"
+        draft = self._records / f".{schema.LINKS_FILE}"
         draft.write_text(json.dumps({"logs": names}))
-        draft.replace(self._records / _LINKS_FILE)
+        draft.replace(self._records / schema.LINKS_FILE)
 
 
 def _is_under_way(records: Path) -> bool:

@@ -19,9 +19,6 @@ from tuimon.host.gpus import GpuMonitor
 from tuimon.host.resources import ResourceHistory
 from tuimon.launcher.signals import signal_name
 
-_OUTPUT_FILE = "output.log"
-_LINE_TIMES_FILE = "line_times.jsonl"
-
 _LOOK_SECONDS = 0.05
 _BEAT_SECONDS = 1.0
 _SYNC_SECONDS = 5.0
@@ -73,7 +70,7 @@ class CommandRecorder:
         names = (path.name.removeprefix("command-") for path in run_folder.glob("command-*"))
         last = max((int(name) for name in names if name.isdecimal()), default=0)
         self.folder = _claim(run_folder, "command-{:03d}".format, last + 1).absolute()
-        self.output = self.folder.parent / _OUTPUT_FILE
+        self.output = self.folder.parent / schema.OUTPUT_FILE
         self.output.touch()
         self._descriptor = os.open(self.output, os.O_RDONLY)
         self.first_offset = os.fstat(self._descriptor).st_size
@@ -108,7 +105,7 @@ class CommandRecorder:
     def _time_lines(self) -> None:
         """Rows that would come too close together are left out, but never the last before a silence."""
         row = written = {"offset": self.first_offset, "timestamp": round(self._began, 3)}
-        self._append(_LINE_TIMES_FILE, row)
+        self._append(schema.LINE_TIMES_FILE, row)
         written_at, has_ended = self._began, False
         while not has_ended:
             has_ended, now = self._ended.wait(_LOOK_SECONDS), time.time()
@@ -117,7 +114,7 @@ class CommandRecorder:
                     row = {"offset": size, "timestamp": round(now, 3)}
             is_due = abs(now - written_at) >= min((now - self._began) * _ROW_SHARE, _MOST_ROW_SECONDS)
             if row is not written and (is_due or has_ended):
-                self._append(_LINE_TIMES_FILE, row)
+                self._append(schema.LINE_TIMES_FILE, row)
                 written, written_at = row, now
 
     def _beat(self, working_folder: str | None) -> None:

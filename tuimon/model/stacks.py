@@ -64,4 +64,3 @@ class RankStacks(NamedTuple):
     time: float | None = None  # when they were taken, by that host's clock
     step: int | None = None
     collectives: tuple[Collectives, ...] = ()
-    workers: tuple[int, ...] = ()  # the pids of its DataLoader workers

@@ -51,9 +51,8 @@ def read_stacks(fields: Fields) -> RankStacks | None:
         )
         for group in values.mappings(fields.get("collectives"))
     )
-    workers = tuple(filter(None, map(values.whole, _items(fields.get("workers")))))
     time, step = values.instant(fields.get("timestamp")), values.whole(fields.get("step"))
-    return RankStacks(0, None, None, threads, time, step, collectives, workers)
+    return RankStacks(0, None, None, threads, time, step, collectives)
 
 
 def read_resources(fields: Fields) -> Resources | None:

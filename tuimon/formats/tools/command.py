@@ -11,9 +11,6 @@ from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.formats.tools.native import process_formats
 
-OUTPUT_FILE = "output.log"
-LINE_TIMES_FILE = "line_times.jsonl"
-_LINKS_FILE = "links.json"
 _FOLDER = r"command-[0-9]{3,9}"
 
 
@@ -42,8 +39,8 @@ def _recognise(head: Head) -> Format | None:
         return None
     return {
         **process_formats(TOOL.name),
-        LINE_TIMES_FILE: Format(TOOL.name, "lines", LineTimesParser),
-        _LINKS_FILE: whole_file(TOOL.name, _read_links),
+        schema.LINE_TIMES_FILE: Format(TOOL.name, "lines", LineTimesParser),
+        schema.LINKS_FILE: whole_file(TOOL.name, _read_links),
     }.get(head.path.name)
 
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from tuimon.formats.parsing.process_records import read_resources
 from tuimon.formats.tool import Precedence
-from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
 from tuimon.model.ending import Ending
 from tuimon.model.job import CAUSES, recorded_id
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.schema import LIVE_FILE, RUN_FILE
+from tuimon.schema import LINE_TIMES_FILE, LIVE_FILE, OUTPUT_FILE, RUN_FILE
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.host_answers import Ask

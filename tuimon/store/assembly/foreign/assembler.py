@@ -11,12 +11,11 @@ import numpy as np
 
 from tuimon.formats.items import Facts
 from tuimon.formats.tool import Precedence, Tool
-from tuimon.formats.tools.command import LINE_TIMES_FILE, OUTPUT_FILE
 from tuimon.model.ending import Ending
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.schema import TRAIN
+from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import CLOCK_SKEW, fill, last_row_time, last_written
 from tuimon.store.assembly.foreign import clocks
