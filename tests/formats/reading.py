@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from tuimon.formats.items import Batch, Facts, Notice, RereadError, Retraction, Skipped
+from tuimon.formats.items import Batch, Facts, Remark, RereadError, Retraction, Skipped
 from tuimon.formats.registry import detect
 from tuimon.model.ending import Ending
 from tuimon.model.media import Pointer
@@ -33,7 +33,7 @@ class Read:
         for item in items:
             if isinstance(item, Retraction):
                 vars(self).update(vars(Read(self.format)))
-            elif isinstance(item, Notice):
+            elif isinstance(item, Remark):
                 self.notices.append(item.text)
             elif isinstance(item, Batch):
                 self._take_batch(item)

@@ -79,7 +79,7 @@ class Skipped:
     reason: str  # for the first of them: "line 12 is not JSON"
 
 
-class Notice(NamedTuple):
+class Remark(NamedTuple):
     """Something that the user should know of a file, though it cost no line."""
 
     text: str
@@ -127,7 +127,7 @@ Item = (
     | Pointer
     | OutputText
     | Skipped
-    | Notice
+    | Remark
     | Heartbeat
     | RunRecord
     | Section

@@ -11,7 +11,7 @@ from tuimon.formats.dialects.sniff import names_a_metric
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import Faults
 
-Row = tuple[int, list[str]]  # its line and its cells
+_NumberedRow = tuple[int, list[str]]  # its line and its cells
 _MOST_TORN = 2  # rows of one width, each alone among others
 _NEAR, _FAR = 2, 10  # ratios of two numbers
 
@@ -26,7 +26,7 @@ class RowWidths:
         self._is_comma_separated = is_comma_separated
         self._kept: dict[int, int] = {}  # how many leading cells are read, by a row's width
         self._lone: Counter[int] = Counter()  # the rows that were given up, by width
-        self._held: Row | None = None  # the first of its width, until the next row shows what it is
+        self._held: _NumberedRow | None = None  # the first of its width, until the next row shows what it is
 
     @property
     def is_settled(self) -> bool:
@@ -37,7 +37,7 @@ class RowWidths:
         width = len(self.header)
         return len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip())
 
-    def fit(self, line: int, cells: list[str]) -> Iterator[Row]:
+    def fit(self, line: int, cells: list[str]) -> Iterator[_NumberedRow]:
         """The rows that can be read now, each at least as wide as the header."""
         width = len(cells)
         if self._held and len(self._held[1]) != width:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tuimon.formats.items import BadJsonError, Format, Item, Notice, RereadError, Skipped
+from tuimon.formats.items import BadJsonError, Format, Item, Remark, RereadError, Skipped
 from tuimon.formats.parsing.limits import MAX_LINE_BYTES
 
 
@@ -21,7 +21,7 @@ class Faults:
 
     def remark(self, text: str) -> None:
         """Something that the user should know, although it cost no line."""
-        self._remarks.append(Notice(text))
+        self._remarks.append(Remark(text))
 
     def add(self, reason: str, count: int = 1) -> None:
         self._reason = self._reason if self._count else reason

@@ -22,7 +22,7 @@ class AttemptRows:
     """What one start of the training logged."""
 
     slices: list[TableSlice]
-    guests: list[TableSlice] = field(default_factory=list)  # added by evaluators
+    evaluations: list[TableSlice] = field(default_factory=list)  # added by evaluators
     config: Mapping[str, Any] = field(default_factory=dict)
     slurm: Mapping[str, Any] | None = None
     ending: Ending | None = None
@@ -31,7 +31,7 @@ class AttemptRows:
 
     @property
     def parts(self) -> list[TableSlice]:
-        return self.slices + self.guests
+        return self.slices + self.evaluations
 
 
 class Joined(NamedTuple):
@@ -74,10 +74,12 @@ class AttemptJoiner:
             # An evaluator that lives on after a restart judges the new attempt's checkpoints.
             since = float(later.time[0]) if later and later.time is not None else None
             kept += [_Piece(part, cut) for part in start.slices]
-            kept += [_Piece(part) if since is None else _Piece(part, cut, since) for part in start.guests]
+            kept += [
+                _Piece(part) if since is None else _Piece(part, cut, since) for part in start.evaluations
+            ]
         series = self._series(0, kept)
         # Where the trainer and an evaluator log one metric, its latest value is that of the latest step.
-        evaluated = {split for start in starts for part in start.guests for split in part.table.clocks}
+        evaluated = {split for start in starts for part in start.evaluations for split in part.table.clocks}
         trained = {split for start in starts for part in start.slices for split in part.table.clocks}
         series.update(
             {key: line.by_step for key, line in series.items() if line.split in evaluated & trained}

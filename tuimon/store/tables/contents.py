@@ -12,8 +12,8 @@ from tuimon.formats.items import (
     Facts,
     Heartbeat,
     Item,
-    Notice,
     Parser,
+    Remark,
     Retraction,
     RunRecord,
     Section,
@@ -51,7 +51,7 @@ class Contents:
     records: list[Mapping[str, Any]] = field(default_factory=list)
     printed: list[OutputText] = field(default_factory=list)
     endings: list[tuple[float, Ending]] = field(default_factory=list)  # each after the row at this position
-    notices: dict[str, None] = field(default_factory=dict)  # each once, in order
+    remarks: dict[str, None] = field(default_factory=dict)  # each once, in order
     heartbeat: Heartbeat | None = None
     skipped: int = 0
     first_skipped: str = ""
@@ -68,7 +68,7 @@ class Contents:
     @property
     def warnings(self) -> list[str]:
         others = f" (and {self.skipped - 1:,} more skipped)" if self.skipped > 1 else "; skipped"
-        return [self.first_skipped + others, *self.notices] if self.skipped else list(self.notices)
+        return [self.first_skipped + others, *self.remarks] if self.skipped else list(self.remarks)
 
     def take(self, items: list[Item]) -> None:
         batches = [item for item in items if isinstance(item, Batch)]
@@ -81,8 +81,8 @@ class Contents:
                 self.endings.append((self.position, item))
             elif isinstance(item, OutputText):
                 self.printed.append(item)
-            elif isinstance(item, Notice):
-                self.notices[item.text] = None
+            elif isinstance(item, Remark):
+                self.remarks[item.text] = None
             elif isinstance(item, Facts):
                 self.facts = overlay([self.facts, item])
             elif isinstance(item, Pointer):

@@ -56,7 +56,7 @@ class PrintedRun:
     last_positions: Ints  # of its last few steps
 
 
-class RunBuilder:
+class BatchBuilder:
     """The batches of one stage and of the families that follow it. No two of them give the same curve."""
 
     def __init__(self, stage: Stage, facts: Facts, notes: list[Note]) -> None:

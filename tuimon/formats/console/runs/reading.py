@@ -10,7 +10,7 @@ import numpy as np
 from tuimon.formats.console.points import families, passes
 from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
 from tuimon.formats.console.runs import steps
-from tuimon.formats.console.runs.batches import Note, PrintedRun, RunBuilder
+from tuimon.formats.console.runs.batches import BatchBuilder, Note, PrintedRun
 from tuimon.formats.console.runs.stages import Stage, facts_of, stages_of
 from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, STEP, Kind, Lines, all_positions
 from tuimon.formats.console.vocabulary import names_reward
@@ -53,7 +53,7 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
     openings = [0, *(_opening(before, after, followers) for before, after in pairwise(stages)), np.inf]
     for stage, (start, stop) in zip(stages, pairwise(openings), strict=True):
         own = [family.take((start <= family.position) & (family.position < stop)) for family in followers]
-        builder = RunBuilder(stage, facts_of(stage, found), reading.notes)
+        builder = BatchBuilder(stage, facts_of(stage, found), reading.notes)
         reading.runs.append(builder.build(list(filter(len, own)), evaluating))
     return reading
 

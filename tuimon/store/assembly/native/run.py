@@ -62,12 +62,14 @@ def _attempt_rows(
     starts = [AttemptRows([])]
     for folder in folders:
         if not folder.is_attempt:
-            starts[-1].guests += folder.slices()
+            starts[-1].evaluations += folder.slices()
             continue
-        guests = [] if starts[-1].slices else starts.pop().guests
+        evaluations = [] if starts[-1].slices else starts.pop().evaluations
         ending = folder.ending if folder is leader else folder.past_ending(ask)
         facts, failures = folder.facts, _failures_of_ranks(lives[folder])
-        starts.append(AttemptRows(folder.slices(), guests, facts.config or {}, facts.slurm, ending, failures))
+        starts.append(
+            AttemptRows(folder.slices(), evaluations, facts.config or {}, facts.slurm, ending, failures)
+        )
     return starts
 
 
