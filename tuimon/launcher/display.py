@@ -16,7 +16,7 @@ _RECENT_BYTES = 64 * 1024  # of what was printed while the screen was open, this
 
 
 class Display:
-    """With a keyboard it begins as the screen, which `viewer` opens. It always ends as the plain output."""
+    """What is on show. With a keyboard it begins as the screen, and it always ends as the plain output."""
 
     def __init__(self, recorder: CommandRecorder, viewer: Sequence[str], keyboard: Keyboard | None) -> None:
         self._recorder = recorder

@@ -63,7 +63,7 @@ def ending(returncode: int, received_at: Mapping[int, float]) -> dict[str, Any]:
 
 
 class CommandRecorder:
-    """Writes in threads of its own, so that a slow disk delays no signal. A full disk loses only records."""
+    """Records one start in threads, so that a slow disk delays no signal. A full disk loses only records."""
 
     def __init__(self, run_folder: Path) -> None:
         self.run_folder = run_folder

@@ -23,6 +23,7 @@ _LOG_WORDS = {"log", "logs", "metrics", "history", "progress", "curve", "curves"
 _MAYBE_LOG_WORDS = {"train", "training", "val", "result", "results", "output", "run"}  # or a dataset's
 _MOST_UNNAMED_COLUMNS = 32
 _LEAST_CURVE_ROWS = 5
+_MOST_FALLS = 1 / 5  # the share of the rows at which a step may fall
 
 
 def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format | str | None:
@@ -109,7 +110,8 @@ def _without_header(lines: list[str], stem: str) -> CsvShape | str | None:
     if len(names) == width and all_names(names):
         return CsvShape(delimiter, first, names=tuple(names))
     steps = [step for cells in table if (step := values.whole(cells[0])) is not None]
-    counts = len(steps) >= len(table) - 1 and sum(b < a for a, b in pairwise(steps)) <= len(table) / 5
+    falls = sum(later < earlier for earlier, later in pairwise(steps))
+    counts = len(steps) >= len(table) - 1 and falls <= _MOST_FALLS * len(table)
     is_named_a_log = names_a_metric([stem]) or not _LOG_WORDS.isdisjoint(words(stem))
     is_named_a_log |= not _MAYBE_LOG_WORDS.isdisjoint(words(stem)) and _holds_a_curve(table)
     if counts and len(steps) > 1 and is_named_a_log and width <= _MOST_UNNAMED_COLUMNS:

@@ -22,6 +22,9 @@ from tuimon.model.arrays import Floats
 
 _ROWS_TO_TELL = 8
 _EARLY_ROWS = 100
+# Shares of the rows at which the time falls: often for single steps' times, and rarely for a clock.
+_NOISY_SHARE, _LEVEL_SHARE, _MOST_RESTARTS = 1 / 8, 1 / 4, 1 / 5
+_LEVEL_RATIO = 1.5  # of the later half's median to the earlier half's
 _LONGEST_BARE_DT = 30  # seconds; a larger `dt` is more likely in milliseconds
 _UNITS = {
     **dict.fromkeys(("ms", "msec", "millis"), 1e-3),
@@ -127,9 +130,11 @@ def _stays_level(times: Floats, *, steps_are_epochs: bool, is_vague: bool) -> bo
     changes, half = np.diff(times), len(times) // 2
     # A coarse clock stands still between quick steps, so equal times alone prove little.
     is_constant = is_vague and times[0] > 0 and not changes.any()
-    equals_count = steps_are_epochs or is_constant or (changes < 0).mean() > 1 / 8
+    equals_count = steps_are_epochs or is_constant or (changes < 0).mean() > _NOISY_SHARE
     falls = changes <= 0 if equals_count else changes < 0
-    return bool(falls.mean() > 1 / 4 and np.median(times[half:]) < 1.5 * np.median(times[:half]))
+    return bool(
+        falls.mean() > _LEVEL_SHARE and np.median(times[half:]) < _LEVEL_RATIO * np.median(times[:half])
+    )
 
 
 def _rises_steadily(times: Floats) -> bool:
@@ -138,7 +143,7 @@ def _rises_steadily(times: Floats) -> bool:
         return False
     changes = np.diff(times)
     restarts = times[1:] < RESTART_SHARE * times[:-1]
-    if restarts.mean() > 1 / 5 or (changes[~restarts] < 0).any():
+    if restarts.mean() > _MOST_RESTARTS or (changes[~restarts] < 0).any():
         return False
     always_rises = len(times) >= _ROWS_TO_TELL and (changes[~restarts] > 0).all()
     return bool(always_rises or times.max() >= 2 * times[0] + 1e-9)

@@ -17,6 +17,8 @@ from tuimon.formats.parsing.rows import Rows, without_nan
 _OUT_OF = re.compile(r"\s*([0-9]{1,15}) ?/ ?([0-9]{1,15})\s*")
 SO_FAR = "total_steps"  # in reinforcement learning, often the steps taken and not those planned
 _ROUNDS = ("episode", "round", "generation")  # each is many steps long, so no total of steps applies
+_RISES_A_FALL = 4  # a counter may start again, but mostly rises
+_MOST_CHANGES = 1 / 8  # the share of the rows at which a total may change
 _FAR_MORE = 4  # times as many rows, with which a lesser counter or the epoch takes the place of a step key
 
 
@@ -108,9 +110,11 @@ class KeyRoles:
         dialect = self.dialect
         for name in self._keys.keys() & {*dialect.total_steps, *dialect.epochs}:
             changes = np.diff(without_nan(rows.column(self._keys[name])))
-            if np.count_nonzero(changes) <= max(len(changes) / 8, 1):  # a resume may bring a new total
+            if np.count_nonzero(changes) <= max(
+                _MOST_CHANGES * len(changes), 1
+            ):  # a resume may bring a new total
                 continue
-            grows = name == SO_FAR and (changes > 0).sum() > 4 * (changes < 0).sum()
+            grows = name == SO_FAR and (changes > 0).sum() > _RISES_A_FALL * (changes < 0).sum()
             dialect = replace(
                 dialect,
                 total_steps=tuple(key for key in dialect.total_steps if key != name),
@@ -144,8 +148,8 @@ class KeyRoles:
             return False
         counts = without_nan(column)
         changes = np.diff(counts)
-        counts_up = (counts == counts.round()).all() and 4 * (changes < 0).sum() <= (changes > 0).sum()
-        return bool(self.epoch) or not counts_up
+        rises = _RISES_A_FALL * (changes < 0).sum() <= (changes > 0).sum()
+        return bool(self.epoch) or not (rises and (counts == counts.round()).all())
 
     def _in_most_rows(self, rows: Rows, names: Keys) -> tuple[str | None, int]:
         """The first of these keys that is not far rarer than another, and how many rows have it."""

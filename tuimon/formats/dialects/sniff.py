@@ -19,6 +19,8 @@ _EXAMPLE_KEY = re.compile(
 )
 _SAVED_FILE_KEY = re.compile(r"(.+_)?(path|dir|file|filename|uri|checkpoint|ckpt)")
 _CHECKPOINT_WORDS = {"checkpoint", "checkpoints", "ckpt", "ckpts", "snapshots", "saves", "saved"}
+_ROWS_TO_STAND_STILL = 20
+_MOST_FALLS = 1 / 4  # the share of the rows at which a step may fall
 _EXPORT_KEYS = {"run", "split", "metric", "step", "value"}
 
 
@@ -51,12 +53,12 @@ def why_not_a_log(dialect: Dialect, rows: Rows, step_key: str | None, stem: str 
         is_curve = sure and len(rows) > 1 and not (of_examples or has_text or "summary" in words(stem))
         return None if is_curve else NO_STEP
     changes = np.diff(without_nan(steps))
-    stands_still = len(changes) >= 20 and not changes.any()
+    stands_still = len(changes) >= _ROWS_TO_STAND_STILL and not changes.any()
     if of_examples and (stands_still or not sure):
         return "its rows are examples and not steps"
     if sure or any(_METRIC.fullmatch(word) for key in metrics for word in words(key)):
         return None
-    rises = not stands_still and (changes < 0).sum() <= len(changes) / 4
+    rises = not stands_still and (changes < 0).sum() <= _MOST_FALLS * len(changes)
     is_log = rises and (not has_text or (changes > 0).sum() >= len(changes) / 2)
     return None if is_log else f"its {roles.step} does not rise"
 

@@ -10,6 +10,8 @@ from tuimon.formats.parsing.limits import MAX_STEP
 from tuimon.formats.parsing.rows import fill_forward
 from tuimon.model.arrays import Floats, Mask
 
+_NEARLY = 0.75
+
 
 class StepAxis:
     """One log's step counter, counted on where it starts again each epoch."""
@@ -37,7 +39,7 @@ class StepAxis:
     def note_epochs(self, epochs: int) -> None:
         """A total that the first of several epochs has nearly reached is the length of an epoch."""
         total = self.stated_total
-        if total and self.resets is None and epochs > 1 and self._last_count > 0.75 * total:
+        if total and self.resets is None and epochs > 1 and self._last_count > _NEARLY * total:
             self.total_is_of_epoch = True
             self.state_epoch_length(total)
 

@@ -44,6 +44,8 @@ class Joined(NamedTuple):
 
 
 class _Piece(NamedTuple):
+    """The rows of a slice that no later attempt has superseded."""
+
     part: TableSlice
     below: float = math.inf  # only steps below this count
     since: float | None = None  # and the rows of an evaluator that were logged from this instant on

@@ -42,7 +42,7 @@ class RunBuilder:
     def build(
         self, blank: Run, read: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]
     ) -> list[Run]:
-        """`unreadable` gives the reason for each file that is."""
+        """The runs as the files are now. `blank` has only their names, and `unreadable` why a file is so."""
         blank = replace(blank, warnings=tuple(unreadable.values())) if unreadable else blank
         logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
         # With no way to see an end record, a heartbeat that has stopped proves nothing.

@@ -18,6 +18,8 @@ _Rank = tuple[int, str]  # of a format; the better is the lower
 
 
 class BuiltRun(NamedTuple):
+    """A run, with the files that it was built from."""
+
     files: RunFiles
     run: Run
 

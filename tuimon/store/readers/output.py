@@ -27,14 +27,14 @@ class Excerpt(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    """With neither offset, the search has reached the edge of the output."""
+    """What one slice of a search gave. With neither offset, it has reached the edge of the output."""
 
     found: int | None
     next: int | None  # where to go on
 
 
 class OutputReader:
-    """`ask` puts a question to the probe `output` on the run's host and waits, and so do all methods here."""
+    """Reads one output. Its methods wait for `ask`, which puts a question to the host's probe `output`."""
 
     def __init__(self, output: Output, ask: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         self._output = output

@@ -60,7 +60,7 @@ class PointTable:
         return trained or max(self.clocks.values(), key=len, default=None)
 
     def expect(self, times: float) -> None:
-        """It will grow to about this many times its size, so full columns need not be copied often."""
+        """Make room for about this many times its size, so that full columns need not be copied often."""
         self._growth = min(max(1.1 * times, 2), _MOST_GROWTH)
 
     def extend(self, batches: Sequence[Batch]) -> None:

@@ -13,9 +13,10 @@ from tuimon.store.tables.log_file import LogFile
 
 _LEAST_OUTAGE, _LEAST_OUTAGE_BETWEEN_FILES = 3600, 60  # seconds
 _OUTAGE_FACTOR = 10  # times the usual wait between rows
+_ALIKE = 1.25  # the ratio of two waits
 _MOST_ALIKE = 2  # waits of about one length; more are the run's own pauses
 _MOST_OUTAGES = 16
-_BINS = 1024
+_BINS = 1024  # of rows, among which the longest waits are sought
 
 
 def timed_by_lines(run: Run, starts: Sequence[AttemptRows], line_times: Sequence[LogFile]) -> Run:
@@ -108,7 +109,7 @@ def with_outages(attempt: Attempt, file_starts: Sequence[float]) -> Attempt:
             (end in file_starts and seconds > _LEAST_OUTAGE_BETWEEN_FILES)
             or (
                 seconds > _LEAST_OUTAGE
-                and sum(0.8 < other / seconds < 1.25 for _, other in waits) <= _MOST_ALIKE
+                and sum(1 / _ALIKE < other / seconds < _ALIKE for _, other in waits) <= _MOST_ALIKE
             )
         )
     ]
