@@ -56,6 +56,19 @@ def test_a_tag_whose_step_keeps_falling_does_not_outvote_a_steady_one():
     assert "train/loss" not in read(events.NAME, events.event_file(*logged)).own_steps
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_tags_that_are_logged_in_two_units_leave_the_pace_to_one_that_is_not(live):
+    logged = []
+    for episode in range(1, 41):
+        logged += [events.scalar(tag, episode, 1) for tag in ("actor_loss", "critic_loss", "reward")]
+        if episode % 15 == 0:  # an evaluation writes the newest losses again, at the count of samples
+            logged += [events.scalar(tag, 1000 * episode, 1) for tag in ("actor_loss", "critic_loss")]
+    data = events.event_file(*logged)
+    found = read(events.NAME, data, range(50, len(data), 50) if live else ())
+    assert found.own_steps == {"train/actor_loss", "train/critic_loss"}
+    assert len(found["train/actor_loss"]) == 42
+
+
 def test_a_closing_tag_in_another_unit_does_not_move_the_step():
     logged = [*(events.scalar("loss", step, 1) for step in range(1, 11)), events.scalar("acc", 40960, 1)]
     assert read(events.NAME, events.event_file(*logged)).own_steps == {"train/acc"}

@@ -95,7 +95,9 @@ class StepUnits:
 
 def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> set[int]:
     """The tags with a step that the usual tag has not come near, although it was logged before and after."""
-    at = _points_of_usual_tag(tags, steps, may_lead)
+    may_lead = may_lead.copy()
+    while _mixes_units(steps[at := _points_of_usual_tag(tags, steps, may_lead)]):
+        may_lead[tags[at[0]]] = False
     strides = np.diff(steps[at])
     if len(at) < 2 or (strides < 0).mean() > _MOST_FALLS:
         return set()
@@ -118,6 +120,12 @@ def _points_of_usual_tag(tags: Ints, steps: Floats, may_lead: Mask) -> Ints:
     frequent = frequent[top_steps[frequent].argsort(kind="stable")]
     points = counts[frequent].cumsum()
     return np.flatnonzero(tags == frequent[points.searchsorted(points[-1] / 2)])
+
+
+def _mixes_units(steps: Floats) -> bool:
+    """Whether one tag's step leaps far ahead for a single point, and then goes on from where it was."""
+    before, leap, after = steps[:-2], steps[1:-1], steps[2:]
+    return bool(((before < after) & (leap > _FAR_AHEAD * (after + 1))).any())
 
 
 def _far_behind(step: float, other: float | None) -> bool:
