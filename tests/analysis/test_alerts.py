@@ -61,6 +61,14 @@ def test_a_planted_trouble_is_caught_once_and_not_before_it_begins(name):
         assert max(len(alert.message) for _, alert in seen) <= 80
 
 
+@pytest.mark.parametrize(("first", "factor", "is_raised"), [(1, 1.7, 1), (90_000, 1.7, 0), (90_000, 2.5, 1)])
+def test_a_resumed_loss_must_double_to_be_diverging(first, factor, is_raised):
+    step = first + np.arange(1000.0)
+    loss = 0.08 * np.interp(step - first, [300, 800], [1, factor])
+    found = alerts_of(live_run([(step, START + step)], {"train/loss": (step, loss)}))
+    assert sum(alert.kind == "diverging" for alert in found) == is_raised
+
+
 def test_one_nan_stays_reported_with_its_step_and_count():
     assert messages({"train/loss": falling(5000, {911: NAN})}) == [
         "train/loss became NaN at step 911 (1 non-finite value, finite again)"

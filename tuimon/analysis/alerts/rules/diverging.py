@@ -27,6 +27,10 @@ _ONSET_SIGMAS, _ONSET_SHARE, _ONSET_PARTS = 1.5, 0.05, 3
 _COURSE_WINDOWS, _FALL, _BEYOND_RECOVERY = 4, 0.3, 10
 # The factors over an earlier level that mean trouble.
 _LOSS_OVER_BEST, _LOSS_OVER_FIRST_AT_RAISED_RATE = 1.5, 1.5
+_LOSS_OVER_BEST_IF_RESUMED, _LATEST_START = (
+    2,
+    0.2,
+)  # a log that begins past this share of its steps is resumed
 _NORM_OVER_BEST, _NORM_OVER_USUAL = 10, 5
 _PART_OVER_FIRST, _FELL_BY, _PART_FLOOR = 3, 1.2, 0.01
 _EXPLOSION = 1000
@@ -72,6 +76,8 @@ def _is_trouble(run: Run, watched: WatchedMetrics, series: Series, rise: _Rise) 
     fell = rise.first > _FELL_BY * rise.best > 0
     if series.key not in watched.main_losses:  # a part may be traded for another, or be phased in
         return over(_PART_OVER_FIRST, rise.first) if fell else over(_EXPLOSION, max(rise.first, _PART_FLOOR))
+    if series.step[0] > _LATEST_START * series.step[-1] and not over(_LOSS_OVER_BEST_IF_RESUMED, rise.best):
+        return False  # the progress that it made before the log began may dwarf this rise
     if rate_was_raised(run, watched, series.step[max(rise.row - _RATE_LEAD, 0)] - 1, series.step[-1]):
         # A detector's loss climbs from the start, as it learns to match more boxes.
         is_warming = not fell and series.step[-1] < _WARM_UP * (run.total_steps or 0)
