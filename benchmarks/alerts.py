@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks import curves
 from benchmarks.curves import Maker, Training
 from benchmarks.real_logs import RealRun, as_of, sets_of_runs
+from benchmarks.stalls import first_stall
 from tuimon.analysis.health.assessment import Alert, Assessor
-from tuimon.analysis.health.silence import is_silent
 from tuimon.model.run import Run
 from tuimon.store.loader import load
 
@@ -102,9 +102,10 @@ class Outcome(NamedTuple):
 
 
 def replay(real: RealRun, looks: int = REAL_LOOKS) -> Outcome:
-    raised = {
-        str(alert.kind): alert.message for _, alert in reversed(first_sightings(growing(real.run, looks)))
-    }
+    sightings = first_sightings(growing(real.run, looks))
+    raised = {str(alert.kind): alert.message for _, alert in reversed(sightings)}
+    if stall := first_stall(real.run):
+        raised[stall.kind] = stall.message
 
     def among(kinds: Set[str]) -> dict[str, str]:
         return {kind: message for kind, message in raised.items() if kind in kinds}
@@ -113,34 +114,16 @@ def replay(real: RealRun, looks: int = REAL_LOOKS) -> Outcome:
     return Outcome(real.name, among(real.troubles), among(real.arguable), false, real.troubles - set(raised))
 
 
-def looks_stalled(run: Run) -> bool:
-    """Whether a pause that ended by itself would be called a stall, had nothing been printed during it."""
-    attempt = run.attempts[-1]
-    if attempt.time is None or len(attempt.time) < 2:
-        return False
-    is_outage = np.isin(attempt.time[1:], [end for end, _ in attempt.outages])
-    waits = np.where(is_outage, 0, np.nan_to_num(np.diff(attempt.time)))
-    for row in np.flatnonzero(waits > 60).tolist():  # no shorter wait is ever a stall
-        past = as_of(run, row + 1)
-        if is_silent(past, past.vitals, attempt.time[row] + waits[row]):
-            return True
-    return False
-
-
 def print_real(sets: dict[str, list[RealRun]]) -> None:
     outcomes = {title: [replay(real) for real in runs] for title, runs in sets.items()}
-    print(
-        "| Real runs | Runs | With a false alert | Precision | Recall | Arguable | Look stalled in a pause |"
-    )
-    print("|---" * 7 + "|")
+    print(f"| Real runs | Runs | With a false alert | Precision | Recall | Arguable |\n{'|---' * 6}|")
     for title, found in outcomes.items():
         right, arguable, false, missed = (
             sum(len(outcome[part]) for outcome in found) for part in range(1, 5)
         )
         alarmed = sum(bool(outcome.false) for outcome in found)
         shares = f"{right} of {right + false} | {right} of {right + missed}"
-        stalled = sum(looks_stalled(real.run) for real in sets[title])
-        print(f"| {title} | {len(found)} | {alarmed} | {shares} | {arguable} | {stalled} |")
+        print(f"| {title} | {len(found)} | {alarmed} | {shares} | {arguable} |")
     for title, found in outcomes.items():
         print(f"\n{title}:")
         for name, right_ones, arguable_ones, false_ones, missed_kinds in found:

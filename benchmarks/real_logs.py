@@ -19,6 +19,7 @@ from tuimon.store.loader import load
 
 SHARED = Path(__file__).parents[2] / "shared"
 LABELS = SHARED / "real" / "labels.json"
+TUNED, FIRST, SECOND = "Tuned on", "First held-out set, since tuned on", "Second held-out set"
 
 
 class RealRun(NamedTuple):
@@ -30,27 +31,24 @@ class RealRun(NamedTuple):
     arguable: frozenset[str] = frozenset()  # those that its owner might or might not want
 
 
-def is_held_out(repository: str) -> bool:
-    """A third of the repositories, on which no rule is tuned."""
-    return int(hashlib.sha256(repository.lower().encode()).hexdigest(), 16) % 3 == 0
-
-
-def labelled_runs(*, held_out: bool) -> list[RealRun]:
-    return [
-        RealRun(name, _longest(SHARED / name), frozenset(label["troubles"]), frozenset(label["arguable"]))
-        for name, label in json.loads(LABELS.read_text()).items()
-        if is_held_out(label["repository"]) == held_out
-    ]
+def labelled_run(name: str) -> RealRun:
+    label = json.loads(LABELS.read_text())[name]
+    return RealRun(name, _longest(SHARED / name), frozenset(label["troubles"]), frozenset(label["arguable"]))
 
 
 def sets_of_runs(paths: list[str]) -> dict[str, list[RealRun]]:
-    """The logs given, or else the tuning set and the held-out third."""
+    """The logs given, or else the tuning set and the two held-out sets."""
     if paths:
         return {"Given": [RealRun(run.name, run) for run in load(paths) if run.attempts]}
     if not LABELS.exists():
         print("The real logs are not in ../shared, so only the simulations run.\n", file=sys.stderr)
         return {}
-    return {"Tuned on": labelled_runs(held_out=False), "Held out": labelled_runs(held_out=True)}
+    sets: dict[str, list[RealRun]] = {TUNED: [], FIRST: [], SECOND: []}
+    for name, label in json.loads(LABELS.read_text()).items():
+        is_in_third = int(hashlib.sha256(label["repository"].lower().encode()).hexdigest(), 16) % 3 == 0
+        title = SECOND if label.get("set") == "second" else FIRST if is_in_third else TUNED
+        sets[title].append(labelled_run(name))
+    return sets
 
 
 def _longest(folder: Path) -> Run:

@@ -90,6 +90,7 @@ def test_after_a_break_in_watching_the_heartbeat_gets_time_to_arrive(connected):
             {"pauses": [(100, 7200)], "curves": {"val/loss": ([100], [1])}}, 9000, 22_000, id="one validation"
         ),
         pytest.param({"rows": 1}, 500, 700, id="only one row"),
+        pytest.param({"fields": {"format": "console"}}, 299, 301, id="another tool, which tracks no pass"),
     ],
 )
 def test_a_stall_is_silence_far_longer_than_the_usual_pauses(history, patient_for, stalled_after):

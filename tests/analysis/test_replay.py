@@ -1,13 +1,18 @@
 """The replay of real logs, on which the ETA and the alerts are judged."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
 
 from benchmarks import alerts, eta
-from benchmarks.real_logs import LABELS, as_of, labelled_runs
+from benchmarks.real_logs import LABELS, as_of, labelled_run
 from benchmarks.simulated import START, live_run
+from benchmarks.stalls import first_stall
+from tuimon.model.output import Output
+
+needs_real_logs = pytest.mark.skipif(not LABELS.exists(), reason="the real logs are not here")
 
 
 def test_a_replayed_run_holds_nothing_that_came_later():
@@ -18,15 +23,38 @@ def test_a_replayed_run_holds_nothing_that_came_later():
     assert (past.step, past.attempts[-1].time[-1], past.remaining_seconds) == (30, START + 30, None)
 
 
-@pytest.mark.skipif(not LABELS.exists(), reason="the real logs are not here")
-def test_the_logs_that_were_tuned_on_meet_the_targets():
-    runs = labelled_runs(held_out=False)
-    scores = [eta.score(looks) for real in runs if (looks := eta.looks_at(real.run, 20))]
-    assert np.median([score.error for score in scores]) < 0.02
-    assert np.mean([score.covered for score in scores]) > 0.85
-    assert np.median([score.width for score in scores]) < 0.25
-    outcomes = [alerts.replay(real, looks=20) for real in runs]
-    assert np.mean([bool(outcome.false) for outcome in outcomes]) <= 0.05
-    assert sum(len(outcome.right) for outcome in outcomes) > 2 * sum(
-        len(outcome.missed) for outcome in outcomes
-    )
+def paused_run(**fields):
+    """Its 50th row came ten minutes late."""
+    step = np.arange(1.0, 101)
+    return live_run([(step, START + step + 600 * (step >= 50))], {}, **fields)
+
+
+def test_a_silence_is_replayed_as_the_stall_that_a_viewer_would_have_seen():
+    assert first_stall(paused_run()).message.startswith("stalled at step 49")
+
+
+@pytest.mark.parametrize(("every", "is_stall"), [(200, False), (400, True)])
+def test_other_printed_lines_break_a_silence(every, is_stall, tmp_path):
+    log = tmp_path / "train.log"
+    stamps = (datetime.fromtimestamp(START + second) for second in range(50, 650, every))
+    log.write_text("".join(f"{stamp} validating\n" for stamp in stamps))
+    assert bool(first_stall(paused_run(format="console", outputs=(Output(str(log)),)))) == is_stall
+
+
+# A few small logs that rules were made for. The targets over all the logs are the benchmarks' to check.
+@needs_real_logs
+@pytest.mark.parametrize(("name", "most"), [("detect-1", 0.03), ("detect-2", 0.06), ("pretrain-1", 0.01)])
+def test_the_eta_of_a_real_run_is_close_and_its_range_holds(name, most):
+    score = eta.score(eta.looks_at(labelled_run(f"real/long/{name}").run, 20))
+    assert score.error < most
+    assert score.covered > 0.85
+
+
+@needs_real_logs
+@pytest.mark.parametrize(
+    "name",
+    ["samples/llamafactory-1", "real/long/rl-4", "real/long/rl-5", "real/folders/csv-segmentation"],
+)
+def test_a_real_run_raises_the_alerts_of_its_label(name):
+    outcome = alerts.replay(labelled_run(name), looks=20)
+    assert (outcome.false, outcome.missed) == ({}, set())

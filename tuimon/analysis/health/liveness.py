@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis import humanize
-from tuimon.analysis.health.silence import is_silent
+from tuimon.analysis.health.silence import is_silent, is_stalled
 from tuimon.model.job import CAUSES, REQUEUED, Job
 from tuimon.model.run import Rank, Run, Vitals
 from tuimon.model.state import State
@@ -161,6 +161,8 @@ def _while_alive(run: Run, vitals: Vitals, step: int | None, now: float, sign: s
     if not (tail_is_read and is_silent(run, vitals, now)):
         return Verdict(State.RUNNING, sign)
     if not run.total_steps or (step or 0) < run.total_steps or run.tells_end:
+        if not is_stalled(run, vitals, now):
+            return Verdict(State.RUNNING, sign)
         state = State.STALLED
     elif split := _evaluation(run):
         state, sign = State.UNKNOWN, f"reached its total, but its {split} pass stands still; {sign}"

@@ -9,6 +9,7 @@ from tuimon.analysis.quantiles import finite_median
 from tuimon.model.run import Attempt, Run, Vitals
 
 _MIN_PATIENCE = 60.0
+_FOREIGN_PATIENCE = 300.0  # other tools give no sign while they first validate or save
 _STARTING_PATIENCE = 600.0  # compiling, or a log that has yet to show how often it is written
 _STARTING_ROWS = 3
 _UNTIMED_EPOCH = 3000.0
@@ -24,6 +25,11 @@ _known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE) -> bool:
     silence = 0 if vitals.last_activity_at is None else now - vitals.last_activity_at - vitals.flush_seconds
     return silence > least and silence > patience(run, least)
+
+
+def is_stalled(run: Run, vitals: Vitals, now: float) -> bool:
+    """Whether a live run has been silent for long enough to raise an alarm."""
+    return is_silent(run, vitals, now, _MIN_PATIENCE if run.format == "tuimon" else _FOREIGN_PATIENCE)
 
 
 def unusual_silence(run: Run, now: float) -> float | None:
