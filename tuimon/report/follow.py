@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from tuimon.analysis.health.assessment import Assessment
-from tuimon.analysis.health.monitor import Monitor, all_ended
+from tuimon.analysis.health.monitor import Monitor
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.model.state import State
@@ -19,7 +19,7 @@ _LINE_EVERY = (1.0, 30.0)  # at first and at most, so that a week's output stays
 ALERT_STATUS = 3
 
 
-def has_failures(snapshot: Snapshot) -> bool:
+def _has_failures(snapshot: Snapshot) -> bool:
     return any(problem.kind in ("refused", "unreadable") for problem in snapshot.problems)
 
 
@@ -53,7 +53,7 @@ def _print_progress(loader: Loader, hook: Hook) -> int:
             hook.fire(news)
         if _over(snapshot, assessments):
             break
-    return int(has_failures(snapshot))
+    return int(_has_failures(snapshot))
 
 
 def wait(loader: Loader, kinds: Collection[str]) -> int:
@@ -72,14 +72,14 @@ def wait(loader: Loader, kinds: Collection[str]) -> int:
             break
     for pair in pairs:
         say(_line(*pair))
-    return int(has_failures(snapshot) or any(found.state is not State.FINISHED for found in assessments))
+    return int(_has_failures(snapshot) or any(found.state is not State.FINISHED for found in assessments))
 
 
 def _looks(loader: Loader, monitor: Monitor) -> Iterator[tuple[Snapshot, list[Assessment]]]:
     """The runs and their assessments, again and again. It says each problem once, as it appears."""
     snapshot, told = loader.catch_up(), set[str]()
     while True:
-        if all_ended([monitor.assess(run) for run in snapshot.runs]):
+        if _all_ended([monitor.assess(run) for run in snapshot.runs]):
             snapshot = loader.catch_up()  # the last rows may be in a file that was not yet read
         for problem in snapshot.problems:
             if problem.text not in told:
@@ -89,10 +89,16 @@ def _looks(loader: Loader, monitor: Monitor) -> Iterator[tuple[Snapshot, list[As
         snapshot = loader.advance(_LOOK_EVERY)
 
 
+def _all_ended(assessments: list[Assessment]) -> bool:
+    return bool(assessments) and all(assessment.is_over for assessment in assessments)
+
+
 def _over(snapshot: Snapshot, assessments: list[Assessment]) -> bool:
     if any(problem.kind in ("missing", "disconnected") for problem in snapshot.problems):
         return False
-    return all_ended(assessments) or (has_failures(snapshot) and not any(run.series for run in snapshot.runs))
+    return _all_ended(assessments) or (
+        _has_failures(snapshot) and not any(run.series for run in snapshot.runs)
+    )
 
 
 def _line(run: Run, assessment: Assessment) -> str:

@@ -66,12 +66,12 @@ class Page(ABC):
     """The state of one page. Keys and clicks call its methods; then come `update` and `draw`."""
 
     name: str  # as in the registry
-    search: Search | None = None
+    can_search = False  # `/` then types into its `search`
     question: Question | None = None  # set by an action, and cleared when the typing ends
     step: float | None = None  # at which a page that is opened from this one begins
 
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:
-        self.session = session
+        self.session, self.search = session, Search()
         self.scroll = Scroll()  # what the moving keys, the wheel and the scrollbar move
         self.job: PageJob | None = None
         self.loaded: Any = None  # the result of the last job to end, which may be an earlier one

@@ -24,6 +24,9 @@ class Trace(NamedTuple):
     nonfinite: Mask
     inside: Mask
 
+    def only(self, kept: Mask) -> "Trace":
+        return Trace._make(part[kept] for part in self)
+
 
 def column_of(x: Floats | float, window: Range, columns: int) -> Floats:
     left, right = window

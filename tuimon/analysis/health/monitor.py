@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tuimon.analysis.health.assessment import Alert, Assessment, Assessor
@@ -86,7 +86,3 @@ def look_once(loader: Loader) -> tuple[Snapshot, list[Assessment]]:
     while not all(monitor.assess(run).settled for run in snapshot.runs):
         snapshot = loader.advance(0.2)
     return snapshot, [monitor.assess(run) for run in snapshot.runs]
-
-
-def all_ended(assessments: Sequence[Assessment]) -> bool:
-    return bool(assessments) and all(assessment.is_over for assessment in assessments)

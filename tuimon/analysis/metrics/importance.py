@@ -18,6 +18,7 @@ from tuimon.analysis.metrics.metric_names import (
     is_loss,
     is_loss_scale,
     is_main_loss,
+    vocabulary,
     words_of,
 )
 from tuimon.model.run import Run
@@ -41,27 +42,23 @@ class Importance(IntEnum):
     CONSTANT = 10
 
 
-def _vocabulary(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_REWARDS = _vocabulary("reward rewards rew return returns")
-_GOALS = _REWARDS | _vocabulary("map ap miou mdice pq wer bleu sacrebleu fid")
+_REWARDS = vocabulary("reward rewards rew return returns")
+_GOALS = _REWARDS | vocabulary("map ap miou mdice pq wer bleu sacrebleu fid")
 # Words that leave a goal whole, as in `rollout/ep_rew_mean`, `coco/bbox_mAP` and `mAP50-95(B)`.
-_PLAIN = _vocabulary(
+_PLAIN = vocabulary(
     "mean avg average total all episode episodes episodic ep rollout charts critic env runners objective "
     "train eval val test metrics coco bbox box segm mask b m"
 )
 _ALL_THRESHOLDS = re.compile(r"(0?\.)?50?[-:_](0?\.)?95")
-_EXTREMES = _vocabulary("max min maximum minimum std stdev var")
+_EXTREMES = vocabulary("max min maximum minimum std stdev var")
 _NUMBERED_PART = re.compile(r"[/_.]\d+(_unscaled)?$|^d\d+\.|_unscaled$")
-_ACCURACIES = _vocabulary("acc accuracy top")
-_SCHEDULES = _vocabulary("lrm epsilon eps momentum wd decay temperature coef coeff")
-_COUNTS = _vocabulary(
+_ACCURACIES = vocabulary("acc accuracy top")
+_SCHEDULES = vocabulary("lrm epsilon eps momentum wd decay temperature coef coeff")
+_COUNTS = vocabulary(
     "step steps timesteps iter iters iteration iterations updates epoch epochs episodes tokens samples "
     "examples frames flops flos progress seen consumed"
 )
-_HOUSEKEEPING = _vocabulary(
+_HOUSEKEEPING = vocabulary(
     "time times timer timers timing runtime seconds second secs sec ms dt took elapsed duration latency eta "
     "throughput speed fps ips sps tps wps ups mfu tflops perf memory mem vram gpu cpu ram gb gib mb "
     "flos parameters count pid wall wpb bsz"

@@ -8,16 +8,16 @@ from tuimon.model.series import Direction
 _CACHED_NAMES = 32_768
 
 
-def _vocabulary(words: str) -> frozenset[str]:
+def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PERPLEXITIES = _vocabulary("perplexity ppl")
-_LOSSES = _PERPLEXITIES | _vocabulary("loss losses nll xent crossentropy ce bce mse rmse mae msle bpc bpb")
-_LOWER = _LOSSES | _vocabulary(
+_PERPLEXITIES = vocabulary("perplexity ppl")
+_LOSSES = _PERPLEXITIES | vocabulary("loss losses nll xent crossentropy ce bce mse rmse mae msle bpc bpb")
+_LOWER = _LOSSES | vocabulary(
     "error errors err wer cer ter der eer mape smape fid kid lpips epe ece regret brier fpr fnr"
 )
-_HIGHER = _vocabulary(
+_HIGHER = vocabulary(
     "acc accuracy top precision prec recall f fscore auc auroc auprc ap aps apm apl map ar iou miou dice "
     "mdice macc aacc pq bleu sacrebleu rouge rougel rougelsum meteor cider chrf psnr ssim snr sdr sisdr pesq "
     "stoi reward rewards rew return returns score success ndcg mrr mcc pearson spearman spearmanr fitness"
@@ -34,32 +34,32 @@ _SCORE_FORMS = {
     ),
 }
 # After a loss or a score, these make the metric one about it: loss_scale, reward_std, acc_gap.
-_ABOUT = _vocabulary(
+_ABOUT = vocabulary(
     "scale scaler weight weights coef coeff coefficient lambda std stddev stdev stderr var variance count "
     "num nonfinite time runtime seconds lr len length threshold rejected tokens steps "
     "gap delta change drop decrease increase reduction improvement ratio"
 )
 # Anywhere in a name, these may turn its meaning round: neg_log_loss, false_accept_score.
-_NEGATIONS = _vocabulary("neg negative minus inv inverse")
-_NO_SCORE = _vocabulary(
+_NEGATIONS = vocabulary("neg negative minus inv inverse")
+_NO_SCORE = vocabulary(
     "false attack gap delta diff drop forgetting penalty entropy kl distance dist std num "
     "grad feature attention"
 )
 # A codebook's perplexity counts the codes in use, and rises in good health.
-_CODEBOOKS = _vocabulary(
+_CODEBOOKS = vocabulary(
     "codebook codebooks code codes vq fsq quantizer commit commitment usage pct prob recon router expert"
 )
-_GRADIENTS = _vocabulary("grad grads gradient gradients")
-_WHOLE = _vocabulary(
+_GRADIENTS = vocabulary("grad grads gradient gradients")
+_WHOLE = vocabulary(
     "loss losses total train training val valid validation eval test step batch epoch avg mean lm"
 )
-_RIVALS = _vocabulary(
+_RIVALS = vocabulary(
     "d g disc discr discriminator gen generator adv adversarial gan fake "
     "critic actor policy pg pi value vf q qf td"
 )
-_EPISODES = _vocabulary("reward rew return returns episode episodes episodic rollout")
-_PREFERENCES = _vocabulary("chosen rejected margin margins accuracies")  # DPO has rewards, but fixed data
-_RATIOS = _EPISODES | _vocabulary(
+_EPISODES = vocabulary("reward rew return returns episode episodes episodic rollout")
+_PREFERENCES = vocabulary("chosen rejected margin margins accuracies")  # DPO has rewards, but fixed data
+_RATIOS = _EPISODES | vocabulary(
     "precision prec recall f auc auroc ap aps apm apl ar iou dice mcc pearson spearman corr "
     "explained ep success"
 )

@@ -72,10 +72,9 @@ def time_left(eta: Eta) -> str:
 
 
 def eta_remark(eta: Eta, now: float) -> str:
-    return "pace varies" if eta.wanders else finish_clock(eta, now)
-
-
-def finish_clock(eta: Eta, now: float) -> str:
+    """When the run will be done by the clock, or why that is not said."""
+    if eta.wanders:
+        return "pace varies"
     if eta.seconds > 300 * _DAY:
         return "far off"
     spelling = "%H:%M" if eta.seconds < _DAY * 0.75 else "%a %H:%M" if eta.seconds < 6 * _DAY else "%b %d"

@@ -83,10 +83,6 @@ def spread(left: Line, right: Line, width: int) -> Line:
     return [*left, gap(spare), *right] if spare > 0 else fit(left, width)
 
 
-def centre(line: Line, width: int) -> Line:
-    return fit([gap((width - width_of(line)) // 2), *line], width)
-
-
 def join(parts: Iterable[Line], between: Span | None = None) -> Line:
     joined: Line = []
     for part in parts:

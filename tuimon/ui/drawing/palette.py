@@ -6,7 +6,6 @@ from zlib import crc32
 from rich.color import Color, blend_rgb
 from rich.style import Style
 
-from tuimon.model.state import State
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
 BLUE = "#3b8eea"
@@ -34,16 +33,6 @@ _OF_SPLITS = {TRAIN: BLUE, TRAIN_AVG: TEAL, VAL: ORANGE, TEST: GREEN}
 _KIN = {BLUE: (VIOLET, TEAL, MAGENTA), ORANGE: (ROSE, GOLD), GREEN: (TEAL, GOLD)}
 # Okabe and Ito's colours for the colour-blind, with their yellow and black changed to suit any background.
 _OF_RUNS = ("#3d9fe0", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5f6ff0", "#a3a323", "#8d8d8d")
-_OF_STATES = {
-    State.RUNNING: ("●", GREEN),
-    State.QUEUED: ("○", GREY),
-    State.FINISHED: ("✓", BLUE),
-    State.STALLED: ("◆", GOLD),
-    State.DISCONNECTED: ("◌", GOLD),
-    State.STOPPED: ("■", GREY),
-    State.FAILED: ("✗", RED),
-    State.DEAD: ("✗", RED),
-}
 
 
 @lru_cache(4096)
@@ -75,7 +64,3 @@ def of_metric(split: str, place: int) -> str:
 def of_run(slot: int) -> tuple[str, str]:
     """A letter as well as a colour, for terminals and eyes that lack colours."""
     return chr(ord("A") + slot % 26), _OF_RUNS[slot % len(_OF_RUNS)]
-
-
-def of_state(state: State) -> tuple[str, str]:
-    return _OF_STATES.get(state, ("○", GREY))

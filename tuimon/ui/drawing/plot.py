@@ -31,12 +31,11 @@ class Look:
 
 
 class Plot(NamedTuple):
+    """A chart's lines, and the area in them that holds the curves."""
+
     lines: list[Line]
-    left: int  # the cells before the first that holds dots
-    width: int
-    log: bool  # false where it was asked for and no value is positive
-    off_scale: bool
-    scale: Range  # in powers of ten on a log axis
+    left: int  # the cells before that area
+    area: PlotArea
 
 
 class _Painted(NamedTuple):
@@ -66,7 +65,7 @@ def plot(
     ]
     if rows < height:
         lines += _x_axis(look, marks, gutter, area.width)
-    return Plot(lines, gutter + 1, area.width, area.log, area.off_scale, area.scale)
+    return Plot(lines, gutter + 1, area)
 
 
 def _fingerprint(curve: Curve) -> object:
@@ -102,8 +101,7 @@ def _trace(curve: Curve, window: Range, columns: int) -> Trace:
         return whole._replace(low=whole.line - spread, high=whole.line + spread)
     if curve.since is None:
         return whole
-    kept = whole.column >= np.round(column_of(curve.since, window, columns))
-    return Trace._make(part[kept] for part in whole)
+    return whole.only(whole.column >= np.round(column_of(curve.since, window, columns)))
 
 
 def _scaled(traced: Trace, log: bool) -> Trace:

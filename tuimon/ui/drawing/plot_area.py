@@ -80,7 +80,8 @@ class PlotArea:
         self._cells = Cells(width, height)
         self.off_scale = False
         self.width, self._height = width, height
-        self._window, self.scale, self.log = window, scale, log
+        self._window, self.scale = window, scale  # in powers of ten on a log axis
+        self.log = log  # false where it was asked for and no value is positive
 
     def cell_row(self, value: float) -> int:
         return int(np.clip(np.floor(self._dot_rows(np.array(value)) + 0.5) // 4, 0, self._height - 1))
@@ -111,7 +112,7 @@ class PlotArea:
                 self._dots(dots * (np.arange(self.width) > ended + 1), ink(curve.colour, dim=True))
         for traced, has_line in ((members, False), (pairs, True)):
             for curve, trace in traced:
-                self._mark_extremes(curve, Trace._make(part[trace.inside] for part in trace), has_line)
+                self._mark_extremes(curve, trace.only(trace.inside), has_line)
         self._mark_ends(pairs)
 
     def lines(self, marks: Sequence[Mark]) -> list[Line]:

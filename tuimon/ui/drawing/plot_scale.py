@@ -28,7 +28,7 @@ _SHORT = 50  # points
 
 def scale_of(drawn: Sequence[Traced], window: Range, columns: int, *, whole: bool, log: bool) -> Range | None:
     """With `whole`, it holds every value in view."""
-    seen = [(curve, Trace._make(part[_in_view(trace)] for part in trace)) for curve, trace in drawn]
+    seen = [(curve, trace.only(_in_view(trace))) for curve, trace in drawn]
     zoomed_past_start = not any(trace.inside[:1].any() for _, trace in drawn)
     whole = whole or all(is_planned(curve.series) for curve, _ in drawn)
     healthy = [(curve, _before_and_after(curve.blown, trace, window, columns)) for curve, trace in seen]
@@ -52,8 +52,7 @@ def _before_and_after(stretch: Range | None, trace: Trace, window: Range, column
     if stretch is None:
         return trace
     first, last = column_of(np.array(stretch), window, columns)
-    outside = (trace.column < first) | (trace.column > last + 1)
-    return Trace._make(part[outside] for part in trace)
+    return trace.only((trace.column < first) | (trace.column > last + 1))
 
 
 def _whole(seen: Sequence[Traced]) -> Range | None:

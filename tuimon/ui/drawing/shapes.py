@@ -1,7 +1,6 @@
-"""Small things that many pages draw: boxes, bars, sliders and wrapped text."""
+"""Small things that many pages draw: boxes, bars and wrapped text."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.style import Style
@@ -9,8 +8,8 @@ from rich.text import Text
 
 from tuimon.text import printable
 from tuimon.ui.drawing import palette
-from tuimon.ui.drawing.line import Line, Span, block, centre, fit, gap, width_of
-from tuimon.ui.drawing.palette import ACCENT, FAINT, MUTED, ink
+from tuimon.ui.drawing.line import Line, Span, block, fit, gap, width_of
+from tuimon.ui.drawing.palette import FAINT, MUTED, ink
 
 BOX_MARGIN = 4  # a border and a space on each side
 
@@ -47,19 +46,6 @@ def bar(share: float, width: int, start: str, end: str) -> Line:
     return [*tones, Span("─" * (width - len(filled)), FAINT)]
 
 
-def slider(index: int, count: int, width: int, choose: Callable[[int], object]) -> Line:
-    last = max(width - 1, 1)
-    knob = round(index / (count - 1) * last) if count > 1 else last
-    return [
-        Span(
-            "●" if cell == knob else "━" if cell < knob else "─",
-            FAINT if cell > knob else ACCENT,
-            partial(choose, round(cell / last * (count - 1))),
-        )
-        for cell in range(width)
-    ]
-
-
 def wrap(text: str, width: int, style: Style = palette.PLAIN) -> list[Line]:
     lines = "\n".join(printable(line.expandtabs(4)) for line in text.splitlines())
     return [[Span(line.plain.rstrip(), style)] for line in Text(lines).wrap(_WRAPPER, max(width, 2))]
@@ -67,5 +53,5 @@ def wrap(text: str, width: int, style: Style = palette.PLAIN) -> list[Line]:
 
 def placeholder(text: str, width: int, height: int) -> list[Line]:
     """A few words in the middle of an empty space."""
-    lines = [centre(line, width) for line in wrap(text, width, MUTED)]
+    lines = [[gap((width - width_of(line)) // 2), *line] for line in wrap(text, width, MUTED)]
     return block([[]] * ((height - len(lines)) // 2) + lines, width, height)

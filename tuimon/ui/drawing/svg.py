@@ -6,7 +6,6 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from rich.cells import cell_len
-from rich.color import Color
 from rich.style import Style
 
 from tuimon.ui.drawing import braille, palette
@@ -64,7 +63,7 @@ def svg(lines: Sequence[Line], width: int, theme: Theme = DARK) -> str:
             colour = _colour(span.style, theme)
             if (background := span.style.bgcolor) and not background.is_default:
                 area = {"x": str(left), "y": str(y), "width": str(span.width * _W), "height": str(_H)}
-                SubElement(shapes, "rect", area | _PENS["fill"], fill=_hex(background))
+                SubElement(shapes, "rect", area | _PENS["fill"], fill=background.get_truecolor().hex)
             for piece in _PIECES.finditer(span.text):
                 x = left + cell_len(span.text[: piece.start()]) * _W
                 if shape := _shape(piece[0], x, y):
@@ -98,9 +97,5 @@ def _write(parent: Element, text: str, x: int, y: int, colour: str, *, bold: boo
 
 
 def _colour(style: Style, theme: Theme) -> str:
-    colour = theme.text if style.color is None or style.color.is_default else _hex(style.color)
+    colour = theme.text if style.color is None or style.color.is_default else style.color.get_truecolor().hex
     return palette.blend(colour, theme.background, 0.5) if style.dim else colour
-
-
-def _hex(colour: Color) -> str:
-    return colour.get_truecolor().hex

@@ -11,7 +11,7 @@ from tuimon.model.run import Run
 from tuimon.ui.drawing.line import Line, Span, fit, gap, join, shorten, words
 from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, TEAL, ink
 from tuimon.ui.drawing.shapes import wrap
-from tuimon.ui.page import Page, Search
+from tuimon.ui.page import Page
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key
@@ -26,11 +26,10 @@ class Config(Page):
     """A table of settings. A value that is too long for its column stands whole below it."""
 
     name = "config"
-    search: Search
+    can_search = True
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
-        self.search = Search()
         self.scroll = self.table = TableView()
         self._all_keys = False
         self._above: list[Line] = []

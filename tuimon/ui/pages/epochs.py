@@ -10,7 +10,7 @@ from tuimon.analysis.metrics.epochs import EpochResults, epoch_results, row_at
 from tuimon.model.series import Series
 from tuimon.ui.drawing.line import Line, Span, shorten
 from tuimon.ui.drawing.palette import BAD, BOLD, GOOD, MUTED, PLAIN
-from tuimon.ui.page import Page, Search
+from tuimon.ui.page import Page
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, SIDEWAYS, bindings, key
@@ -21,11 +21,10 @@ class Epochs(Page):
     """A table with a row for each step that has results. It opens at the best."""
 
     name = "epochs"
-    search: Search
+    can_search = True
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
-        self.search = Search()
         self.scroll = self.table = TableView(frozen=2)
         self.go_to_best()
 

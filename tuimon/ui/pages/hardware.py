@@ -86,7 +86,7 @@ class Hardware(Page):
             TableColumn("host", lambda row: [Span(ranks[row].host or "–")], widest=20),
             TableColumn("step", lambda row: [Span(humanize.step(ranks[row].step or 0))], right=True),
             TableColumn("step time", step_time, right=True),
-            TableColumn("state", lambda row: state_badge(rank_state(run, ranks[row], now))),
+            TableColumn("state", lambda row: state_badge(rank_state(run, ranks[row], now)).line),
             TableColumn("", remark),
         ]
 

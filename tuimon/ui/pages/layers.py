@@ -21,7 +21,7 @@ from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, join, shorten, words
 from tuimon.ui.drawing.palette import BAD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.sparkline import Spark, sparkline
-from tuimon.ui.page import Page, PageJob, Search
+from tuimon.ui.page import Page, PageJob
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.session import ViewerSession
@@ -39,12 +39,11 @@ class Layers(Page):
     """A table of layers at the slider's step, above the histograms of the selected one."""
 
     name = "layers"
-    search: Search
+    can_search = True
     loaded: tuple[list[Layer], list[float]] | None  # and the steps that have records
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
-        self.search = Search()
         self.scroll = self.table = TableView()
         self.slider = StepSlider(opener.step)
         self._by_onset = True
@@ -80,11 +79,8 @@ class Layers(Page):
             return self.framed("no histograms; writer.log_model(model) records them")
         if not (self.loaded and self._shown):
             return self.framed("no layer matches" if self.loaded else self.why_not_loaded)
-        table, layer, step = (
-            self.table.lines,
-            self._shown[self.table.index],
-            self.loaded[1][self.slider.index],
-        )
+        table, layer = self.table.lines, self._shown[self.table.index]
+        step = self.loaded[1][self.slider.index]
         pictures = _histograms(layer, step, self.inner, self.room - len(table) - 2)
         order = "first to leap on top" if self._by_onset and self._shown[0].onset else ""
         corner = join([words(order), self.table.position()])
@@ -107,9 +103,7 @@ class Layers(Page):
         if errors:
             self.session.message = str(errors[0])
         found = layers(self._records)
-        return found, sorted(
-            {record.step for layer in found for record in (*layer.weights, *layer.gradients)}
-        )
+        return found, sorted({record.step for layer in found for record in layer.weights + layer.gradients})
 
 
 class LayersScreen(PageScreen):

@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 
 from tuimon.analysis import humanize
 from tuimon.ui.drawing.line import Line, Span
-from tuimon.ui.drawing.palette import BOLD, MUTED
-from tuimon.ui.drawing.shapes import slider
+from tuimon.ui.drawing.palette import ACCENT, BOLD, FAINT, MUTED
 
 
 class StepSlider:
@@ -34,7 +34,7 @@ class StepSlider:
         steps = self._steps
         label = humanize.step(steps[self.index]).ljust(len(humanize.step(steps[-1]))) + " "
         place = f" {self.index + 1:{len(str(len(steps)))}}/{len(steps)}"
-        track = slider(self.index, len(steps), width - len(label) - len(place) - len(unit) - 1, self._choose)
+        track = self._track(width - len(label) - len(place) - len(unit) - 1)
         return [Span(f"{unit} ", MUTED), Span(label, BOLD), *track, Span(place, MUTED)]
 
     def move(self, by: int) -> None:
@@ -42,6 +42,15 @@ class StepSlider:
 
     def leap(self, by: int) -> None:
         self.move(by * max(len(self._steps) // 10, 1))
+
+    def _track(self, width: int) -> Line:
+        end, last = max(width - 1, 1), len(self._steps) - 1
+        knob = round(self.index / last * end) if last else end
+        signs = ("━" * knob + "●").ljust(width, "─")[: max(width, 0)]
+        return [
+            Span(sign, FAINT if cell > knob else ACCENT, partial(self._choose, round(cell / end * last)))
+            for cell, sign in enumerate(signs)
+        ]
 
     def _choose(self, index: int) -> None:
         if self._steps:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from platformdirs import user_state_path
@@ -49,8 +50,8 @@ class Preferences:
     def smooth_more(self, by: int) -> None:
         self.smoothing = self.smoothing.stronger(by)
 
-    def toggle_log(self) -> None:
-        self.log = not self.log
+    def flip(self, flag: Literal["log", "outliers", "alone"]) -> None:
+        setattr(self, flag, not getattr(self, flag))
 
     def toggle_pick(self, *run_ids: str) -> None:
         """The runs of a group share one colour."""

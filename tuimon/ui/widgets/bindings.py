@@ -32,6 +32,11 @@ def either_way(back: str, forth: str, method: str, help: str, shown: str, hint: 
     ]
 
 
+def flag(keys: str, name: str, help: str, hint: str = "") -> list[Binding]:
+    """A key that turns one of the preferences on and off."""
+    return key(keys, f"page('session.prefs.flip', {name!r})", help, hint)
+
+
 def bindings(page: str, *groups: list[Binding]) -> list[BindingType]:
     """With the page's name before each id. All have priority, so keys typed at once keep their order."""
     return [
@@ -49,7 +54,7 @@ SMOOTHING = [
     *key("s", "session.prefs.next_smoothing", "next kind of smoothing", "smooth"),
     *either_way("[", "]", "session.prefs.smooth_more", "less/more smoothing", "[ ]"),
 ]
-LOG_SCALE = key("l", "session.prefs.toggle_log", "log scale")
+LOG_SCALE = flag("l", "log", "log scale")
 FIGURE = [
     *key("F", "save_figure", "save the figure as PNG", "figure"),
     *key("D", "page('save_figure', 'pdf')", "save the figure as PDF"),

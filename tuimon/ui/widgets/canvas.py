@@ -1,19 +1,20 @@
 """The widget that shows a page's lines."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
-from textual import events
+from textual import events, on
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
 from tuimon.ui.drawing.line import Action, Line, span_at
+from tuimon.ui.page import Page
 
 _SELECTED = Style(reverse=True)
 _BORDERS = re.compile(r"^│ | *│?$", re.MULTILINE)
@@ -22,22 +23,10 @@ _BORDERS = re.compile(r"^│ | *│?$", re.MULTILINE)
 class Canvas(ScrollView, can_focus=False):
     """A scroll view that is given only the lines in sight, and repaints those that changed."""
 
-    @dataclass
-    class Clicked(Message):
-        x: int
-        action: Action | None  # of the span under the pointer
-
-    @dataclass
-    class Wheeled(Message):
-        x: int
-        by: int
-
-    @dataclass
-    class Scrolled(Message):
-        top: int  # the row to which the user has moved the scrollbar
-
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, page: Page, answer: Callable[[Action], None], before_click: Action) -> None:
+        """`answer` is given what the mouse asks of the page."""
         super().__init__(id=id)
+        self._page, self._answer, self._before_click = page, answer, before_click
         self.lines: list[Line] = []
         self._strips: list[Strip] = []
         self._top = 0
@@ -70,20 +59,22 @@ class Canvas(ScrollView, can_focus=False):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if round(new_value) != self._top:
-            self.post_message(self.Scrolled(round(new_value)))
+            self._page.scroll.scroll_to(round(new_value))
+            self._answer(partial(self._page.move, 0))
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # or a double click would select the whole page
         if not self.screen.selections and event.y < len(self.lines):
-            self.post_message(self.Clicked(event.x, span_at(self.lines[event.y], event.x).click))
+            action = span_at(self.lines[event.y], event.x).click
+            self._before_click()
+            self._answer(action or partial(self._page.click, event.x))
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+    @on(events.MouseScrollUp)
+    @on(events.MouseScrollDown)
+    def _wheel(self, event: events.MouseEvent) -> None:
         event.prevent_default()
-        self.post_message(self.Wheeled(event.screen_x, -1))
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.prevent_default()
-        self.post_message(self.Wheeled(event.screen_x, 1))
+        by = -1 if isinstance(event, events.MouseScrollUp) else 1
+        self._answer(partial(self._page.wheel, by, event.screen_x))
 
     def _strip(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip([])

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, fit, gap, join, width_of
 from tuimon.ui.drawing.palette import ACCENT, BAD, BOLD, MUTED
-from tuimon.ui.page import Page, Question
+from tuimon.ui.page import Page, Search
 
 _ALWAYS = ("back", "help", "quit", "detach")
 
@@ -27,7 +27,7 @@ def footer(
     if session.message:
         return fit([gap(1), Span(session.message, BOLD)], width)
     words = {
-        "/": "filter" if search else "",
+        "/": "filter" if page.can_search else "",
         "r": "runs" if len(session.runs) > 1 and page.name != "runs" else "",
         "esc": "back" if back else "",
         "q": "detach" if session.shares_terminal else "quit",
@@ -37,27 +37,21 @@ def footer(
         if word := words.get(str(pair[0].key_display), pair[0].description):
             signs = [Span(str(key.key_display), ACCENT, partial(run, key.action)) for key in pair]
             hints[word] = [*signs, Span(f" {word}", MUTED, signs[-1].click)]
-    start = [Span("/", ACCENT), Span(search.text, BOLD), _count(page)] if search and search.text else []
+    start = [Span("/", ACCENT), Span(search.text, BOLD), _count(search)] if search.text else []
     end = join((hints.pop(word, []) for word in _ALWAYS), gap(2))
     room = width - width_of(start) - width_of(end) - (6 if start else 3)
     return fit([gap(1), *join([start, as_many_as_fit(hints.values(), room, gap(2)), end], gap(2))], width)
 
 
-def filter_footer(page: Page, width: int) -> Line:
-    """While the filter is being typed. Its input lies over the blank part."""
-    room = gap(width * 2 // 5)
-    return fit(
-        [gap(1), Span("/", ACCENT), room, _count(page), Span("   enter keep  esc clear", MUTED)], width
-    )
+def typing_footer(page: Page, width: int) -> Line:
+    """While a filter or an answer is being typed. Its input lies over the blank part."""
+    sign, after = "/", [_count(page.search), Span("   enter keep  esc clear", MUTED)]
+    if page.question:
+        sign, after = ">", [Span(f"  enter keep  esc cancel  {page.question.subject}", MUTED)]
+    return fit([gap(1), Span(sign, ACCENT), gap(width * 2 // 5), *after], width)
 
 
-def question_footer(question: Question, width: int) -> Line:
-    keys = Span(f"  enter keep  esc cancel  {question.subject}", MUTED)
-    return fit([gap(1), Span(">", ACCENT), gap(width * 2 // 5), keys], width)
-
-
-def _count(page: Page) -> Span:
-    if page.search and page.search.summary is not None:
-        return Span(f"  {page.search.summary}", MUTED)
-    matches, total = (page.search.matches, page.search.total) if page.search else (0, 0)
-    return Span(f"  {matches:,} of {total:,} match", MUTED if matches else BAD)
+def _count(search: Search) -> Span:
+    if search.summary is not None:
+        return Span(f"  {search.summary}", MUTED)
+    return Span(f"  {search.matches:,} of {search.total:,} match", MUTED if search.matches else BAD)

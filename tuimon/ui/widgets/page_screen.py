@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.geometry import Size
-from textual.message import Message
 from textual.screen import Screen
 
 from tuimon.formats.items import RefusedError
@@ -24,7 +22,7 @@ from tuimon.ui.registry import PAGES
 from tuimon.ui.widgets.bindings import bindings, key
 from tuimon.ui.widgets.canvas import Canvas
 from tuimon.ui.widgets.filter_input import FilterInput
-from tuimon.ui.widgets.footer import filter_footer, footer, question_footer
+from tuimon.ui.widgets.footer import footer, typing_footer
 
 _log = logging.getLogger(__name__)
 
@@ -50,18 +48,11 @@ class PageScreen(Screen[None], inherit_bindings=False):
         key("q", "app.quit()", "quit", "quit"),
     )
 
-    @dataclass
-    class JobEnded(Message):
-        """A worker has the result of the page's job, or the reason why there is none."""
-
-        loaded: Any
-        why_not: str = ""
-
     def __init__(self, page: Page, fault_log: Path, *, has_back: bool) -> None:
         super().__init__()
         self.page = page
-        self.body, self.footer = Canvas("body"), Canvas("footer")
-        self._filter = FilterInput(self._typed, self._submit)
+        self.body, self.footer = (Canvas(id, page, self.apply, self._end_typing) for id in ("body", "footer"))
+        self._filter = FilterInput(self._set_filter, self._submit)
         self._fault_log, self._has_back = fault_log, has_back
         self._job_key: object = None  # of the last job that was begun
         self._job_running = False
@@ -115,24 +106,9 @@ class PageScreen(Screen[None], inherit_bindings=False):
         if self.is_current and self._drawn_size != self.app.size:
             self.redraw()
 
-    def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
-        self._end_typing()
-        self.apply(message.action or partial(self.page.click, message.x))
-
-    def on_canvas_wheeled(self, message: Canvas.Wheeled) -> None:
-        self.apply(partial(self.page.wheel, message.by, message.x))
-
-    def on_canvas_scrolled(self, message: Canvas.Scrolled) -> None:
-        self.page.scroll.scroll_to(message.top)
-        self.apply(partial(self.page.move, 0))
-
     def on_text_selected(self) -> None:
         if self.selections:
             self._say("ctrl+c copies the selection")
-
-    def on_page_screen_job_ended(self, message: JobEnded) -> None:
-        self.page.loaded, self.page.why_not_loaded, self._job_running = message.loaded, message.why_not, False
-        self.redraw()
 
     def action_page(self, method: str, *arguments: int | str) -> None:
         """Call a method of the page's state."""
@@ -142,15 +118,15 @@ class PageScreen(Screen[None], inherit_bindings=False):
             self._begin_typing(self.page.question.text)
 
     def action_filter(self) -> None:
-        if search := self.page.search:
-            self._begin_typing(search.text)
+        if self.page.can_search:
+            self._begin_typing(self.page.search.text)
 
     def action_back(self) -> None:
         if self.selections:
             self.apply(self.clear_selection)
         elif self.page.question:
             self._end_typing()
-        elif self.focused or (self.page.search and self.page.search.text):
+        elif self.focused or self.page.search.text:
             self._end_typing()
             self._set_filter("")
         elif self._has_back:
@@ -186,8 +162,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def _footer_line(self, width: int) -> Line:
         if self.focused:
-            question = self.page.question
-            return question_footer(question, width) if question else filter_footer(self.page, width)
+            return typing_footer(self.page, width)
         run = partial(self.app.call_later, self.app.run_action, default_namespace=self)
         return footer(self.page, self.all_bindings(), run, width, back=self._has_back)
 
@@ -195,19 +170,15 @@ class PageScreen(Screen[None], inherit_bindings=False):
         self.page.session.message = message
         self.redraw()
 
-    def _set_filter(self, text: str) -> None:
-        if self.page.search:
-            self.page.search.text = text
-            self._say("")
-
     def _begin_typing(self, text: str) -> None:
         self._filter.value, self._filter.cursor_position = text, len(text)
         self._filter.display = True
         self.apply(partial(self.set_focus, self._filter))
 
-    def _typed(self, text: str) -> None:
+    def _set_filter(self, text: str) -> None:
         if not self.page.question:
-            self._set_filter(text)
+            self.page.search.text = text
+            self._say("")
 
     def _submit(self) -> None:
         if question := self.page.question:
@@ -222,9 +193,13 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def _run_job(self, job: PageJob) -> None:
         try:
-            self.post_message(self.JobEnded(job.work()))
+            self.call_later(self._job_ended, job.work(), "")
         except RefusedError as error:
-            self.post_message(self.JobEnded(None, str(error)))
+            self.call_later(self._job_ended, None, str(error))
         except Exception as error:  # decoders of images and sound raise all kinds on a bad file
             _log.exception("the page %s could not read its media", self.page.name)
-            self.post_message(self.JobEnded(None, f"cannot be read: {error}\nSee {self._fault_log}"))
+            self.call_later(self._job_ended, None, f"cannot be read: {error}\nSee {self._fault_log}")
+
+    def _job_ended(self, loaded: object, why_not: str) -> None:
+        self.page.loaded, self.page.why_not_loaded, self._job_running = loaded, why_not, False
+        self.redraw()

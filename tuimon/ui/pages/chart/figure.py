@@ -16,10 +16,10 @@ def save_chart(session: ViewerSession, curves: Sequence[Curve], look: Look, draw
     figure_look = FigureLook(
         x=look.axis,
         smoothing=session.prefs.smoothing if session.compared else strongest_smoothing(curves),
-        log_y=drawn.log,
+        log_y=drawn.area.log,
         log_x=look.log_x,
         window=_in_own_units(look.window, log=look.log_x),
-        y_range=_in_own_units(drawn.scale, log=drawn.log),
+        y_range=_in_own_units(drawn.area.scale, log=drawn.area.log),
         baseline=session.baseline if session.compared else None,
     )
     groups = session.groups([pick.run for pick in session.compared] or [session.run])

@@ -1,6 +1,7 @@
 """A chart with a cursor, zoom and marks."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tuimon.analysis.curves.axes import X_AXES, XAxis, usable_axes
 from tuimon.analysis.memo import Memo
@@ -18,7 +19,7 @@ from tuimon.ui.parts.charts import curves
 from tuimon.ui.parts.charts.compared_curves import of_compared
 from tuimon.ui.parts.charts.overlay import best_of_all, level_point, readings
 from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.bindings import FIGURE, SMOOTHING, bindings, either_way, key
+from tuimon.ui.widgets.bindings import FIGURE, SMOOTHING, bindings, either_way, flag, key
 from tuimon.ui.widgets.page_screen import PageScreen
 
 Metric = tuple[str, str]  # a split and a name
@@ -130,12 +131,6 @@ class Chart(Page):
         else:
             session.message = _NOTHING_TO_COMPARE
 
-    def toggle_alone(self) -> None:
-        self.session.prefs.alone = not self.session.prefs.alone
-
-    def toggle_outliers(self) -> None:
-        self.session.prefs.outliers = not self.session.prefs.outliers
-
     def _go_to_step(self, step: float | None) -> None:
         self.update()
         if step is not None and self.viewport.curves:
@@ -144,7 +139,7 @@ class Chart(Page):
     def _measure(self) -> int:
         """Tell the viewport how wide the plot is, which depends on its labels, and give its left edge."""
         drawn = self._plot()[0] if self.viewport.curves else None
-        self.viewport.cells = drawn.width if drawn else 1
+        self.viewport.cells = drawn.area.width if drawn else 1
         return INSIDE[0] + (drawn.left if drawn else 0)
 
     def _x_under(self, column: int) -> float:
@@ -206,20 +201,18 @@ class Chart(Page):
 
     def _settings(self, drawn: Plot) -> Line:
         prefs, viewport = self.session.prefs, self.viewport
-        scale = "log" if drawn.log else "nothing above 0 for log" if prefs.log else "linear"
+        scale = "log" if drawn.area.log else "nothing above 0 for log" if prefs.log else "linear"
         if any(curve.is_difference for curve in viewport.curves):
             scale = "linear"
         axis = step_unit(self.session.run) if self._axis == "step" else self._axis
         axis = axis if axis in X_AXES else shorten(axis.partition("/")[2] or axis, 20)
+        outliers = "all values" if prefs.outliers else "▲▼ off scale" if drawn.area.off_scale else ""
         parts: list[tuple[str, Action]] = [
-            (
-                "all values" if prefs.outliers else "▲▼ off scale" if drawn.off_scale else "",
-                self.toggle_outliers,
-            ),
-            ("one split" if prefs.alone else "", self.toggle_alone),
+            (outliers, partial(prefs.flip, "outliers")),
+            ("one split" if prefs.alone else "", partial(prefs.flip, "alone")),
             ("zoomed" if viewport.span else "", viewport.toggle_recent),
             (str(curves.strongest_smoothing(viewport.curves)), prefs.next_smoothing),
-            (scale, prefs.toggle_log),
+            (scale, partial(prefs.flip, "log")),
             (f"log {axis}" if self._log_x else axis, self.next_axis),
         ]
         said = [[Span(text, MUTED, action)] for text, action in parts if text]
@@ -234,17 +227,17 @@ class ChartScreen(PageScreen):
         either_way("-,_", "+,=", "viewport.zoom", "zoom out/in; also the wheel", "- +", "zoom"),
         either_way(*_PAN_KEYS, "viewport.pan", "pan left/right", ", ."),
         either_way("home", "end", "viewport.go_to_end", "go to the first/last point", ""),
-        key("o", "toggle_outliers", "scale to all values: the opening and outliers", "all"),
+        flag("o", "outliers", "scale to all values: the opening and outliers", "all"),
         FIGURE,
         either_way("N", "n", "next_annotation", "previous/next mark", "N n", "mark"),
         key("x", "next_axis", "x axis: step, epoch, time, a rising metric", "axis"),
         key("G", "toggle_seeds", "group the runs that differ only in their seed", "seeds"),
         key("B", "next_baseline", "draw differences from the next run", "baseline"),
         SMOOTHING,
-        key("l", "session.prefs.toggle_log", "log scale", "log"),
+        flag("l", "log", "log scale", "log"),
         key("X", "toggle_log_x", "logarithmic x axis"),
         key("w", "viewport.toggle_recent", "recent or whole history", "recent"),
-        key("v", "toggle_alone", "with or without other splits", "splits"),
+        flag("v", "alone", "with or without other splits", "splits"),
         key("0", "viewport.reset", "reset zoom and cursor"),
         either_way("up,k", "down,j", "move", "previous/next metric", "↑ ↓"),
     )

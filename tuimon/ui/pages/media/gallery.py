@@ -13,7 +13,7 @@ from tuimon.store.readers.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.shapes import placeholder
-from tuimon.ui.page import Page, PageJob, Search
+from tuimon.ui.page import Page, PageJob
 from tuimon.ui.parts.step_slider import StepSlider
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.session import ViewerSession
@@ -31,12 +31,11 @@ class Gallery(Page, Generic[Piece]):
     """The chosen name and step of one kind of media, and the piece that was last read."""
 
     kind: str
-    search: Search
+    can_search = True
     loaded: tuple[Media, Piece] | None
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
-        self.search = Search()
         self.slider = StepSlider(opener.step)
         self._names: list[str] = []
         self._choice = Scroll()

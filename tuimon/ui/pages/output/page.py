@@ -10,7 +10,7 @@ from tuimon.model.output import Output
 from tuimon.store.readers.output import Excerpt, OutputReader, SearchResult
 from tuimon.ui.drawing.line import Line, Span, join, shorten, words
 from tuimon.ui.drawing.palette import ACCENT
-from tuimon.ui.page import Page, PageJob, Search
+from tuimon.ui.page import Page, PageJob
 from tuimon.ui.pages.output.window import LINES_AROUND, OutputWindow
 from tuimon.ui.state.session import ViewerSession
 from tuimon.ui.widgets.bindings import MOVING, bindings, either_way
@@ -50,11 +50,11 @@ class OutputPage(Page):
     """One of the run's outputs. Each job reads an excerpt of it, or searches a slice."""
 
     name = "output"
-    search: Search
+    can_search = True
 
     def __init__(self, session: ViewerSession, opener: Page, step: float | None = None) -> None:
         super().__init__(session)
-        self.search = Search(summary="")
+        self.search.summary = ""
         self.window = OutputWindow()
         self._file = ""  # the chosen one
         self._searched = ""  # the text for which a search was last begun

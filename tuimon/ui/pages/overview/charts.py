@@ -29,12 +29,10 @@ class Charts:
     """Draws from the frame's charted runs, which change once a second, and keeps what it has drawn."""
 
     def __init__(self, session: ViewerSession) -> None:
-        self.basis = basis(session)
         self._prefs, self._run = replace(session.prefs), curves.charted(session, session.run)
         self._session, self._memo = session, Memo()
         self._compared = [pick._replace(run=curves.charted(session, pick.run)) for pick in session.compared]
         self._ahead, self._alerts = superseded_ahead(self._run), curves.nonfinite_alerts(session, session.run)
-        self._plots: dict[tuple[MetricEntry, int, int], list[Line]] = {}
         logged = [*self._run.series.values(), *self._ahead.values()]
         # One range for all metrics, so that a column is the same steps in each.
         ranges = [_range_of(series) for series in logged if not series.own_steps] or [(0, 0)]
@@ -46,30 +44,25 @@ class Charts:
     def sparkline(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
         series, prefs = self._run.series.get(entry.key), self._prefs
         steps = _range_of(series) if series and series.own_steps else self._with_first_span
-        smoothing = (
-            curves.smoothing_for(series, self._run, prefs.smoothing.for_length(len(series)))
-            if series
-            else RAW
-        )
+        smoothing = curves.smoothing_alone(series, self._run, prefs.smoothing) if series else RAW
         colour, ahead = palette.of_metric(entry.split, entry.place), self._ahead.get(entry.key)
         spark = Spark(steps, width, height, smoothing, colour, prefs.log, ahead, whole=prefs.outliers)
         return sparkline(series, spark._replace(nan_colour=curves.nan_colour(series, self._alerts)))
 
     def plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
-        if (entry, width, height) not in self._plots:
-            drawn, window = self._curves(entry)
-            if entry.partners and (width < _BAND_WIDTH or height < _BAND_HEIGHT):
-                drawn = [replace(curve, band=curve.band and curve.smoothing == RAW) for curve in drawn]
-            look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=8)
-            self._plots[entry, width, height] = plot(
-                drawn, look, () if self._compared else _star(drawn), width, height
-            ).lines
-        return self._plots[entry, width, height]
+        return self._memo.get(entry, lambda: self._plot(entry, width, height), (width, height))
 
     def overlay(self, entry: MetricEntry) -> list[Curve]:
         from tuimon.ui.parts.charts.compared_curves import of_compared  # a single run does without it
 
         return of_compared(self._session, self._compared, entry.key, "step", self._memo)
+
+    def _plot(self, entry: MetricEntry, width: int, height: int) -> list[Line]:
+        drawn, window = self._curves(entry)
+        if entry.partners and (width < _BAND_WIDTH or height < _BAND_HEIGHT):
+            drawn = [replace(curve, band=curve.band and curve.smoothing == RAW) for curve in drawn]
+        look = Look(window, log=self._prefs.log, outliers=self._prefs.outliers, least_for_x_axis=8)
+        return plot(drawn, look, () if self._compared else _star(drawn), width, height).lines
 
     def _curves(self, entry: MetricEntry) -> tuple[list[Curve], Range]:
         run, smoothing, drawn = self._run, self._prefs.smoothing, []

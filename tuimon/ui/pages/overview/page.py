@@ -10,7 +10,7 @@ from tuimon.ui.drawing.labels import distinct_labels
 from tuimon.ui.drawing.line import Line, Span, beside, clickable, gap, join, width_of, words
 from tuimon.ui.drawing.palette import ink
 from tuimon.ui.drawing.shapes import box, placeholder
-from tuimon.ui.page import Page, Search
+from tuimon.ui.page import Page
 from tuimon.ui.pages.overview import layout
 from tuimon.ui.pages.overview.charts import Charts, basis, superseded_ahead
 from tuimon.ui.pages.overview.layout import GridRow
@@ -31,7 +31,7 @@ from tuimon.ui.parts.health.header import progress_lines, title_line
 from tuimon.ui.parts.table import Scroll
 from tuimon.ui.state.preferences import toggle
 from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.bindings import LOG_SCALE, MOVING, SMOOTHING, bindings, either_way, key
+from tuimon.ui.widgets.bindings import LOG_SCALE, MOVING, SMOOTHING, bindings, either_way, flag, key
 from tuimon.ui.widgets.page_screen import PageScreen
 
 _BETWEEN = 3
@@ -43,12 +43,12 @@ class Overview(Page):
     """The first screen of a run: its panels, the part of each in view, and the selected metric."""
 
     name = "overview"
-    search: Search
+    can_search = True
+    _charts: Charts
 
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:
         super().__init__(session)
-        self.search = Search(session.prefs.filter)
-        self._charts = Charts(session)
+        self.search.text = session.prefs.filter
         self._top: list[Line] = []
         self._bottom: list[Line] = []
         self._memo = Memo()
@@ -63,8 +63,7 @@ class Overview(Page):
     def update(self) -> None:
         session = self.session
         session.prefs.filter = self.search.text
-        if self._charts.basis != basis(session):
-            self._charts = Charts(session)
+        self._charts = self._memo.get("charts", partial(Charts, session), basis(session))
         self._top, self._bottom = self._header(), self._foot()
         self.room = self.height - len(self._top) - len(self._bottom)
         self._arrange()
@@ -135,9 +134,6 @@ class Overview(Page):
         groups = {entry.group: bool(entry.members) for entry in self._entries if entry.group}
         fold = not all(groups.values())
         self.session.prefs.folds = [group for group in groups if begins_folded(group) != fold]
-
-    def toggle_outliers(self) -> None:
-        self.session.prefs.outliers = not self.session.prefs.outliers
 
     def _header(self) -> list[Line]:
         session, run, width = self.session, self.session.run, self.width
@@ -263,5 +259,5 @@ class OverviewScreen(PageScreen):
         key("F", "fold_all", "fold all groups"),
         SMOOTHING,
         LOG_SCALE,
-        key("o", "toggle_outliers", "scale to all values: the opening and outliers"),
+        flag("o", "outliers", "scale to all values: the opening and outliers"),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from tuimon.analysis.metrics.importance import importance
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BOLD, GOOD, MUTED
-from tuimon.ui.page import Page, Search
+from tuimon.ui.page import Page
 from tuimon.ui.pages.runs.settings import SweepSettings
 from tuimon.ui.parts.table import TableColumn, TableView
 from tuimon.ui.state.preferences import toggle
@@ -18,11 +18,10 @@ from tuimon.ui.widgets.page_screen import PageScreen
 class _TickList(Page):
     """Some items, with those that are chosen first."""
 
-    search: Search
+    can_search = True
 
     def __init__(self, session: ViewerSession, title: str, chosen: list[str], items: Iterable[str]) -> None:
         super().__init__(session)
-        self.search = Search()
         self.scroll = self._table = TableView(self.toggle)
         self._title, self._chosen, self._every = title, chosen, list(dict.fromkeys([*chosen, *items]))
         self._listed = self._every

@@ -12,7 +12,7 @@ from tuimon.report.wording.comparison import reading
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import box
-from tuimon.ui.page import Page, Question, Search
+from tuimon.ui.page import Page, Question
 from tuimon.ui.pages.runs import remarks
 from tuimon.ui.pages.runs.columns import note_of
 from tuimon.ui.pages.runs.listing import BEHIND, Listing
@@ -35,11 +35,10 @@ class Runs(Page):
     """The runs that the filter leaves, in the table's order. The selected row holds the run in focus."""
 
     name = "runs"
-    search: Search
+    can_search = True
 
     def __init__(self, session: ViewerSession, opener: Page | None = None) -> None:
         super().__init__(session)
-        self.search = Search()
         self._listing = Listing(session, self.search)
         self._table = RunTable(session, self._listing, self.sort_by, self.open, partial(self.move, 0))
         self.scroll = self._table.view

@@ -30,6 +30,11 @@ def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
     return RAW if is_planned(series) or is_sparse(series, run) else smoothing
 
 
+def smoothing_alone(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
+    """For a curve that is not set against other runs', and so may have a window to suit its length."""
+    return smoothing_for(series, run, smoothing.for_length(len(series)))
+
+
 def strongest_smoothing(curves: Sequence[Curve]) -> Smoothing:
     runs = (run for curve in curves for run in curve.members or (curve,))
     return max((run.smoothing for run in runs), key=lambda smoothing: smoothing.reach, default=RAW)
@@ -52,7 +57,7 @@ def nan_colour(series: Series | None, alerts: Sequence[Alert]) -> str:
 
 def of_series(session: ViewerSession, run: Run, series: Series, x: Floats, colour: str) -> Curve:
     """One of a single run's curves."""
-    smoothing = smoothing_for(series, run, session.prefs.smoothing.for_length(len(series)))
+    smoothing = smoothing_alone(series, run, session.prefs.smoothing)
     nan = nan_colour(series, nonfinite_alerts(session, session.run))
     letter, unit = _initial(series), step_unit(run)
     return Curve(series.by_step, x, smoothing, colour, series.key, letter, nan_colour=nan, unit=unit)
@@ -87,7 +92,7 @@ def of_earlier_attempts(run: Run, key: str, axis: XAxis, smoothing: Smoothing) -
         series = attempt.series[key].by_step
         first = int(np.searchsorted(series.step, attempt.superseded_from))
         if first < len(series) and (x := positions(series, run, axis)) is not None:
-            chosen = smoothing_for(series, run, smoothing.for_length(len(series)))
+            chosen = smoothing_alone(series, run, smoothing)
             label, digit = f"attempt {attempt.number}", str(attempt.number % 10)
             yield Curve(
                 series,

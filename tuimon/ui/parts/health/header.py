@@ -30,6 +30,15 @@ from tuimon.ui.drawing.palette import BOLD, MUTED, PLAIN, ink
 from tuimon.ui.drawing.shapes import bar
 
 _NARROWEST_BAR, _LEAST_NAME = 10, 14
+_SIGNS = {
+    State.RUNNING: ("●", palette.GREEN),
+    State.FINISHED: ("✓", palette.BLUE),
+    State.STALLED: ("◆", palette.GOLD),
+    State.DISCONNECTED: ("◌", palette.GOLD),
+    State.STOPPED: ("■", palette.GREY),
+    State.FAILED: ("✗", palette.RED),
+    State.DEAD: ("✗", palette.RED),
+}
 
 
 class _Progress(NamedTuple):
@@ -60,15 +69,11 @@ class Badge(NamedTuple):
 
 def badge(assessment: Assessment) -> Badge:
     word = phrases.state(assessment)
-    return _plain_badge(assessment.state) if word == assessment.state else Badge("!", word, palette.RED)
+    return state_badge(assessment.state) if word == assessment.state else Badge("!", word, palette.RED)
 
 
-def state_badge(state: State) -> Line:
-    return _plain_badge(state).line
-
-
-def _plain_badge(state: State) -> Badge:
-    glyph, colour = palette.of_state(state)
+def state_badge(state: State) -> Badge:
+    glyph, colour = _SIGNS.get(state, ("○", palette.GREY))
     return Badge(glyph, str(state), colour)
 
 
