@@ -89,17 +89,16 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
 def _with_one_opening(seen: Sequence[Traced], better: Direction | None) -> list[Floats]:
     """A run's lines. A false start or a first evaluation that lies in its opening is left out with that."""
     main = max((trace for _, trace in seen), key=lambda trace: len(trace.line))
-    settled = default_range([main.line], better)
+    is_minor = [len(trace.line) < FEW_POINTS or curve.since is not None for curve, trace in seen]
+    settled = default_range([main.line], better) if any(is_minor) else None
     if settled is None:
         return [trace.line for _, trace in seen]
     low = settled[0] if main.line[0] < settled[0] else -np.inf
     high = settled[1] if main.line[0] > settled[1] else np.inf
     until = main.column[0] + (main.column[-1] - main.column[0]) * OPENING_SHARE
     return [
-        np.where(trace.column <= until, np.clip(trace.line, low, high), trace.line)
-        if len(trace.line) < FEW_POINTS or curve.since is not None
-        else trace.line
-        for curve, trace in seen
+        np.where(trace.column <= until, np.clip(trace.line, low, high), trace.line) if minor else trace.line
+        for (_, trace), minor in zip(seen, is_minor, strict=True)
     ]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -28,15 +29,17 @@ class Canvas(ScrollView, can_focus=False):
         super().__init__(id=id)
         self._page, self._answer, self._before_click = page, answer, before_click
         self.lines: list[Line] = []
-        self._strips: list[Strip] = []
+        self._rows: list[tuple[list[tuple[str, Style]], Strip]] = []  # each line's parts, and its strip
         self._top = 0
 
     def show(self, lines: list[Line], top: int = 0, hidden: int = 0) -> None:
         """`hidden` rows are out of sight, `top` of them above."""
-        before, self.lines, self._top = self._strips, lines, top
-        self._strips = [Strip(Segment(span.text, span.style) for span in line).simplify() for line in lines]
-        for y, strip in enumerate(self._strips):
-            if y >= len(before) or strip != before[y]:
+        self.lines, self._top = lines, top
+        del self._rows[len(lines) :]
+        for y, line in enumerate(lines):  # most are as they were, and a strip is costly to make
+            parts = [(span.text, span.style) for span in line]
+            if y == len(self._rows) or parts != self._rows[y][0]:
+                self._rows[y : y + 1] = [(parts, Strip(starmap(Segment, parts)).simplify())]
                 self.refresh(Region(0, y, self.app.size.width, 1))
         self.virtual_size = Size(0, len(lines) + hidden)
         if round(self.scroll_y) != top:
@@ -54,7 +57,7 @@ class Canvas(ScrollView, can_focus=False):
         return self._strip(y).apply_offsets(0, y)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        return _BORDERS.sub("", selection.extract("\n".join(strip.text for strip in self._strips))), "\n"
+        return _BORDERS.sub("", selection.extract("\n".join(strip.text for _, strip in self._rows))), "\n"
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -77,7 +80,7 @@ class Canvas(ScrollView, can_focus=False):
         self._answer(partial(self._page.wheel, by, event.screen_x))
 
     def _strip(self, y: int) -> Strip:
-        strip = self._strips[y] if y < len(self._strips) else Strip([])
+        strip = self._rows[y][1] if y < len(self._rows) else Strip([])
         if not (self.text_selection and (span := self.text_selection.get_span(y))):
             return strip
         start, end = (cell_len(strip.text[: None if at < 0 else at]) for at in span)
