@@ -1,6 +1,10 @@
 """What Textual gives the viewer: the palette, the input, scrollbars and selection. And its faults."""
 
+import re
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from textual import events
@@ -175,3 +179,23 @@ def test_real_pixels_lie_exactly_over_the_half_blocks(under_way, monkeypatch):
     rows, corner = [line for line in text.splitlines() if "▀" in line], screen.find("▀")
     assert "▀" not in shown(screen)
     assert screen.screen.query_one(".picture").region == (*corner, rows[0].count("▀"), len(rows))
+
+
+def test_the_first_screen_of_a_healthy_run_imports_only_what_it_needs(plain_run):
+    script = f"""
+import sys, pathlib, tuimon.cli.arguments, tuimon.ui.launch
+from tests.ui.viewer import Viewer
+viewer = Viewer(pathlib.Path({str(plain_run)!r}))
+assert "loss" in viewer.text
+print(*sys.modules)
+viewer.close()
+"""
+    root = Path(__file__).parents[2]
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=root).split()
+    late = (
+        r"sweep|export|figure\b|\.compar(e|ison|ed_curves)$|filter_input|py_spy|launcher|pages\.(?!overview)"
+    )
+    ours = [
+        name for name in loaded if re.match(r"tuimon\.(analysis|report|ui|launcher|store\.readers)", name)
+    ]
+    assert not [name for name in ours if re.search(late, name)]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tuimon.model.stacks import WORKER_LOOP, RankStacks, StackFrame, ThreadStack
@@ -47,8 +46,7 @@ class StackGroup(NamedTuple):
         return (self.busy_worker or self.members[0].threads[0]).user_frame or self.frames[-1]
 
 
-@dataclass(frozen=True)
-class Hang:
+class Hang(NamedTuple):
     """The stacks of a silent run, folded."""
 
     folds: tuple[StackGroup, ...]  # the odd one first, and then by size

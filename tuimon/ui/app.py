@@ -14,6 +14,7 @@ from textual import events
 from textual.app import App
 from textual.command import Provider
 from textual.message import Message
+from textual.widgets import Input
 
 from tuimon.model.run import Run
 from tuimon.report.hook import Hook
@@ -23,7 +24,6 @@ from tuimon.ui.commands import Commands
 from tuimon.ui.registry import PAGES
 from tuimon.ui.state.frames import FrameWorker
 from tuimon.ui.state.session import ViewerSession
-from tuimon.ui.widgets.filter_input import FilterInput
 from tuimon.ui.widgets.page_screen import PageScreen
 
 _USER_INPUT = (events.Key, events.MouseDown, events.MouseScrollUp, events.MouseScrollDown)
@@ -112,9 +112,10 @@ class TuimonApp(App[None]):
         if isinstance(event, _USER_INPUT) and not event.is_forwarded:
             self._worker.give_way()
             self._touched = bool(self.session.runs)
-            if isinstance(event, events.Key) and event.is_printable and isinstance(self.focused, FilterInput):
+            typed = self.focused if isinstance(self.screen, PageScreen) else None
+            if isinstance(event, events.Key) and event.is_printable and isinstance(typed, Input):
                 # At once, like every other key: through its queue, a fast `enter` would overtake the text.
-                self.focused.replace(event.character or "", *self.focused.selection)
+                typed.replace(event.character or "", *typed.selection)
                 return
             self.call_later(self._follow_the_page)
         await super().on_event(event)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +26,7 @@ class Symptom(NamedTuple):
     value: float = math.nan  # which a loss took that became non-finite
 
 
-@dataclass(frozen=True)
-class BlowUp:
+class BlowUp(NamedTuple):
     """The story of one loss and of the gradients."""
 
     loss: Series

@@ -1,7 +1,7 @@
 """All that is known of why a run is not well."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.kinds import AlertKind
@@ -14,8 +14,7 @@ from tuimon.model.run import Run
 from tuimon.model.state import State
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     """One trouble may lead to another, as when a hung job is cancelled. `kind` is that of the last."""
 
     kind: Trouble

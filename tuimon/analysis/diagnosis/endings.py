@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
@@ -32,8 +31,7 @@ class Trouble(str, Enum):
     BLOW_UP = "blow-up"
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(NamedTuple):
     """An ending, with the parts of it that matter picked out."""
 
     ending: Ending
@@ -98,7 +96,7 @@ def cause_of(ending: Ending) -> Cause:
         named[1] if named else _SIGNALS_AS_PRINTED.get(ending.reason),
         bool(LOST_PEER.search(ending.error or "")),
     )
-    return replace(cause, kind=_kind(cause))
+    return cause._replace(kind=_kind(cause))
 
 
 def _kind(cause: Cause) -> Trouble | None:

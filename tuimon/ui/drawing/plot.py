@@ -1,7 +1,6 @@
 """A braille chart: its scale and its axes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,7 @@ from tuimon.ui.drawing.plot_scale import scale_of
 from tuimon.ui.drawing.ticks import log_x_ticks, value_axis, x_ticks
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(NamedTuple):
     """How to draw a chart."""
 
     window: Range

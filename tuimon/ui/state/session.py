@@ -1,20 +1,24 @@
 """What all pages share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis, diagnose
 from tuimon.analysis.health.assessment import Assessment
-from tuimon.analysis.sweep.groups import RunGroup, alone, grouped
 from tuimon.model.hardware import GpuHistory
 from tuimon.model.run import Run
 from tuimon.model.state import State
 from tuimon.store.loader import Loader
-from tuimon.store.readers.py_spy import Dump
 from tuimon.ui.drawing import palette
 from tuimon.ui.state.frames import Frame
 from tuimon.ui.state.preferences import Preferences
+
+if TYPE_CHECKING:
+    from tuimon.analysis.sweep.groups import RunGroup
+    from tuimon.store.readers.py_spy import Dump
 
 _UNASSESSED = Assessment(
     State.UNKNOWN, "", settled=False, find_pace=lambda: None, elapsed=None, eta=None, alerts=()
@@ -69,6 +73,8 @@ class ViewerSession:
 
     def groups(self, runs: Sequence[Run]) -> list[RunGroup]:
         """As the user has grouped them, or else each by itself, in the order of the groups' first runs."""
+        from tuimon.analysis.sweep.groups import alone, grouped  # a single run does without them
+
         if not self.prefs.is_grouped:
             return [alone(run) for run in runs]
         return grouped(runs, self.prefs.group_by, seeds=self.prefs.by_seed)

@@ -17,11 +17,9 @@ from tuimon.formats.items import RefusedError
 from tuimon.ui.drawing.line import Line, block
 from tuimon.ui.drawing.shapes import placeholder
 from tuimon.ui.page import Page, PageJob
-from tuimon.ui.parts.saving import save
 from tuimon.ui.registry import PAGES
 from tuimon.ui.widgets.bindings import bindings, key
 from tuimon.ui.widgets.canvas import Canvas
-from tuimon.ui.widgets.filter_input import FilterInput
 from tuimon.ui.widgets.footer import footer, typing_footer
 
 _log = logging.getLogger(__name__)
@@ -52,7 +50,6 @@ class PageScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.page = page
         self.body, self.footer = (Canvas(id, page, self.apply, self._end_typing) for id in ("body", "footer"))
-        self._filter = FilterInput(self._set_filter, self._submit)
         self._fault_log, self._has_back = fault_log, has_back
         self._job_key: object = None  # of the last job that was begun
         self._job_running = False
@@ -63,7 +60,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
         return [*cls.BINDINGS, *PageScreen.BINDINGS]
 
     def compose(self) -> ComposeResult:
-        yield from (self.body, self.footer, self._filter)
+        yield from (self.body, self.footer)
 
     def apply(self, change: Callable[[], object]) -> None:
         """Answer the user: change the state, and draw the page that is then on top."""
@@ -110,16 +107,16 @@ class PageScreen(Screen[None], inherit_bindings=False):
         if self.selections:
             self._say("ctrl+c copies the selection")
 
-    def action_page(self, method: str, *arguments: int | str) -> None:
+    async def action_page(self, method: str, *arguments: int | str) -> None:
         """Call a method of the page's state."""
         self.clear_selection()
         self.apply(lambda: attrgetter(method)(self.page)(*arguments))
         if self.page.question and not self.focused:
-            self._begin_typing(self.page.question.text)
+            await self._begin_typing(self.page.question.text)
 
-    def action_filter(self) -> None:
+    async def action_filter(self) -> None:
         if self.page.can_search:
-            self._begin_typing(self.page.search.text)
+            await self._begin_typing(self.page.search.text)
 
     def action_back(self) -> None:
         if self.selections:
@@ -147,6 +144,7 @@ class PageScreen(Screen[None], inherit_bindings=False):
 
     def action_save(self) -> None:
         from tuimon.ui.drawing.svg import svg
+        from tuimon.ui.parts.saving import save
 
         self._say("")
         picture = svg([*self.body.lines, *self.footer.lines], self.app.size.width)
@@ -170,25 +168,28 @@ class PageScreen(Screen[None], inherit_bindings=False):
         self.page.session.message = message
         self.redraw()
 
-    def _begin_typing(self, text: str) -> None:
-        self._filter.value, self._filter.cursor_position = text, len(text)
-        self._filter.display = True
-        self.apply(partial(self.set_focus, self._filter))
+    async def _begin_typing(self, text: str) -> None:
+        """The input is made only now, since it would hold up each page's first drawing."""
+        from tuimon.ui.widgets.filter_input import FilterInput
+
+        await self.remove_children(FilterInput)
+        await self.mount(typed := FilterInput(text, self._set_filter, self._submit))
+        self.apply(partial(self.set_focus, typed))
 
     def _set_filter(self, text: str) -> None:
         if not self.page.question:
             self.page.search.text = text
             self._say("")
 
-    def _submit(self) -> None:
+    def _submit(self, text: str) -> None:
         if question := self.page.question:
-            self.apply(partial(question.answer, self._filter.value))
+            self.apply(partial(question.answer, text))
         self._end_typing()
 
     def _end_typing(self) -> None:
         self.page.question = None
         if self.focused:
-            self._filter.display = False
+            self.focused.display = False
             self.apply(partial(self.set_focus, None))
 
     def _run_job(self, job: PageJob) -> None:
