@@ -308,7 +308,7 @@ BY_EPOCH = {
         "[{e}]\tvalidation_0-auc:{m}\tvalidation_1-auc:{v}\n",
         "val/auc_0 val/auc_1",
     ),
-    "LightGBM": Manner("", "", "[{e}]\ttraining's l2: {m}\tvalid_1's l2: {v}\n", "train/l2 val/l2_1"),
+    "LightGBM": Manner("", "", "[{e}]\ttraining's l2: {m}\tvalid_1's l2: {v}\n", "train/l2 val/l2"),
     "CatBoost": Manner(
         "",
         "",

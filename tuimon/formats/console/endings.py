@@ -4,23 +4,12 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from tuimon.formats.console.grammar.counters import end_of_bar
+from tuimon.formats.console.grammar.counters import ends_of_bars
 from tuimon.formats.console.grammar.prefixes import clean
+from tuimon.formats.console.vocabulary import says_closing
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 
-CLOSING = re.compile(
-    r"""\b(?:training|train|fine-?tuning|optimization)\ (?:(?:is|has|was|has\ been|process|successfully)\ )*
-        (?:completed?|finished|done|ended|over(?!\ \w))\b(?![:\ ]+[\d.]+\ ?[%/])
-    | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b
-        (?!\ (?:data|set|step|batch|sample))
-    | \bstopped:\ `max_(?:epochs|steps)=|['"]train_runtime['"]:|\bepochs\ completed\ in\b
-    | \btotal\ training\ time\b|\btraining\ time:?\ (?:\d+\ days?,\ )?\d+:\d\d:\d\d\s*$
-    | \bafter\ training\ is\ done
-    | (?P<early>\bearly[ -]?stop(?:ping|ped)?(?:[.!]*\s*$|,\ best|\ (?:triggered|at|after\ epoch)\b)
-        |\bstopp(?:ing|ed)\ (?:training\ )?early\b)""",
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
-)
 # A quick test, which every sign below passes.
 _MAY_END = re.compile(
     rb"error|traceback|\*\*\*|kill|term_|timeout|fault|memory|dumped|interrupt|return code|can't open"
@@ -122,7 +111,7 @@ def ending_after(training: bytes, last_steps: bytes, rest: bytes) -> Ending | No
         # Other ranks may print a step or two after the first has failed.
         return _failure(_clean_lines(last_steps) + lines)
     for line in lines:
-        said = CLOSING.search(line[end_of_bar(line) or 0 :])
+        said = says_closing(line[max(ends_of_bars(line), default=0) :])
         # What was said before, with more training after it, only ends an epoch or a fold.
         if said and (said["early"] or not _is_of_a_part(said)) and said[0].strip().encode() not in training:
             return Ending(State.FINISHED, "early stopping" if said["early"] else "")
@@ -156,7 +145,7 @@ def _progress(lines: list[bytes]) -> list[int]:
         bar = _BAR_COUNT.search(line)
         if bar and bar[1] == newer_count:
             found.pop()
-        elif not (bar or _PROGRESS.search(line)) or CLOSING.search(line) or "Error" in line:
+        elif not (bar or _PROGRESS.search(line)) or says_closing(line) or "Error" in line:
             continue
         elif len(found) >= _STRAGGLERS:
             break

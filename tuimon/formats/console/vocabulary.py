@@ -33,6 +33,7 @@ _IN_OTHER_LANGUAGES = re.compile(
 )
 _SHORT_SCORE = re.compile(r"(?<![a-z0-9])(f1|r2|l[12]|[rp]@\d+|hits?@\d+)(?![a-z0-9])", re.I)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|训练|验证|测试|(?:(?!训练|验证|测试)[^\W\d_a-zA-Z])+")
+_ONE_WORD = re.compile(r"[mM]?(?:IoU|IOU|IU|AP(?![a-zA-Z]))|[Cc]ross[ _-]?[Ee]ntropy")
 _SPLITS = {
     **{word: split for word, split in SPLIT_WORDS.items() if split != TRAIN_AVG},
     **dict.fromkeys(("validating", "evaluating", "evaluate", "evaluated", "validated", "vali", "验证"), VAL),
@@ -41,8 +42,21 @@ _SPLITS = {
 }
 _SHORT_SPLITS = {"tr": TRAIN, "te": TEST, "ts": TEST, "tst": TEST, "va": VAL, "vl": VAL, **_SPLITS}
 _SHORTENED = re.compile(rf"({'|'.join(_SHORT_SPLITS)})(?:[_ ]?(l|loss|acc)|[_ ](.+))", re.I)
-_BOOSTER_SET = re.compile(r"([a-z]+)(?:_(\d+))?(?:'s |-)(.+)")
+_BOOSTER_SET = re.compile(r"([a-z]+)(?:_(\d+))?(?:'s |-|(?<=\d) )(.+)")
 _TIME_LEFT = re.compile(r"(^|_)eta($|_)|remain|(^|_)left$|^estimated|^etc$")
+_MAY_CLOSE = re.compile("train|tuning|optimi|stop|epochs")  # many times quicker
+_CLOSING = re.compile(
+    r"""\b(?:training|train|fine-?tuning|optimization)\ (?:(?:is|has|was|has\ been|process|successfully)\ )*
+        (?:completed?|finished|done|ended|over(?!\ \w))\b(?![:\ ]+[\d.]+\ ?[%/])
+    | \b(?:finish(?:ed)?|done|completed|end\ of)\ (?:the\ )?train(?:ing)?\b
+        (?!\ (?:data|set|step|batch|sample))
+    | \bstopped:\ `max_(?:epochs|steps)=|['"]train_runtime['"]:|\bepochs\ completed\ in\b
+    | \btotal\ training\ time\b|\btraining\ time:?\ (?:\d+\ days?,\ )?\d+:\d\d:\d\d\s*$
+    | \bafter\ training\ is\ done
+    | (?P<early>\bearly[ -]?stop(?:ping|ped)?(?:[.!]*\s*$|,\ best|\ (?:triggered|at|after\ epoch)\b)
+        |\bstopp(?:ing|ed)\ (?:training\ )?early\b)""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
 FILLERS = word_set(
     "the a an of to from on in at for with by and or than is was are be as over after before about "
     "into per not got has have took takes"
@@ -51,8 +65,7 @@ FILLERS = word_set(
 
 @lru_cache(_CACHED_NAMES)
 def words_of(name: str) -> tuple[str, ...]:
-    plain = re.sub(r"[mM]?(?:IoU|IOU|IU|AP(?![a-zA-Z]))", lambda match: f" {match[0].lower()} ", name)
-    plain = re.sub(r"(?i)cross[ _-]?entropy", " crossentropy ", plain)
+    plain = _ONE_WORD.sub(lambda match: f" {re.sub('[ _-]', '', match[0]).lower()} ", name)
     return tuple(word.lower() for word in _WORD.findall(plain))
 
 
@@ -73,6 +86,11 @@ def names_measure(name: str) -> bool:
     if names_loss(name) or _subject(name, _SCORES, ("acc", "accuracy")):
         return True
     return bool(_SHORT_SCORE.search(name) or _IN_OTHER_LANGUAGES.search(name))
+
+
+def says_closing(line: str) -> re.Match[str] | None:
+    """Where a line says that training is over."""
+    return _MAY_CLOSE.search(line.lower()) and _CLOSING.search(line)
 
 
 def names_reward(name: str) -> bool:

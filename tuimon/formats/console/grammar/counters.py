@@ -44,21 +44,47 @@ _BAR_END = re.compile(rf"(?:<[\d:?]+|\[[\d:]+), +{_RATE}(?:[^\[\]]|\[[^\[\]]*\])
 _COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|\.0(?![0-9])|[kK]\b)?)(?![\w%]|\.[0-9])"
 _OUT_OF = rf"(?:\]?\s*(?:/|of|out of)\s*\[?(?P<total>{WHOLE}[kK]?)(?![\w]|\.[0-9]))?"
 _PERCENT = r"(?:\s*\(\s*[0-9.]+%\))?"
+_LONGEST_LEAD = 24  # characters of a counter before its word, as in "after training_step"
 _NOT_AFTER = "".join(
     rf"(?<!\b{word}[ -])"
-    for word in ("per", "best", "max", "num", "total", "this", "warmup", "start", "last", "every", "next")
+    for word in (
+        "per",
+        "best",
+        "max",
+        "num",
+        "total",
+        "this",
+        "warmup",
+        "start",
+        "last",
+        "every",
+        "each",
+        "next",
+    )
 )
 
 
-def _named(words: str, count: str = _COUNT) -> re.Pattern[str]:
-    """A counter under one of these words, as in "at step 5", "Iter(train) [5/90]" or "'step': 5"."""
-    return re.compile(
+class _Named(NamedTuple):
+    """A counter under a word. Looking for the word alone first is many times quicker."""
+
+    word: re.Pattern[str]
+    whole: re.Pattern[str]
+
+    def search(self, line: str) -> re.Match[str] | None:
+        word = self.word.search(line)
+        return word and self.whole.search(line, max(word.start() - _LONGEST_LEAD, 0))
+
+
+def _named(words: str, count: str = _COUNT) -> _Named:
+    """As in "at step 5", "Iter(train) [5/90]" or "'step': 5"."""
+    whole = re.compile(
         rf"""(?=[\w(@])(?:\b(?:at|after|for|in|on|of)\ +|@\ ?)?(?P<open>\()?
         (?<![A-Za-z0-9_/])(?=[^\W\d]){_NOT_AFTER}
         (?:(?P<kept>train(?:ing|er)?|valid|val|eval|test)[_/]|(?:cur|current|time)[_/])?(?:{words})
         (?:\((?P<mode>[a-z]+)\))?["']?[\s:=\#]*(?:-(?=\d))?["'\[(]?\s*{count}{_OUT_OF}{_PERCENT}(?(open)\)?)["'\]]?""",
         re.VERBOSE | re.IGNORECASE,
     )
+    return _Named(re.compile(rf"(?:{words})(?![a-z])", re.IGNORECASE), whole)
 
 
 _EPOCH = _named(
@@ -104,10 +130,9 @@ class Counters(NamedTuple):
     rest: str
 
 
-def end_of_bar(line: str) -> int | None:
-    """Where a bar ends, if other text was printed straight after it."""
-    match = _BAR_END.search(line)
-    return match.end() if match else None
+def ends_of_bars(line: str) -> list[int]:
+    """Where a bar ends with other text straight after it: a message, or its next draw with no return."""
+    return [match.end() for match in _BAR_END.finditer(line)]
 
 
 def read_bar(line: str) -> Counters:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from tuimon.formats.console import vocabulary
 from tuimon.formats.console.grammar import amounts
@@ -15,7 +16,7 @@ from tuimon.schema import TRAIN, VAL
 
 _VALUE = re.compile(
     rf"""(?<![\w.@/+-])(?:
-      (?P<duration>{DURATION})(?![\w.])
+      (?P<duration>{DURATION})(?!\w|\.\d)
     | (?P<part>{WHOLE})(?:\.0)?\ ?/\ ?(?P<whole>{WHOLE})(?![\w/]|\.\d)(?:\ *\(\ *(?P<percent>{NUMBER})\ ?%\))?
     | (?P<number>{NUMBER})(?:\ ?%|dB|[kKMGT]i?[Bb]?\b|[a-z]*/[a-z]+)?(?![\w@]|\.\d|-[A-Za-z]|\)[:=])
     )(?:\ *\(\ *(?P<mean>{NUMBER})[%s]?\ *\)|\ *(?:±|\+/?-)\ *{NUMBER})?""",
@@ -33,6 +34,7 @@ _BEFORE_NAME = re.compile(
 _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
 _LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}|(?:,? +-?\d+\.\d[\de-]*)+ *\]")
 _TWO_SPLITS = re.compile(r"(?i)[(\[]?\b(train|val|valid|dev) ?/ ?(val|valid|validation|dev|test)\b[)\]]?")
+_NUMBERED_SET = re.compile(r"\b(valid(?:ation)?)_(\d+)(?='s |-[a-z])")
 _SECOND_VALUE = re.compile(rf" ?/ ?({NUMBER})")
 _SOURCE_FILE = re.compile(r"\.(?:py|cc|cpp|cu|h)$")
 _BRACKET = re.compile(r"""(?:\b(?P<name>\w+)['": ]*)?[\[{]|[\]}]""")
@@ -42,6 +44,7 @@ _BOOKKEEPING = vocabulary.word_set(
     "v_num update iter step epoch ep smpl cuda pid seed total_flos percent percentage progress line"
 )
 _MOST_WORDS = 5
+_CACHED_GAPS = 1024
 
 
 @dataclass
@@ -95,6 +98,8 @@ class Pairs:
             self._split = split
         if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
             self._subject = subjects[-1]
+        if value["duration"] and not name:  # "the overhead of testing was 0.1 seconds"
+            return split, "time"
         name = name or (self._last_name if before.endswith("(") else "") or self._subject
         self._last_name = name
         if split and names_measure(name):  # "loss train: 0.5, val: 0.6"
@@ -141,10 +146,10 @@ def read_pairs(line: str, *, has_step: bool) -> Pairs:
     if (match := _TWO_SPLITS.search(line)) and _SECOND_VALUE.search(line, match.end()):
         pairs.two_splits = split_in(match[1]), split_in(match[2])
         line = blank(line, *match.span(), GAP)
+    if len(set(_NUMBERED_SET.findall(line))) == 1:  # with one such set, its number tells nothing
+        line = _NUMBERED_SET.sub(lambda found: found[1].rjust(len(found[0])), line)
     for value in _VALUE.finditer(line):
-        gap = line[start : value.start()]
-        separator = _SEPARATOR.search(gap, max(len(gap) - _LONGEST_SEPARATOR, 0))
-        before, name = _part_name(gap[: separator.start()]) if separator else (gap, "")
+        before, name, separator = _parts_of(line[start : value.start()])
         last_word = name.rpartition(" ")[2].lower()
         if separator and not separator["sign"] and last_word in FILLERS | _NUMBERED:
             if "." not in value[0]:
@@ -163,14 +168,19 @@ def _is_its_value(name: str, separator: re.Match[str], value: re.Match[str]) -> 
     return not (is_remark or is_listed or _SOURCE_FILE.search(name))
 
 
-def _part_name(text: str) -> tuple[str, str]:
-    """What comes before the name at the end of a text, and that name."""
+@lru_cache(_CACHED_GAPS)
+def _parts_of(gap: str) -> tuple[str, str, re.Match[str] | None]:
+    """The text between two values: what comes before the second one's name, that name, and what follows."""
+    separator = _SEPARATOR.search(gap, max(len(gap) - _LONGEST_SEPARATOR, 0))
+    if not separator:
+        return gap, "", None
+    text = gap[: separator.start()]
     match = _BEFORE_NAME.match(text)
     name = text[match.end() if match else 0 :]
     if name.count("(") > name.count(")"):
         name = name.rpartition("(")[2]
     name = re.sub(r"^[\W_]+", "", name).rstrip()
-    return text[: len(text.rstrip()) - len(name)], name if words_of(name) else ""
+    return text[: len(text.rstrip()) - len(name)], name if words_of(name) else "", separator
 
 
 def _shortened(name: str) -> str:

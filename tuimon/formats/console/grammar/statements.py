@@ -1,13 +1,13 @@
 """The grammar of one printed line. It knows nothing of the lines round it."""
 
 import re
+from itertools import pairwise
 
-from tuimon.formats.console.endings import CLOSING
 from tuimon.formats.console.grammar import amounts, counters
 from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
-from tuimon.formats.console.grammar.counters import Counters
+from tuimon.formats.console.grammar.counters import GAP, Counters
 from tuimon.formats.console.grammar.pairs import read_pairs
-from tuimon.formats.console.grammar.prefixes import Prefix, blank, read_prefix
+from tuimon.formats.console.grammar.prefixes import Prefix, read_prefix
 from tuimon.formats.console.shapes import (
     BATCH,
     COUNT,
@@ -23,13 +23,15 @@ from tuimon.formats.console.shapes import (
     Shape,
     Statement,
 )
-from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
+from tuimon.formats.console.vocabulary import FILLERS, names_measure, says_closing, split_in, words_of
 from tuimon.schema import TEST, VAL
 
 LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
 
 # What may follow a line of metrics with no line end between them.
 _INTRUDER = re.compile(r"(?<![^\s\]])\S+\.py:\d+: \w*Warning: |Traceback \(most")
+_URL = re.compile(r"\bhttps?://\S+")
+_HAS_NUMBER = re.compile(r"\d|[Nn]a[Nn]\b|[Ii]nf\b")
 _RULE = re.compile(r"\s*[-+=]{12,}\s*")
 _BOXED = re.compile(rf"\s*\|\s*(?P<name>[^|]*[^|\s])\s*\|\s*(?P<number>{NUMBER})?\s*\|\s*")
 _CELL = re.compile(rf"(?P<part>\d+)/(?P<whole>\d+)|(?P<number>{NUMBER})[GM%*]?|(?P<duration>{DURATION})")
@@ -47,7 +49,8 @@ _CODE = re.compile(
 )
 _REMARK = re.compile(
     r"(?i)\b(?:best|sav(?:e|ed|ing)|load(?:ed|ing)|resum|restor|improve|checkpoint|sanity)|_best|best_"
-    r"|\b(?:decreased|increased|reached)\b|保存|最佳|最优|hyperparam|\b(?:config|args|arguments)\b"
+    r"|\b(?:decreased|increased|reached)\b|保存|最佳|最优|hyperparam"
+    r"|\bstart\w* (?:\w+ )?from [a-z]|\b(?:config|args|arguments)\b"
 )
 _STEPS_SETTING = (
     r"(?:max|total|num)[_ -](?:train(?:ing)?[_ -]|optimization )?(?:steps?|iter(?:ation)?s?|updates?)"
@@ -68,7 +71,7 @@ _STATED_TOTALS = [
     )
 ]
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
-_FIRST_VALUE = re.compile(r"[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
+_FIRST_VALUE = re.compile(r"(?<![\w/])[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
 _LABEL_WORDS = 8
 _LEVELS = frozenset({"info", "debug"})
 
@@ -77,11 +80,21 @@ def read_line(line: str) -> list[Statement]:
     """What a clean line says. It may say several things, as when a message follows a bar with no line end."""
     if len(line) > LONGEST_LINE:
         return _stated_totals(line)
-    if intruder := _INTRUDER.search(line):
+    if ("Warning" in line or "Traceback" in line) and (intruder := _INTRUDER.search(line)):
         line = line[: intruder.start()]
-    if end := counters.end_of_bar(line):
-        return _read_part(line[:end]) + _read_part(blank(line, 0, end))
-    return _read_part(line)
+    if "://" in line:
+        line = _URL.sub(lambda url: GAP * len(url[0]), line)
+    cuts = [0, *counters.ends_of_bars(line), len(line)]
+    return [_moved(said, start) for start, end in pairwise(cuts) for said in _read_part(line[start:end])]
+
+
+def _moved(statement: Statement, by: int) -> Statement:
+    """From its place in a part of the line to its place in the whole."""
+    if not by:
+        return statement
+    moved = (tuple(term._replace(at=term.at + by) for term in amount) for amount in statement.amounts)
+    names = ((start + by, end + by) for start, end in statement.names)
+    return Statement(statement.shape, tuple(moved), tuple(names))
 
 
 def _read_part(line: str) -> list[Statement]:
@@ -94,11 +107,24 @@ def _read_part(line: str) -> list[Statement]:
         return [Statement(Shape(Kind.RECAP))]
     if _CODE.search(prefix.message) or len(_SETTINGS.findall(line)) > _MOST_SETTINGS:
         return _stated_totals(line)
+    if not _HAS_NUMBER.search(prefix.message):  # most prose, which must cost little
+        return _without_numbers(prefix, line)
     bar = counters.read_bar(prefix.message)
     found = _table_line(bar, prefix) or _pairs(counters.read_counters(bar), prefix)
-    if CLOSING.search(line):
+    if says_closing(line):
         return [*found, Statement(Shape(Kind.CLOSING))]
     return found if any(_has_measure(part.shape) for part in found) else found + _stated_totals(line)
+
+
+def _without_numbers(prefix: Prefix, line: str) -> list[Statement]:
+    closing = [Statement(Shape(Kind.CLOSING))] if says_closing(line) else []
+    split = split_in(prefix.message)
+    phase = [] if split and _REMARK.search(prefix.message) else _phase(split)
+    return (_header(prefix.message) or phase) + closing
+
+
+def _phase(split: str) -> list[Statement]:
+    return [Statement(Shape(Kind.PHASE, split=split))] if split else []
 
 
 def _has_measure(shape: Shape) -> bool:
@@ -119,7 +145,7 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
     is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
         return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
-    phase = [Statement(Shape(Kind.PHASE, split=shape.split))] if shape.split else []
+    phase = _phase(shape.split)
     # A score of any name is known by its split.
     if any((key.split or shape.split) in (VAL, TEST) for key in shape.keys if key.is_metric):
         return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
@@ -128,7 +154,7 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
 
 def _label(prefix: Prefix, heading: str) -> str:
     """The last words before the first value. A star marks the summary of an evaluation."""
-    opening = _FIRST_VALUE.split(heading, maxsplit=1)[0]
+    opening = _FIRST_VALUE.split(heading.strip(), maxsplit=1)[0]
     words = [word for word in dict.fromkeys(words_of(f"{prefix.logger} {opening}")) if word not in _LEVELS]
     return " ".join([*words[-_LABEL_WORDS:], *re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)])
 
@@ -147,19 +173,26 @@ def _table_line(bar: Counters, prefix: Prefix) -> list[Statement]:
     tokens = list(_TOKEN.finditer(text))
     if len(tokens) < _FEWEST_COLUMNS:
         return []
+    if _NO_HEADER.search(text) and not _CELL.fullmatch(text, *tokens[1].span()):
+        return []
     cells = [_CELL.fullmatch(text, *token.span()) for token in tokens]
     if all(cells[1:]):
         values = {**prefix.roles, **bar.roles}
         for place, cell in enumerate(cells):
             values.update(_cell_values(place, cell) if cell else {})
         return [_statement(Kind.CELLS, values, "" if cells[0] else tokens[0][0])]
-    titles = [part for title in _TITLE.findall(text) for part in _parted(title)]
-    titles = titles if len(titles) >= _FEWEST_COLUMNS else [token[0] for token in tokens]
-    is_prose = _NO_HEADER.search(text) or not FILLERS.isdisjoint(titles)
-    is_telling = titles[0].lower() == "epoch" or any(map(names_measure, titles))
-    if any(cells) or is_prose or not is_telling:
+    return [] if any(cells) else _header(text)
+
+
+def _header(text: str) -> list[Statement]:
+    if _NO_HEADER.search(text):
         return []
-    return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))]
+    titles = [part for title in _TITLE.findall(text) for part in _parted(title)]
+    titles = titles if len(titles) >= _FEWEST_COLUMNS else _TOKEN.findall(text)
+    if len(titles) < _FEWEST_COLUMNS or not FILLERS.isdisjoint(titles):
+        return []
+    is_telling = titles[0].lower() == "epoch" or any(map(names_measure, titles))
+    return [Statement(Shape(Kind.HEADER, label="\t".join(titles)))] if is_telling else []
 
 
 def _parted(title: str) -> list[str]:

@@ -11,6 +11,7 @@ from tuimon.formats.console.shapes import (
     COUNT,
     COUNTS,
     EPOCH,
+    FOLD,
     RANK,
     STEP,
     STEPS,
@@ -143,7 +144,8 @@ def without_repeats(lines: Lines) -> Lines:
         if new.all():
             return lines
     # With no step, a value may well come twice; only a habit of it shows a second handler.
-    return lines.take(new) if has_step or share(last_of_each(new)[new]) < 1 - _MOSTLY else lines
+    comes_once = last_of_each(new)[new][:-1]  # the newest value may yet come again
+    return lines.take(new) if has_step or share(comes_once) < 1 - _MOSTLY else lines
 
 
 def objection(lines: Lines) -> str | None:
@@ -152,6 +154,8 @@ def objection(lines: Lines) -> str | None:
     figures = known or [key for key in lines.metrics if not names_time(key.name)]
     if not figures:
         return "it has no values but times" if lines.metrics else "it has no values"
+    if sums_up_folds(lines):
+        return "it sums up a fold"
     moving = [key for key in figures if changes(lines.columns[key][:_PROBE_ROWS])[1:].any()]
     counts = any(changes(lines.columns[key])[1:].any() for key in COUNTERS if key in lines.columns)
     if known:
@@ -167,6 +171,11 @@ def objection(lines: Lines) -> str | None:
     if not any((lines.columns[key][:_PROBE_ROWS] % 1 > 0).any() for key in moving):
         return "it has no name of a loss or a score, and no fraction that changes"
     return None
+
+
+def sums_up_folds(lines: Lines) -> bool:
+    is_unplaced = FOLD in lines.columns and not has_counter(lines) and not is_evaluation(lines)
+    return is_unplaced and bool(changes(lines.columns[FOLD]).all())
 
 
 def can_lead(lines: Lines) -> bool:

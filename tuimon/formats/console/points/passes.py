@@ -27,6 +27,7 @@ from tuimon.schema import TEST, TRAIN_AVG, VAL
 
 _SETTLING = 0.25  # a running mean moves by less than this at a pass's end, against its start
 _FEWEST_TO_SETTLE = 8
+_FEWEST_WITHOUT = 3  # draws
 _SELDOM = 1 / 3  # of the lines
 
 
@@ -91,13 +92,17 @@ def steps_of_bar(bar: Lines) -> Lines:
     starts = pass_starts(bar)
     moved = starts | changes(bar.columns[BATCH])
     fresh = np.zeros(len(bar), np.bool_)
-    for key in bar.metrics:
-        if not _lingers(bar, key):
-            fresh |= changes(bar.columns[key])
+    stepwise = [key for key in bar.metrics if not _lingers(bar, key)]
+    for key in stepwise:
+        fresh |= changes(bar.columns[key])
+    count = bar.columns[BATCH]
+    if known := [key for key in measures(bar) if key in stepwise]:
+        # Once a pass is over, a new learning rate is no new step.
+        is_over = ~moved & (count == bar.columns.get(BATCHES, np.nan))
+        fresh &= ~is_over | np.logical_or.reduce([changes(bar.columns[key]) for key in known])
     fresh &= valued
     visit = moved.cumsum() - 1  # the draws at one count
     is_last = last_of_each(moved)
-    count = bar.columns[BATCH]
     # A second draw at a count, with the same values, is a step whose values round to the same.
     ends_pass = last_of_each(starts) | (count == bar.columns.get(BATCHES, np.nan))
     steady = is_last & ~moved & valued & ~ends_pass & (np.bincount(visit, fresh) == 0)[visit]
@@ -109,16 +114,24 @@ def steps_of_bar(bar: Lines) -> Lines:
     surplus = np.where(room > 0, in_visit - room, 0).clip(0)
     kept &= nth >= surplus
     count = np.fmin(count + nth - surplus, bar.columns.get(BATCHES, np.nan))
-    return (
-        bar.with_columns({BATCH: count})
-        .without(*(key for key in bar.metrics if _lingers(bar, key)))
-        .take(kept)
-    )
+    return bar.with_columns({BATCH: count}).without(*set(bar.metrics) - set(stepwise)).take(kept)
 
 
 def _lingers(bar: Lines, key: Key) -> bool:
     """A bar of training goes on showing the results of the last evaluation or epoch."""
-    return split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch")
+    return (
+        split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch") or _is_set_between_passes(bar, key)
+    )
+
+
+def _is_set_between_passes(bar: Lines, key: Key) -> bool:
+    """Such a value is missing until the first pass ends, and then changes once a pass at most."""
+    column = bar.columns[key]
+    if BATCHES not in bar.columns or not np.isnan(column[:_FEWEST_WITHOUT]).all():
+        return False
+    first, starts = np.isnan(column).argmin(), pass_starts(bar)
+    is_late = starts[1 : first + 1].any() or bar.columns[BATCH][first] == bar.columns[BATCHES][first]
+    return bool(is_late and changes(column)[first:].sum() <= starts.sum())
 
 
 def lingering_results(bar: Lines) -> Iterator[Lines]:

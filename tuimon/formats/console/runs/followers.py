@@ -8,12 +8,13 @@ from tuimon.formats.console.points.families import has_counter, has_loss, is_eva
 from tuimon.formats.console.runs.stages import Stage
 from tuimon.formats.console.runs.steps import lent_rows
 from tuimon.formats.console.shapes import BATCH, EPOCH, RECORD, STEP, SUMMARY_MARK, Lines, changes, share
-from tuimon.formats.console.vocabulary import names_rate_or_norm, names_reward
+from tuimon.formats.console.vocabulary import names_loss, names_rate_or_norm, names_reward
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
 _MOSTLY = 0.8
 _MOST_AT_A_STEP = 2  # lines; with more, they follow batches or classes
+_LINE_BYTES = 80
 _STRIDE_ROWS = 50
 
 
@@ -36,9 +37,25 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
     if RECORD in family.columns and names - {key.name.lower() for key in lead.metrics}:
         return True
     is_coarse = stage.axis.counter in (EPOCH, None)
+    has_score = any(not names_loss(key.name) for key in measures(lead))
     only_scores = has_loss(lead) and not has_loss(family) and not any(map(names_reward, names))
+    # A summary of several lines may give the mean of a score that the steps show.
+    only_scores &= not (has_score and _follows_a_loss(family, others))
     is_twin = is_coarse and bool(names & _names_in((TRAIN,), lead))  # "loss" beside "train loss"
     return is_twin or (only_scores and (is_coarse or 2 * len(family) <= len(lead)))
+
+
+def _follows_a_loss(family: Lines, others: Sequence[Lines]) -> bool:
+    """Whether each of its lines comes straight after a line with a loss of training."""
+    return not has_counter(family) and any(
+        len(other) == len(family)
+        and has_loss(other)
+        and not is_evaluation(other)
+        and bool(
+            ((family.position > other.position) & (family.position < other.position + _LINE_BYTES)).all()
+        )
+        for other in others
+    )
 
 
 def _names_in(splits: tuple[str, ...], *all_lines: Lines) -> set[str]:

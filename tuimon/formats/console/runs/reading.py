@@ -59,11 +59,7 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
 
 
 def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) -> Iterator[Lines]:
-    training = all_positions(
-        family
-        for family in everything
-        if (measures(family) or (family.metrics and STEP in family.columns)) and not is_evaluation(family)
-    )
+    training = all_positions(filter(_shows_training, everything))
     for family in everything:
         if not family.metrics:
             continue
@@ -75,6 +71,14 @@ def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) 
             yield from parts
         else:
             notes.append(Note.unread(family, "it follows the batches of a pass, and gives no result of it"))
+
+
+def _shows_training(family: Lines) -> bool:
+    """A score with no counter does not: a booster's script prints those between its models."""
+    is_counted = (measures(family) and has_counter(family)) or (family.metrics and STEP in family.columns)
+    return bool(is_counted or has_loss(family)) and not (
+        is_evaluation(family) or families.sums_up_folds(family)
+    )
 
 
 def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> Iterator[Lines]:

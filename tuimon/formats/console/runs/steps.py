@@ -240,7 +240,9 @@ def _starts_again(lines: Lines, counter: Key) -> bool:
     count = lines.columns[counter]
     rises = np.flatnonzero(np.diff(np.floor(epoch)) > 0)
     if len(rises):
-        return share(count[rises + 1] <= count[rises]) > 1 / 2
+        moves = count[rises + 1] - count[rises]
+        # Where only some lines are kept, one from late in an epoch may follow one from early in the last.
+        return share(moves <= 0) > 1 / 2 or (TOTAL_OF[counter] in lines.columns and share(moves < 0) >= 1 / 4)
     # In the first epoch it is a guess. An epoch that is a fraction, or follows the step, is only a remark.
     keys = lines.shape.keys
     follows = EPOCH in keys and counter in keys and keys.index(EPOCH) > keys.index(counter)

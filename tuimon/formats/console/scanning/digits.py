@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _LOW_NIBBLES = np.array(
     np.uint64,
 )
 _DECIMAL = re.compile(r"(\d*)\.?(\d*)(?:[eE]([-+]?)(\d+))?")
+# A value's sign is no part of a skeleton, or a line of many signed values would seldom share one.
+_SIGN = re.compile(r"(?:(?<=[:=])|(?<=[:=] ))-(?=[0-9])")
 _RETURN_ENDS_LINE = bytes.maketrans(b"\r", b"\n")
 
 
@@ -63,6 +66,7 @@ class Block:
         is_digit = codes - np.uint8(ord("0")) < 10
         edges = np.flatnonzero(is_digit[1:] != is_digit[:-1])
         self._starts, self._ends = edges[::2], edges[1::2]
+        self._lengths = self._ends - self._starts
         codes = codes[1:]
         is_end = codes == ord("\n")
         if b"\r" in data:
@@ -76,7 +80,26 @@ class Block:
         if _MARK in data:
             marked[marked == _MARK] = 0
         marked[self._starts] = _MARK
+        self._signs = self._find_signs(codes)
+        if self._signs is not None:
+            marked[self._starts[self._signs < 0] - 1] = ord("0")
         self.skeletons = marked.tobytes().translate(_RETURN_ENDS_LINE, b"0123456789\b").split(b"\n")[:-1]
+
+    def _find_signs(self, codes: NDArray[np.uint8]) -> Floats | None:
+        """For each run of digits, -1 if `_SIGN` stands before it, and else 1. None if there is no such."""
+        dashed = np.flatnonzero(codes[self._starts - 1] == ord("-"))
+        near, far = (codes.take(self._starts[dashed] - back, mode="clip") for back in (2, 3))
+        before = np.where(near == ord(" "), far, near)
+        negative = dashed[(before == ord(":")) | (before == ord("="))]
+        if not len(negative):
+            return None
+        signs = np.ones(len(self._starts))
+        signs[negative] = -1
+        return signs
+
+    def unsigned_line(self, row: int) -> str:
+        """What the grammar reads. `values` puts the signs back."""
+        return _SIGN.sub("", self.line(row))
 
     def line(self, row: int) -> str:
         return self._data[self.offsets[row] : self._line_ends[row]].decode(errors="replace")
@@ -88,8 +111,15 @@ class Block:
         with np.errstate(over="ignore", invalid="ignore"):
             for terms in recipes:
                 parts = [self._decimal(first, term) for term in terms]
-                columns.append(sum(parts[1:], parts[0]))
+                column = sum(parts[1:], parts[0])
+                if self._signs is not None and terms[0].whole is not None:
+                    column = column * self._signs[first + terms[0].whole]
+                columns.append(column)
         return columns
+
+    def whole_numbers(self, rows: Ints, runs: tuple[int, ...]) -> NDArray[np.int64]:
+        """A row for each line, with the last eight digits of each of these runs."""
+        return self._last_eight[np.add.outer(self._first_runs[rows], runs)]
 
     def _decimal(self, first: Ints, term: Decimal) -> Floats:
         if term.whole is None and term.fraction is None:
@@ -122,18 +152,22 @@ class Block:
 
     def _run(self, runs: Ints) -> tuple[NDArray[Any], Ints]:
         """The values and lengths of runs of digits."""
-        ends = self._ends[runs]
-        lengths = ends - self._starts[runs]
+        lengths = self._lengths[runs]
         longest = lengths.max()
         if longest <= _WORD_BYTES:
-            return self._eight(ends, lengths), lengths
-        ends, lengths = ends - (lengths - _MOST_DIGITS).clip(0), lengths.clip(max=_MOST_DIGITS)
+            return self._last_eight[runs], lengths
+        ends, lengths = self._ends[runs] - (lengths - _MOST_DIGITS).clip(0), lengths.clip(max=_MOST_DIGITS)
         value = np.zeros(len(runs), np.longdouble)
         for done in range(0, min(longest, _MOST_DIGITS), _WORD_BYTES):
             value += (
                 self._eight((ends - done).clip(0), (lengths - done).clip(0, _WORD_BYTES)) * _LONG_POWERS[done]
             )
         return value, lengths
+
+    @cached_property
+    def _last_eight(self) -> NDArray[np.int64]:
+        """Of all runs at once, since a block may have hundreds of skeletons with a few lines each."""
+        return self._eight(self._ends, np.minimum(self._lengths, _WORD_BYTES))
 
     def _eight(self, ends: Ints, lengths: Ints) -> NDArray[np.int64]:
         """Up to eight digits from one load: neighbours are joined in pairs, then in fours, then in eights."""

@@ -13,7 +13,7 @@ import numpy as np
 from tuimon.formats.console.grammar.prefixes import ESCAPE, clean
 from tuimon.formats.console.grammar.statements import read_line
 from tuimon.formats.console.scanning import digits
-from tuimon.formats.console.scanning.digits import Block, Decimal, Recipe
+from tuimon.formats.console.scanning.digits import Block, Recipe
 from tuimon.formats.console.shapes import Lines, Shape, merge
 from tuimon.formats.parsing.rows import places_by_id
 from tuimon.model.arrays import Ints
@@ -27,10 +27,15 @@ _TELLING = re.compile(
     | (?:step|iter|batch|update|fold|trial)\w*\W{0,9}\x01 | \x01\W*\w*\ ?(?:step|iter)
     | --- | === | \+- | \| | \x1b | [\x80-\xff]                                          # a table, or hidden
     | loss|acc|rew|score|error|map|iou\b|auc\b|dice|nan\b|train|val|test|epoch|stop|best|finish|complete""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE,
 )
-_TELLING_LATE = re.compile(rb"(?i)(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
-_MOST_SKELETONS = 50_000  # past this many, text is plainly free, and only likely lines are looked at
+# Where a log prints free text, such as samples, each line has a skeleton of its own. The test gets stricter.
+_TELLING_IN_FREE_TEXT = re.compile(
+    rb"[:=\s]\x01\.\x01|%\||\xe2\x94|(?:loss|acc|epoch|step|iter)\w*\W{1,9}(?:\x01|nan)"
+    rb"|^(?=.{0,120}$).*(?:train|val|test|stop|best|loss|---)"
+)
+_TELLING_IN_A_FLOOD = re.compile(rb"(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
+_FREE_TEXT_SKELETONS, _FLOOD_SKELETONS = 500, 50_000
 _MOST_REMEMBERED_BYTES = 32 << 20
 _MOST_SHAPES = 5_000
 _MOST_NAMINGS = 200  # of one skeleton
@@ -42,7 +47,7 @@ class _Layout(NamedTuple):
     """Where the values lie in the lines of a skeleton."""
 
     parts: tuple[tuple[Shape, tuple[Recipe, ...]], ...] = ()
-    name_digits: tuple[Recipe, ...] = ()  # lines that differ in these, as top1 and top5 do, differ in shape
+    name_digits: tuple[int, ...] = ()  # the runs of digits in names, which tell top1 from top5
 
 
 class Scanner:
@@ -54,7 +59,7 @@ class Scanner:
         self._by_number = [_Layout()]
         self._numbers: dict[bytes, int] = {}  # of the layouts, by skeleton
         self._namings: dict[int, dict[tuple[float, ...], _Layout]] = {}
-        self._skeleton_count = self._remembered_bytes = 0
+        self._skeleton_count = self._fruitless_count = self._remembered_bytes = 0
 
     def scan(self, data: bytes, offset: int) -> None:
         """Take whole lines, which begin at this offset in the file."""
@@ -81,7 +86,7 @@ class Scanner:
 
     def _glance(self, line: bytes, offset: int) -> list[Lines]:
         block = Block(line + b"\n")
-        return list(_read(_layout_of(block.line(0)), block, np.zeros(1, np.intp), offset))
+        return list(_read(_layout_of(block.unsigned_line(0)), block, np.zeros(1, np.intp), offset))
 
     def _layout_numbers(self, block: Block) -> Ints:
         skeletons = block.skeletons
@@ -98,8 +103,12 @@ class Scanner:
     def _learn(self, block: Block, row: int) -> int:
         skeleton = block.skeletons[row]
         self._skeleton_count += 1
-        telling = _TELLING if self._skeleton_count < _MOST_SKELETONS else _TELLING_LATE
-        layout = _layout_of(block.line(row)) if telling.search(skeleton) else _Layout()
+        telling = _TELLING if self._fruitless_count < _FREE_TEXT_SKELETONS else _TELLING_IN_FREE_TEXT
+        telling = telling if self._skeleton_count < _FLOOD_SKELETONS else _TELLING_IN_A_FLOOD
+        layout = _Layout()
+        if telling.search(skeleton.lower()):
+            layout = _layout_of(block.unsigned_line(row))
+            self._fruitless_count += not layout.parts
         number = self._layouts.setdefault(layout, len(self._layouts))
         if number == len(self._by_number):
             self._by_number.append(layout)
@@ -116,14 +125,14 @@ class Scanner:
             yield layout, rows
             return
         namings = self._namings.setdefault(number, {})
-        table = np.array(block.values(rows, layout.name_digits)).T
+        table = block.whole_numbers(rows, layout.name_digits)
         is_uniform = (table == table[0]).all()
         groups: dict[tuple[float, ...], list[int]] = {}
         for place, naming in enumerate((table[:1] if is_uniform else table).tolist()):
             groups.setdefault(tuple(naming), []).append(place)
         for naming, places in groups.items():
             if naming not in namings and len(namings) < _MOST_NAMINGS:
-                namings[naming] = _layout_of(block.line(rows[places[0]]))
+                namings[naming] = _layout_of(block.unsigned_line(rows[places[0]]))
             if naming in namings:
                 yield namings[naming], rows if is_uniform else rows[places]
 
@@ -145,7 +154,7 @@ def _layout_of(raw: str) -> _Layout:
     )
     spans = [span for statement in statements for span in statement.names]
     named = [run.start() for span in spans for run in _RUN.finditer(line, *span)]
-    return _Layout(parts, tuple((Decimal(1.0, run_at(start)),) for start in named))
+    return _Layout(parts, tuple(map(run_at, named)))
 
 
 def _places_outside_escapes(raw: str) -> list[int]:
