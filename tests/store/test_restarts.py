@@ -7,7 +7,7 @@ from tests.formats.reading import lines, load_one, write
 from tuimon.formats.registry import detect
 from tuimon.sources.agent.follow.preview import sketch
 from tuimon.sources.messages import HEAD_BYTES
-from tuimon.store.assembly.restarts import split_attempts
+from tuimon.store.assembly.foreign.restarts import split_attempts
 from tuimon.store.tables.contents import Parsing
 
 
@@ -160,4 +160,4 @@ def test_a_preview_has_no_false_restart_and_ends_near_the_true_step(make, top):
     contents = parsing.sections[""]
     assert len(preview) < len(data) / 2
     assert len(split_attempts([contents.table])) == 1
-    assert contents.table.clock.top == pytest.approx(top, rel=0.01)
+    assert contents.table.progress.top == pytest.approx(top, rel=0.01)

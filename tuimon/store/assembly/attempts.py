@@ -62,17 +62,17 @@ class AttemptJoiner:
 
     def join(self, starts: Sequence[AttemptRows]) -> Joined:
         tables = [part.table for start in starts for part in start.parts]
-        state = starts, [(table.series(), len(table.clock or ())) for table in tables]
+        state = starts, [(table.series(), len(table.progress or ())) for table in tables]
         if self._last is None or self._last[0] != state:
             self._last = state, self._join(starts)
         return self._last[1]
 
     def _join(self, starts: Sequence[AttemptRows]) -> Joined:
-        clocks = list(map(clock_rows, starts))
-        firsts = [math.inf if clock is None else float(clock.step[0]) for clock in clocks]
+        progresses = list(map(progress_rows, starts))
+        firsts = [math.inf if progress is None else float(progress.step[0]) for progress in progresses]
         cuts = [min(firsts[index + 1 :], default=math.inf) for index in range(len(starts))]
         kept: list[_Piece] = []
-        for start, cut, later in zip(starts, cuts, [*clocks[1:], None], strict=False):
+        for start, cut, later in zip(starts, cuts, [*progresses[1:], None], strict=False):
             # An evaluator that lives on after a restart judges the new attempt's checkpoints.
             since = float(later.time[0]) if later and later.time is not None else None
             kept += [_Piece(part, cut) for part in start.slices]
@@ -81,22 +81,24 @@ class AttemptJoiner:
             ]
         series = self._series(0, kept)
         # Where the trainer and an evaluator log one metric, its latest value is that of the latest step.
-        evaluated = {split for start in starts for part in start.evaluations for split in part.table.clocks}
-        trained = {split for start in starts for part in start.slices for split in part.table.clocks}
+        evaluated = {
+            split for start in starts for part in start.evaluations for split in part.table.rows_by_split
+        }
+        trained = {split for start in starts for part in start.slices for split in part.table.rows_by_split}
         series.update(
             {key: line.by_step for key, line in series.items() if line.split in evaluated & trained}
         )
         attempts = []
-        for number, (start, clock, cut) in enumerate(zip(starts, clocks, cuts, strict=True), 1):
+        for number, (start, progress, cut) in enumerate(zip(starts, progresses, cuts, strict=True), 1):
             whole = [_Piece(part) for part in start.parts]
             logged = series if whole == kept else self._series(number, whole)
-            step, time = (np.empty(0), None) if clock is None else (clock.step, clock.time)
+            step, time = (np.empty(0), None) if progress is None else (progress.step, progress.time)
             said = start.config, start.ending, start.failures
             attempts.append(Attempt(number, step, time, logged, cut, *said, slurm=start.slurm))
         full = len(series) > MAX_METRICS or any(piece.part.table.full for piece in kept)
         if full:
             series = dict(list(series.items())[:MAX_METRICS])
-        epochs = clocks[-1].epoch if clocks and clocks[-1] else None
+        epochs = progresses[-1].epoch if progresses and progresses[-1] else None
         epoch = None if epochs is None or np.isnan(epochs[-1]) else float(epochs[-1])
         return Joined(series, tuple(attempts), epoch, full)
 
@@ -183,13 +185,15 @@ def _within(rows: Batch, part: TableSlice) -> Batch:
     return select(rows, slice(*np.searchsorted(rows.position, [part.start, part.stop])))
 
 
-def clock_rows(start: AttemptRows) -> Batch | None:
+def progress_rows(start: AttemptRows) -> Batch | None:
     """The rows that tell how far one attempt has come."""
     slices = [part for part in start.slices if start.pacer in (None, part.table)]
-    splits = {split for part in slices for split in part.table.clocks}
+    splits = {split for part in slices for split in part.table.rows_by_split}
     for split in sorted(splits, key=_split_order):
         parts = [
-            _within(clock.rows(split), part) for part in slices if (clock := part.table.clocks.get(split))
+            _within(progress.rows(split), part)
+            for part in slices
+            if (progress := part.table.rows_by_split.get(split))
         ]
         if parts := [rows for rows in parts if len(rows.step)]:
             return concatenate(parts)

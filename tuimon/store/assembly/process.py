@@ -103,7 +103,7 @@ def _output_by_step(name: str, run: Run, line_times: Sequence[LogFile]) -> Outpu
     """The output of a run that is read from another log. Their clocks tell what was printed at which step."""
     steps, offsets = [], []
     for attempt in () if run.relative_clock else run.attempts:
-        for mark in (file.contents.table.clock for file in line_times):
+        for mark in (file.contents.table.progress for file in line_times):
             if mark and mark.time is not None and attempt.time is not None and len(attempt.time):
                 # Between two marks lies what was printed at the time of the second.
                 rows = attempt.time.searchsorted(mark.time[1:], "right") - 1

@@ -57,9 +57,9 @@ class LogFile:
         """Its metrics once it is read, whether it has a clock, and its first, last and number of steps."""
         tracks = [track for contents in self.parsing.sections.values() for track in contents.table.tracks]
         metrics = frozenset(f"{track.split}/{name}" for track in tracks for name in track.values)
-        clock = self.contents.table.clock
-        steps = (float(clock.step[0]), clock.top, len(clock)) if clock else (0, 0, 0)
-        return metrics if self.caught_up else None, clock is not None and clock.time is not None, steps
+        progress = self.contents.table.progress
+        steps = (float(progress.step[0]), progress.top, len(progress)) if progress else (0, 0, 0)
+        return metrics if self.caught_up else None, progress is not None and progress.time is not None, steps
 
     def section(self, key: str) -> "LogFile":
         """The file as it is now, with one of its many runs for its contents."""

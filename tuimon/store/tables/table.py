@@ -45,7 +45,7 @@ class PointTable:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         # For each split, its rows whatever their keys; of neighbours with one step, only the first.
-        self.clocks: dict[str, RowAxis] = {}
+        self.rows_by_split: dict[str, RowAxis] = {}
         self.full = False  # metrics past MAX_METRICS were left out
         self._growth = 2.0
         self._track_of: dict[tuple[str, str], Track] = {}
@@ -54,10 +54,10 @@ class PointTable:
         self._by_split: dict[str, dict[str, Series]] = {}
 
     @property
-    def clock(self) -> RowAxis | None:
+    def progress(self) -> RowAxis | None:
         """The rows that tell how far training has come."""
-        trained = self.clocks.get(TRAIN) or self.clocks.get(TRAIN_AVG)
-        return trained or max(self.clocks.values(), key=len, default=None)
+        trained = self.rows_by_split.get(TRAIN) or self.rows_by_split.get(TRAIN_AVG)
+        return trained or max(self.rows_by_split.values(), key=len, default=None)
 
     def expect(self, times: float) -> None:
         """Make room for about this many times its size, so that full columns need not be copied often."""
@@ -71,10 +71,10 @@ class PointTable:
             if not batch.own_steps:
                 timed.setdefault(batch.split, []).append(batch)
         for split, of_split in timed.items():
-            self._tick(split, _interleave(of_split))
+            self._add_rows(split, _interleave(of_split))
 
     def append(self, batch: Batch) -> None:
-        """Add points, and leave the clocks alone."""
+        """Add points, and leave `rows_by_split` alone."""
         present: dict[Track | None, list[str]] = {}
         for name in batch.values:
             present.setdefault(self._track_of.get((batch.split, name)), []).append(name)
@@ -111,17 +111,17 @@ class PointTable:
         self._changed.add(track)
         return track
 
-    def _tick(self, split: str, rows: Batch) -> None:
-        clock = self.clocks.get(split)
+    def _add_rows(self, split: str, rows: Batch) -> None:
+        axis = self.rows_by_split.get(split)
         moved = np.empty(len(rows.step), dtype=np.bool_)
-        moved[0] = clock is None or rows.step[0] != clock.step[-1]
+        moved[0] = axis is None or rows.step[0] != axis.step[-1]
         np.not_equal(rows.step[1:], rows.step[:-1], out=moved[1:])
         if not moved.all():
             rows = select(rows, moved)
-        if clock is None:
-            self.clocks[split] = RowAxis(rows)
+        if axis is None:
+            self.rows_by_split[split] = RowAxis(rows)
         elif len(rows.step):
-            clock.append(rows, self._growth)
+            axis.append(rows, self._growth)
 
 
 class TableSlice(NamedTuple):

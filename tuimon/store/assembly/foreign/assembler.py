@@ -19,7 +19,7 @@ from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.common import CLOCK_SKEW, fill, last_row_time, last_written
 from tuimon.store.assembly.foreign import clocks
-from tuimon.store.assembly.restarts import split_attempts
+from tuimon.store.assembly.foreign.restarts import split_attempts
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.contents import overlay
 from tuimon.store.tables.log_file import LogFile
@@ -74,7 +74,7 @@ def _run(
         run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
     if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
         run = clocks.timed_on_arrival(run, starts, logs[0])
-    timelines = (clock.time for log in logs[1:] if (clock := log.contents.table.clock))
+    timelines = (progress.time for log in logs[1:] if (progress := log.contents.table.progress))
     file_starts = [float(time[0]) for time in timelines if time is not None]
     return replace(
         run,
@@ -91,7 +91,9 @@ def _current(logs: Sequence[LogFile]) -> LogFile:
     """Of files that each hold a whole history: the newest, or the furthest that goes on from it."""
     newest = max(logs, key=lambda log: (bool(log.contents.table.tracks), log.written_at or 0))
     same = [log for log in logs if _opening(log) == _opening(newest)]
-    return max(reversed(same), key=lambda log: clock.top if (clock := log.contents.table.clock) else 0)
+    return max(
+        reversed(same), key=lambda log: progress.top if (progress := log.contents.table.progress) else 0
+    )
 
 
 def _opening(log: LogFile) -> list[bytes]:
@@ -113,13 +115,15 @@ def _facts(files: RunFiles, logs: Sequence[LogFile], configs: Sequence[LogFile])
 def _in_run_units(logs: Sequence[LogFile]) -> Sequence[LogFile]:
     """A `val.csv` that counts epochs has no say in the total of a `train.csv` that counts steps."""
     by_steps = [file for file in logs if not file.contents.facts.steps_are_epochs]
-    return by_steps if any(TRAIN in file.contents.table.clocks for file in by_steps) else logs
+    return by_steps if any(TRAIN in file.contents.table.rows_by_split for file in by_steps) else logs
 
 
 def _attempts(logs: Sequence[LogFile], *, side_by_side: bool) -> list[AttemptRows]:
     tables = [log.contents.table for log in logs]
-    paced = [table for table in tables if table.clock and side_by_side]
-    pacer = max(paced, key=lambda table: (TRAIN in table.clocks, len(table.clock or ())), default=None)
+    paced = [table for table in tables if table.progress and side_by_side]
+    pacer = max(
+        paced, key=lambda table: (TRAIN in table.rows_by_split, len(table.progress or ())), default=None
+    )
     return [
         AttemptRows(slices, ending=_ending_within(slices, logs), pacer=pacer)
         for slices in split_attempts(tables, pacer)
@@ -190,5 +194,5 @@ def _output(log: LogFile, tool: Tool) -> Output | None:
         return Output(log.name, text=log.contents.printed)
     if tool.precedence != Precedence.CONSOLE:
         return None
-    clock = None if log.previewed else log.contents.table.clock
-    return Output(log.name, step=clock.step, offset=clock.position) if clock else Output(log.name)
+    progress = None if log.previewed else log.contents.table.progress
+    return Output(log.name, step=progress.step, offset=progress.position) if progress else Output(log.name)

@@ -8,7 +8,7 @@ import numpy as np
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Attempt, Run
 from tuimon.model.series import Series
-from tuimon.store.assembly.attempts import AttemptRows, clock_rows
+from tuimon.store.assembly.attempts import AttemptRows, progress_rows
 from tuimon.store.tables.log_file import LogFile
 
 _LEAST_OUTAGE, _LEAST_OUTAGE_BETWEEN_FILES = 3600, 60  # seconds
@@ -21,7 +21,9 @@ _BINS = 1024  # of rows, among which the longest waits are sought
 
 def timed_by_lines(run: Run, starts: Sequence[AttemptRows], line_times: Sequence[LogFile]) -> Run:
     """Printed rows take the times that `tuimon run` recorded for their lines."""
-    marks = [clock for file in line_times if (clock := file.contents.table.clock) and clock.time is not None]
+    marks = [
+        clock for file in line_times if (clock := file.contents.table.progress) and clock.time is not None
+    ]
     if not marks or run.preview:
         return run
     sizes = np.concatenate([mark.step for mark in marks])
@@ -31,7 +33,7 @@ def timed_by_lines(run: Run, starts: Sequence[AttemptRows], line_times: Sequence
 
 def timed_by_events(run: Run, starts: Sequence[AttemptRows], events: Sequence[LogFile]) -> Run:
     """Rows take the times of the same steps in the event files beside them."""
-    clocks = [clock for file in events if (clock := file.contents.table.clock) and clock.time is not None]
+    clocks = [clock for file in events if (clock := file.contents.table.progress) and clock.time is not None]
     if not clocks or not run.attempts or not len(run.attempts[-1].step):
         return run
     dates = {
@@ -52,7 +54,7 @@ def timed_on_arrival(run: Run, starts: Sequence[AttemptRows], log: LogFile) -> R
     """Rows that came while we watched are spread evenly between their arrivals."""
     if not log.contents.arrivals or not run.attempts:
         return run
-    rows = clock_rows(starts[-1])
+    rows = progress_rows(starts[-1])
     if rows is None or rows.position is None:
         return run
     positions, instants = np.array(log.contents.arrivals).T
@@ -63,7 +65,7 @@ def timed_on_arrival(run: Run, starts: Sequence[AttemptRows], log: LogFile) -> R
 
 def _timed(run: Run, starts: Sequence[AttemptRows], times: Callable[[Floats, Floats], Floats]) -> Run:
     """The run with the times that a function gives for steps and positions."""
-    clocks = [rows for start in starts if (rows := clock_rows(start)) and rows.position is not None]
+    clocks = [rows for start in starts if (rows := progress_rows(start)) and rows.position is not None]
     if not clocks or len(clocks) != len(run.attempts):
         return run
     attempts = [

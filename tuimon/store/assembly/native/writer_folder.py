@@ -200,9 +200,11 @@ class WriterFolder:
         return self.files[name].contents if name in self.files else _NOTHING
 
     def _train_file(self) -> LogFile | None:
-        return next((file for file in self.files.values() if TRAIN in file.contents.table.clocks), None)
+        return next(
+            (file for file in self.files.values() if TRAIN in file.contents.table.rows_by_split), None
+        )
 
     def _period(self) -> tuple[float, float]:
         train = self._train_file()
-        times = train.contents.table.clocks[TRAIN].time if train else None
+        times = train.contents.table.rows_by_split[TRAIN].time if train else None
         return (math.nan, math.nan) if times is None else (times[0], times[-1])

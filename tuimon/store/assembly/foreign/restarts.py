@@ -39,8 +39,10 @@ class _Stretch:
 
 def split_attempts(tables: Sequence[PointTable], pacer: PointTable | None = None) -> list[list[TableSlice]]:
     """The attempts in a run's files, oldest first. With a `pacer`, the others grow beside that one."""
-    clocked = [table for table in tables if table.clock]
-    leaders = [table for table in clocked if TRAIN in table.clocks or TRAIN_AVG in table.clocks] or clocked
+    with_rows = [table for table in tables if table.progress]
+    leaders = [
+        table for table in with_rows if TRAIN in table.rows_by_split or TRAIN_AVG in table.rows_by_split
+    ] or with_rows
     leaders = [pacer] if pacer else leaders
     attempts: list[_Stretch] = []
     for table in leaders:
@@ -59,27 +61,29 @@ def split_attempts(tables: Sequence[PointTable], pacer: PointTable | None = None
 
 def _stretches(table: PointTable, least_rows: int = 2) -> Iterator[_Stretch]:
     """A fall lasts only with `least_rows` from it on: one row alone may be a stray."""
-    clock = table.clock
-    if clock is None:
+    progress = table.progress
+    if progress is None:
         times = [track.axis.time for track in table.tracks]
         date = max((_date(time, -1) for time in times), default=math.nan)
         yield _Stretch([TableSlice(table)], math.nan, math.nan, date, date)
         return
-    restarts = _restarts(table, clock, least_rows)
-    cuts = [-math.inf, *(_cut(table, clock, row) for row in restarts), math.inf]
-    for (start, stop), (first, end) in zip(pairwise(cuts), pairwise([0, *restarts, len(clock)]), strict=True):
-        dates = _date(clock.time, first), _date(clock.time, end - 1)
-        yield _Stretch([TableSlice(table, start, stop)], clock.step[first], clock.step[end - 1], *dates)
+    restarts = _restarts(table, progress, least_rows)
+    cuts = [-math.inf, *(_cut(table, progress, row) for row in restarts), math.inf]
+    for (start, stop), (first, end) in zip(
+        pairwise(cuts), pairwise([0, *restarts, len(progress)]), strict=True
+    ):
+        dates = _date(progress.time, first), _date(progress.time, end - 1)
+        yield _Stretch([TableSlice(table, start, stop)], progress.step[first], progress.step[end - 1], *dates)
 
 
 def _date(time: Floats | None, row: int) -> float:
     return float(time[row]) if time is not None and time[row] >= EARLIEST_DATE else math.nan
 
 
-def _restarts(table: PointTable, clock: RowAxis, least_rows: int) -> list[int]:
+def _restarts(table: PointTable, progress: RowAxis, least_rows: int) -> list[int]:
     """The rows with which an attempt begins, but for the first."""
-    step, time, position = clock.step, clock.time, clock.position
-    falls = np.array(clock.falls, np.intp)
+    step, time, position = progress.step, progress.time, progress.position
+    falls = np.array(progress.falls, np.intp)
     falls = falls[falls <= len(step) - least_rows]
     if not len(falls) or position is None:
         return []
@@ -140,14 +144,14 @@ def _resemble(step: Floats, falls: _Ints, passing: _Ints) -> NDArray[np.bool_]:
     return alike
 
 
-def _cut(table: PointTable, clock: RowAxis, row: int) -> float:
+def _cut(table: PointTable, progress: RowAxis, row: int) -> float:
     """Where an attempt begins: at its first train row, or at an evaluation that it ran before that."""
-    assert clock.position is not None
-    after, cut = clock.position[row - 1 : row + 1].tolist()
-    for other in table.clocks.values():
+    assert progress.position is not None
+    after, cut = progress.position[row - 1 : row + 1].tolist()
+    for other in table.rows_by_split.values():
         if other.position is not None:
             between = slice(*other.position.searchsorted([after, cut], "right"))
-            early = other.position[between][other.step[between] <= clock.step[row]]
+            early = other.position[between][other.step[between] <= progress.step[row]]
             cut = min([cut, *early[:1].tolist()])
     return float(cut)
 
