@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuimon.model.arrays import Floats
+from tuimon.model.arrays import Floats, Ints
 from tuimon.text import matches
 
 BLOCK = 64
@@ -47,7 +46,7 @@ class Reordering:
         self._columns = columns  # step, time and epoch
 
     @cached_property
-    def rows(self) -> NDArray[np.intp]:
+    def rows(self) -> Ints:
         return np.argsort(np.asarray(self._columns[0]), kind="stable")
 
     @cached_property

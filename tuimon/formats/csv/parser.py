@@ -48,7 +48,7 @@ class CsvReader:
         self._shape = shape
         self._faults = faults
         self._mark = shape.decimal_mark
-        self._numeric: set[str] = set(shape.numeric)
+        self._numeric = set(shape.numeric)
         self.widths = self._widths_under(list(shape.names))
 
     @property

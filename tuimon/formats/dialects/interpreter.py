@@ -77,9 +77,11 @@ class Interpreter:
         else:
             step = self._axis.place(count, None if roles.steps_are_epochs else epoch, trained)
         time = roles.clock.times(rows, step, trained) if roles.clock else rows.time
-        axes = time, epoch, rows.lines.astype(np.float64)
-        batches = [_batch(part, step, *map(part.group.pick, axes)) for part in placed]
-        return [*self._news(facts), *batches]
+        items, position = self._news(facts), rows.lines.astype(np.float64)
+        for split, own_steps, group in placed:
+            axes = group.pick(time), group.pick(epoch), group.pick(position)
+            items.append(Batch(split, step.take(group.rows), group.columns, *axes, own_steps))
+        return items
 
     def _remark_on_texts(self, rows: Rows) -> None:
         for key in sorted(rows.texts.keys() - self._remarked - self._roles.hidden):
@@ -109,7 +111,7 @@ class Interpreter:
         self._epoch = float(epoch[-1])
         return epoch
 
-    def _news(self, stated: Facts) -> list[Facts]:
+    def _news(self, stated: Facts) -> list[Item]:
         roles, axis = self._roles, self._axis
         if stated.epochs:
             axis.note_epochs(stated.epochs)
@@ -123,12 +125,6 @@ class Interpreter:
         )
         known, self._facts = self._facts, facts
         return [] if facts == known else [facts]
-
-
-def _batch(placed: SplitColumns, step: Floats, *axes: Floats | None) -> Batch:
-    time, epoch, position = axes
-    split, own_steps, group = placed
-    return Batch(split, step.take(group.rows), group.columns, time, epoch, position, own_steps)
 
 
 def _bare_steps(placed: list[SplitColumns], count: Floats) -> list[SplitColumns]:

@@ -56,11 +56,8 @@ class StepAxis:
             step = self._follow_epochs(count, epoch, dated)
         if self.resets or missing.any():
             latest = fill_forward(np.where(paced, step, np.nan), self._latest)
-            step = (
-                np.fmax(step, np.where(paced, np.nan, latest))
-                if self.resets
-                else np.where(missing, latest, step)
-            )
+            stands_at_latest = ~paced if self.resets else missing
+            step = np.where(stands_at_latest, np.fmax(step, latest), step)
         if paced.any():
             self._latest = float(step[len(step) - 1 - paced[::-1].argmax()])
         return step

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from tuimon.formats.items import RefusedError
@@ -23,8 +24,7 @@ class MediaReader:
     """Reads one run's media. It gives no histogram twice, so a growing run costs by what is new."""
 
     def __init__(self, loader: Loader, run: Run) -> None:
-        self._loader = loader
-        self._run_id = run.id
+        self._fetch = partial(loader.fetch, run.id)
         self._read: dict[Media, int] = {}  # bytes of each
 
     def read(self, wanted: Sequence[Media]) -> Iterator[Decoded | RefusedError]:
@@ -72,6 +72,3 @@ class MediaReader:
                 return
             if self._read[media] == offset:
                 raise RefusedError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MiB")
-
-    def _fetch(self, name: str, ranges: list[tuple[int, int]]) -> bytes:
-        return self._loader.fetch(self._run_id, name, ranges)

@@ -5,17 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tuimon.formats.items import Batch
+from tuimon.model.arrays import Ints, Mask
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.tables.columns import AXES, RowAxis, SummarisedArray, summarise
 
 MAX_METRICS = 20_000
 _MOST_GROWTH = 50
-
-Selection = slice | NDArray[np.intp] | NDArray[np.bool_]
 
 
 class Track:
@@ -132,7 +130,7 @@ class TableSlice(NamedTuple):
     stop: float = math.inf
 
 
-def select(batch: Batch, rows: Selection) -> Batch:
+def select(batch: Batch, rows: slice | Ints | Mask) -> Batch:
     axes = {name: column[rows] for name in AXES if (column := getattr(batch, name)) is not None}
     return batch._replace(values={name: column[rows] for name, column in batch.values.items()}, **axes)
 

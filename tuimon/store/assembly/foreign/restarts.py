@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tuimon.formats.parsing.limits import EARLIEST_DATE
-from tuimon.model.arrays import Floats
+from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.schema import TRAIN, TRAIN_AVG
 from tuimon.store.tables.columns import RowAxis
 from tuimon.store.tables.table import PointTable, TableSlice
@@ -22,8 +21,6 @@ _LEAP = 1.5  # strides
 _SHALLOW = 4  # strides
 _MOST_RESTARTS = 1000  # a step that falls more often than this counts something else
 _STRIDE_ROWS = 200
-
-_Ints = NDArray[np.intp]
 
 
 @dataclass
@@ -101,7 +98,7 @@ def _restarts(table: PointTable, progress: RowAxis, least_rows: int) -> list[int
     return restarts if len(restarts) <= _MOST_RESTARTS else []
 
 
-def _steps_came_twice(table: PointTable, positions: Floats) -> NDArray[np.bool_]:
+def _steps_came_twice(table: PointTable, positions: Floats) -> Mask:
     """Whether the busiest metric repeated a step shortly before, as it does when two writers keep pace."""
     axis = max((track.axis for track in table.tracks), key=len, default=None)
     if axis is None or axis.position is None:
@@ -111,7 +108,7 @@ def _steps_came_twice(table: PointTable, positions: Floats) -> NDArray[np.bool_]
     return repeats.searchsorted(rows) - repeats.searchsorted(rows - 2 * _SOON) > 1
 
 
-def _metrics_go_on(table: PointTable, positions: Floats) -> NDArray[np.bool_]:
+def _metrics_go_on(table: PointTable, positions: Floats) -> Mask:
     """Whether some metric has points on both sides. If none has, other metrics have begun their own count."""
     go_on = np.zeros(len(positions), np.bool_)
     for track in table.tracks:
@@ -120,7 +117,7 @@ def _metrics_go_on(table: PointTable, positions: Floats) -> NDArray[np.bool_]:
     return go_on
 
 
-def _leap_back(step: Floats, falls: _Ints, stride: float) -> NDArray[np.bool_]:
+def _leap_back(step: Floats, falls: Ints, stride: float) -> Mask:
     """Whether the step soon jumps to where it was, where a restart would have to climb there."""
     leaps = np.zeros(len(falls), np.bool_)
     below = np.arange(len(falls))
@@ -133,7 +130,7 @@ def _leap_back(step: Floats, falls: _Ints, stride: float) -> NDArray[np.bool_]:
     return leaps
 
 
-def _resemble(step: Floats, falls: _Ints, passing: _Ints) -> NDArray[np.bool_]:
+def _resemble(step: Floats, falls: Ints, passing: Ints) -> Mask:
     """Whether a fall of about the same depth close by was one that passed."""
     alike = np.zeros(len(falls), np.bool_)
     if len(passing):

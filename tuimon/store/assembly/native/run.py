@@ -165,6 +165,4 @@ def _lasting_facts(folders: list[WriterFolder]) -> list[Facts]:
     """A start with no config keeps the one before. A newer number of epochs outdates an older total."""
     facts = [folder.facts._replace(config=folder.facts.config or None) for folder in folders]
     newest = facts[-1].epochs
-    return [
-        older if newest in (None, older.epochs) else older._replace(total_steps=None) for older in facts[:-1]
-    ] + facts[-1:]
+    return [each if newest in (None, each.epochs) else each._replace(total_steps=None) for each in facts]
