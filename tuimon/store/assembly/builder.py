@@ -67,11 +67,13 @@ class RunBuilder:
         is_text = files.tool.precedence == Precedence.CONSOLE
         runs = []
         for place, (run, facts) in enumerate(built, 1):
+            # Text with no points is a run only if it is a job's, or is named and shows a process.
             is_sure = not is_text or run.series or facts.is_job or files.command
-            # Of runs that one job printed in turn, only the last can still be under way.
-            if (is_sure or files.is_named) and (place == len(built) or not is_text):
+            is_followed = is_text and place < len(built)  # by another run of its job, so not under way
+            if (is_sure or files.is_named) and not is_followed:
                 run = with_process(run, files, read, ask)
-            if is_sure or (files.is_named and (run.vitals.end_state or run.vitals.holder)):
+            has_process = run.vitals.ending or run.vitals.holder
+            if is_sure or (files.is_named and has_process):
                 runs.append(self._with_directions(run, {**(facts.directions or {}), **self._directions}))
         return runs
 
