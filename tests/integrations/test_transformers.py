@@ -138,6 +138,7 @@ def test_an_error_that_the_script_catches_is_not_finished_even_at_the_last_step(
         from types import SimpleNamespace
         stand_in = SimpleNamespace(__version__="5.0", TrainerCallback=object, TrainerState=None)
         sys.modules["transformers"] = stand_in
+        sys.modules["transformers.trainer_utils"] = SimpleNamespace(PREFIX_CHECKPOINT_DIR="checkpoint")
         from tuimon.integrations.transformers import TuimonCallback
 
         args = SimpleNamespace(gradient_accumulation_steps=1, to_dict=dict)
