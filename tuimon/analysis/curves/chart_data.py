@@ -7,7 +7,6 @@ import numpy as np
 from tuimon.analysis.curves.buckets import bounds_of, reduce
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.curves.value_range import Range
-from tuimon.analysis.quantiles import row_medians
 from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Series
 
@@ -45,10 +44,8 @@ def trace(series: Series, x: Floats, window: Range, columns: int, smoothing: Smo
     column[-1] = max(float(column_of(x[bounds[-1] - 1], window, columns)), columns)
     low, high = buckets.low[filled], buckets.high[filled]
     stops, sizes = bounds[1:][filled], np.diff(bounds)[filled]
-    # A column of many windows shows the middle one of several, which is steadier than its last.
     samples = max(1, min(int(sizes.max()), _POINTS_A_COLUMN) // max(smoothing.reach, 8))
-    rows = stops[:, None] - 1 - np.arange(samples) * sizes[:, None] // samples
-    line = row_medians(smoothing.at(series.value, rows.ravel()).reshape(rows.shape))
+    line = smoothing.of_columns(series.value, stops, sizes, samples)
     line = np.where(np.isnan(low), np.nan, np.where(np.isnan(line), low, line))
     column = column[filled]
     return Trace(column, line, low, high, buckets.nonfinite[filled], (column >= 0) & (column < columns))

@@ -75,6 +75,11 @@ class Smoothing:
             smoothed: Floats = (np.where(finite, windows, 0) * weights).sum(1)
         return smoothed
 
+    def of_columns(self, values: Floats, stops: Ints, sizes: Ints, samples: int) -> Floats:
+        """For each column of rows, the middle of some smoothed values, which is steadier than its last."""
+        rows = stops[:, None] - 1 - np.arange(samples) * sizes[:, None] // samples
+        return row_medians(self.at(values, rows.ravel()).reshape(rows.shape))
+
     def last(self, values: Floats) -> float:
         return float(self.at(values, np.array([len(values) - 1]))[0])
 

@@ -1,9 +1,10 @@
 """How long a run may be silent before that means something."""
 
-from weakref import WeakKeyDictionary
+from functools import partial
 
 import numpy as np
 
+from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics.epochs import evaluation_steps
 from tuimon.analysis.quantiles import finite_median
 from tuimon.model.run import Attempt, Run, Vitals
@@ -19,7 +20,6 @@ _ONE_OFF_FACTOR, _ONE_OFF_LIMIT = 2, 1800.0
 _SHORT_SILENCE, _RECENT_ROWS = 5.0, 20  # below these seconds nothing is said
 
 _Gap = tuple[float, float, float]  # its seconds, and the steps before and after it
-_known_gaps: WeakKeyDictionary[Attempt, list[_Gap]] = WeakKeyDictionary()
 
 
 def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE) -> bool:
@@ -47,7 +47,8 @@ def unusual_silence(run: Run, now: float) -> float | None:
 
 def patience(run: Run, least: float = _MIN_PATIENCE) -> float:
     """The seconds for which a run may be silent: far longer than its own longest usual pause."""
-    gaps = sorted((gap for attempt in run.attempts for gap in _longest_gaps(attempt)), reverse=True)
+    longest = (memo_of(attempt).get("gaps", partial(_longest_gaps, attempt)) for attempt in run.attempts)
+    gaps = sorted((gap for of_attempt in longest for gap in of_attempt), reverse=True)
     newest = run.attempts[-1] if run.attempts else None
     starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < _STARTING_ROWS
     limits = [_STARTING_PATIENCE if starting else least]
@@ -66,17 +67,15 @@ def _longest_gaps(attempt: Attempt) -> list[_Gap]:
     """The two longest waits between rows."""
     if attempt.time is None:
         return []
-    if attempt not in _known_gaps:
-        step, time = attempt.step, attempt.time
-        if not (timed := np.isfinite(time)).all():
-            step, time = step[timed], time[timed]
-        waits = np.diff(time)
-        if len(waits) > _STARTING_ROWS:
-            waits[:2] = 0  # compiling
-        gaps = []
-        for _ in range(min(2, len(waits))):
-            row = waits.argmax()
-            gaps.append((float(waits[row]), float(step[row]), float(step[row + 1])))
-            waits[row] = 0
-        _known_gaps[attempt] = gaps
-    return _known_gaps[attempt]
+    step, time = attempt.step, attempt.time
+    if not (timed := np.isfinite(time)).all():
+        step, time = step[timed], time[timed]
+    waits = np.diff(time)
+    if len(waits) > _STARTING_ROWS:
+        waits[:2] = 0  # compiling
+    gaps = []
+    for _ in range(min(2, len(waits))):
+        row = waits.argmax()
+        gaps.append((float(waits[row]), float(step[row]), float(step[row + 1])))
+        waits[row] = 0
+    return gaps

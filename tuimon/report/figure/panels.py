@@ -12,7 +12,6 @@ from tuimon.analysis.curves.scale import healthy_end
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.metrics.figures import is_sparse
-from tuimon.analysis.quantiles import row_medians
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.spread import Band, band, band_difference
 from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
@@ -135,10 +134,7 @@ def _envelope(curve: RunCurve, run: Run, look: FigureLook) -> Envelope:
     bounds = _column_bounds(curve.x, look)
     buckets, stops, sizes = reduce(curve.series, bounds), bounds[1:], np.diff(bounds)
     smoothing = RAW if is_sparse(run.series[curve.series.key], run) else look.smoothing
-    # A column of many points shows the middle of several smoothed values, which is steadier than its last.
-    samples = min(int(sizes.max()), _SAMPLES_A_COLUMN)
-    rows = stops[:, None] - 1 - np.arange(samples) * sizes[:, None] // samples
-    line = row_medians(smoothing.at(curve.series.value, rows.ravel()).reshape(rows.shape))
+    line = smoothing.of_columns(curve.series.value, stops, sizes, min(int(sizes.max()), _SAMPLES_A_COLUMN))
     x = curve.x[(bounds[:-1] + stops - 1) // 2]
     line = np.where(np.isnan(buckets.low), np.nan, line)
     return Envelope(x, line, buckets.low, buckets.high, x[buckets.nonfinite], smoothing != RAW)

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -15,30 +14,29 @@ from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.sources.paths import split_remote
 
 
-@dataclass
-class Preferences:
+class Preferences(msgspec.Struct):
     """How the user has chosen to see the runs."""
 
-    smoothing: Smoothing = field(default_factory=Smoothing)
+    smoothing: Smoothing = Smoothing()
     log: bool = False
     axis: XAxis = "step"
     log_x: bool = False
     outliers: bool = False
     alone: bool = False  # a chart without the metric's other splits
     filter: str = ""
-    pins: list[str] = field(default_factory=list)  # metric keys
-    folds: list[str] = field(default_factory=list)  # "split/prefix"
-    picked: dict[str, int] = field(default_factory=dict)  # each run's colour, by its id
+    pins: list[str] = []  # metric keys
+    folds: list[str] = []  # "split/prefix"
+    picked: dict[str, int] = {}  # each run's colour, by its id
     columns: list[str] | None = None  # the metrics in the table of runs; None leaves the choice to us
     best: bool = False
     sort: str = ""  # a column's id; without one, best first
     reverse: bool = False
     level: bool = True  # the table's values are at the point that all runs have reached, not last or best
-    group_by: list[str] = field(default_factory=list)  # config keys
+    group_by: list[str] = []  # config keys
     by_seed: bool = False  # group the runs that differ only in their seed
     baseline: str = ""  # a run's id
-    hidden: list[str] = field(default_factory=list)  # ids
-    notes: dict[str, str] = field(default_factory=dict)  # by id
+    hidden: list[str] = []  # ids
+    notes: dict[str, str] = {}  # by id
 
     @property
     def is_grouped(self) -> bool:

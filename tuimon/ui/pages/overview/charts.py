@@ -29,7 +29,7 @@ class Charts:
     """Draws from the frame's charted runs, which change once a second, and keeps what it has drawn."""
 
     def __init__(self, session: ViewerSession) -> None:
-        self._prefs, self._run = replace(session.prefs), curves.charted(session, session.run)
+        self._prefs, self._run = session.prefs, curves.charted(session, session.run)
         self._session, self._memo = session, Memo()
         self._compared = [pick._replace(run=curves.charted(session, pick.run)) for pick in session.compared]
         self._ahead, self._alerts = superseded_ahead(self._run), curves.nonfinite_alerts(session, session.run)
