@@ -10,8 +10,8 @@ from tests.runs import TUIMON, tuimon
 from tests.sweeps import run_of, write_ragged
 from tuimon.analysis.sweep.groups import grouped
 from tuimon.report.figure import drawing
-from tuimon.report.figure.panels import panels_of
-from tuimon.report.figure.render import FigureLook, best_first, render_figure
+from tuimon.report.figure.panels import FigureLook, panels_of
+from tuimon.report.figure.render import best_first, render_figure
 from tuimon.ui.parts.saving import save_new
 
 

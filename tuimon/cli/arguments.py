@@ -7,16 +7,7 @@ from tuimon import __version__
 from tuimon.cli.commands import compare, demo, export, jobs, run, status, wait, watch
 from tuimon.cli.parsers import HELP_STYLE
 
-_COMMANDS = (
-    watch,
-    run,
-    jobs,
-    status,
-    compare,
-    export,
-    wait,
-    demo,
-)
+_COMMANDS = (watch, run, jobs, status, compare, export, wait, demo)
 _EXAMPLES = """examples:
   tuimon demo                       train a small network and watch it
   tuimon watch runs/a               one run, live

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from rich.cells import cell_len
-
 from tuimon.analysis.metrics.configs import spell
 from tuimon.analysis.sweep.comparison import Comparison
 from tuimon.analysis.sweep.groups import (
@@ -22,6 +20,7 @@ from tuimon.analysis.sweep.groups import (
 )
 from tuimon.analysis.sweep.ranking import Standing
 from tuimon.model.run import Run
+from tuimon.report.streams import aligned
 from tuimon.report.values import spreadsheet_cell, strict, whole
 from tuimon.report.wording.comparison import heading, mean_and_spread, over_seeds, verdict
 from tuimon.text import printable
@@ -67,13 +66,8 @@ def as_markdown(comparison: Comparison) -> str:
 
 
 def as_text(comparison: Comparison) -> str:
-    rows = [[printable(cell) for cell in row] for row in _cells(comparison)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    padded = (
-        (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        for row in rows
-    )
-    lines = ["  ".join(row).rstrip() for row in padded]
+    rows = _cells(comparison)
+    lines = aligned(rows, left=range(len(rows[0])))
     notes = [printable(note) for note in _notes(comparison)]
     return "\n".join([*lines, *(["", *notes] if notes else [])]) + "\n"
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import lru_cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.metric_names import (
     COCO_SUMMARY,
@@ -68,8 +68,6 @@ _FEWEST_FOR_CONSTANT, _FEWEST_FOR_COUNTER = 3, 5
 _CLASSES = 12  # so many scores under one prefix are one score for each class
 _COUNTER_SAMPLES = 64
 
-_of_series: WeakKeyDictionary[Series, Importance] = WeakKeyDictionary()
-
 
 @lru_cache(32_768)
 def importance(name: str) -> Importance:
@@ -105,9 +103,7 @@ def is_housekeeping(name: str) -> bool:
 
 def importance_of(series: Series) -> Importance:
     """By its name, unless its values show it to be a constant or a counter."""
-    if series not in _of_series:
-        _of_series[series] = _by_values(series, importance(series.name))
-    return _of_series[series]
+    return memo_of(series).get("importance", lambda: _by_values(series, importance(series.name)))
 
 
 def ranking(metrics: Mapping[str, Series]) -> dict[str, Importance]:

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
+from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics.configs import differing, flatten, spell
 from tuimon.analysis.metrics.metric_names import words_of
 from tuimon.model.run import Run
@@ -28,8 +28,6 @@ _BOOKKEEPING = re.compile(
     re.VERBOSE,
 )
 
-_flat_configs: WeakKeyDictionary[Run, Settings] = WeakKeyDictionary()
-
 
 class RunGroup(NamedTuple):
     """Runs that count as repeats of one experiment, or a run by itself."""
@@ -40,9 +38,7 @@ class RunGroup(NamedTuple):
 
 
 def settings_of(run: Run) -> Settings:
-    if run not in _flat_configs:
-        _flat_configs[run] = dict(flatten(run.config))
-    return _flat_configs[run]
+    return memo_of(run).get("settings", lambda: dict(flatten(run.config)))
 
 
 @lru_cache(4096)

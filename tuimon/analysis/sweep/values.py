@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.smoothing import Smoothing
-from tuimon.analysis.memo import Memo
+from tuimon.analysis.memo import Memo, memo_of
 from tuimon.analysis.metrics.figures import best, without_partial
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -20,8 +19,6 @@ from tuimon.schema import TRAIN, WINDOW
 MEDIAN = Smoothing()
 
 ReadAt = float | Literal["last", "best"]  # a point on the x axis, or each run's own
-
-_curves: WeakKeyDictionary[Run, Memo] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,7 @@ def curve_of(run: Run, metric: str, axis: XAxis = "step") -> RunCurve | None:
     """None if the run lacks the metric or the axis. Evaluations that were cut short are left out."""
     if metric not in run.series:
         return None
-    return _curves.setdefault(run, Memo()).get((metric, axis), lambda: _curve(run, metric, axis))
+    return memo_of(run).get((metric, axis), lambda: _curve(run, metric, axis))
 
 
 def _curve(run: Run, metric: str, axis: XAxis) -> RunCurve | None:

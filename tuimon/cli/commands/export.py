@@ -88,7 +88,8 @@ def _write(loader: Loader, args: Namespace) -> None:
 
 
 def _figure(runs: Sequence[Run], args: Namespace) -> bytes:
-    from tuimon.report.figure.render import FigureError, FigureLook, best_first, figure_metrics, render_figure
+    from tuimon.report.figure.panels import FigureLook
+    from tuimon.report.figure.render import FigureError, best_first, figure_metrics, render_figure
 
     x, group = x_axis_of(args, runs), grouper_of(args, runs)
     try:

@@ -1,7 +1,6 @@
 """What a figure shows: its panels, and their curves reduced to a printer's resolution."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +23,11 @@ _SAMPLES_A_COLUMN = 9
 _SPIKE_REACHES = 3  # a spike lies this many times further from the line than most columns' extremes
 
 
-@dataclass(frozen=True)
-class FigureLook:
+class FigureLook(NamedTuple):
     """How a figure shows its curves."""
 
     x: XAxis = "step"
-    smoothing: Smoothing = field(default_factory=Smoothing)
+    smoothing: Smoothing = Smoothing()
     log_y: bool = False
     log_x: bool = False
     window: Range | None = None  # of the x axis; None for all of it

@@ -12,8 +12,6 @@ from tuimon.model.run import Run
 from tuimon.report.figure.panels import FigureLook, panels_of
 from tuimon.schema import TRAIN_AVG
 
-__all__ = ["FigureError", "FigureLook", "best_first", "figure_metrics", "render_figure"]
-
 _USUAL_PANELS, _MOST_PANELS = 4, 24
 
 

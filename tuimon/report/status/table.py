@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
-
 from tuimon.analysis import humanize
 from tuimon.analysis.diagnosis.diagnosis import diagnose
 from tuimon.analysis.diagnosis.endings import earlier_attempts
@@ -13,6 +11,7 @@ from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.model.state import State
+from tuimon.report.streams import aligned
 from tuimon.report.wording import phrases
 from tuimon.report.wording.diagnosis import account, earlier_attempt
 from tuimon.report.wording.jobs import job_summary
@@ -25,7 +24,7 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
         yield from _one_run(*pairs[0])
     elif pairs:
         heading = ["run", "state", "progress", "done", "ETA", ""]
-        yield from _table([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
+        yield from aligned([heading, *(_run_row(*pair) for pair in pairs)], left=(0, 1, 2, 5))
         for run, assessment in pairs:
             yield from _troubles(run, assessment, f"{run.name}: ")
 
@@ -40,7 +39,7 @@ def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
     if run.shown:
         heading = ["metric", "last", "median", "min", "max", "points", ""]
         yield ""
-        yield from _table(
+        yield from aligned(
             [heading, *(_metric_row(series, run) for series in run.shown.values())], left=(0, 6)
         )
     earlier = [printable(f"- {earlier_attempt(run, old)}") for old in earlier_attempts(run) if old.cause]
@@ -85,13 +84,3 @@ def _metric_row(series: Series, run: Run) -> list[str]:
         f"{len(series):,}",
         phrases.point(bad, phrases.step_unit(run)) if bad else "",
     ]
-
-
-def _table(rows: list[list[str]], left: tuple[int, ...]) -> Iterator[str]:
-    """Aligned lines, never wrapped or cut, so that grep finds every name."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[i] + pad if i in left else pad + row[i] for i, pad in enumerate(pads)]
-        yield "  ".join(cells).rstrip()

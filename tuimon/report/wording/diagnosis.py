@@ -41,16 +41,14 @@ class Account(NamedTuple):
     @property
     def summary(self) -> str:
         """In one line."""
-        return ": ".join(
-            filter(None, (self.headline, joined([self.error, self.story]) or next(iter(self.details), "")))
-        )
+        gist = joined([self.error, self.story]) or next(iter(self.details), "")
+        return f"{self.headline}: {gist}" if gist else self.headline
 
     @property
     def lines(self) -> list[str]:
         """All but the headline."""
-        return list(
-            filter(None, (self.error, self.source and f"> {self.source}", *self.details, self.rescue))
-        )
+        source = self.source and f"> {self.source}"
+        return [line for line in (self.error, source, *self.details, self.rescue) if line]
 
 
 def account(run: Run, assessment: Assessment, diagnosis: Diagnosis) -> Account:

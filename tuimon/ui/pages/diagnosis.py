@@ -159,16 +159,10 @@ class DiagnosisPage(Page):
             yield from wrap(line, self.inner, style) or [[]]
 
     def _checkpoints(self, run: Run) -> Iterator[Line]:
-        lines = [
-            joined(
-                [
-                    phrases.checkpoint(run, saved),
-                    phrases.fate(saved),
-                    "superseded" if saved.superseded else "",
-                ]
-            )
-            for saved in reversed(run.checkpoints[-_MOST_CHECKPOINTS:])
-        ]
+        lines = []
+        for saved in reversed(run.checkpoints[-_MOST_CHECKPOINTS:]):
+            superseded = "superseded" if saved.superseded else ""
+            lines.append(joined([phrases.checkpoint(run, saved), phrases.fate(saved), superseded]))
         return self._listed("checkpoints, newest first", lines)
 
     def _listed(self, title: str, items: list[str]) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.ui.state.session import ViewerSession
 
 if TYPE_CHECKING:
-    from tuimon.report.figure.render import FigureLook
+    from tuimon.report.figure.panels import FigureLook
 
 _LONGEST_STEM = 36  # so that the footer of 80 columns can name the file
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tuimon.analysis.curves.value_range import Range
-from tuimon.report.figure.render import FigureLook
+from tuimon.report.figure.panels import FigureLook
 from tuimon.ui.drawing.plot import Look, Plot
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.parts.charts.curves import strongest_smoothing

@@ -52,7 +52,7 @@ class OutputPage(Page):
     name = "output"
     can_search = True
 
-    def __init__(self, session: ViewerSession, opener: Page, step: float | None = None) -> None:
+    def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(session)
         self.search.summary = ""
         self.window = OutputWindow()
@@ -60,8 +60,8 @@ class OutputPage(Page):
         self._searched = ""  # the text for which a search was last begun
         self._searching: SearchRequest | StepRequest | None = None
         self._taken: object = None  # the result of a job that has been acted on
-        if (step := opener.step if step is None else step) is not None:
-            self._go_to_step(step)
+        if opener.step is not None:
+            self._go_to_step(opener.step)
 
     @property
     def output(self) -> Output | None:

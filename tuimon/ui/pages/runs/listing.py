@@ -67,7 +67,7 @@ class Listing:
         search.total = len(visible)
         search.summary = f"no setting or metric {typed.unknown}" if typed.unknown and not allowed else None
 
-    def grouper(self, runs: Sequence[Run]) -> list[RunGroup]:
+    def groups(self, runs: Sequence[Run]) -> list[RunGroup]:
         prefs = self._session.prefs
         return self.settings.grouper(prefs.group_by, seeds=prefs.by_seed)(runs)
 

@@ -184,14 +184,14 @@ class Runs(Page):
 
     def save_figure(self, kind: str = "png") -> None:
         """Of the picked runs, or else of all that are listed."""
-        from tuimon.report.figure.render import FigureLook
+        from tuimon.report.figure.panels import FigureLook
 
         session, prefs = self.session, self.session.prefs
         if not (comparison := self._listing.standings.comparison):
             session.message = _UNRANKED
             return
         runs = [run for row in self._listed for run in row.runs]
-        groups = self._listing.grouper([run for run in runs if run.id in prefs.picked] or runs)
+        groups = self._listing.groups([run for run in runs if run.id in prefs.picked] or runs)
         look = FigureLook(comparison.x, prefs.smoothing, prefs.log, prefs.log_x, baseline=session.baseline)
         saving.save_figure(session, groups, [comparison.metric], look, kind)
 

@@ -54,11 +54,7 @@ def verdict_lines(standings: Standings, session: ViewerSession, width: int) -> l
         return [words(f"to rank by {shorten(comparison.metric, width // 3)}, say --lower or --higher")]
     if not comparison.is_fair:
         return [
-            [
-                Span("these runs are not equally long: ", MUTED),
-                Span("=", ACCENT),
-                Span(" ranks them fairly", MUTED),
-            ]
+            [*words("these runs are not equally long: "), Span("=", ACCENT), *words(" ranks them fairly")]
         ]
     found, prefix = lead(judged.rows), "" if judged is comparison else "over seeds: "
     room = max(width - len(verdict(judged, lambda name: "")) - len(prefix), 12)
