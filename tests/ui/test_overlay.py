@@ -122,3 +122,11 @@ def test_a_key_saves_the_chart_as_a_figure(key, start, seeds, tmp_path):
 
 def test_one_run_has_nothing_to_group(show, plain_run):
     assert "pick the runs to compare" in show(plain_run).press("enter", "G")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_groups_of_runs_at_the_largest_floats_are_drawn_with_no_overflow(show, tmp_path):
+    for seed, size in enumerate([1.7e308, 1e308]):
+        logged = rows(range(1, 100, 30), loss=lambda step, size=size: size * (-1) ** (step // 30))
+        write_attempt(tmp_path / "sweep" / f"seed{seed}", {"val": logged}, config={"seed": seed})
+    assert "mean of 2" in show(tmp_path / "sweep").press("A", "v", "G")

@@ -30,3 +30,10 @@ def test_a_counter_is_shown_in_millions(show, tmp_path):
 def test_a_small_point_of_a_rising_metric_keeps_its_digits():
     assert point("progress", 0.004) == "progress 0.004000"
     assert point("tokens", 120_000.0) == "tokens 120,000"
+
+
+def test_the_table_of_runs_offers_an_equal_epoch(show, tmp_path):
+    for name, loss in (("a", 1), ("b", 2)):
+        (folder := tmp_path / "sweep" / name).mkdir(parents=True)
+        (folder / "history.csv").write_text(f"epoch,loss,val_loss\n0,3,3\n1,2.5,2.5\n2,{loss},{loss}\n")
+    assert "at equal epoch" in show(tmp_path / "sweep").press("=")

@@ -30,12 +30,15 @@ def heading(comparison: Comparison) -> str:
 
 
 def reading(comparison: Comparison) -> str:
-    """The point in words. Where the logs count epochs and no steps, it says so."""
-    if isinstance(comparison.at, str):
-        return comparison.at
+    """The point in words."""
+    return comparison.at if isinstance(comparison.at, str) else point(axis_name(comparison), comparison.at)
+
+
+def axis_name(comparison: Comparison) -> str:
+    """Where the logs count epochs and no steps, it says so."""
     runs = comparison.values
     in_epochs = comparison.x == "step" and runs and all(run.steps_are_epochs for run in runs)
-    return point("epoch" if in_epochs else comparison.x, comparison.at)
+    return "epoch" if in_epochs else comparison.x
 
 
 def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:

@@ -96,7 +96,8 @@ def _trace(curve: Curve, window: Range, columns: int) -> Trace:
     whole = trace(curve.series, curve.x, window, columns, curve.smoothing)
     if curve.spread is not None:
         spread = np.interp(whole.column, column_of(curve.x, window, columns), np.nan_to_num(curve.spread))
-        return whole._replace(low=whole.line - spread, high=whole.line + spread)
+        with np.errstate(over="ignore"):
+            return whole._replace(low=whole.line - spread, high=whole.line + spread)
     if curve.since is None:
         return whole
     return whole.only(whole.column >= np.round(column_of(curve.since, window, columns)))

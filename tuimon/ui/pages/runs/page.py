@@ -8,7 +8,7 @@ from tuimon.analysis.memo import Memo
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
 from tuimon.report import compare
-from tuimon.report.wording.comparison import reading
+from tuimon.report.wording.comparison import axis_name, reading
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
 from tuimon.ui.drawing.shapes import box
@@ -236,7 +236,9 @@ class Runs(Page):
         others = [("b", "last" if now == "best" else "best", prefs.toggle_best)]
         if comparison:
             now = f"at {reading(comparison)}" if is_level else now
-            others.append(("=", "last" if is_level else f"at equal {comparison.x}", prefs.toggle_level))
+            others.append(
+                ("=", "last" if is_level else f"at equal {axis_name(comparison)}", prefs.toggle_level)
+            )
         keys = (
             [Span(sign, ACCENT, action), Span(f" {word}", MUTED, action)] for sign, word, action in others
         )

@@ -9,7 +9,7 @@ import numpy as np
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.scale import blown_stretch, healthy_end
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
-from tuimon.analysis.curves.value_range import Range, hull
+from tuimon.analysis.curves.value_range import Range, hull, on_scale
 from tuimon.analysis.memo import Memo
 from tuimon.analysis.sweep.spread import band, band_difference
 from tuimon.analysis.sweep.values import RunCurve, curve_of, difference
@@ -106,7 +106,8 @@ def _of_group(
 
 def _blown(curve: RunCurve, smoothing: Smoothing) -> Range | None:
     rows = np.linspace(0, len(curve.x) - 1, min(len(curve.x), _POINTS_FOR_BLOW_UP)).astype(np.intp)
-    return blown_stretch(curve.x[rows], smoothing.at(curve.series.value, rows), healthy_end(curve.series))
+    line = on_scale(smoothing.at(curve.series.value, rows), log=False)
+    return blown_stretch(curve.x[rows], line, healthy_end(curve.series))
 
 
 def _as_curve(x: Floats, mean: Floats, members: Sequence[RunCurve]) -> RunCurve:
