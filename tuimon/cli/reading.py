@@ -57,7 +57,7 @@ def open_loader(args: Namespace, *, live: bool = False) -> Loader:
 
 
 def tell_problems(snapshot: Snapshot) -> int:
-    """Gives the exit status."""
+    """Print the sources' problems, and give the exit status."""
     sys.stdout.flush()
     for problem in snapshot.problems:
         complain(problem.text)

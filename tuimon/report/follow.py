@@ -16,6 +16,7 @@ from tuimon.store.loader import Loader
 
 _LOOK_EVERY = 0.25
 _LINE_EVERY = (1.0, 30.0)  # at first and at most, so that a week's output stays small
+_PAUSE_SHARE = 0.05  # between those, of the time watched so far
 ALERT_STATUS = 3
 
 
@@ -36,7 +37,7 @@ def _print_progress(loader: Loader, hook: Hook) -> int:
     noted: set[str] = set()
     for snapshot, assessments in _looks(loader, monitor):
         now = time.monotonic()
-        pause = min(max(_LINE_EVERY[0], (now - began) / 20), _LINE_EVERY[1])
+        pause = min(max(_LINE_EVERY[0], (now - began) * _PAUSE_SHARE), _LINE_EVERY[1])
         for run, assessment in zip(snapshot.runs, assessments, strict=True):
             then, state, step = printed.get(run.id, (0, None, None))
             due = state is not assessment.state or (step != run.step and now - then >= pause)

@@ -65,11 +65,11 @@ def _settled_range(line: Floats, better: Direction | None) -> Range | None:
     A run that began better than it went on keeps its opening.
     """
     line = line[np.isfinite(line)]
-    whole = robust_range(line, 3)
+    whole = robust_range(line)
     if len(line) < _FEWEST_FOR_OPENING or whole is None:
         return whole
     opening = line[: round(len(line) * OPENING_SHARE)]
-    low, high = robust_range(line[len(opening) :], 3) or whole
+    low, high = robust_range(line[len(opening) :]) or whole
     fall, rise = float(opening[0]) - high, low - float(opening[0])
     beyond = {"min": fall, "max": rise, None: max(fall, rise)}[better]
     if beyond <= (high - low) * (_STEEP_AMONG_FEW if len(line) < FEW_POINTS else 1) or low == high:

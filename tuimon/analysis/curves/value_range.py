@@ -9,7 +9,8 @@ from tuimon.model.arrays import Floats
 Range = tuple[float, float]  # low and high
 
 _FEWEST_TO_JUDGE = 6
-_LEAP = 20
+_LEAP = 20  # times the range below it
+_SLACK = 3
 _LARGEST = 1e300  # a range must have a finite width
 
 
@@ -26,7 +27,7 @@ def full_range(values: Floats) -> Range | None:
     return (float(finite.min()), float(finite.max())) if len(finite) else None
 
 
-def robust_range(values: Floats, slack: float) -> Range | None:
+def robust_range(values: Floats, slack: float = _SLACK) -> Range | None:
     """The range without values that lie more than `slack` times the middle 90%'s width outside it."""
     ordered = np.sort(values[np.isfinite(values)])
     if len(ordered) >= _FEWEST_TO_JUDGE:

@@ -19,6 +19,8 @@ _SYMPTOMS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.SPIKE, AlertKin
 
 
 class Symptom(NamedTuple):
+    """One thing that went wrong in a blow-up."""
+
     step: float
     metric: str
     kind: AlertKind

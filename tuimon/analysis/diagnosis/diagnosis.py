@@ -15,7 +15,7 @@ from tuimon.model.state import State
 
 
 class Diagnosis(NamedTuple):
-    """One trouble may lead to another, as when a hung job is cancelled. `kind` is that of the last."""
+    """A run's troubles. One may lead to another, as when a hung job is cancelled; `kind` is the last's."""
 
     kind: Trouble
     cause: Cause | None

@@ -21,7 +21,7 @@ _OF_A_GPU = re.compile("CUDA|HIP|MPS")
 
 
 class Trouble(str, Enum):
-    """Its value is the `kind` in `status --json`."""
+    """A kind of trouble. Its value is the `kind` in `status --json`."""
 
     CRASH = "crash"
     KILL = "kill"  # by a signal, the out-of-memory killer or the scheduler
@@ -45,6 +45,8 @@ class Cause(NamedTuple):
 
 
 class EarlierAttempt(NamedTuple):
+    """How far a start before the newest one got, and how it ended."""
+
     number: int | None  # None: it failed before its first step
     last_step: float | None
     cause: Cause | None  # None: the log does not say

@@ -19,6 +19,8 @@ _FEWEST_BEFORE = 3
 
 
 class Onset(NamedTuple):
+    """The step at which a layer first leapt in size."""
+
     step: float
     growth: float  # over its usual size; infinite where it was not finite
 

@@ -85,7 +85,7 @@ def _figure(panels: Sequence[FigurePanel], look: FigureLook) -> Figure:
 
 
 def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> set[str]:
-    """Gives the markers that it has put on the edges."""
+    """Draw one panel, and give the markers that it has put on the edges."""
     log_y = look.log_y and not look.baseline and any((curve.line > 0).any() for curve in panel.curves)
     log_x = look.log_x and any(curve.x[-1] > 0 for curve in panel.curves)
     axes.set(yscale="log" if log_y else "linear", xscale="log" if log_x else "linear")

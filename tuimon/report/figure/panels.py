@@ -72,6 +72,8 @@ class FigureCurve(NamedTuple):
 
 
 class FigurePanel(NamedTuple):
+    """One pair of axes."""
+
     metric: str
     curves: list[FigureCurve]
     x_label: str

@@ -16,6 +16,8 @@ from tuimon.model.state import State
 
 _GOING_ON = (State.RUNNING, State.STALLED, State.DISCONNECTED)
 _DAY = 86_400
+# From so far off, an end needs its weekday, its date, or has no date worth giving.
+_WEEKDAY_FROM, _DATE_FROM, _FAR_OFF = 0.75 * _DAY, 6 * _DAY, 300 * _DAY
 
 
 def share_done(run: Run) -> float | None:
@@ -75,9 +77,9 @@ def eta_remark(eta: Eta, now: float) -> str:
     """When the run will be done by the clock, or why that is not said."""
     if eta.wanders:
         return "pace varies"
-    if eta.seconds > 300 * _DAY:
+    if eta.seconds > _FAR_OFF:
         return "far off"
-    spelling = "%H:%M" if eta.seconds < _DAY * 0.75 else "%a %H:%M" if eta.seconds < 6 * _DAY else "%b %d"
+    spelling = "%H:%M" if eta.seconds < _WEEKDAY_FROM else "%a %H:%M" if eta.seconds < _DATE_FROM else "%b %d"
     return time.strftime(spelling, time.localtime(now + eta.seconds))
 
 

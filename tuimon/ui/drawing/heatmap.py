@@ -16,6 +16,8 @@ from tuimon.ui.drawing.palette import BOLD, FAINT, MUTED, ink
 SHADES = " ░▒▓█"
 
 _GUTTER = 8
+_DEVIATIONS = 3.5  # on each side of a record's mean, which the scale holds
+_FAINTEST = 0.15  # of a shade; less is left blank
 
 
 def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, height: int) -> list[Line]:
@@ -29,7 +31,9 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
     densities = {place: shares(record, (low, high), bins)[::-1] for place, record in drawn.items()}
     grid = np.column_stack([densities[place] for place in of_column])
     levels = (
-        np.ceil(np.sqrt(grid.clip(0) / np.maximum(grid.max(0), 1e-12)) * 4 - 0.15).clip(0, 4).astype(np.intp)
+        np.ceil(np.sqrt(grid.clip(0) / np.maximum(grid.max(0), 1e-12)) * 4 - _FAINTEST)
+        .clip(0, 4)
+        .astype(np.intp)
     )
     cells = Cells(columns, height)
     cells.paint(slice(bins), np.array([ord(shade) for shade in SHADES])[levels], ink(colour))
@@ -45,7 +49,11 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
 
 def _scale(records: Sequence[Histogram]) -> tuple[float, float]:
     """Most of the values of most of the records, so that a blow-up does not flatten the time before."""
-    lows = robust_range(np.array([max(record.min, record.mean - 3.5 * record.std) for record in records]), 1)
-    highs = robust_range(np.array([min(record.max, record.mean + 3.5 * record.std) for record in records]), 1)
+    lows = robust_range(
+        np.array([max(record.min, record.mean - _DEVIATIONS * record.std) for record in records]), 1
+    )
+    highs = robust_range(
+        np.array([min(record.max, record.mean + _DEVIATIONS * record.std) for record in records]), 1
+    )
     low, high = max(lows[0], -1e300) if lows else 0, min(highs[1], 1e300) if highs else 0
     return (low, high) if high > low else (low - (abs(low) or 1), low + (abs(low) or 1))

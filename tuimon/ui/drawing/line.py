@@ -67,7 +67,7 @@ def fit(line: Line, width: int, *, right: bool = False) -> Line:
 
 
 def shorten(text: str, width: int) -> str:
-    """Without its middle, since long names tend to differ at their ends."""
+    """The text without its middle, since long names tend to differ at their ends."""
     text = printable(text)
     if cell_len(text) <= width or width < 3:
         return text
@@ -78,7 +78,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """One at each end. The right one gives way."""
+    """Two lines in one, at its two ends. The right one gives way."""
     spare = width - width_of(left) - width_of(right)
     return [*left, gap(spare), *right] if spare > 0 else fit(left, width)
 

@@ -53,7 +53,7 @@ def plot(
     height: int,
     memo: Memo | None = None,
 ) -> Plot:
-    """With a `memo`, the curves are not painted again while only the marks change."""
+    """The chart of some curves. With a `memo`, they are not painted again while only the marks change."""
     rows = max(height - 2 if height >= look.least_for_x_axis else height, 1)
     inputs = [_fingerprint(curve) for curve in curves], look, width, rows
     area, labels, gutter, _ = (memo or Memo()).get("plot", lambda: _paint(curves, look, width, rows), inputs)

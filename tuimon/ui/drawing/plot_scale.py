@@ -27,7 +27,7 @@ _SHORT = 50  # points
 
 
 def scale_of(drawn: Sequence[Traced], window: Range, columns: int, *, whole: bool, log: bool) -> Range | None:
-    """With `whole`, it holds every value in view."""
+    """The range that fits the curves in a window. With `whole`, it holds every value in view."""
     seen = [(curve, trace.only(_in_view(trace))) for curve, trace in drawn]
     zoomed_past_start = not any(trace.inside[:1].any() for _, trace in drawn)
     whole = whole or all(is_planned(curve.series) for curve, _ in drawn)
@@ -70,7 +70,7 @@ def _fitted(seen: Sequence[Traced], log: bool, zoomed_past_start: bool) -> Range
     # A short curve's line lags behind its points, so those count too.
     points = [it.low for curve, it in seen if curve.band and len(curve.x) < _SHORT and curve.smoothing != RAW]
     if zoomed_past_start:
-        scale = hull([found for line in lines if (found := robust_range(line, 3))])
+        scale = hull([found for line in lines if (found := robust_range(line))])
     elif is_overlay:
         scale = default_range(lines, better)
     else:
@@ -110,7 +110,7 @@ def _band_range(trace: Trace, scale: Range) -> Range:
     low, high = trace.low[on_scale], trace.high[on_scale]
     with np.errstate(all="ignore"):
         reach = np.maximum(high, trace.line[on_scale]) - np.minimum(low, trace.line[on_scale])
-    spanned = hull([found for edge in (low, high) if (found := robust_range(edge, 3))]) or scale
+    spanned = hull([found for edge in (low, high) if (found := robust_range(edge))]) or scale
     # Single points lie on one side of the line, and scatter twice as widely as a crowded column's extremes.
     heights = _BAND_HEIGHTS * (1 if (low < high).sum() > len(low) / 2 else 4)
     room = max(heights * (finite_median(reach) or 0), _BAND_SHARE * (scale[1] - scale[0])) or np.inf

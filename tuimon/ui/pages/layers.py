@@ -30,6 +30,7 @@ from tuimon.ui.widgets.page_screen import PageScreen
 
 _REREAD_SECONDS = 5  # for a run that goes on
 _TALLEST_HISTOGRAMS = 24
+_WIDTH_FOR_ALL_FIGURES, _WIDTH_FOR_TWO_FIGURES = 150, 100
 _LAST = (math.inf, 0)  # in the order of leaps
 _SUMMARY = ("min", "max", "mean")
 _FIGURES = ("mean", "std", "min", "max")
@@ -140,7 +141,8 @@ def _columns(shown: Sequence[Layer], steps: Sequence[float], step: float, width:
         how = "NaN" if math.isinf(leap.growth) else f"{humanize.number(round(leap.growth), 5)}x"
         return [Span(f"{how} at {humanize.step(leap.step)}", BAD if math.isinf(leap.growth) else WARNING)]
 
-    names = _FIGURES if width > 150 else _FIGURES[1::2] if width > 100 else _FIGURES[1:2]
+    few = ("std", "max") if width > _WIDTH_FOR_TWO_FIGURES else ("std",)
+    names = _FIGURES if width > _WIDTH_FOR_ALL_FIGURES else few
     kinds = [False, True] if any(layer.gradients for layer in shown) else [False]
     return [
         TableColumn("layer", name_of, widest=width // 3),

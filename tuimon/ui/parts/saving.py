@@ -35,7 +35,7 @@ def save_figure(
 
 
 def save(stem: str, kind: str, content: bytes) -> str:
-    """Gives the words for the footer."""
+    """Write a new file, and give the words for the footer."""
     try:
         return f"saved {save_new(stem, f'.{kind}', content)} in {Path.cwd()}"
     except OSError as error:

@@ -52,7 +52,7 @@ class Chart(Page):
         self._go_to_step(step)
 
     def update(self) -> None:
-        """A log that lacks the chosen axis is drawn by step."""
+        """Take the newest curves. A log that lacks the chosen axis is drawn by step."""
         viewport, prefs = self.viewport, self.session.prefs
         found = self._curves(prefs.axis)
         axis, found = prefs.axis if found else "step", found or self._curves("step")
@@ -159,7 +159,7 @@ class Chart(Page):
         return Look(self.viewport.window, self._axis, prefs.log, prefs.outliers, log_x=self._log_x)
 
     def _plot(self) -> tuple[Plot, list[Line]]:
-        """And the lines below it."""
+        """The chart, and the lines below it."""
         notes, below = self._annotations(), self._readout()
         if notes and self.room >= _LEAST_FOR_ANNOTATIONS:
             below.append(self._annotation_line(notes))

@@ -20,6 +20,8 @@ _WHEEL_ROWS = 3
 
 
 class ExcerptRequest(NamedTuple):
+    """A reading of the lines round an offset, or with none of the last lines."""
+
     file: str
     centre: int | None
 

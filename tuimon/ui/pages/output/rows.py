@@ -30,6 +30,8 @@ class RowPlace(NamedTuple):
 
 
 class OutputRow(NamedTuple):
+    """One row of the screen: a printed line, or a part of one that is wrapped."""
+
     place: RowPlace
     line: str  # all of it
     columns: slice  # the part of that in this row

@@ -94,7 +94,7 @@ def superseded_ahead(run: Run) -> Mapping[str, Series]:
 
 
 def _star(drawn: list[Curve]) -> list[Mark]:
-    """On the best evaluation."""
+    """The mark on the best evaluation."""
     current = [curve.series for curve in drawn if curve.since is None]
     evaluations = [series for series in current if series.split not in (TRAIN, TRAIN_AVG)]
     best = figures.best(evaluations[0]) if evaluations else None

@@ -57,7 +57,7 @@ class Painter:
         self._average_width = _AVERAGE_WIDTH if averaged else 0
 
     def title(self, panel: Panel) -> Line:
-        """With train_avg over its column."""
+        """The panel's splits, with train_avg over its column."""
         if panel.split is None:
             return [Span("pinned", ink(palette.MAGENTA, bold=True))]
         splits = dict.fromkeys([panel.split, *(split for entry in panel.entries for split in entry.partners)])
@@ -133,7 +133,7 @@ class Painter:
         ]
 
     def _folded(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
-        """With as many of its values as fit."""
+        """A folded group's line, with as many of its values as fit."""
         unnamed, count = begins_folded(entry.group), len(entry.members)
         label = "▸" if unnamed else f"▸ {entry.label} ({count:,})"
         line = [*_label(label, selected, width // 2), gap(1 if unnamed else 2)]
@@ -178,7 +178,7 @@ class Painter:
         return curves.smoothing_for(series, self._run, self._prefs.smoothing)
 
     def _value(self, series: Series | None) -> Line:
-        """With its trend."""
+        """The current value, with its trend."""
         if not series:
             return [Span("–  ", MUTED)]
         smoothing = self._smoothing(series)

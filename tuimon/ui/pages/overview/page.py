@@ -37,6 +37,8 @@ from tuimon.ui.widgets.page_screen import PageScreen
 _BETWEEN = 3
 _PAGE_ROWS = 10
 _LEAST_FOR_PANELS = 3
+_LEAST_FOR_GPUS = 15  # rows, from which they get a line
+_ROWS_A_GPU_LINE, _ROWS_A_NOTICE = 24, 7
 
 
 class Overview(Page):
@@ -163,10 +165,10 @@ class Overview(Page):
         """What stands under the panels, which get the room that it leaves."""
         session, width, height = self.session, self.width, self.height
         wrong = [*notices.beside_card(session, session.run), *notices.of_sources(session)]
-        for_gpus = height // 24 + (1 if height > 14 else 0)
+        for_gpus = height // _ROWS_A_GPU_LINE + (1 if height >= _LEAST_FOR_GPUS else 0)
         return [
             *gpu_lines(session.gpus(session.run), width, for_gpus, partial(session.open_page, "hardware")),
-            *notices.first_few(session, wrong, width, max(height // 7, 1)),
+            *notices.first_few(session, wrong, width, max(height // _ROWS_A_NOTICE, 1)),
         ]
 
     def _arrange(self) -> None:

@@ -99,7 +99,7 @@ class Runs(Page):
         self.session.open_page("overview")
 
     def open_chart(self) -> None:
-        """Of the picked runs, or else of the first that are listed."""
+        """Open the chart of the picked runs, or else of the first that are listed."""
         if not (comparison := self._listing.standings.comparison) or not comparison.values:
             self.session.message = _UNRANKED
             return
@@ -123,7 +123,7 @@ class Runs(Page):
         )
 
     def sort_by(self, id: str = "") -> None:
-        """The column that it is sorted by already, or none, reverses the order."""
+        """Sort by a column. The one that it is sorted by already, or none, reverses the order."""
         prefs, self._moved = self.session.prefs, False
         prefs.sort, prefs.reverse = id or prefs.sort, id in ("", self._table.sort) and not prefs.reverse
 
@@ -155,7 +155,7 @@ class Runs(Page):
             prefs.baseline = "" if any(run.id == prefs.baseline for run in row.runs) else row.runs[0].id
 
     def hide(self) -> None:
-        """Or bring back one that is hidden."""
+        """Hide the selected row, or bring it back."""
         if not (row := self._row):
             return
         if row.runs[0].id not in self.session.prefs.hidden:
@@ -183,7 +183,7 @@ class Runs(Page):
         self.session.message = saving.save(comparison.metric, kind, text.encode())
 
     def save_figure(self, kind: str = "png") -> None:
-        """Of the picked runs, or else of all that are listed."""
+        """Save a figure of the picked runs, or else of all that are listed."""
         from tuimon.report.figure.panels import FigureLook
 
         session, prefs = self.session, self.session.prefs

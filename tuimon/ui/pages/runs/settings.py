@@ -14,6 +14,8 @@ _LONGEST_SETTING = 12  # longer ones are mostly paths and names, which explain n
 
 
 class _Membership(NamedTuple):
+    """The group that a run belongs to."""
+
     place: int
     name: str
     config: Settings

@@ -35,7 +35,7 @@ class View(NamedTuple):
 
 
 class Standings:
-    """`ranked` holds the runs or groups that have a value at the point, best first, and `apart` the rest."""
+    """The table's rows. `ranked` holds those with a value at the point, best first, and `apart` the rest."""
 
     def __init__(self, runs: Sequence[Run], settings: SweepSettings, view: View) -> None:
         runs = sorted(runs, key=lambda run: settings.places[run.id])

@@ -22,7 +22,7 @@ _MOST_COLOURED = 8  # groups
 
 
 class RunTable:
-    """`arrange` chooses the columns and sorts the rows; `show` then works out the cells in view."""
+    """The laid-out table. `arrange` chooses columns and sorts rows; `show` works out the cells in view."""
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ _MOST_ATTEMPTS = 8
 
 
 def smoothing_for(series: Series, run: Run, smoothing: Smoothing) -> Smoothing:
-    """Results of whole passes, schedules and counters have no noise to smooth away."""
+    """The smoothing that suits a series: results of whole passes, schedules and counters get none."""
     return RAW if is_planned(series) or is_sparse(series, run) else smoothing
 
 

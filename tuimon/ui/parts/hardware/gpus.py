@@ -1,4 +1,4 @@
-"""A GPU's figures as the first screen and the GPU page both show them."""
+"""A GPU's figures as the first screen and the hardware page both show them."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,8 @@ from tuimon.ui.drawing.line import Action, Line, Span, as_many_as_fit, clickable
 from tuimon.ui.drawing.palette import BAD, BOLD, MUTED, PLAIN
 from tuimon.ui.drawing.sparkline import level_bars
 
-_HOT = 85
+_HOT = 85  # °C
+_SMALL_MEMORY = 20_000  # MiB; below it, the use has a decimal
 
 
 def figure(value: float | None, unit: str) -> str:
@@ -20,7 +21,9 @@ def figure(value: float | None, unit: str) -> str:
 def memory(gpu: Gpu) -> str:
     if gpu.memory_used is None or not gpu.memory_total:
         return "n/a"
-    return f"{gpu.memory_used / 1024:.{int(gpu.memory_total < 20_000)}f}/{gpu.memory_total / 1024:.0f}G"
+    return (
+        f"{gpu.memory_used / 1024:.{int(gpu.memory_total < _SMALL_MEMORY)}f}/{gpu.memory_total / 1024:.0f}G"
+    )
 
 
 def temperature(gpu: Gpu) -> Line:

@@ -28,7 +28,7 @@ def colour_of(diagnosis: Diagnosis) -> str:
 
 
 def card_lines(session: ViewerSession, width: int, height: int) -> list[Line]:
-    """Nothing for a run that is well. A short screen gets one line with no box."""
+    """The card, or nothing for a run that is well. A short screen gets one line with no box."""
     run = session.run
     if not (diagnosis := session.diagnosis(run)):
         return []

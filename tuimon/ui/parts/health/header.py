@@ -42,6 +42,8 @@ _SIGNS = {
 
 
 class _Progress(NamedTuple):
+    """What one progress bar says: of the run, or of the pass under way."""
+
     label: str
     share: float | None
     tones: tuple[str, str]
