@@ -199,3 +199,9 @@ viewer.close()
         name for name in loaded if re.match(r"tuimon\.(analysis|report|ui|launcher|store\.readers)", name)
     ]
     assert not [name for name in ours if re.search(late, name)]
+
+
+def test_the_filter_opens_again_with_its_text(show, plain_run):
+    screen = show(plain_run)
+    screen.press("/", "l", "o", "enter", "/", "s", "s", "enter")
+    assert screen.session.prefs.filter == "loss"

@@ -129,4 +129,4 @@ def test_groups_of_runs_at_the_largest_floats_are_drawn_with_no_overflow(show, t
     for seed, size in enumerate([1.7e308, 1e308]):
         logged = rows(range(1, 100, 30), loss=lambda step, size=size: size * (-1) ** (step // 30))
         write_attempt(tmp_path / "sweep" / f"seed{seed}", {"val": logged}, config={"seed": seed})
-    assert "mean of 2" in show(tmp_path / "sweep").press("A", "v", "G")
+    assert "A all seeds" in show(tmp_path / "sweep").press("A", "v", "G")

@@ -16,8 +16,8 @@ class FilterInput(Input):
 
     BINDINGS: ClassVar[list[BindingType]] = [*_EDITING]
 
-    def __init__(self, text: str, changed: Callable[[str], None], submitted: Callable[[str], None]) -> None:
-        super().__init__(text, max_length=_LONGEST, compact=True, select_on_focus=False)
+    def __init__(self, changed: Callable[[str], None], submitted: Callable[[str], None]) -> None:
+        super().__init__(max_length=_LONGEST, compact=True, select_on_focus=False)
         self.cursor_blink = False
         self._changed, self._submitted = changed, submitted
 

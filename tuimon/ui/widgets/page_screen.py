@@ -173,7 +173,8 @@ class PageScreen(Screen[None], inherit_bindings=False):
         from tuimon.ui.widgets.filter_input import FilterInput
 
         await self.remove_children(FilterInput)
-        await self.mount(typed := FilterInput(text, self._set_filter, self._submit))
+        await self.mount(typed := FilterInput(self._set_filter, self._submit))
+        typed.value, typed.cursor_position = text, len(text)
         self.apply(partial(self.set_focus, typed))
 
     def _set_filter(self, text: str) -> None:
