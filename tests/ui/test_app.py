@@ -13,6 +13,8 @@ from textual.widgets import Static
 from tests.runs import learning, write_attempt
 from tuimon.model.hardware import Gpu, GpuHistory
 from tuimon.ui.app import screen_class
+from tuimon.ui.drawing.line import width_of
+from tuimon.ui.pages import help as help_page
 from tuimon.ui.pages.config import Config
 from tuimon.ui.pages.media import images
 from tuimon.ui.registry import PAGES
@@ -205,3 +207,9 @@ def test_the_filter_opens_again_with_its_text(show, plain_run):
     screen = show(plain_run)
     screen.press("/", "l", "o", "enter", "/", "s", "s", "enter")
     assert screen.session.prefs.filter == "loss"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_help_has_room_for_what_each_key_does(name):
+    for line in help_page._section(name, screen_class(name).all_bindings()):
+        assert width_of(line) <= help_page._SECTION_WIDTH

@@ -261,5 +261,5 @@ class OverviewScreen(PageScreen):
         key("F", "fold_all", "fold all groups"),
         SMOOTHING,
         LOG_SCALE,
-        flag("o", "outliers", "scale to all values: the opening and outliers"),
+        flag("o", "outliers", "scale to opening and outliers"),
     )
