@@ -44,11 +44,14 @@ def stopped_afterwards(*processes):
             process.wait()
 
 
-def on_host(run, host):
-    """With a made-up name in place of this machine's."""
+def made_up(run, host):
+    """With made-up names in place of this machine's and its folders'."""
     ranks = tuple(replace(rank, host=host) for rank in run.ranks)
     resources = run.resources and replace(run.resources, host=host)
-    return replace(run, host=run.host and host, ranks=ranks, resources=resources)
+    launch = run.launch
+    if launch and launch.command[1:2] == (str(HERE / "train.py"),):
+        launch = replace(launch, command=("python", "train.py", *launch.command[2:]), folder="/data/speller")
+    return replace(run, host=run.host and host, ranks=ranks, resources=resources, launch=launch)
 
 
 def picture(
@@ -59,7 +62,7 @@ def picture(
         while not (viewer.session.runs and all(map(when, viewer.session.runs))):
             time.sleep(0.2)
             viewer.reread()
-        runs = tuple(on_host(run, host) for run in viewer.session.runs)
+        runs = tuple(made_up(run, host) for run in viewer.session.runs)
         viewer.loader.snapshot = replace(viewer.loader.snapshot, runs=runs)
         viewer.show_next_frame()
         for key in keys.split():
