@@ -53,6 +53,8 @@ def why_not(name: str, data: bytes) -> str:
         is_text = found.name != CONFIG and tools()[found.name].precedence == Precedence.CONSOLE
         lack = _NO_PRINTED_METRICS if is_text else "it lacks the --step-key"
         found = "it holds settings" if found.name == CONFIG else lack
+    elif not data and name.endswith((".log", ".out")):
+        return "it is empty; Python holds back what it prints to a file, unless it is started as `python -u`"
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 
 

@@ -208,7 +208,7 @@ BY_STEP = {
         "Epoch {e}/3\n",
         "\rloss: {l}:  50%|█████     | {b}/40 [00:{b}<00:09,  1.50it/s]",
         "\nValid Loss: {v}\n",
-        "train/loss val/Loss",
+        "train/loss val/loss",
         120,
     ),
     "a tensor": Manner(

@@ -8,7 +8,7 @@ import pytest
 from tests.formats.console.printing import BY_EPOCH, BY_STEP, printed
 from tests.formats.reading import load_one, parse, write
 from tuimon.formats.console.parser import ConsoleParser
-from tuimon.formats.items import RefusedError
+from tuimon.formats.items import Batch, RefusedError
 from tuimon.formats.registry import detect
 from tuimon.store.loader import load
 
@@ -121,7 +121,7 @@ WAYS_TO_GIVE_A_RESULT = {
     "one statement for both passes": (
         "",
         "Epoch {e}\nStep: 1 Loss: {t}\nStep: 51 Loss: {t}5\nStep: 1 Loss: 9.{e}\nValidation loss: {v}\n",
-        "val/loss",
+        "val/Loss",
     ),
     "the last result on each step's line": (
         "",
@@ -322,3 +322,77 @@ def test_damaged_text_raises_nothing():
             at = noise.randrange(len(data))
             data[at : at + noise.randrange(4)] = noise.choice(scraps)
         assert printed(bytes(data), cuts=[len(data) // 2], live=True) == printed(bytes(data))
+
+
+def test_a_curve_in_both_files_of_a_job_is_shown_once_from_the_longer(tmp_path):
+    run = load_one(write(tmp_path, {"train.log": steps(1, 5), "train.out": steps(1, 7)}))
+    assert {key: (line.name, len(line.step)) for key, line in run.series.items()} == {
+        "train/loss": ("loss", 7)
+    }
+
+
+def test_a_sign_belongs_to_its_own_line():
+    text = "step 1 a_loss:-1,000.5 b=2e-3\nstep 2 a_loss:1,000.5 b=-2e-3\nstep 3 a_loss: -0.5 b=0.5\n"
+    assert printed(text)["train/a_loss"] == [(1, -1000.5), (2, 1000.5), (3, -0.5)]
+    assert printed(text)["train/b"] == [(1, 0.002), (2, -0.002), (3, 0.5)]
+
+
+def test_a_step_may_be_in_thousands():
+    assert printed("step 0.5k loss 2.5\nstep 1.0k loss 1.5\n")["train/loss"] == [(500, 2.5), (1000, 1.5)]
+
+
+def test_a_second_line_of_each_evaluation_is_a_second_curve():
+    found = printed(epochs("epoch {e} train loss {t}\nVal loss {v}\nEMA Val loss 1{v}\n"))
+    assert (found["val/loss"][0], found["val/loss #2"][0]) == ((1, 0.12), (1, 10.12))
+
+
+def test_a_metric_has_one_spelling_in_all_splits():
+    assert set(printed(epochs("step {e} Loss: {t}\nVal loss: {v}\n")).points) == {"train/Loss", "val/Loss"}
+
+
+def test_a_booster_may_print_only_validation_for_each_fold():
+    rounds = "".join(f"[{n}0]\tvalid_0's l2: 0.{9 - n}5\n" for n in range(1, 6))
+    fold = "Start training from score 0.{0}\n" + rounds + "Fold {0} logloss: 0.{0}1\n"
+    items = ConsoleParser().feed("".join(map(fold.format, (1, 2, 3))).encode())
+    curves = [(item.split, *item.values, len(item.step)) for item in items if isinstance(item, Batch)]
+    assert curves == [("val", "l2", 5)] * 3
+
+
+def draw(epoch, batch, values=""):
+    return f"Epoch {epoch}: 50%|█ | {batch}/5 [00:0{batch}<00:01, 1.0it/s{values}]"
+
+
+def test_a_value_that_a_bar_gets_between_epochs_is_one_point_an_epoch():
+    values = ["", ", train_loss=0.75", ", train_loss=0.5", ", train_loss=0.25"]
+    draws = [draw(e, min(b, 5), values[e + b // 6]) for e in range(3) for b in range(7)]
+    found = printed("\r".join(draws) + "\n")
+    assert list(found.points) == ["train_avg/loss"]
+    assert [value for _, value in found["train_avg/loss"]] == [0.75, 0.5, 0.25]
+
+
+def test_draws_with_no_return_between_them_are_all_read():
+    draws = [draw(1, batch, f", loss=0.{9 - batch}") for batch in range(1, 6)]
+    assert printed("".join(draws) + "\n").points == printed("\r".join(draws) + "\n").points
+
+
+def test_an_outer_bar_gives_the_number_of_epochs():
+    outer = "Epochs:   0%|  | 0/4 [00:00<?, ?it/s]\n"
+    inner = "".join(draw(1, batch, f", loss=0.{9 - batch}") + "\r" for batch in range(1, 6))
+    assert printed(outer + inner).facts.total_steps == 20
+
+
+def test_a_value_that_is_wrapped_under_a_bar_is_a_point_where_it_is_new():
+    bar = "Epoch {0}/2 ━━━━━━━━━━ {1}/5 0:00:01 • 0:00:02 2.5it/s train_loss: {0}.{1}5\n"
+    text = "".join(
+        bar.format(e, b) + f"{'':50}val_loss: 0.{e + b // 5 * e // 2}5\n" for e in (1, 2) for b in range(1, 6)
+    )
+    assert [value for _, value in printed(text)["val/loss"]] == [0.15, 0.25, 0.35]
+
+
+def test_downloads_are_no_curves():
+    assert not printed("".join(f"  ━━━━━━━━ {n}.5/{n}.5 kB {n}.6 MB/s  0:00:00\n" for n in range(9))).points
+
+
+def test_a_script_that_stops_at_a_nan_has_failed():
+    ending = printed(steps(1, 5) + "Loss is nan, stopping training\n").ending
+    assert (ending.state.value, ending.reason) == ("failed", "NaN loss")

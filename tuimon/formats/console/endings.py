@@ -13,7 +13,7 @@ from tuimon.model.state import State
 # A quick test, which every sign below passes.
 _MAY_END = re.compile(
     rb"error|traceback|\*\*\*|kill|term_|timeout|fault|memory|dumped|interrupt|return code|can't open"
-    rb"|complet|finish|done|end|over|stop|runtime|training time"
+    rb"|complet|finish|done|end|over|stop|runtime|training time|terminating|aborting|exiting"
 )
 _OF_A_PART = re.compile(
     r"(?i)\b(?:epoch|fold|round|stage|phase|task|client|trial|tokenizer|seed)\b|\b(?:not|if|when|until|will)\b|print\("
@@ -83,6 +83,12 @@ _FROM_INSIDE = _signs(
         r"(?:Aborted|Bus error|Illegal instruction) +\(core dumped\)|^Fatal Python error",
         State.FAILED,
         "crashed",
+    ),
+    (
+        r"(?i)^(?=.*loss)(?=.*\b(?:nan|inf|invalid)\b).{0,160}"
+        r"[,.!] (?:stopping|terminating|aborting|exiting)\b",
+        State.FAILED,
+        "NaN loss",
     ),
     (r"Detected KeyboardInterrupt|^(?:\^C)*KeyboardInterrupt\s*$", State.STOPPED, "interrupted"),
 )

@@ -39,8 +39,8 @@ _JOB = re.compile(
 
 
 @dataclass
-class _Told:
-    """What the store has been told of one run."""
+class _Sent:
+    """What the store has been sent of one run."""
 
     facts: Facts = field(default_factory=Facts)
     batches: dict[tuple[str, ...], Batch] = field(default_factory=dict)  # by split and names
@@ -48,11 +48,13 @@ class _Told:
 
 
 class ConsoleParser:
-    """A growing file of printed output: its lines by shape, its last bytes, and what has been told of it."""
+    """A growing file of printed output: its lines by shape, its last bytes, and what has been sent of it."""
 
-    def __init__(self, pattern: str | None = None, *, is_job: bool = False, is_wary: bool = False) -> None:
-        """`is_wary`: the file may be any text, so a stray line or two must not make it a run."""
-        self._is_wary = is_wary
+    def __init__(
+        self, pattern: str | None = None, *, is_job: bool = False, needs_proof: bool = False
+    ) -> None:
+        """`needs_proof`: the file may be any text, so a stray line or two must not make it a run."""
+        self._needs_proof = needs_proof
         self._scanner = Scanner() if pattern is None else PatternScanner(pattern)
         self._is_job = is_job
         self._size = self._size_when_read = 0
@@ -61,7 +63,7 @@ class ConsoleParser:
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
         self._reading = Reading()
-        self._told: list[_Told] = []
+        self._sent: list[_Sent] = []
         self._has_given_up = False
 
     @property
@@ -90,7 +92,7 @@ class ConsoleParser:
         self._reading = self._read_curves()
         tail = b"".join(self._tail)[-_TAIL_BYTES:]
         runs = self._reading.runs
-        now = [_Told(run.facts, _by_names(run.batches), Ending(State.FINISHED)) for run in runs]
+        now = [_Sent(run.facts, _by_names(run.batches), Ending(State.FINISHED)) for run in runs]
         if runs:
             now[-1].ending = self._ending(runs[-1], tail)
         else:
@@ -98,9 +100,9 @@ class ConsoleParser:
             ending = ending_of(since_last_start(self._head, tail))
             is_job = self._is_job or (ending is not None and bool(_JOB.search(tail)))
             has_failed = ending is not None and ending.state != State.FINISHED
-            now = [_Told(Facts(is_job=is_job or None), {}, ending if has_failed else None)]
-        told, self._told = self._told, now
-        return _news(told, now)
+            now = [_Sent(Facts(is_job=is_job or None), {}, ending if has_failed else None)]
+        sent, self._sent = self._sent, now
+        return _updates(sent, now)
 
     def explain(self) -> list[str]:
         counts: Counter[Note] = Counter()
@@ -141,7 +143,7 @@ class ConsoleParser:
         found = self._scanner.lines(self._open_line, self._size - len(self._open_line))
         with np.errstate(all="ignore"):  # a printed number may be anything
             reading = read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
-        if not self._is_wary or any(_is_a_curve(batch) for run in reading.runs for batch in run.batches):
+        if not self._needs_proof or any(_is_a_curve(batch) for run in reading.runs for batch in run.batches):
             return reading
         doubted = (note._replace(how=_UNPROVEN) if note.is_read else note for note in reading.notes)
         return Reading([], list(doubted))
@@ -164,24 +166,24 @@ def _by_names(batches: list[Batch]) -> dict[tuple[str, ...], Batch]:
     return {(batch.split, *batch.values): batch for batch in batches}
 
 
-def _news(told: list[_Told], now: list[_Told]) -> list[Item]:
-    """The items that bring the store from what it was told to what is known now."""
+def _updates(sent: list[_Sent], now: list[_Sent]) -> list[Item]:
+    """The items that bring the store from what it was sent to what is known now."""
     items: list[Item] = []
-    is_named_alike = (len(told) > 1) == (len(now) > 1) and len(told) <= len(now)
-    if told and not (is_named_alike and all(map(_only_adds, told, now))):
-        items, told = [Retraction()], []
+    is_named_alike = (len(sent) > 1) == (len(now) > 1) and len(sent) <= len(now)
+    if sent and not (is_named_alike and all(map(_only_adds, sent, now))):
+        items, sent = [Retraction()], []
     for number, run in enumerate(now):
-        old = told[number] if number < len(told) else _Told()
-        news: list[Item] = [run.facts] if run.facts != old.facts else []
+        old = sent[number] if number < len(sent) else _Sent()
+        added: list[Item] = [run.facts] if run.facts != old.facts else []
         for names, batch in run.batches.items():
             done = len(old.batches[names].step) if names in old.batches else 0
-            news += [select(batch, slice(done, None))] if len(batch.step) > done else []
-        news += [run.ending or Ending(None)] if run.ending != old.ending else []
-        items += [Section(str(number + 1), str(number + 1)), *news] if news and len(now) > 1 else news
+            added += [select(batch, slice(done, None))] if len(batch.step) > done else []
+        added += [run.ending or Ending(None)] if run.ending != old.ending else []
+        items += [Section(str(number + 1), str(number + 1)), *added] if added and len(now) > 1 else added
     return items
 
 
-def _only_adds(old: _Told, new: _Told) -> bool:
+def _only_adds(old: _Sent, new: _Sent) -> bool:
     """A fact or a point cannot be taken back by itself."""
     if any(now is None and before is not None for now, before in zip(new.facts, old.facts, strict=True)):
         return False
@@ -206,7 +208,7 @@ def _begins_with(batch: Batch, start: Batch) -> bool:
 
 def shows_training(head: bytes) -> bool:
     """Whether the start of a file, whose name tells nothing, has a curve of a loss or a score."""
-    return any(isinstance(item, Batch) for item in ConsoleParser(is_wary=True).feed(head))
+    return any(isinstance(item, Batch) for item in ConsoleParser(needs_proof=True).feed(head))
 
 
 def _is_a_curve(batch: Batch) -> bool:

@@ -36,6 +36,8 @@ RANK, FOLD = Key("@rank"), Key("@fold")
 DATE, DAYTIME = Key("@date"), Key("@daytime")  # a date's three numbers side by side; seconds since midnight
 ELAPSED, REMAINING = Key("@elapsed"), Key("@remaining")
 RECORD = Key("@record")  # is there if the line also gives a best result so far
+MOSTLY = 0.8  # the share of lines that makes a rule
+PROBE_ROWS = 2000  # the first so many lines show how a column behaves
 SUMMARY_MARK = "*"
 DATE_PLACE = 10_000  # the room for each of a date's numbers
 
@@ -116,6 +118,13 @@ class Lines:
     def latest(self, positions: Ints) -> Ints:
         """For each position, the row at or before it; -1 where there is none."""
         return self.position.searchsorted(positions, "right") - 1
+
+    def latest_position(self, positions: Ints) -> Ints:
+        """Where those rows are in the file; -1 where there is none."""
+        return np.append(self.position, -1)[self.latest(positions)]
+
+    def first_of(self, *keys: Key) -> Key | None:
+        return next((key for key in keys if key in self.columns), None)
 
 
 def merge(parts: Sequence[Lines]) -> Lines:

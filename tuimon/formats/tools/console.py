@@ -22,10 +22,10 @@ _FEWEST_WORDS_OF_TRAINING = 2
 _MAY_BE_A_POINT = re.compile(rb"[A-Za-z)][ :=\t|'\"]+-?\d+\.\d")
 
 
-def _parser(pattern: str | None, *, is_job: bool, is_wary: bool) -> Parser:
+def _parser(pattern: str | None, *, is_job: bool, needs_proof: bool) -> Parser:
     from tuimon.formats.console.parser import ConsoleParser  # so that other logs open without it
 
-    return ConsoleParser(pattern, is_job=is_job, is_wary=is_wary)
+    return ConsoleParser(pattern, is_job=is_job, needs_proof=needs_proof)
 
 
 def _recognise(head: Head) -> Format | None:
@@ -35,7 +35,7 @@ def _recognise(head: Head) -> Format | None:
     if head.pattern is None and (_is_something_else(head) or not (is_sure or _looks_like_training(head))):
         return None
     is_job = bool(_OF_A_SCHEDULER.fullmatch(name))
-    return Format(TOOL.name, "lines", partial(_parser, head.pattern, is_job=is_job, is_wary=not is_sure))
+    return Format(TOOL.name, "lines", partial(_parser, head.pattern, is_job=is_job, needs_proof=not is_sure))
 
 
 def _is_something_else(head: Head) -> bool:

@@ -41,8 +41,8 @@ _LEADING_BAR = re.compile(
 )
 _BAR_END = re.compile(rf"(?:<[\d:?]+|\[[\d:]+), +{_RATE}(?:[^\[\]]|\[[^\[\]]*\])*\](?=\s*\S)")
 
-_COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|\.0(?![0-9])|[kK]\b)?)(?![\w%]|\.[0-9])"
-_OUT_OF = rf"(?:\]?\s*(?:/|of|out of)\s*\[?(?P<total>{WHOLE}[kK]?)(?![\w]|\.[0-9]))?"
+_COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|(?:\.[0-9]+)?[kKM]\b|\.0(?![0-9]))?)(?![\w%]|\.[0-9])"
+_OUT_OF = rf"(?:\]?\s*(?:/|of|out of)\s*\[?(?P<total>{WHOLE}(?:(?:\.[0-9]+)?[kKM])?)(?![\w]|\.[0-9]))?"
 _PERCENT = r"(?:\s*\(\s*[0-9.]+%\))?"
 _LONGEST_LEAD = 24  # characters of a counter before its word, as in "after training_step"
 _NOT_AFTER = "".join(

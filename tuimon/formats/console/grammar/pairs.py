@@ -8,7 +8,6 @@ from tuimon.formats.console import vocabulary
 from tuimon.formats.console.grammar import amounts
 from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
 from tuimon.formats.console.grammar.counters import GAP
-from tuimon.formats.console.grammar.prefixes import blank
 from tuimon.formats.console.shapes import COUNT, COUNTS, RECORD, REMAINING, Amount, Key, Term
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
 from tuimon.formats.dialects.naming import canonical
@@ -145,7 +144,7 @@ def read_pairs(line: str, *, has_step: bool) -> Pairs:
         return Pairs({Key(name, VAL): amounts.of_group(match, "number")}, [match.span("terms")], "")
     if (match := _TWO_SPLITS.search(line)) and _SECOND_VALUE.search(line, match.end()):
         pairs.two_splits = split_in(match[1]), split_in(match[2])
-        line = blank(line, *match.span(), GAP)
+        line = _TWO_SPLITS.sub(lambda found: GAP * len(found[0]), line)
     if len(set(_NUMBERED_SET.findall(line))) == 1:  # with one such set, its number tells nothing
         line = _NUMBERED_SET.sub(lambda found: found[1].rjust(len(found[0])), line)
     for value in _VALUE.finditer(line):
@@ -223,6 +222,6 @@ def _with_v_for_validation(values: dict[Key, Amount]) -> dict[Key, Amount]:
         rest = name[1:].lstrip("_")
         if name[0] == "v" and rest and (twins := names & {rest, f"t{name[1:]}"}):
             renamed.update({name: Key(rest, VAL), twins.pop(): Key(rest, TRAIN)})
-    if len(renamed) > 2:  # then it is a habit
+    if len(renamed) > 2:  # with two such pairs, every "v_" means validation
         renamed.update({name: Key(name[2:], VAL) for name in names if name.startswith("v_")})
     return {key if key.is_mean else renamed.get(key.name, key): amount for key, amount in values.items()}

@@ -10,6 +10,7 @@ from tuimon.formats.console.grammar.pairs import read_pairs
 from tuimon.formats.console.grammar.prefixes import Prefix, read_prefix
 from tuimon.formats.console.shapes import (
     BATCH,
+    BATCHES,
     COUNT,
     EPOCH,
     EPOCHS,
@@ -40,6 +41,8 @@ _TOKEN = re.compile(r"[^\s|│┃]+")
 _TITLE = re.compile(r"[^\s|│┃]+(?: [^\s|│┃]+)*")
 _NO_HEADER = re.compile(r"[:,] |=|[A-Za-z]:|@\d+:|(?<![\w@.:])\d+\.\d")
 _FEWEST_COLUMNS = 3
+_BAR_OF_EPOCHS = re.compile(r"(?i)\s*epochs?:? *\|")
+_DOWNLOAD = re.compile(r"\d ?[kKMG]i?B/s")
 _RECAP = re.compile(r"(?i)best iteration(?: is)?:\s*$")
 _SETTINGS = re.compile(r"""[=:] ?(?:True|False|None|true|false|null|'[^'\d][^']*'[,)}]|"[^"\d][^"]*"[,)}])""")
 _MOST_SETTINGS = 3  # values that are no numbers, in a line of metrics
@@ -111,6 +114,8 @@ def _read_part(line: str) -> list[Statement]:
         return _without_numbers(prefix, line)
     bar = counters.read_bar(prefix.message)
     found = _table_line(bar, prefix) or _pairs(counters.read_counters(bar), prefix)
+    if BATCHES in bar.roles and _BAR_OF_EPOCHS.match(bar.rest):
+        found.append(_statement(Kind.SETTING, {EPOCHS: bar.roles[BATCHES]}))
     if says_closing(line):
         return [*found, Statement(Shape(Kind.CLOSING))]
     return found if any(_has_measure(part.shape) for part in found) else found + _stated_totals(line)
@@ -142,6 +147,8 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
         return []
     values = {**prefix.roles, **pairs.values, **found.roles}
     shape = Shape(found.kind, tuple(values), _label(prefix, heading), split_in(heading))
+    if not _has_measure(shape) and _DOWNLOAD.search(prefix.message) and found.kind != Kind.PAIRS:
+        return []
     is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
         return [Statement(shape, tuple(values.values()), tuple(pairs.names))]

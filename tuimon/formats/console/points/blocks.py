@@ -32,7 +32,7 @@ def read_tables(found: Sequence[Lines]) -> Iterator[Lines]:
         fitting = [header for header in headers if header.shape.label.count("\t") + 1 == width]
         if not fitting:
             continue
-        latest = np.array([np.append(head.position, -1)[head.latest(rows.position)] for head in fitting])
+        latest = np.array([head.latest_position(rows.position) for head in fitting])
         for number, header in enumerate(fitting):
             under = (latest.argmax(axis=0) == number) & (latest[number] >= 0)
             titles = header.shape.label.split("\t")

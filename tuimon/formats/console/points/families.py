@@ -12,6 +12,8 @@ from tuimon.formats.console.shapes import (
     COUNTS,
     EPOCH,
     FOLD,
+    MOSTLY,
+    PROBE_ROWS,
     RANK,
     STEP,
     STEPS,
@@ -30,8 +32,6 @@ from tuimon.schema import TEST, TRAIN, VAL
 COUNTERS = (STEP, BATCH, EPOCH)
 _FEWEST_TO_RECUR = 3
 _FEWEST_UNKNOWN = 5  # lines, where no name is a known loss or score
-_MOSTLY = 0.8
-_PROBE_ROWS = 2000
 
 
 def gather(found: Sequence[Lines]) -> list[Lines]:
@@ -55,10 +55,10 @@ def _by_phase(family: Lines, phases: Sequence[Lines]) -> list[Lines]:
     is_unmarked = known and not family.shape.split and not any(key.split for key in known)
     if len(phases) < 2 or not is_unmarked or STEP in family.columns or BATCH in family.columns:
         return [family]
-    marks = np.array([np.append(phase.position, -1)[phase.latest(family.position)] for phase in phases])
+    marks = np.array([phase.latest_position(family.position) for phase in phases])
     nearest = marks.argmax(axis=0)
     is_headed = marks.max(axis=0) > np.append(-1, family.position[:-1])
-    if share(is_headed) < _MOSTLY or share(nearest[1:] != nearest[:-1]) < 1 / 2:
+    if share(is_headed) < MOSTLY or share(nearest[1:] != nearest[:-1]) < 1 / 2:
         return [family]
     parts = (as_split(family.take(nearest == n), phase.shape.split) for n, phase in enumerate(phases))
     return list(filter(len, parts))
@@ -126,8 +126,8 @@ def _with_count_as_step(lines: Lines) -> Lines:
     rest = lines.without(COUNT, COUNTS)
     if STEP in lines.columns or BATCH in lines.columns or np.isnan(count).any():
         return rest
-    moves = np.diff(count[:_PROBE_ROWS])
-    if share(moves[moves != 0] > 0) < _MOSTLY * 0.75 or share(moves != 0) < 1 / 8:
+    moves = np.diff(count[:PROBE_ROWS])
+    if share(moves[moves != 0] > 0) < MOSTLY * 0.75 or share(moves != 0) < 1 / 8:
         return rest
     totals = {STEPS: lines.columns[COUNTS]} if COUNTS in lines.columns else {}
     return rest.with_columns({STEP: count, **totals})
@@ -143,12 +143,12 @@ def without_repeats(lines: Lines) -> Lines:
         new |= changes(lines.columns[key])
         if new.all():
             return lines
-    # With no step, a value may well come twice; only a habit of it shows a second handler.
+    # With no step, a value may well come twice; only doing so throughout shows a second handler.
     comes_once = last_of_each(new)[new][:-1]  # the newest value may yet come again
-    return lines.take(new) if has_step or share(comes_once) < 1 - _MOSTLY else lines
+    return lines.take(new) if has_step or share(comes_once) < 1 - MOSTLY else lines
 
 
-def objection(lines: Lines) -> str | None:
+def why_unread(lines: Lines) -> str | None:
     """Why a family is taken to hold no metrics."""
     known = measures(lines)
     figures = known or [key for key in lines.metrics if not names_time(key.name)]
@@ -156,10 +156,11 @@ def objection(lines: Lines) -> str | None:
         return "it has no values but times" if lines.metrics else "it has no values"
     if sums_up_folds(lines):
         return "it sums up a fold"
-    moving = [key for key in figures if changes(lines.columns[key][:_PROBE_ROWS])[1:].any()]
+    moving = [key for key in figures if changes(lines.columns[key][:PROBE_ROWS])[1:].any()]
     counts = any(changes(lines.columns[key])[1:].any() for key in COUNTERS if key in lines.columns)
     if known:
-        is_fixed = len(lines) > 1 and not moving and not counts
+        is_test = split_of(lines, known[0]) == TEST and not has_loss(lines)  # one seed gives one result
+        is_fixed = len(lines) > 1 and not (moving or counts or (is_test and len(lines) < _FEWEST_TO_RECUR))
         recurs = has_counter(lines) or (len(lines) >= _FEWEST_UNKNOWN and is_evaluation(lines))
         is_whole = not recurs and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
@@ -168,7 +169,7 @@ def objection(lines: Lines) -> str | None:
         return "it has no step or epoch, and no name of a loss or a score"
     if len(lines) < _FEWEST_UNKNOWN or not (counts or is_result):
         return "it has no name of a loss or a score, and does not recur as the step rises"
-    if not any((lines.columns[key][:_PROBE_ROWS] % 1 > 0).any() for key in moving):
+    if not any((lines.columns[key][:PROBE_ROWS] % 1 > 0).any() for key in moving):
         return "it has no name of a loss or a score, and no fraction that changes"
     return None
 

@@ -47,13 +47,13 @@ def has_values(lines: Lines) -> Mask:
     return present
 
 
-def part_evaluation(lines: Lines) -> list[Lines]:
+def split_off_evaluation(lines: Lines) -> list[Lines]:
     """One statement may print both passes of an epoch. The one that is shorter and comes second evaluates."""
     counter = next((key for key in (BATCH, STEP) if TOTAL_OF[key] in lines.columns), None)
     if lines.shape.split:
         return [lines]
     if counter is None:
-        return _part_by_heights(lines)
+        return _split_by_length(lines)
     total = lines.columns[TOTAL_OF[counter]]
     if not (total < total[0]).any():
         return [lines]
@@ -71,15 +71,15 @@ def part_evaluation(lines: Lines) -> list[Lines]:
     return [lines.take(~second), as_split(lines.take(second), split)]
 
 
-def _part_by_heights(lines: Lines) -> list[Lines]:
-    """With no totals, only a habit of it tells such a pass from a restart."""
-    counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
+def _split_by_length(lines: Lines) -> list[Lines]:
+    """With no totals, such a pass is told from a restart only if nearly every epoch has one."""
+    counter = lines.first_of(BATCH, STEP)
     if counter is None or EPOCH not in lines.columns:
         return [lines]
     starts = pass_starts(lines, counter)
-    heights = lines.columns[counter][last_of_each(starts)]
+    last_counts = lines.columns[counter][last_of_each(starts)]
     opens_epoch = changes(lines.columns[EPOCH][starts])
-    is_second = ~opens_epoch & (2 * heights < np.roll(heights, 1))
+    is_second = ~opens_epoch & (2 * last_counts < np.roll(last_counts, 1))
     if is_second.sum() < max(opens_epoch.sum() - 1, 2):
         return [lines]
     second = is_second[starts.cumsum() - 1]
@@ -92,7 +92,7 @@ def steps_of_bar(bar: Lines) -> Lines:
     starts = pass_starts(bar)
     moved = starts | changes(bar.columns[BATCH])
     fresh = np.zeros(len(bar), np.bool_)
-    stepwise = [key for key in bar.metrics if not _lingers(bar, key)]
+    stepwise = [key for key in bar.metrics if not _is_stale(bar, key)]
     for key in stepwise:
         fresh |= changes(bar.columns[key])
     count = bar.columns[BATCH]
@@ -117,7 +117,7 @@ def steps_of_bar(bar: Lines) -> Lines:
     return bar.with_columns({BATCH: count}).without(*set(bar.metrics) - set(stepwise)).take(kept)
 
 
-def _lingers(bar: Lines, key: Key) -> bool:
+def _is_stale(bar: Lines, key: Key) -> bool:
     """A bar of training goes on showing the results of the last evaluation or epoch."""
     return (
         split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch") or _is_set_between_passes(bar, key)
@@ -134,11 +134,11 @@ def _is_set_between_passes(bar: Lines, key: Key) -> bool:
     return bool(is_late and changes(column)[first:].sum() <= starts.sum())
 
 
-def lingering_results(bar: Lines) -> Iterator[Lines]:
+def stale_results(bar: Lines) -> Iterator[Lines]:
     """Those results, each once, as a family for each split."""
     by_split: dict[str, dict[Key, Floats]] = {}
     for key in bar.metrics:
-        if _lingers(bar, key):
+        if _is_stale(bar, key):
             split = key.split if key.split in (VAL, TEST) else TRAIN_AVG
             by_split.setdefault(split, {})[Key(key.name.removesuffix("_epoch"), split)] = bar.columns[key]
     for columns in by_split.values():
@@ -147,13 +147,13 @@ def lingering_results(bar: Lines) -> Iterator[Lines]:
         yield shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
 
 
-def part_lingering(lines: Lines) -> list[Lines]:
+def split_off_stale_results(lines: Lines) -> list[Lines]:
     """A step's line too may go on giving the last validation loss, which is a point only where it is new."""
     losses = [key for key in lines.metrics if names_loss(key.name)]
     moving = [key for key in losses if share(changes(lines.columns[key])) > _SELDOM]
     if not moving or not any(key.split == VAL and key not in moving for key in losses):
         return [lines]
-    return [lines.without(*(key for key in lines.metrics if _lingers(lines, key))), *lingering_results(lines)]
+    return [lines.without(*(key for key in lines.metrics if _is_stale(lines, key))), *stale_results(lines)]
 
 
 def epochs_of_bar(bar: Lines, *, ended_only: bool) -> Lines:

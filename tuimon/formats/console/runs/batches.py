@@ -21,7 +21,7 @@ from tuimon.formats.console.shapes import (
     Lines,
     changes,
 )
-from tuimon.formats.console.vocabulary import names_measure, words_of
+from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
 from tuimon.formats.items import Batch, Facts
 from tuimon.formats.parsing.limits import MAX_STEP
 from tuimon.model.arrays import Floats, Ints, Mask
@@ -64,6 +64,7 @@ class BatchBuilder:
         self._lead = stage.lines
         self._times = clocks.times_of(stage)
         self._curves: dict[tuple[str, str], Floats] = {}  # by split and name in lower case
+        self._spellings: dict[str, str] = {}  # "Loss" in one split and "loss" in another are one metric
         self._batches: list[Batch] = []
         self._test_split = TEST
 
@@ -76,6 +77,7 @@ class BatchBuilder:
             else family
             for family in others
         ]
+        others = [part for family in others for part in followers.in_pairs(family, stage)]
         # A test that recurs during training, with no validation beside it, is the validation.
         if not has_validation and _recurs(TEST, lead, *others):
             self._test_split = VAL
@@ -84,7 +86,7 @@ class BatchBuilder:
         self._add(lead.without(*clocks.times_so_far(lead)), rows, _counter_in_words(stage.axis))
         # A line that states a result names its curve before one that is worked out from batches.
         for family in sorted(others, key=lambda family: (family.shape.kind == Kind.MEAN_BAR, -len(family))):
-            if why := followers.objection(family) or self._add_follower(family):
+            if why := followers.why_unread(family) or self._add_follower(family):
                 self._notes.append(Note.unread(family, why))
         positions = np.append(lead.position[changes(stage.step)][-_LAST_STEPS:], self._add_progress(split))
         facts = self._facts._replace(relative_clock=self._times.is_relative if self._times else None)
@@ -185,11 +187,13 @@ class BatchBuilder:
             is_stated = family.shape.label and family.shape.kind != Kind.MEAN_BAR
             if not (is_new and is_stated and len(values) > 1 and names_measure(name)):
                 return None
-            name = f"{'_'.join(family.shape.label.split()[-3:])}/{name}"
+            words = family.shape.label.split()
+            telling = [word for word in words if not (word in FILLERS or split_in(word))] or words
+            name = f"{'_'.join(telling[-3:])}/{name}"
         if (split, name.lower()) in self._curves:
             return None
         self._curves[split, name.lower()] = values
-        return name
+        return self._spellings.setdefault(name.lower(), name)
 
     def _add_progress(self, split: str) -> Ints:
         """Adds the draws of a bar that has gone on since the last point, and gives their positions."""

@@ -1,19 +1,30 @@
 """The lines that do not lead a log, such as validation and epoch summaries: their split and their steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
 from tuimon.formats.console.runs.stages import Stage
-from tuimon.formats.console.runs.steps import lent_rows
-from tuimon.formats.console.shapes import BATCH, EPOCH, RECORD, STEP, SUMMARY_MARK, Lines, changes, share
+from tuimon.formats.console.runs.steps import rows_beside
+from tuimon.formats.console.shapes import (
+    BATCH,
+    EPOCH,
+    MOSTLY,
+    RECORD,
+    STEP,
+    SUMMARY_MARK,
+    Lines,
+    changes,
+    share,
+)
 from tuimon.formats.console.vocabulary import names_loss, names_rate_or_norm, names_reward
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
-_MOSTLY = 0.8
 _MOST_AT_A_STEP = 2  # lines; with more, they follow batches or classes
+_FEWEST_PAIRS = 2
 _LINE_BYTES = 80
 _STRIDE_ROWS = 50
 
@@ -29,7 +40,7 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
         return False
     if not (EPOCH in family.columns and has_loss(family)):
         marked = np.append(evaluating, -1)[evaluating.searchsorted(family.position) - 1]
-        if share(marked > np.append(lead.position, -1)[lead.latest(family.position)]) > _MOSTLY:
+        if share(marked > lead.latest_position(family.position)) > MOSTLY:
             return True
     names = {key.name.lower() for key in known}
     if names & _names_in((VAL, TEST), lead, *others):
@@ -64,7 +75,7 @@ def _names_in(splits: tuple[str, ...], *all_lines: Lines) -> set[str]:
     }
 
 
-def objection(family: Lines) -> str | None:
+def why_unread(family: Lines) -> str | None:
     """Why a family that might have led is no follower."""
     if len(family) == 1 and not has_counter(family) and not is_evaluation(family):
         return "it comes once, with no step"
@@ -80,7 +91,7 @@ def own_steps(family: Lines, stage: Stage) -> Floats | None:
     if axis.counter is None or axis.epoch_start is not None:
         return None
     if axis.draws is not None and not axis.is_buffered and STEP not in family.columns:
-        return axis.draws.columns[BATCH].take(lent_rows(axis.draws, family.position), mode="clip")
+        return axis.draws.columns[BATCH].take(rows_beside(axis.draws, family.position), mode="clip")
     own = family.columns.get(EPOCH if axis.by_epoch else STEP)
     if own is None or np.isnan(own).any():
         return None
@@ -89,6 +100,22 @@ def own_steps(family: Lines, stage: Stage) -> Floats | None:
     low = np.where(before < 0, 0, step[before] - stride)
     high = np.maximum(np.append(step, np.inf)[before + 1] + stride, low + 2 * stride)
     return own if share((low <= own) & (own <= high)) >= 1 / 2 else None
+
+
+def in_pairs(family: Lines, stage: Stage) -> list[Lines]:
+    """An evaluation that always prints two such lines, as for a model and its EMA, has two sets of curves."""
+    if STEP in family.columns or not is_evaluation(family):
+        return [family]
+    first = changes(stage.lines.latest(family.position).astype(np.float64))
+    if len(family) < 2 * _FEWEST_PAIRS or not first[::2].all() or first[1::2].any():
+        return [family]
+    second = family.take(~first)
+    columns = {
+        key._replace(name=f"{key.name} #2") if key.is_metric else key: column
+        for key, column in second.columns.items()
+        if not key.is_mean
+    }
+    return [family.take(first), replace(second, example=f"the line after {family.example}", columns=columns)]
 
 
 def one_a_step(family: Lines, stage: Stage) -> Lines:

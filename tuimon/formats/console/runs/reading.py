@@ -20,7 +20,7 @@ from tuimon.schema import TEST, TRAIN, VAL
 _FEWEST_IN_A_STAGE = 5  # lines
 _MANY_STEPS = 50
 _MOST_FOLLOWERS = 200
-_MOST_NAMESAKES = 2  # families with no counter that share a measure; more are classes or tasks
+_MOST_WITH_ONE_NAME = 2  # families with no counter that share a measure; more are classes or tasks
 
 
 @dataclass
@@ -43,7 +43,7 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
             Note.unread(family, "it has no step or epoch, and does not recur") for family in others
         ]
         return reading
-    followers = _without_namesakes(sorted(others, key=len, reverse=True)[:_MOST_FOLLOWERS], reading.notes)
+    followers = _without_classes(sorted(others, key=len, reverse=True)[:_MOST_FOLLOWERS], reading.notes)
     stages = [stage for leader in leaders for stage in stages_of(steps.axis_of(leader, everything), found)]
     evaluating = all_positions(
         lines
@@ -63,7 +63,7 @@ def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) 
     for family in everything:
         if not family.metrics:
             continue
-        if why := None if trusted else families.objection(family):
+        if why := None if trusted else families.why_unread(family):
             notes.append(Note.unread(family, why))
         elif parts := [
             part for part in _points_of(family, everything, training) if len(part) and part.metrics
@@ -86,10 +86,10 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
     kind = family.shape.kind
     parts = [family]
     if BATCHES in family.columns or kind == Kind.MEAN_BAR or _counter_falls(family):
-        dated = passes.part_evaluation(steps.with_epochs(family, everything))
+        dated = passes.split_off_evaluation(steps.with_epochs(family, everything))
         parts = dated if kind == Kind.MEAN_BAR or len(dated) > 1 else parts
     elif EPOCH in family.columns:
-        parts = passes.part_evaluation(family)
+        parts = passes.split_off_evaluation(family)
     for part in parts:
         if counter := passes.batch_counter(part, training if len(parts) == 1 else parts[0].position):
             results = passes.pass_results(families.without_repeats(part), counter)
@@ -99,9 +99,9 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
             yield passes.epochs_of_bar(part, ended_only=EPOCH not in part.shape.keys)
         elif kind == Kind.BAR:
             yield passes.steps_of_bar(part)
-            yield from passes.lingering_results(part)
+            yield from passes.stale_results(part)
         else:
-            yield from passes.part_lingering(families.without_repeats(part))
+            yield from passes.split_off_stale_results(families.without_repeats(part))
 
 
 def _counter_falls(family: Lines) -> bool:
@@ -110,7 +110,7 @@ def _counter_falls(family: Lines) -> bool:
 
 def _leaders(candidates: list[Lines]) -> list[Lines]:
     """The family that follows training most closely, and those of stages before or after it."""
-    ranked = sorted(candidates, key=_merit, reverse=True)
+    ranked = sorted(candidates, key=_fitness_to_lead, reverse=True)
     leaders = ranked[:1]
     for family in ranked[1:]:
         first, last = family.position[[0, -1]]
@@ -130,7 +130,7 @@ def _is_a_stage(family: Lines) -> bool:
     return _trains(family) or (has_loss(family) and STEP in family.columns and len(family) > _MANY_STEPS)
 
 
-def _merit(family: Lines) -> tuple[bool, bool, bool, int]:
+def _fitness_to_lead(family: Lines) -> tuple[bool, bool, bool, int]:
     """A counter, and the word "train", each outweigh a few more lines."""
     says_train = any(split_of(family, key) == TRAIN for key in family.metrics)
     weight = len(family) * (4 if has_counter(family) else 1) * (2 if says_train else 1)
@@ -138,7 +138,7 @@ def _merit(family: Lines) -> tuple[bool, bool, bool, int]:
     return _trains(family), is_about_training, bool(measures(family)), weight
 
 
-def _without_namesakes(followers: list[Lines], notes: list[Note]) -> list[Lines]:
+def _without_classes(followers: list[Lines], notes: list[Note]) -> list[Lines]:
     subjects = [
         (family.shape.split, *measures(family)[:1]) if not has_counter(family) else None
         for family in followers
@@ -146,7 +146,7 @@ def _without_namesakes(followers: list[Lines], notes: list[Note]) -> list[Lines]
     counts = Counter(subject for subject, family in zip(subjects, followers, strict=True) if len(family) > 1)
     kept = []
     for family, subject in zip(followers, subjects, strict=True):
-        if subject and counts[subject] > _MOST_NAMESAKES:
+        if subject and counts[subject] > _MOST_WITH_ONE_NAME:
             notes.append(Note.unread(family, "several kinds of line with no step give this measure"))
         else:
             kept.append(family)

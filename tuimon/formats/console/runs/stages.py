@@ -70,7 +70,7 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
     folds = [lines for lines in found if FOLD in lines.columns]
     marks = merge(closings) if closings else None
     fold = merge(folds) if folds else None
-    heights = np.append(step[falls - 1], step[-1])
+    last_counts = np.append(step[falls - 1], step[-1])
     cuts = [0]
     for fall in falls.tolist():
         before = Stage(axis, slice(cuts[-1], fall))
@@ -79,7 +79,7 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
         between = position[fall - 1 : fall + 1]
         is_closed = marks is not None and np.ptp(marks.latest(between)) > 0
         is_new_fold = fold is not None and np.ptp(fold.columns[FOLD][fold.latest(between)]) > 0
-        ends_alike = np.count_nonzero(heights == step[fall - 1]) > 1 and step[fall - 1] == step.max()
+        ends_alike = np.count_nonzero(last_counts == step[fall - 1]) > 1 and step[fall - 1] == step.max()
         if is_closed or is_new_fold or ends_alike or _is_complete(before, found):
             cuts.append(fall)
     return [Stage(axis, slice(*rows)) for rows in pairwise([*cuts, len(step)])]

@@ -13,6 +13,7 @@ from tuimon.formats.console.shapes import (
     ELAPSED,
     EPOCH,
     EPOCHS,
+    PROBE_ROWS,
     REMAINING,
     STEP,
     TOTAL_OF,
@@ -28,7 +29,6 @@ from tuimon.schema import TEST, VAL
 
 _AGREEMENT = 0.7
 _MOST_SOURCES = 12  # of the families that might lend a counter, the largest so many are tried
-_PROBE_ROWS = 2000
 _NEAR_THE_TOP = 0.8
 _THOUSAND = 1000
 _EPOCH_ROUNDING = 0.011
@@ -56,7 +56,7 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
     """A family with no epoch of its own takes that of the lines which change as its passes do."""
     if EPOCH in lines.columns:
         return lines
-    counter = next((key for key in (BATCH, STEP) if key in lines.columns), None)
+    counter = lines.first_of(BATCH, STEP)
     moves = np.diff(lines.columns[counter]) if counter else np.zeros(0)
     best, best_fit = None, (0.0, 0.0, False, False)
     for source in _largest([other for other in others if EPOCH in other.columns and other is not lines]):
@@ -86,7 +86,7 @@ def _largest(families: list[Lines]) -> list[Lines]:
 def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
     draws = None
     if _own_counter(lines) is None and not _has_an_epoch_a_row(with_epochs(lines, others)):
-        lines, draws = _with_lent_counter(lines, others)
+        lines, draws = _with_borrowed_counter(lines, others)
     if draws is None and _own_counter(lines) is None and (buffered := _buffered_beside_a_bar(lines, others)):
         return buffered
     lines = with_epochs(lines, others)
@@ -135,13 +135,13 @@ def _own_counter(lines: Lines) -> Key | None:
     for key in (STEP, BATCH):
         count = lines.columns.get(key)
         if count is not None and not np.isnan(count).any():
-            moves = np.diff(count[:_PROBE_ROWS])
+            moves = np.diff(count[:PROBE_ROWS])
             if not len(moves) or moves.any():
                 usable.append((int(np.count_nonzero(moves < 0)), key == BATCH, key))
     return min(usable)[2] if usable else None
 
 
-def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Lines | None]:
+def _with_borrowed_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Lines | None]:
     """Each row takes the count of the latest bar or line, from the family whose count moves with the rows."""
     best, best_fit = None, (0.0, False)
     lenders = [other for other in others if other.shape.split not in (VAL, TEST)]
@@ -151,7 +151,7 @@ def _with_lent_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Li
         if measures(source) and is_evaluation(source):
             continue
         source = _main_bar(source, lines.position) if BATCHES in source.columns else source
-        rows = lent_rows(source, lines.position)
+        rows = rows_beside(source, lines.position)
         if not len(source) or share(rows < 0) > 1 - _AGREEMENT:
             continue
         moves = np.diff(source.columns[counter][rows.clip(0)])
@@ -194,7 +194,7 @@ def _buffered_beside_a_bar(lines: Lines, others: Sequence[Lines]) -> Axis | None
     return Axis(lines.with_columns(lent), nth * interval, BATCH, draws=draws, is_buffered=True)
 
 
-def lent_rows(source: Lines, positions: Ints) -> Ints:
+def rows_beside(source: Lines, positions: Ints) -> Ints:
     """The row before each position. A quick bar lags, but is drawn afresh just after a line is printed."""
     rows = source.latest(positions)
     if source.shape.kind != Kind.BAR or ELAPSED not in source.columns or not len(source):

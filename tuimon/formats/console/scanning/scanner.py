@@ -38,7 +38,7 @@ _TELLING_IN_A_FLOOD = re.compile(rb"(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%
 _FREE_TEXT_SKELETONS, _FLOOD_SKELETONS = 500, 50_000
 _MOST_REMEMBERED_BYTES = 32 << 20
 _MOST_SHAPES = 5_000
-_MOST_NAMINGS = 200  # of one skeleton
+_MOST_NAME_VARIANTS = 200  # of one skeleton
 _EXAMPLE_LENGTH = 400
 _NOTHING = 0  # the number of the layout that says nothing
 
@@ -77,14 +77,14 @@ class Scanner:
             parts.sort(key=lambda part: part.position[0])
             parts[:] = [merge(parts)]
         found = {shape: parts[0] for shape, parts in self._found.items()}
-        for last in self._glance(open_line, offset):
+        for last in self._read_open_line(open_line, offset):
             if (earlier := found.get(last.shape)) and _looks_whole(last.example, earlier.example):
                 found[last.shape] = merge([earlier, last])
             elif last.example.endswith(("]", "}")):
                 found[last.shape] = last
         return sorted(found.values(), key=lambda lines: (lines.position[0], lines.shape.kind.value))
 
-    def _glance(self, line: bytes, offset: int) -> list[Lines]:
+    def _read_open_line(self, line: bytes, offset: int) -> list[Lines]:
         block = Block(line + b"\n")
         return list(_read(_layout_of(block.unsigned_line(0)), block, np.zeros(1, np.intp), offset))
 
@@ -131,7 +131,7 @@ class Scanner:
         for place, naming in enumerate((table[:1] if is_uniform else table).tolist()):
             groups.setdefault(tuple(naming), []).append(place)
         for naming, places in groups.items():
-            if naming not in namings and len(namings) < _MOST_NAMINGS:
+            if naming not in namings and len(namings) < _MOST_NAME_VARIANTS:
                 namings[naming] = _layout_of(block.unsigned_line(rows[places[0]]))
             if naming in namings:
                 yield namings[naming], rows if is_uniform else rows[places]

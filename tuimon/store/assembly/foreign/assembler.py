@@ -14,6 +14,7 @@ from tuimon.formats.tool import Precedence, Tool
 from tuimon.model.ending import Ending
 from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
+from tuimon.model.series import Series
 from tuimon.model.state import State
 from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
@@ -65,6 +66,8 @@ def _run(
 ) -> Run:
     starts = _attempts(logs, side_by_side=files.side_by_side)
     run = fill(blank, joiner.join(starts), facts, logs)
+    if files.tool.precedence == Precedence.CONSOLE:
+        run = replace(run, series=_each_curve_once(run.series))
     if _has_passed_its_total(run):
         run = replace(run, total_steps=None, epochs=None)
     if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
@@ -139,6 +142,20 @@ def _ending_within(slices: Sequence[TableSlice], logs: Sequence[LogFile]) -> End
         if ending.state and part.table is log.contents.table and part.start <= position < part.stop
     ]
     return endings[-1] if endings else None
+
+
+def _each_curve_once(series: Mapping[str, Series]) -> dict[str, Series]:
+    """Of a curve that both `train.log` and `train.out` hold, the copy that has come further."""
+    kept: dict[str, Series] = {}
+    for key, line in series.items():
+        plain = key.rstrip("′")
+        first = kept.get(plain)
+        both = slice(min(len(first.step), len(line.step)) if first else 0)
+        if first is None or not np.array_equal(first.value[both], line.value[both], equal_nan=True):
+            kept[key] = line
+        elif len(line.step) > len(first.step):
+            kept[plain] = replace(line, name=first.name)
+    return kept
 
 
 def _has_passed_its_total(run: Run) -> bool:
