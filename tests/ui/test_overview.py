@@ -202,7 +202,7 @@ def test_the_reward_leads_with_a_chart_and_the_housekeeping_is_folded(show, tmp_
     screen = show(write_attempt(tmp_path / "a", {"train": logged}))
     assert "▌reward " in screen.text.splitlines()[3]
     assert sum(any("⠀" < sign <= "⣿" for sign in line) for line in screen.text.splitlines()) >= 9
-    assert re.search(r"num_tokens 102400 +steps_per_second \S+ +beta 0.04", screen.line_with("▸"))
+    assert re.search(r"num_tokens 102.4k +steps_per_second \S+ +beta 0.04", screen.line_with("▸"))
 
 
 def test_the_first_metric_keeps_some_lines_on_a_crowded_screen(show, tmp_path):
