@@ -1,5 +1,7 @@
 """Each tool's manner of printing gives its curves and nothing else, wherever the input is cut."""
 
+import re
+
 import pytest
 
 from tests.formats.console.printing import BY_EPOCH, BY_STEP, EPOCHS, LOSSES, MEANS, RESULTS, STEPS, printed
@@ -38,3 +40,11 @@ def test_a_log_that_grows_in_pieces_reads_as_the_whole_does(name):
 def test_a_log_may_be_cut_at_every_byte(name):
     text = MANNERS[name].text.encode()[:1200]
     assert printed(text, cuts=range(len(text)), live=True) == printed(text)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in MANNERS if re.search("SB3|Megatron|YOLO|Ultra|Keras", name)]
+)
+def test_much_free_text_before_a_log_hides_none_of_it(name):
+    samples = "".join(f"sample | {'ab' * (n % 25)} {'c' * (n // 25)}.\n" for n in range(600))
+    assert printed(samples + MANNERS[name].text).points == printed(MANNERS[name].text).points

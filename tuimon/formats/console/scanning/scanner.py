@@ -31,7 +31,8 @@ _TELLING = re.compile(
 )
 # Where a log prints free text, such as samples, each line has a skeleton of its own. The test gets stricter.
 _TELLING_IN_FREE_TEXT = re.compile(
-    rb"[:=\s]\x01\.\x01|%\||\xe2\x94|(?:loss|acc|epoch|step|iter)\w*\W{1,9}(?:\x01|nan)"
+    rb"[:=\s]\x01\.\x01|(?:loss|acc|epoch|step|iter|update)\w*\W+(?:\x01|nan)"
+    rb"|%\||\x01\ \[|it\ \[|\xe2\x94|^\s*\|"
     rb"|^(?=.{0,120}$).*(?:train|val|test|stop|best|loss|---)"
 )
 _TELLING_IN_A_FLOOD = re.compile(rb"(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
