@@ -22,12 +22,12 @@ def test_a_real_torch_run_is_watched_from_before_its_start_to_its_end(terminal, 
     terminal.wait_for("waiting for runs/a")
     command = [sys.executable, EXAMPLE, tmp_path / "runs/a"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as training:
-        live = terminal.wait_for("running", "ETA", "epoch ", "it/s", "─ train ", "─ val ", "━", "▁")
+        live = terminal.wait_for("running", "ETA", "epoch ", "it/s", "─ train · val ", "━", "▁")
         step = re.search(r"[\d,]+/2,000", live)[0]
         terminal.until(lambda text: "/2,000" in text and step not in text)
         median = float(training.stdout.read().split()[-1])
     done = terminal.wait_for("finished", "100%", "2,000/2,000")
-    assert re.search(r"▌loss +(\S+)", done)[1] == humanize.number(median)
+    assert re.search(r"▌loss .*\n│ +train (\S+)", done)[1] == humanize.number(median)
 
 
 @pytest.mark.parametrize("key", ["q", "C-c"])

@@ -77,4 +77,4 @@ def test_a_failure_with_no_cause_is_listed_without_a_colon(tmp_path):
     for name in "ab":
         write_attempt(tmp_path / name, learning(range(1, 11)), end="failed")
     runs = load([str(tmp_path)])
-    assert "! a: failed" in status_lines(runs, list(map(Monitor().assess, runs)))
+    assert "! a: failed · last good step 10" in status_lines(runs, list(map(Monitor().assess, runs)))

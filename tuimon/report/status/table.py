@@ -55,7 +55,8 @@ def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[st
         if not prefix:
             yield from map(printable, (f"! {told.headline}", *(f"  {line}" for line in told.lines)))
         elif diagnosis.alerts or assessment.state is not State.STOPPED:
-            state = f"{assessment.state}: " if diagnosis.cause else ""
+            is_unsaid = diagnosis.cause and not told.headline.startswith(assessment.state)
+            state = f"{assessment.state}: " if is_unsaid else ""
             yield printable(phrases.joined([f"! {prefix}{state}{told.summary}", told.rescue]))
         alerts = tuple(alert for alert in alerts if alert not in diagnosis.alerts)
     yield from (printable(f"! {prefix}{alert.message}") for alert in alerts)
