@@ -91,6 +91,7 @@ def test_after_a_break_in_watching_the_heartbeat_gets_time_to_arrive(connected):
         ),
         pytest.param({"rows": 1}, 500, 700, id="only one row"),
         pytest.param({"fields": {"format": "console"}}, 299, 301, id="another tool, which tracks no pass"),
+        pytest.param({"fields": {"format": "csv"}, "flush_seconds": 240}, 299, 301, id="and flushes late"),
     ],
 )
 def test_a_stall_is_silence_far_longer_than_the_usual_pauses(history, patient_for, stalled_after):

@@ -2,9 +2,13 @@
 
 import subprocess
 import sys
+import time
+from dataclasses import replace
 
 import pytest
 
+from tests.runs import eventually
+from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.monitor import Monitor
 from tuimon.report.follow import wait
 from tuimon.store.loader import Loader
@@ -45,6 +49,33 @@ def test_a_log_that_is_held_open_is_running_or_stalled(silent_for, state, traine
     trainer(silent_for)
     with Loader([str(tmp_path)], Options()) as loader:
         assert assess(loader).state == state
+
+
+def test_a_first_look_at_a_log_with_no_clock_goes_by_how_long_its_process_wrote(trainer, tmp_path):
+    trainer(silent_for=-2)  # so that it wrote for over 2 s, however coarse the file system's clock is
+    with Loader([str(tmp_path)], Options()) as loader:
+        run = loader.catch_up().runs[0]
+    assert run.vitals.wrote_for >= 2
+    runs = [replace(run, vitals=replace(run.vitals, wrote_for=seconds)) for seconds in (10, 100, None)]
+    states = [Assessor().assess(run, time.time() + 400).state for run in runs]
+    assert states == ["stalled", "running", "running"]
+
+
+def test_lines_that_were_seen_to_come_one_by_one_are_not_taken_to_be_buffered(tmp_path):
+    log = tmp_path / "train.log"
+    command = [sys.executable, "-uc", "for step in range(99): print(f'step {step} loss 1.5', input())"]
+    with log.open("w") as output, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output) as process:
+        process.stdin.write(b"\n" * 30)
+        process.stdin.flush()
+        eventually(lambda: "step 29" in log.read_text())
+        with Loader([str(log)], Options(live=True)) as loader:
+            assert loader.catch_up().runs[0].vitals.flush_seconds == 240
+            for step in range(30, 36):
+                process.stdin.write(b"\n")
+                process.stdin.flush()
+                eventually(lambda step=step: loader.catch_up().runs[0].series["train/loss"].step[-1] >= step)
+            assert loader.catch_up().runs[0].vitals.flush_seconds < 240
+        process.kill()
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ class Vitals:
     oom_killed: bool = False  # the out-of-memory killer struck in its cgroup as it ended
     pid: int | None = None  # as its start record gives it
     holder: int | None = None  # the pid that stands for a run whose log has none, such as the log's writer
+    wrote_for: float | None = None  # seconds from the holder's start to its last write; no wait was longer
     flush_seconds: float = 0  # how late the tool may write a row
 
     @property

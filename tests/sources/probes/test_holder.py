@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from unittest.mock import ANY
 
 import pytest
 
@@ -74,11 +75,11 @@ def test_the_first_answer_names_the_writer_and_its_death_follows_its_last_rows(v
     trainer = hold(log)
     viewer = view_either(log.parent).sync()
     viewer.source.send(m.ProbeRequest("holder", str(log), str(log)))
-    assert viewer.sync().answers("holder") == [{"pid": trainer.pid, "alive": True}]
+    assert viewer.sync().answers("holder") == [{"pid": trainer.pid, "alive": True, "wrote_for": ANY}]
     tell(trainer, "file.write('{}\\n' * 500_000); file.flush()")
     end(trainer)
-    viewer.until(lambda: len(viewer.answers("holder")) == 2)
-    assert viewer.answers("holder")[1] == {"pid": trainer.pid, "alive": False}
+    viewer.until(lambda: not viewer.answers("holder")[-1]["alive"])
+    assert viewer.answers("holder")[-1] == {"pid": trainer.pid, "alive": False, "wrote_for": ANY}
     assert viewer.content(log) == log.read_bytes()
 
 
@@ -93,7 +94,7 @@ def test_a_process_that_closes_the_log_still_stands_for_the_run(log, hold):
     trainer, probe = hold(log), holder.HolderProbe()
     first = probe.answer(str(log))
     tell(trainer, "file.close()")
-    assert probe.answer(str(log)) == first == {"pid": trainer.pid, "alive": True}
+    assert probe.answer(str(log)) == first == {"pid": trainer.pid, "alive": True, "wrote_for": ANY}
 
 
 def test_a_log_that_is_handed_on_is_never_dead(log, hold):
@@ -101,22 +102,25 @@ def test_a_log_that_is_handed_on_is_never_dead(log, hold):
     probe.answer(str(log))
     second = hold(log)
     end(first)
-    assert all(answer["alive"] for answer in becomes(probe, log, {"pid": second.pid, "alive": True}))
+    assert all(
+        answer["alive"]
+        for answer in becomes(probe, log, {"pid": second.pid, "alive": True, "wrote_for": ANY})
+    )
 
 
 def test_a_new_holder_revives_the_run(log, hold):
     first, probe = hold(log), holder.HolderProbe()
     probe.answer(str(log))
     end(first)
-    becomes(probe, log, {"pid": first.pid, "alive": False})
-    becomes(probe, log, {"pid": hold(log).pid, "alive": True})
+    becomes(probe, log, {"pid": first.pid, "alive": False, "wrote_for": ANY})
+    becomes(probe, log, {"pid": hold(log).pid, "alive": True, "wrote_for": ANY})
 
 
 def test_a_log_that_grows_after_the_death_has_an_unknown_writer(log, hold):
     trainer, probe = hold(log), holder.HolderProbe()
     probe.answer(str(log))
     end(trainer)
-    becomes(probe, log, {"pid": trainer.pid, "alive": False})
+    becomes(probe, log, {"pid": trainer.pid, "alive": False, "wrote_for": ANY})
     append(log, rows(3, 4))
     assert probe.answer(str(log)) is None
 

@@ -188,7 +188,7 @@ def _by_rows(run: Run, vitals: Vitals, now: float) -> Verdict:
     if _logged_last_row(run) and run.step == run.total_steps:
         return Verdict(State.FINISHED, "reached its last step")
     if vitals.last_activity_at is not None and not is_silent(run, vitals, now):
-        return Verdict(State.RUNNING, "the log was written lately")
+        return Verdict(State.RUNNING, "the log was written lately, but its process is not known")
     if _logged_last_row(run):
         return Verdict(State.FINISHED, "logged its last row")
     return Verdict(State.UNKNOWN, _reason("no end record, pid or heartbeat", vitals, now))

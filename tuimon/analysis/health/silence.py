@@ -29,7 +29,8 @@ def is_silent(run: Run, vitals: Vitals, now: float, least: float = _MIN_PATIENCE
 
 def is_stalled(run: Run, vitals: Vitals, now: float) -> bool:
     """Whether a live run has been silent for long enough to raise an alarm."""
-    return is_silent(run, vitals, now, _MIN_PATIENCE if run.format == "tuimon" else _FOREIGN_PATIENCE)
+    least = _MIN_PATIENCE if run.format == "tuimon" else _FOREIGN_PATIENCE - vitals.flush_seconds
+    return is_silent(run, vitals, now, max(least, _MIN_PATIENCE))
 
 
 def unusual_silence(run: Run, now: float) -> float | None:
@@ -53,7 +54,8 @@ def patience(run: Run, least: float = _MIN_PATIENCE) -> float:
     starting = newest is None or run.vitals.last_step_at is None or len(newest.step) < _STARTING_ROWS
     limits = [_STARTING_PATIENCE if starting else least]
     if run.vitals.holder and not gaps:  # a stall is an alarm, and nothing says how often this log is written
-        limits.append(_UNTIMED_EPOCH if run.steps_are_epochs else _STARTING_PATIENCE)
+        untimed = _UNTIMED_EPOCH if run.steps_are_epochs else _STARTING_PATIENCE
+        limits.append(min(untimed, _USUAL_FACTOR * (run.vitals.wrote_for or untimed)))
     if gaps:
         seconds, before, after = gaps[0]
         evaluated = evaluation_steps(run)

@@ -22,6 +22,7 @@ from tuimon.store.tables.log_file import LogFile
 
 _LONGEST_HANG = 14 * 86_400  # seconds; nobody is asked about a log that is older
 _BUFFERED_SECONDS = 240  # another tool may hold its rows back: TensorBoard does for two minutes
+_FEWEST_WAITS, _RECENT_ARRIVALS, _LATE_FACTOR = 3, 20, 3
 _NEWEST_FILES = 3
 # An output tells of a run's end if it was last written within these seconds of the run's log.
 _OUTPUT_BEFORE, _OUTPUT_AFTER, _SCHEDULER_AFTER = 60, 3600, 7 * 86_400
@@ -74,8 +75,21 @@ def _with_holder(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: As
     if not answers:
         return vitals
     holder = max(answers, key=lambda answer: answer["alive"])
-    flush_seconds = max(vitals.flush_seconds, _BUFFERED_SECONDS)
-    return replace(vitals, holder=holder["pid"], process_alive=holder["alive"], flush_seconds=flush_seconds)
+    return replace(
+        vitals,
+        holder=holder["pid"],
+        process_alive=holder["alive"],
+        wrote_for=holder["wrote_for"],
+        flush_seconds=max(vitals.flush_seconds, _print_delay(logs[-1]) if is_text else _BUFFERED_SECONDS),
+    )
+
+
+def _print_delay(log: LogFile) -> float:
+    """For how long printed rows may be held back. A few arrivals show how often the buffer is emptied."""
+    waits = np.diff([instant for _, instant in log.contents.arrivals[-_RECENT_ARRIVALS:]])
+    if len(waits) < _FEWEST_WAITS:
+        return _BUFFERED_SECONDS
+    return min(_LATE_FACTOR * float(np.median(waits)), _BUFFERED_SECONDS)
 
 
 def _with_command(run: Run, records: Sequence[LogFile], ask: Ask) -> Run:

@@ -1,6 +1,6 @@
 """Which process of this host writes a log, and whether it is alive.
 
-The key and the question are the log's name. The answer is `{"pid": ..., "alive": ...}`, or None while no
+The key and the question are the log's name. The answer is `{pid, alive, wrote_for}`, or None while no
 process here is known to write it. A process that was seen to hold the log open for writing stands for the run
 until it exits, even if it closes the log. If the log changes after that and nothing here holds it, something
 else writes it, and the answer is None again.
@@ -90,7 +90,10 @@ class HolderProbe(Probe):
             except OSError:
                 del self._logs[question]
                 return None
-        return {"pid": log.process.pid, "alive": log.left_as is None} if log.process else None
+        if log.process is None:
+            return None
+        wrote_for = _seconds_of_writing(question, log.process)
+        return {"pid": log.process.pid, "alive": log.left_as is None, "wrote_for": wrote_for}
 
     def read_first(self, key: str, value: dict[str, Any] | None) -> list[str]:
         """A death is told only after the process's last words, or a finished run would seem to have died."""
@@ -121,6 +124,15 @@ class HolderProbe(Probe):
         if scan is None or scan.users != self._users or scan.has_rested(*pause):
             scan = self._scan = Scan(self._users)
         return scan
+
+
+def _seconds_of_writing(name: str, process: ProcessStatus) -> int | None:
+    """From the process's start to the log's last change, rounded up. None if it has yet to write."""
+    try:
+        seconds = math.ceil(os.stat(name).st_mtime - process.started_at)
+    except OSError:
+        return None
+    return seconds if seconds > 0 else None
 
 
 def _inode_and_size(status: os.stat_result) -> tuple[int, int]:
