@@ -54,6 +54,16 @@ def test_a_second_look_moves_under_a_twentieth_of_the_bytes(look, host, logs, na
     assert host.moved() < first / 20
 
 
+def test_a_sync_with_no_rescan_waits_for_a_cached_file_that_is_still_being_replayed(look, view_remote, logs):
+    log = write(logs / "log.jsonl", noise(5_000_000))
+    look()
+    append(log, rows(0, 10))
+    viewer = view_remote(logs, live=False)
+    viewer.until(lambda: viewer.content(log))
+    viewer.source.send(m.Sync(1, rescan=False))
+    assert viewer.until(lambda: viewer.of(m.Synced)).content(log) == log.read_bytes()
+
+
 def test_only_what_was_appended_is_fetched(look, host, logs):
     log = write(logs / "log.jsonl", noise(2_000_000))
     look()

@@ -71,12 +71,8 @@ class Tailer:
             self._prober.ask(request)
         elif isinstance(request, m.Fetch):
             self._outbox.add(fetch(request))
-        elif request.rescan:
-            self._sync(request.ticket)
         else:
-            self._hold(
-                m.Synced(request.ticket), [name for name in self._follower.readers if name in self._reading]
-            )
+            self._sync(request)
         self._release_messages()
 
     def poll(self) -> list[AgentMessage]:
@@ -139,15 +135,24 @@ class Tailer:
                 self._added(similar, parent.depth + 1)
         self._reading.add(name, _FIRST_LOOK)
 
-    def _sync(self, ticket: int) -> None:
+    def _sync(self, request: m.Sync) -> None:
         self._prober.ask_again()
+        if request.rescan:
+            self._search_again()
+        owed = [
+            name
+            for name, reader in self._follower.readers.items()
+            if request.rescan or name in self._reading or not reader.has_read(reader.size)
+        ]
+        self._hold(m.Synced(request.ticket), owed)
+
+    def _search_again(self) -> None:
         for name, folder in self._tree.folders.items():
             if folder.depth <= 0 or not (folder.is_data or self._schedule.is_put_off(name)):
                 self._search.add(name, folder.depth + 1)
         for name, parent in self._tree.files.items():
             if not (self._follower.is_followed(name) or self._schedule.is_put_off(name)):
                 self._search.add(name, parent.depth + 2)
-        self._hold(m.Synced(ticket), list(self._follower.readers))
 
     def _hold(self, message: m.Message, read_first: list[str]) -> None:
         owed = list(filter(self._follower.is_followed, read_first))
