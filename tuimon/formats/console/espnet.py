@@ -26,7 +26,7 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) (week|day|hour|minute|second)")
 _SECONDS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
-class _Mark(NamedTuple):
+class _EpochEnd(NamedTuple):
     epoch: int
     step: int
 
@@ -44,7 +44,7 @@ class EspnetParser(LineParser):
         self._interpreter = Interpreter(plan, self.faults)
         self._epochs: int | None = None
         self._epoch_length = 0
-        self._ended = _Mark(0, 0)  # the latest epoch's end
+        self._ended = _EpochEnd(0, 0)  # the latest epoch's end
         self._early: list[tuple[Fields, int]] = []
 
     def is_whole(self, line: bytes) -> bool:
@@ -83,7 +83,7 @@ class EspnetParser(LineParser):
         if row.get("split") != TRAIN_AVG or not batches or epoch <= before.epoch:
             return False
         guess = self._steps_before(epoch)
-        self._ended = _Mark(epoch, batches)
+        self._ended = _EpochEnd(epoch, batches)
         if before.epoch or epoch == 1:
             self._epoch_length = max((batches - before.step) // (epoch - before.epoch), 1)
             return False

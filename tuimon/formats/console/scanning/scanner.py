@@ -44,7 +44,7 @@ _EXAMPLE_LENGTH = 400
 _NOTHING = 0  # the number of the layout that says nothing
 
 
-class _Layout(NamedTuple):
+class _ValuePlaces(NamedTuple):
     """Where the values lie in the lines of a skeleton."""
 
     parts: tuple[tuple[Shape, tuple[Recipe, ...]], ...] = ()
@@ -56,10 +56,10 @@ class Scanner:
 
     def __init__(self) -> None:
         self._found: dict[Shape, list[Lines]] = {}
-        self._layouts = {_Layout(): _NOTHING}
-        self._by_number = [_Layout()]
+        self._layouts = {_ValuePlaces(): _NOTHING}
+        self._by_number = [_ValuePlaces()]
         self._numbers: dict[bytes, int] = {}  # of the layouts, by skeleton
-        self._namings: dict[int, dict[tuple[float, ...], _Layout]] = {}
+        self._namings: dict[int, dict[tuple[float, ...], _ValuePlaces]] = {}
         self._skeleton_count = self._fruitless_count = self._remembered_bytes = 0
 
     def scan(self, data: bytes, offset: int) -> None:
@@ -106,7 +106,7 @@ class Scanner:
         self._skeleton_count += 1
         telling = _TELLING if self._fruitless_count < _FREE_TEXT_SKELETONS else _TELLING_IN_FREE_TEXT
         telling = telling if self._skeleton_count < _FLOOD_SKELETONS else _TELLING_IN_A_FLOOD
-        layout = _Layout()
+        layout = _ValuePlaces()
         if telling.search(skeleton.lower()):
             layout = _layout_of(block.unsigned_line(row))
             self._fruitless_count += not layout.parts
@@ -120,7 +120,7 @@ class Scanner:
         self._numbers[skeleton] = number
         return number
 
-    def _by_naming(self, number: int, block: Block, rows: Ints) -> Iterator[tuple[_Layout, Ints]]:
+    def _by_naming(self, number: int, block: Block, rows: Ints) -> Iterator[tuple[_ValuePlaces, Ints]]:
         layout = self._by_number[number]
         if not layout.name_digits:
             yield layout, rows
@@ -138,11 +138,11 @@ class Scanner:
                 yield namings[naming], rows if is_uniform else rows[places]
 
 
-def _layout_of(raw: str) -> _Layout:
+def _layout_of(raw: str) -> _ValuePlaces:
     line = clean(raw)
     statements = read_line(line)
     if not statements:
-        return _Layout()
+        return _ValuePlaces()
     starts = [run.start() for run in _RUN.finditer(line)]
     places = _places_outside_escapes(raw)
 
@@ -155,7 +155,7 @@ def _layout_of(raw: str) -> _Layout:
     )
     spans = [span for statement in statements for span in statement.names]
     named = [run.start() for span in spans for run in _RUN.finditer(line, *span)]
-    return _Layout(parts, tuple(map(run_at, named)))
+    return _ValuePlaces(parts, tuple(map(run_at, named)))
 
 
 def _places_outside_escapes(raw: str) -> list[int]:
@@ -168,7 +168,7 @@ def _places_outside_escapes(raw: str) -> list[int]:
     return places
 
 
-def _read(layout: _Layout, block: Block, rows: Ints, offset: int) -> Iterator[Lines]:
+def _read(layout: _ValuePlaces, block: Block, rows: Ints, offset: int) -> Iterator[Lines]:
     example = clean(block.line(rows[0])).strip()
     if len(example) > _EXAMPLE_LENGTH:
         example = f"{example[: _EXAMPLE_LENGTH // 2]} … {example[-_EXAMPLE_LENGTH // 2 :]}"

@@ -41,7 +41,7 @@ _SIGNS = {
 }
 
 
-class _Progress(NamedTuple):
+class _Gauge(NamedTuple):
     """What one progress bar says: of the run, or of the pass under way."""
 
     label: str
@@ -127,7 +127,7 @@ def progress_lines(run: Run, assessment: Assessment, now: float, width: int) -> 
     return [*lines, []] if between_passes else lines
 
 
-def _with_bar(gauge: _Progress, label_width: int, bar_width: int, count_width: int, width: int) -> Line:
+def _with_bar(gauge: _Gauge, label_width: int, bar_width: int, count_width: int, width: int) -> Line:
     line = [gap(1), *fit([Span(gauge.label, MUTED)], label_width), gap(2)]
     if gauge.share is not None:
         percent = Span(phrases.percent(gauge.share).rjust(5), BOLD)
@@ -136,13 +136,13 @@ def _with_bar(gauge: _Progress, label_width: int, bar_width: int, count_width: i
     return [*line, *as_many_as_fit(gauge.remarks, width - width_of(line), gap(2))]
 
 
-def _without_bar(gauge: _Progress) -> Line:
+def _without_bar(gauge: _Gauge) -> Line:
     share = [] if gauge.share is None else [Span(phrases.percent(gauge.share), BOLD)]
     label = [Span(gauge.label, MUTED)] if gauge.label != "run" else []
     return join([label, share, [Span(gauge.amount)], *gauge.remarks], gap(1))
 
 
-def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Progress:
+def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
     share, count, remarks = phrases.share_done(run), phrases.steps(run), list[Line]()
     if eta := assessment.eta:
         left, clock = phrases.time_left(eta), phrases.eta_remark(eta, now)
@@ -153,10 +153,10 @@ def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Progress:
         remarks.append([Span("no total: --total-steps N gives an ETA", MUTED)])
     if share is not None and not run.steps_are_epochs:
         count = count.removeprefix("step ")
-    return _Progress("run", share, badge(assessment).tones, count, remarks)
+    return _Gauge("run", share, badge(assessment).tones, count, remarks)
 
 
-def _pass_gauge(run: Run, under_way: Pass) -> _Progress:
+def _pass_gauge(run: Run, under_way: Pass) -> _Gauge:
     trains = under_way.split == TRAIN
     label = _epoch(run, under_way.epoch) if trains and under_way.epoch is not None else under_way.split
     count = f"{under_way.done:,}" + (f"/{under_way.total:,}" if under_way.total else " batches")
@@ -166,7 +166,7 @@ def _pass_gauge(run: Run, under_way: Pass) -> _Progress:
     colour = palette.of_split(under_way.split)
     share = under_way.done / under_way.total if under_way.total else None
     tones = (palette.TEAL, colour) if trains else (colour, palette.GOLD)
-    return _Progress(shorten(label, 16), share, tones, count, _data_share(run) if trains else remarks)
+    return _Gauge(shorten(label, 16), share, tones, count, _data_share(run) if trains else remarks)
 
 
 def _epoch(run: Run, epoch: float) -> str:
