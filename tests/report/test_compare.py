@@ -130,3 +130,13 @@ def test_the_demo_sweep_has_a_winner_on_every_seed():
     losses = dict(re.findall(r"^(\S+): finished.* val/loss (\S+)", lines, re.MULTILINE))
     assert len(losses) == 12
     assert set(sorted(losses, key=lambda name: float(losses[name]))[:3]) == {f"lr0.1-seed{n}" for n in "123"}
+
+
+@pytest.mark.parametrize("form", [[], ["--to", "md"]])
+def test_a_failed_run_that_sets_the_point_is_named(tmp_path, form):
+    for name, last, end in (("a", 1000, "finished"), ("b", 1000, "finished"), ("c", 900, "failed")):
+        logged = [{"step": step, "loss": 1 / step} for step in range(100, last + 1, 100)]
+        write_attempt(tmp_path / name, {"val": logged}, end=end)
+    told = "c (failed) sets the point; others reach step 1,000. --at N compares further on."
+    assert told in tuimon("compare", tmp_path, *form).stdout
+    assert "sets the point" not in tuimon("compare", tmp_path, "--at", "900", *form).stdout

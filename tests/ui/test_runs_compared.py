@@ -218,3 +218,35 @@ def test_a_folder_that_cannot_be_written_is_said(show, ragged, tmp_path, monkeyp
     gone.rmdir()
     assert "cannot save in the current folder" in screen.press("T")
     monkeypatch.chdir(tmp_path)
+
+
+def test_in_a_group_the_hint_does_not_hide_the_other_seeds(show, ragged):
+    assert "fast-a ended there; ungroup (G) and hide it (h)" in show(ragged).press("G")
+
+
+@pytest.mark.parametrize("keys", [["G"], ["G", "end", "up", "space", "home", "space"], ["G", "down", "v"]])
+def test_a_figure_has_the_screens_colours(show, ragged, monkeypatch, keys):
+    drawing = pytest.importorskip("tuimon.report.figure.drawing")
+    figures, make = [], drawing._figure
+    monkeypatch.setattr(drawing, "_figure", lambda *given: figures.append(make(*given)) or figures[-1])
+    screen = show(ragged, (120, 36))
+    screen.press(*keys)
+    spans = [span for line in screen.lines for span in line if span.text.strip()]
+    screen.press("F")
+    [legend] = figures[0].legends
+    drawn = {
+        text.get_text().split()[0]: line.get_color()
+        for text, line in zip(legend.get_texts(), legend.get_lines(), strict=True)
+    }
+    for name in ("lr=0.1", "lr=0.01"):
+        place = next(place for place, span in enumerate(spans) if name in span.text.split())
+        marked = spans[place - 1] if "v" in keys else spans[place]  # a chart colours the letter before it
+        assert drawn[name] == marked.style.color.name
+
+
+def test_nothing_is_saved_of_runs_that_are_half_read(show, ragged, tmp_path):
+    screen = show(ragged)
+    screen.press("down")
+    screen.replace_run(replace(screen.session.runs[0], loaded=0.5))
+    assert "until all runs are loaded" in screen.press("T")
+    assert not list(tmp_path.glob("*.md"))

@@ -25,7 +25,6 @@ Labels = NDArray[np.intp]
 _EPOCHS, _BATCH, _TRAIN_POINTS, _VAL_POINTS, _ARMS = 24, 64, 6400, 1280, 3
 _PEAK_RATE = 0.03
 _SWEEP_RATES, _SWEEP_SEEDS, _SWEEP_EPOCHS = (0.005, 0.04, 0.1, 0.8), (1, 2, 3), 14
-_LATE_START = 0.3  # of the sweep's time, for its last run
 
 
 @contextmanager
@@ -116,15 +115,15 @@ def train(
 
 
 def train_sweep(folder: str, seconds: float) -> None:
-    """All at once, each at a pace of its own as on a shared cluster, and one after a wait in the queue."""
+    """All at once, each at a pace of its own as on a shared cluster.
+
+    None starts late: on reaching a quarter of the others' length, it would pull the ranking back.
+    """
     trials = list(product(_SWEEP_RATES, _SWEEP_SEEDS))
     shares = np.random.default_rng(1).permutation(np.linspace(0.55, 1, len(trials)))
     with ThreadPoolExecutor(len(trials)) as pool:
         jobs = []
         for (rate, seed), share in zip(trials, shares, strict=True):
-            if (rate, seed) == trials[-1]:
-                time.sleep(_LATE_START * seconds)
-                share = 1 - _LATE_START
             run_dir = os.path.join(folder, f"lr{rate}-seed{seed}")
             jobs.append(pool.submit(train, run_dir, share * seconds, rate, seed, in_sweep=True))
         for job in jobs:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from tuimon.analysis.metrics.configs import spell
-from tuimon.analysis.sweep.comparison import Comparison
+from tuimon.analysis.sweep.comparison import Comparison, Laggard
 from tuimon.analysis.sweep.groups import (
     RunGroup,
     Settings,
@@ -22,7 +22,7 @@ from tuimon.analysis.sweep.ranking import Standing
 from tuimon.model.run import Run
 from tuimon.report.streams import aligned
 from tuimon.report.values import spreadsheet_cell, strict, whole
-from tuimon.report.wording.comparison import heading, mean_and_spread, over_seeds, verdict
+from tuimon.report.wording.comparison import heading, held_back, mean_and_spread, over_seeds, verdict
 from tuimon.text import printable
 
 _MOST_SETTINGS = 8  # in a table for people; CSV and JSON have them all
@@ -58,17 +58,17 @@ def as_csv(comparison: Comparison) -> str:
     return out.getvalue()
 
 
-def as_markdown(comparison: Comparison) -> str:
+def as_markdown(comparison: Comparison, laggard: Laggard | None) -> str:
     titles, *rows = [[_escaped(cell) for cell in row] for row in _cells(comparison)]
     rule = [":--", *["--:"] * (len(titles) - 1)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in (titles, rule, *rows))
-    return table + "".join(f"\n{_escaped(note)}\n" for note in _notes(comparison))
+    return table + "".join(f"\n{_escaped(note)}\n" for note in _notes(comparison, laggard))
 
 
-def as_text(comparison: Comparison) -> str:
+def as_text(comparison: Comparison, laggard: Laggard | None) -> str:
     rows = _cells(comparison)
     lines = aligned(rows, left=range(len(rows[0])))
-    notes = [printable(note) for note in _notes(comparison)]
+    notes = [printable(note) for note in _notes(comparison, laggard)]
     return "\n".join([*lines, *(["", *notes] if notes else [])]) + "\n"
 
 
@@ -87,13 +87,15 @@ def _cells(comparison: Comparison) -> list[list[str]]:
     return cells
 
 
-def _notes(comparison: Comparison) -> list[str]:
+def _notes(comparison: Comparison, laggard: Laggard | None) -> list[str]:
     judged = over_seeds(comparison, partial(grouped, seeds=True))
     notes = (
         [f"{'Result' if judged is comparison else 'Over seeds'}: {told}."]
         if (told := verdict(judged))
         else []
     )
+    if laggard:
+        notes.append(held_back(comparison, laggard))
     if not comparison.is_fair:
         notes.append("The runs are not equally long.")
     lacking = [run for run in comparison.apart if comparison.metric not in run.series]

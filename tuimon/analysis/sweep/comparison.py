@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.metrics.importance import headline, main_metric
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, better_end, common_point, ranked, standing
-from tuimon.analysis.sweep.values import ReadAt, RunCurve
+from tuimon.analysis.sweep.values import ReadAt, RunCurve, curve_of
 from tuimon.model.run import Run
 from tuimon.model.series import Direction
+from tuimon.model.state import State
 
 Grouper = Callable[[Sequence[Run]], list[RunGroup]]
 
 _VOTING_RUNS = 20
+_FAR_BACK = 0.75  # of the median length
 
 
 class Comparison(NamedTuple):
@@ -28,6 +31,14 @@ class Comparison(NamedTuple):
     apart: list[Run]  # those that have not reached the point, or lack the metric
     values: Mapping[Run, float]  # of the others
     is_fair: bool  # all the values are of equally long stretches
+
+
+class Laggard(NamedTuple):
+    """The run whose end is the point of a comparison, though others have got further."""
+
+    run: Run
+    state: State
+    furthest: float  # of the others
 
 
 def compare(
@@ -48,6 +59,19 @@ def compare(
 def regrouped(comparison: Comparison, group: Grouper) -> Comparison:
     rows = (standing(members, comparison.values) for members in group(list(comparison.values)))
     return comparison._replace(rows=ranked(rows, comparison.better))
+
+
+def laggard(comparison: Comparison, state_of: Callable[[Run], State]) -> Laggard | None:
+    """Only one that is worth naming: it has broken off, or lies far back."""
+    curves = {run: curve_of(run, comparison.metric, comparison.x) for run in comparison.values}
+    ends = {run: curve.end for run, curve in curves.items() if curve}
+    at, furthest = comparison.at, max(ends.values(), default=0)
+    if at is None or isinstance(at, str) or at >= furthest:
+        return None
+    there = [Laggard(run, state_of(run), furthest) for run, end in ends.items() if end == at]
+    broken = [found for found in there if found.state in (State.FAILED, State.DEAD, State.STOPPED)]
+    is_far_back = at < _FAR_BACK * median(ends.values())
+    return next(iter(broken or (there if is_far_back else ())), None)
 
 
 def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: ReadAt) -> dict[Run, float]:

@@ -39,6 +39,8 @@ def add_parser(commands: Any) -> ArgumentParser:
 
 
 def run(args: Namespace) -> int:
+    from tuimon.analysis.health.monitor import Monitor
+    from tuimon.analysis.sweep.comparison import laggard
     from tuimon.report import compare
     from tuimon.report.export.points import warn_of_gaps
     from tuimon.text import in_natural_order
@@ -54,9 +56,12 @@ def run(args: Namespace) -> int:
     comparison = _compare(runs, args)
     if args.json:
         sys.stdout.write(compare.as_json(comparison, is_grouped=bool(args.group_by or args.seeds)))
+    elif args.to == "csv":
+        sys.stdout.write(compare.as_csv(comparison))
     else:
-        write = {None: compare.as_text, "md": compare.as_markdown, "csv": compare.as_csv}[args.to]
-        sys.stdout.write(write(comparison))
+        write = compare.as_markdown if args.to else compare.as_text
+        shortest = laggard(comparison, lambda run: Monitor().assess(run).state) if args.at is None else None
+        sys.stdout.write(write(comparison, shortest))
     sys.stdout.flush()
     if comparison.better is None:
         complain(f"lowest first: if higher is better, add --higher {comparison.metric}")

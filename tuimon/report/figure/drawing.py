@@ -4,7 +4,8 @@ import io
 import math
 import threading
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from textwrap import fill
 from typing import Any
 
@@ -23,11 +24,13 @@ from tuimon.model.series import Direction
 from tuimon.report.figure.panels import FigureCurve, FigureLook, FigurePanel
 from tuimon.text import printable
 
+LineStyle = Mapping[str, Any]  # arguments of matplotlib's `plot`
+
 # Okabe and Ito's colours for the colour-blind, without their yellow, which is faint on paper.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _DASHES = ("-", "--", ":")
 _MOST_NAMED = len(_COLOURS) * len(_DASHES)  # the rest are grey
-_GREY = "#b8b8b8"
+_UNNAMED: LineStyle = {"color": "#b8b8b8", "linewidth": 0.7, "zorder": 1.5}
 _PANEL_INCHES, _SINGLE_PANEL_INCHES = (3.6, 2.7), (5.5, 3.4)
 _INCHES_A_LETTER, _INCHES_A_LINE = 0.07, 0.19
 _CAPTION_LETTERS_AN_INCH = 19
@@ -75,16 +78,18 @@ def _figure(panels: Sequence[FigurePanel], look: FigureLook) -> Figure:
     rows = math.ceil(len(panels) / columns)
     width, height = _PANEL_INCHES if len(panels) > 1 else _SINGLE_PANEL_INCHES
     figure = Figure(figsize=(width * columns, height * rows), constrained_layout=True)
+    curves = [curve for panel in panels for curve in panel.curves]
+    styles = _line_styles(curves)
     markers: set[str] = set()
     for place, panel in enumerate(panels, 1):
-        markers |= _draw_panel(figure.add_subplot(rows, columns, place), panel, look)
-    _add_legend(
-        figure, panels, _caption([curve for panel in panels for curve in panel.curves], look, markers)
-    )
+        markers |= _draw_panel(figure.add_subplot(rows, columns, place), panel, look, styles)
+    _add_legend(figure, curves, styles, _caption(curves, look, markers))
     return figure
 
 
-def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> set[str]:
+def _draw_panel(
+    axes: Axes, panel: FigurePanel, look: FigureLook, styles: Mapping[int, LineStyle]
+) -> set[str]:
     """Draw one panel, and give the markers that it has put on the edges."""
     log_y = look.log_y and not look.baseline and any((curve.line > 0).any() for curve in panel.curves)
     log_x = look.log_x and any(curve.x[-1] > 0 for curve in panel.curves)
@@ -95,8 +100,8 @@ def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> set[str]:
     noisy = sum(run.smoothed for curve in panel.curves for run in curve.runs)
     markers: set[str] = set()
     for curve in panel.curves:
-        _draw_curve(axes, curve, with_noise=noisy <= 2 and not curve.band)
-        markers |= _mark_edges(axes, curve, look.window)
+        _draw_curve(axes, curve, dict(styles[curve.slot]), with_noise=noisy <= 2 and not curve.band)
+        markers |= _mark_edges(axes, curve, styles[curve.slot]["color"], look.window)
     axes.margins(x=0.015)
     if look.window and look.window[0] < look.window[1]:
         axes.set_xlim(look.window)
@@ -112,9 +117,8 @@ def _draw_panel(axes: Axes, panel: FigurePanel, look: FigureLook) -> set[str]:
     return markers
 
 
-def _draw_curve(axes: Axes, curve: FigureCurve, *, with_noise: bool) -> None:
+def _draw_curve(axes: Axes, curve: FigureCurve, style: dict[str, Any], *, with_noise: bool) -> None:
     """Among many runs the raw points would hide the lines, so only their spikes are drawn."""
-    style = _line_style(curve.slot)
     if not any(run.smoothed for run in curve.runs) and curve.slot < _MOST_NAMED:
         style["zorder"] += 0.05  # evaluations over batches
     colour, dot = style["color"], "o" if len(curve.x) <= _MOST_DOTS and not curve.band else ""
@@ -133,9 +137,9 @@ def _draw_curve(axes: Axes, curve: FigureCurve, *, with_noise: bool) -> None:
     axes.plot(curve.x, line, **style, marker=dot, markersize=2.5)
 
 
-def _mark_edges(axes: Axes, curve: FigureCurve, window: Range | None) -> set[str]:
+def _mark_edges(axes: Axes, curve: FigureCurve, colour: str, window: Range | None) -> set[str]:
     """Triangles for spikes and whole lines beyond the scale, and crosses for NaN. Gives the markers used."""
-    (bottom, top), colour = axes.get_ylim(), _line_style(curve.slot)["color"]
+    bottom, top = axes.get_ylim()
     marks = [("x", 1, run.nonfinite) for run in curve.runs]
     beyond = [run.spikes()[::2] for run in curve.runs]
     if not ((curve.line >= bottom) & (curve.line <= top)).any():
@@ -176,9 +180,10 @@ def _around(curve: FigureCurve) -> list[Floats]:
     return [curve.runs[0].low, curve.runs[0].high]
 
 
-def _add_legend(figure: Figure, panels: Sequence[FigurePanel], caption: str) -> None:
+def _add_legend(
+    figure: Figure, curves: Sequence[FigureCurve], styles: Mapping[int, LineStyle], caption: str
+) -> None:
     """Below the panels, where it hides nothing."""
-    curves = [curve for panel in panels for curve in panel.curves]
     by_slot = dict(sorted({curve.slot: curve.label for curve in curves}.items()))
     labels = {slot: label for slot, label in by_slot.items() if slot < _MOST_NAMED}
     if len(by_slot) > len(labels):
@@ -187,7 +192,7 @@ def _add_legend(figure: Figure, panels: Sequence[FigurePanel], caption: str) -> 
     fitting = int(figure.get_figwidth() / (_INCHES_A_LETTER * max(map(len, texts)) + 0.5))
     lines = math.ceil(len(texts) / max(fitting, 1))
     legend = figure.legend(
-        [Line2D([], [], **_line_style(slot)) for slot in labels],
+        [Line2D([], [], **styles.get(slot, _UNNAMED)) for slot in labels],
         ["entry"] * len(texts),  # matplotlib would drop a label that begins with an underscore
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
@@ -226,12 +231,18 @@ def _caption(curves: Sequence[FigureCurve], look: FigureLook, markers: set[str])
     return " ".join(parts)
 
 
-def _line_style(slot: int) -> dict[str, Any]:
-    if slot >= _MOST_NAMED:
-        return {"color": _GREY, "linewidth": 0.7, "zorder": 1.5}
-    dashes, colour = divmod(slot, len(_COLOURS))
-    on_top = 2.4 - slot / 100  # the first over the rest, and all under the axis
-    return {"color": _COLOURS[colour], "linestyle": _DASHES[dashes], "linewidth": 1.3, "zorder": on_top}
+def _line_styles(curves: Sequence[FigureCurve]) -> dict[int, LineStyle]:
+    """By slot. Lines that share a colour differ in their dashes."""
+    styles: dict[int, LineStyle] = {}
+    uses: Counter[str] = Counter()
+    for slot, given in sorted({curve.slot: curve.colour for curve in curves}.items()):
+        colour = given or _COLOURS[slot % len(_COLOURS)]
+        dashes = _DASHES[uses[colour] % len(_DASHES)]
+        uses[colour] += 1
+        on_top = 2.4 - slot / 100  # the first over the rest, and all under the axis
+        named = {"color": colour, "linestyle": dashes, "linewidth": 1.3, "zorder": on_top}
+        styles[slot] = named if slot < _MOST_NAMED else _UNNAMED
+    return styles
 
 
 def _drawable(values: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What a figure shows: its panels, and their curves reduced to a printer's resolution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class FigureLook(NamedTuple):
     window: Range | None = None  # of the x axis; None for all of it
     y_range: Range | None = None  # None fits the runs after their opening drop
     baseline: RunGroup | None = None  # the others are drawn as their difference from it
+    colours: Mapping[str, str] = MappingProxyType({})  # the screen's, by run id or by split
 
 
 class Envelope(NamedTuple):
@@ -58,7 +60,8 @@ class FigureCurve(NamedTuple):
     """An entry of the legend: a run, or a group with its band."""
 
     label: str
-    slot: int  # decides its colour, which is the same in every panel
+    slot: int  # its place in the legend, which is the same in every panel
+    colour: str | None  # None leaves it to the slot
     runs: list[Envelope]
     band: Band | None = None
 
@@ -103,7 +106,8 @@ def _by_name(run: Run, metrics: Sequence[str], look: FigureLook) -> dict[str, li
     panels: dict[str, list[FigureCurve]] = {}
     for metric, curve in chosen.items():
         series = curve.series
-        drawn = FigureCurve(series.split, splits.index(series.split), [_envelope(curve, run, look)])
+        slot, colour = splits.index(series.split), look.colours.get(series.split)
+        drawn = FigureCurve(series.split, slot, colour, [_envelope(curve, run, look)])
         panels.setdefault(metric if run.series[metric].own_steps else series.name, []).append(drawn)
     return panels
 
@@ -115,15 +119,18 @@ def _of_groups(groups: Sequence[RunGroup], metric: str, look: FigureLook) -> Ite
     level = band(base, _COLUMNS, look.window, look.smoothing) if base else None
     for slot, group in enumerate(groups):
         curves = _curves(group, metric, look)
+        colour = next((look.colours[run.id] for run in group.runs if run.id in look.colours), None)
         if len(curves) == 1 and len(base) <= 1:
             [(run, curve)] = curves.items()
             if shown := difference(curve, base[0]) if base else curve:
-                yield FigureCurve(group.name, slot, [_envelope(shown, run, look)])
+                yield FigureCurve(group.name, slot, colour, [_envelope(shown, run, look)])
         elif curves:
             spread = band(list(curves.values()), _COLUMNS, look.window, look.smoothing)
             members = [] if level else [_envelope(curve, run, look) for run, curve in curves.items()]
             label = f"{group.name} (n={len(group.runs)})"
-            yield FigureCurve(label, slot, members, band_difference(spread, level) if level else spread)
+            yield FigureCurve(
+                label, slot, colour, members, band_difference(spread, level) if level else spread
+            )
 
 
 def _curves(group: RunGroup, metric: str, look: FigureLook) -> dict[Run, RunCurve]:

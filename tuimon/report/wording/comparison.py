@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.axes import XAxis
-from tuimon.analysis.sweep.comparison import Comparison, Grouper, regrouped
+from tuimon.analysis.sweep.comparison import Comparison, Grouper, Laggard, regrouped
 from tuimon.analysis.sweep.groups import (
     is_seed,
     telling_keys,
 )
 from tuimon.analysis.sweep.ranking import Standing, lead
+from tuimon.model.state import State
 
 _LARGEST_IN_FULL = 1e7
 
@@ -39,6 +40,13 @@ def axis_name(comparison: Comparison) -> str:
     runs = comparison.values
     in_epochs = comparison.x == "step" and runs and all(run.steps_are_epochs for run in runs)
     return "epoch" if in_epochs else comparison.x
+
+
+def held_back(comparison: Comparison, laggard: Laggard) -> str:
+    """Which run sets the point, and how to overrule it."""
+    state = "" if laggard.state is State.UNKNOWN else f" ({laggard.state})"
+    furthest = point(axis_name(comparison), laggard.furthest)
+    return f"{laggard.run.name}{state} sets the point; others reach {furthest}. --at N compares further on."
 
 
 def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:

@@ -20,12 +20,11 @@ def save_figure(
     session: ViewerSession, groups: Sequence[RunGroup], metrics: Sequence[str], look: "FigureLook", kind: str
 ) -> None:
     """The figure of `export --to png` or `pdf`. It takes a second or so, in which the screen goes on."""
-    from tuimon.report.figure.render import FigureError, best_first, render_figure
+    from tuimon.report.figure.render import FigureError, render_figure
 
     def work() -> str:
         try:
-            ranked = best_first(groups, metrics[0], look.x)
-            return save(metrics[0], kind, render_figure(ranked, metrics, look, kind))
+            return save(metrics[0], kind, render_figure(groups, metrics, look, kind))
         except FigureError as error:
             return str(error)
 

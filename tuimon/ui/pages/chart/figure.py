@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from tuimon.analysis.curves.value_range import Range
 from tuimon.report.figure.panels import FigureLook
+from tuimon.report.figure.render import best_first
+from tuimon.ui.drawing.palette import of_split
 from tuimon.ui.drawing.plot import Look, Plot
 from tuimon.ui.drawing.plot_area import Curve
 from tuimon.ui.parts.charts.curves import strongest_smoothing
@@ -12,7 +14,8 @@ from tuimon.ui.state.session import ViewerSession
 
 
 def save_chart(session: ViewerSession, curves: Sequence[Curve], look: Look, drawn: Plot, kind: str) -> None:
-    """With the chart's own window, scale and smoothing."""
+    """With the chart's own window, scale, smoothing and colours."""
+    of_splits = {curve.series.split: of_split(curve.series.split) for curve in curves}
     figure_look = FigureLook(
         x=look.axis,
         smoothing=session.prefs.smoothing if session.compared else strongest_smoothing(curves),
@@ -21,9 +24,11 @@ def save_chart(session: ViewerSession, curves: Sequence[Curve], look: Look, draw
         window=_in_own_units(look.window, log=look.log_x),
         y_range=_in_own_units(drawn.area.scale, log=drawn.area.log),
         baseline=session.baseline if session.compared else None,
+        colours=of_splits | {pick.run.id: pick.colour for pick in session.compared},
     )
     groups = session.groups([pick.run for pick in session.compared] or [session.run])
-    save_figure(session, groups, list(dict.fromkeys(curve.series.key for curve in curves)), figure_look, kind)
+    metrics = list(dict.fromkeys(curve.series.key for curve in curves))
+    save_figure(session, best_first(groups, metrics[0], look.axis), metrics, figure_look, kind)
 
 
 def _in_own_units(span: Range, *, log: bool) -> Range:

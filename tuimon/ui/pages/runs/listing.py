@@ -67,10 +67,6 @@ class Listing:
         search.total = len(visible)
         search.summary = f"no setting or metric {typed.unknown}" if typed.unknown and not allowed else None
 
-    def groups(self, runs: Sequence[Run]) -> list[RunGroup]:
-        prefs = self._session.prefs
-        return self.settings.grouper(prefs.group_by, seeds=prefs.by_seed)(runs)
-
     def troubles_of(self, row: RunGroup) -> list[str]:
         return list(dict.fromkeys(kind for run in row.runs for kind in self.troubles.get(run.id, ())))
 

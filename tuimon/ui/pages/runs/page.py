@@ -5,12 +5,13 @@ from functools import partial
 
 from tuimon.analysis.curves.axes import usable_axes
 from tuimon.analysis.memo import Memo
+from tuimon.analysis.sweep.comparison import Comparison, laggard
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.model.run import Run
 from tuimon.report import compare
 from tuimon.report.wording.comparison import axis_name, reading
 from tuimon.ui.drawing.line import Line, Span, join
-from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN
+from tuimon.ui.drawing.palette import ACCENT, MUTED, PLAIN, of_run
 from tuimon.ui.drawing.shapes import box
 from tuimon.ui.page import Page, Question
 from tuimon.ui.pages.runs import remarks
@@ -176,24 +177,34 @@ class Runs(Page):
             )
 
     def save_table(self, kind: str = "md") -> None:
-        if not (comparison := self._listing.standings.comparison):
-            self.session.message = _UNRANKED
+        if not (comparison := self._comparison_to_save()):
             return
-        text = (compare.as_markdown if kind == "md" else compare.as_csv)(comparison)
+        shortest = laggard(comparison, lambda run: self.session.assessment(run).state)
+        text = compare.as_markdown(comparison, shortest) if kind == "md" else compare.as_csv(comparison)
         self.session.message = saving.save(comparison.metric, kind, text.encode())
 
     def save_figure(self, kind: str = "png") -> None:
-        """Save a figure of the picked runs, or else of all that are listed."""
+        """Save a figure of the picked rows, or else of all that are listed, in the table's order and colours."""
         from tuimon.report.figure.panels import FigureLook
 
         session, prefs = self.session, self.session.prefs
-        if not (comparison := self._listing.standings.comparison):
-            session.message = _UNRANKED
+        if not (comparison := self._comparison_to_save()):
             return
-        runs = [run for row in self._listed for run in row.runs]
-        groups = self._listing.groups([run for run in runs if run.id in prefs.picked] or runs)
-        look = FigureLook(comparison.x, prefs.smoothing, prefs.log, prefs.log_x, baseline=session.baseline)
-        saving.save_figure(session, groups, [comparison.metric], look, kind)
+        picked = [row for row in self._listed if any(run.id in prefs.picked for run in row.runs)]
+        colours = self._table.colours | {id: of_run(slot)[1] for id, slot in prefs.picked.items()}
+        look = FigureLook(
+            comparison.x, prefs.smoothing, prefs.log, prefs.log_x, baseline=session.baseline, colours=colours
+        )
+        saving.save_figure(session, picked or self._listed, [comparison.metric], look, kind)
+
+    def _comparison_to_save(self) -> Comparison | None:
+        """If there is none, the footer says why. A file must not hold a verdict that the screen withholds."""
+        if any(run.loaded < 1 for run in self.session.runs):
+            self.session.message = "nothing is saved until all runs are loaded"
+            return None
+        if not self._listing.standings.comparison:
+            self.session.message = _UNRANKED
+        return self._listing.standings.comparison
 
     @property
     def _row(self) -> RunGroup | None:
@@ -259,7 +270,7 @@ class RunsScreen(PageScreen):
         key("space", "pick", "pick it, to compare", "pick"),
         key("A", "pick_all", "pick all listed, or none"),
         key("v", "open_chart", "compare them on a chart", "chart"),
-        key("G", "toggle_seeds", "group seeds: mean and spread", "seeds"),
+        key("G", "toggle_seeds", "group seeds to see the winner", "seeds"),
         key("K", "choose_groups", "group by config keys", "group"),
         key("B", "toggle_baseline", "make it the baseline, or not"),
         key("T", "save_table", "save the table as Markdown", "table"),

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from statistics import median
 
+from tuimon.analysis.sweep.comparison import laggard
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import lead
-from tuimon.analysis.sweep.values import curve_of
+from tuimon.model.state import State
 from tuimon.report.wording import phrases
 from tuimon.report.wording.comparison import verdict
 from tuimon.report.wording.jobs import how_to_stop
@@ -18,8 +18,6 @@ from tuimon.ui.pages.runs.listing import BEHIND, Listing
 from tuimon.ui.pages.runs.standings import Standings
 from tuimon.ui.parts.health.header import badge
 from tuimon.ui.state.session import ViewerSession
-
-_HELD_BACK = 0.75  # of the median length: a run that has ended short of this is named
 
 
 def title(session: ViewerSession, hidden: int, width: int) -> Line:
@@ -65,20 +63,13 @@ def verdict_lines(standings: Standings, session: ViewerSession, width: int) -> l
 
 def _held_back(standings: Standings, session: ViewerSession, width: int) -> list[Line]:
     """A run that has ended early keeps the point where it is for good."""
-    if not (comparison := standings.comparison) or isinstance(comparison.at, str):
+    found = standings.comparison and laggard(standings.comparison, lambda run: session.assessment(run).state)
+    if not found or not found.state.has_ended:
         return []
-    ends = {
-        run: curve.end
-        for run in comparison.values
-        if (curve := curve_of(run, comparison.metric, comparison.x))
-    }
-    if not ends or (comparison.at or 0) >= _HELD_BACK * median(ends.values()):
-        return []
-    over = [
-        run for run, end in ends.items() if end == comparison.at and session.assessment(run).state.has_ended
-    ]
-    text = "ended there; hide it (h) to compare further on"
-    return [words(f"{shorten(run.name, max(width - len(text) - 1, 12))} {text}") for run in over[:1]]
+    # In a group, `h` would hide the other runs too.
+    keys = "ungroup (G) and hide it (h)" if session.prefs.is_grouped else "hide it (h)"
+    text = f"{'failed' if found.state is State.FAILED else 'ended'} there; {keys} to go further"
+    return [words(f"{shorten(found.run.name, max(width - len(text) - 1, 12))} {text}")]
 
 
 def out_of_view(listing: Listing, rows: Sequence[RunGroup], go_to: Action) -> Line:
