@@ -13,8 +13,12 @@ from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.metrics.figures import finite_end
 from tuimon.model.run import Run
 from tuimon.model.series import Series
+from tuimon.schema import WINDOW
 
 _LEAD_ROWS = 100  # of the loss; what happened this shortly before the blow-up is part of it
+# A loss has left its level once it is above the median by that median's size, and by this many deviations.
+_RISE_DEVIATIONS = 8
+_STEEP = 4  # times that margin, which a rise must reach
 _SYMPTOMS = (AlertKind.NONFINITE, AlertKind.DIVERGING, AlertKind.SPIKE, AlertKind.OVERFIT)
 
 
@@ -54,7 +58,7 @@ def find_blow_up(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> BlowU
     symptoms = [alert for alert in alerts if alert.kind in _SYMPTOMS and alert.step is not None]
     symptoms.sort(key=lambda alert: alert.step or 0)
     own = [_event(alert) for alert in symptoms if alert.metric == loss.key]
-    events = [event for event in own if event.kind is AlertKind.DIVERGING]
+    events = sorted([*(event for event in own if event.kind is AlertKind.DIVERGING), *_last_rise(loss)])[:1]
     overflow = _overflow(loss)
     events += overflow
     onset, steps = min(events).step, loss.by_step.step
@@ -82,6 +86,24 @@ def _overflow(loss: Series) -> list[Symptom]:
         Symptom(float(loss.step[row]), loss.key, AlertKind.NONFINITE, value=float(loss.value[row]))
         for row in rows
     ]
+
+
+def _last_rise(loss: Series) -> list[Symptom]:
+    """Where a steep rise began that ended in overflow. It may be too short for an alert of its own."""
+    end = finite_end(loss)
+    if end == len(loss):
+        return []
+    rows = np.arange(max(end - _LEAD_ROWS - WINDOW, 0), end)
+    rows = rows[np.isfinite(loss.value[rows])]
+    values = loss.value[rows]
+    for first in range(max(len(rows) - _LEAD_ROWS, 1), len(rows)):
+        before, after = values[max(first - WINDOW, 0) : first], values[first:]
+        with np.errstate(all="ignore"):
+            level = np.median(before)
+            margin = max(abs(level), _RISE_DEVIATIONS * np.median(np.abs(before - level)))
+            if after.min() > level + margin and after.max() > level + _STEEP * margin:
+                return [Symptom(float(loss.step[rows[first]]), loss.key, AlertKind.DIVERGING)]
+    return []
 
 
 def _is_of_gradients(run: Run, alert: Alert) -> bool:
