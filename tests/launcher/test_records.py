@@ -25,13 +25,24 @@ def test_a_signal_that_ends_the_job_is_named(job, name, number, state):
 
 @pytest.mark.parametrize(
     ("program", "status", "why"),
-    [("pyton", 127, "command not found"), ("./train.py", 126, "Permission denied")],
+    [
+        ("pyton", 127, ": command not found"),
+        ("./train", 126, ": Permission denied"),
+        ("train", 127, " is not on the PATH; try: tuimon run -- ./train"),
+        ("train.py", 127, " cannot be started by itself; try: tuimon run -- python train.py"),
+    ],
 )
 def test_a_command_that_cannot_start_is_a_failed_run(job, program, status, why):
     (job.folder / "train.py").touch()
+    (job.folder / "train").touch()
     done = job.complete([*TUIMON, "run", "--dir", "run", "--", program])
-    assert (done.returncode, done.stderr) == (status, f"tuimon: {program}: {why}\n")
+    assert (done.returncode, done.stderr) == (status, f"tuimon: {program}{why}\n")
     assert job.records()[-1]["state"] == "failed"
+
+
+def test_a_mistyped_command_leaves_no_new_folder(job):
+    assert job.complete([*TUIMON, "run", "--", "pyton"]).returncode == 127
+    assert not list(job.folder.glob("runs/*"))
 
 
 def test_a_second_start_appends_and_passes_on_only_its_own_output(job):

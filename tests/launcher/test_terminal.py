@@ -51,6 +51,15 @@ def test_the_screen_gives_way_to_the_output_when_the_job_ends(job, terminal):
     assert terminal.ask("alternate_on") == "0"
 
 
+def test_the_screen_takes_the_reading_flags_and_a_failure_leaves_its_card(job, terminal):
+    command = job.command(LISTENER + "raise KeyError('the cause')")
+    command.insert(command.index("--"), "--total-steps=90000")
+    terminal.start(*command)
+    terminal.wait_for("/90,000")
+    job.stop()
+    terminal.wait_for("tuimon: ! crashed in <module>", "last good step", "watch run --total-steps=90000")
+
+
 def test_the_job_gets_what_is_typed_after_the_screen_and_no_key_of_the_screen(job, terminal):
     terminal.start(
         *job.command("import sys; print('ready', sys.stdin.isatty()); print('read', sys.stdin.read())")

@@ -137,3 +137,12 @@ def test_tensorboard_reads_the_same_from_an_export_as_from_the_sink(tmp_path):
     )
     again = tuimon("export", tmp_path / "a", "--to", "tensorboard", "-o", tmp_path / "copy")
     assert (again.returncode, "holds event files already" in again.stderr) == (1, True)
+
+
+def test_the_suffix_gives_the_format_unless_to_does(tmp_path):
+    run = write_attempt(tmp_path / "a", learning(range(1, 3)))
+    assert not tuimon("export", run, "-o", tmp_path / "x.CSV", check=True).stderr
+    warned = tuimon("export", run, "--to", "csv", "-o", tmp_path / "y.png", check=True)
+    assert "y.png is named like png, but gets csv" in warned.stderr
+    assert (tmp_path / "x.CSV").read_text() == (tmp_path / "y.png").read_text()
+    assert tuimon("export", run, "-o", tmp_path / "z.txt").returncode == 2

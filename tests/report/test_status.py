@@ -70,3 +70,31 @@ def test_a_start_with_no_step_is_no_attempt_in_the_table_either(tmp_path):
     write_attempt(tmp_path / "a", learning(range(1, 31)), end="stopped")
     write_attempt(tmp_path / "a", {}, folder="log-002", end="stopped")
     assert "attempts" not in tuimon("status", tmp_path / "a").stdout.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("tail", "story", "good"),
+    [
+        ([4.9, 632, 1.7e7, 3.9e21], "the loss diverged from step 288, NaN from 292", 287),
+        ([0.4, 0.5, 0.4, 0.9], "the loss was NaN from step 292", 291),
+    ],
+)
+def test_the_last_good_step_is_before_a_steep_rise_into_nan(tmp_path, tail, story, good):
+    losses = [*(0.4 + 0.1 * math.sin(step) for step in range(287)), *tail, *[math.nan] * 9]
+    write_attempt(tmp_path / "a", {"train": rows(range(1, 301), loss=lambda step: losses[step - 1])})
+    assert f"  {story}\n  last good step {good}\n" in tuimon("status", tmp_path / "a").stdout
+
+
+@pytest.mark.parametrize(
+    ("apart", "loss", "quoted"),
+    [
+        (1, lambda row: 31 - row, "10"),
+        (20, lambda row: 31 - row, "3"),
+        (1, lambda row: math.nan if row > 27 else 7, "NaN"),
+        (1, lambda row: 7 if row % 5 == 1 else math.nan, "7"),
+    ],
+)
+def test_a_summary_is_not_old_news(tmp_path, apart, loss, quoted):
+    logged = rows(range(apart, 30 * apart + 1, apart), loss=lambda step: loss(step // apart))
+    line = tuimon("wait", write_attempt(tmp_path / "a", {"train": logged})).stdout
+    assert float(line.split("train/loss ")[1].split()[0]) == pytest.approx(float(quoted), nan_ok=True)

@@ -213,3 +213,7 @@ def test_the_filter_opens_again_with_its_text(show, plain_run):
 def test_the_help_has_room_for_what_each_key_does(name):
     for line in help_page._section(name, screen_class(name).all_bindings()):
         assert width_of(line) <= help_page._SECTION_WIDTH
+
+
+def test_the_palette_knows_the_word_winner(show, sweep):
+    assert "find the winner" in search_palette(show(sweep), "winner", "group seeds")

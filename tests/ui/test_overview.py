@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from tests.runs import START, append, learning, rows, write_attempt
+from tests.ui.viewer import NOW
 from tuimon.analysis import humanize
-from tuimon.model.run import Pass
+from tuimon.model.run import Pass, Vitals
 from tuimon.ui.drawing import palette
 
 BLOCKS = "▁▂▃▄▅▆▇█"
@@ -268,3 +269,17 @@ def test_a_small_shared_chart_marks_a_modest_spike(show, tmp_path):
     screen = show(write_attempt(tmp_path / "a", {"train": train, "val": val}))
     assert not any(span.style.dim for line in screen.lines for span in line)  # no band
     assert re.search(r"[│┤][ ⠀-⣿]{10,}▲", screen.text)
+
+
+def test_the_card_of_a_death_tells_its_age_once(show, plain_run):
+    screen = show(plain_run)
+    screen.replace_run(replace(screen.session.run, vitals=Vitals(process_alive=False, last_step_at=NOW - 5)))
+    assert "last step 5s ago" in screen.line_with("died without a word")
+    assert screen.text.count("5s ago") == 1
+
+
+def test_a_few_rows_far_apart_get_a_narrow_median_which_is_named(show, tmp_path):
+    logged = rows(range(20, 461, 20), loss=lambda step: 500 - step)
+    screen = show(write_attempt(tmp_path / "a", {"train": logged}))
+    assert "60" in screen.line_with("▌loss").split()
+    assert "median 3" in screen.text

@@ -250,3 +250,16 @@ def test_nothing_is_saved_of_runs_that_are_half_read(show, ragged, tmp_path):
     screen.replace_run(replace(screen.session.runs[0], loaded=0.5))
     assert "until all runs are loaded" in screen.press("T")
     assert not list(tmp_path.glob("*.md"))
+
+
+@pytest.mark.parametrize("key", "?mK")
+def test_a_page_over_the_table_is_about_all_the_runs(show, ragged, key):
+    assert "5 runs" in show(ragged).press(key).splitlines()[0]
+
+
+def test_the_word_of_a_saved_file_gives_way_to_the_footer(show, ragged, monkeypatch):
+    monkeypatch.setattr("tuimon.ui.widgets.page_screen._RECEIPT_SECONDS", 0.01)
+    screen = show(ragged)
+    screen.press("T")
+    screen.do(lambda pilot: pilot.pause(0.2))
+    assert "q quit" in screen.send()

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 _PATH = "a run, a folder of runs, a log file, or [user@]host:path"
 
 
-def add_reading(parser: ArgumentParser, *, paths: str | None = "+", metrics: bool = True) -> None:
+def add_reading(
+    parser: ArgumentParser, *, paths: str | None = "+", metrics: bool = True, ssh: bool = True
+) -> None:
     """`paths` is how many there may be, as argparse writes it."""
     add = parser.add_argument
     if paths:
@@ -29,11 +31,24 @@ def add_reading(parser: ArgumentParser, *, paths: str | None = "+", metrics: boo
     parser.set_defaults(metrics=None)
     for way in ("lower", "higher"):
         add(f"--{way}", action="append", metavar="GLOB", help=f"{way} is better for these; may be repeated")
-    add("--total-steps", type=count, metavar="N", help="the total, for a log that has none")
+    add(
+        "--total-steps",
+        type=count,
+        metavar="N",
+        help="the total in the log's own unit: epochs, if it counts those",
+    )
     add("--step-key", metavar="KEY", help="the key that holds the step in another tool's log")
     add("--pattern", type=line_pattern, metavar="REGEX", help="read printed lines by its named groups")
-    ssh = os.environ.get("TUIMON_SSH") or None
-    add("--ssh", default=ssh, metavar="CMD", help="use this in place of ssh; also TUIMON_SSH")
+    if ssh:
+        add("--ssh", metavar="CMD", help="use this in place of ssh; also TUIMON_SSH")
+    parser.set_defaults(ssh=os.environ.get("TUIMON_SSH") or None)
+
+
+def reading_flags(args: Namespace) -> list[str]:
+    """The words that make another command read a local run in the same way."""
+    repeated = [(flag, glob) for flag in ("metrics", "lower", "higher") for glob in vars(args)[flag] or ()]
+    single = {"total-steps": args.total_steps, "step-key": args.step_key, "pattern": args.pattern}
+    return [f"--{flag}={value}" for flag, value in (*repeated, *single.items()) if value is not None]
 
 
 def options_of(args: Namespace) -> Options:

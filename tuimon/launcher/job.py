@@ -1,6 +1,8 @@
 """Starts a job, stays beside it until it ends, and gives its exit status."""
 
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +13,7 @@ from pathlib import Path
 from tuimon.host.processes import identity
 from tuimon.host.slurm import current_job
 from tuimon.launcher import terminal
-from tuimon.launcher.display import Display, tell
+from tuimon.launcher.display import Display, Viewer, tell
 from tuimon.launcher.log_links import LogLinker
 from tuimon.launcher.records import CommandRecorder, ending, new_run_folder
 from tuimon.launcher.signals import RELAYED, SignalRelay
@@ -19,12 +21,13 @@ from tuimon.redaction import without_secrets
 
 _TICK_SECONDS = 0.05
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as in a shell
+_INTERPRETERS = {".py": "python", ".sh": "bash"}
 
 
 def run_job(
-    command: Sequence[str], folder: Path | None, environment: Mapping[str, str], viewer: Sequence[str]
+    command: Sequence[str], folder: Path | None, environment: Mapping[str, str], viewer: Viewer
 ) -> int:
-    """In a terminal, `viewer` is run with the run's folder added. No other thread may have started yet."""
+    """The `viewer` is used only in a terminal. No other thread may have started yet."""
     recorder = CommandRecorder(folder or new_run_folder(command))
     linker = LogLinker(recorder.folder, command)
     facts = {
@@ -41,7 +44,14 @@ def run_job(
         try:
             job = _start(command, environment, output.fileno(), keyboard, mask)
         except OSError as error:
-            return _fail_to_start(recorder, facts, command[0], error)
+            status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
+            tell(reason := _why_not_started(command[0], error))
+            if folder:  # someone may be waiting on it
+                recorder.start(facts)
+                recorder.end({**ending(status, {}), "reason": reason})
+            else:
+                shutil.rmtree(recorder.run_folder, ignore_errors=True)
+            return status
 
     try:
         with closing(SignalRelay(job, command)) as relay:
@@ -58,7 +68,7 @@ def run_job(
         end = ending(job.returncode, relay.received_at)
         linker.finish()
         recorder.end(end)
-        display.finish(f"{end['state']} ({end['reason']})")
+        display.finish(end["state"], end["reason"])
     finally:
         job.wait()  # even after a fault of ours: a batch script's end would be the job's
     return job.returncode if job.returncode >= 0 else 128 - job.returncode
@@ -83,15 +93,14 @@ def _start(
     )
 
 
-def _fail_to_start(
-    recorder: CommandRecorder, facts: Mapping[str, object], program: str, error: OSError
-) -> int:
-    is_missing = isinstance(error, FileNotFoundError)
-    status = _NOT_FOUND if is_missing else _CANNOT_RUN
-    reason = f"{without_secrets([program])[0]}: {'command not found' if is_missing else error.strerror}"
-    if is_missing and "=" in program:
-        reason += "; to set a variable, put it before tuimon"
-    recorder.start(facts)
-    recorder.end({**ending(status, {}), "reason": reason})
-    tell(reason)
-    return status
+def _why_not_started(program: str, error: OSError) -> str:
+    name, is_missing = without_secrets([program])[0], isinstance(error, FileNotFoundError)
+    if os.path.isfile(program):
+        if interpreter := _INTERPRETERS.get(Path(program).suffix):
+            return f"{name} cannot be started by itself; try: tuimon run -- {interpreter} {shlex.quote(name)}"
+        if is_missing and "/" in program:
+            return f"{name}: the interpreter that it names was not found"
+        if is_missing:
+            return f"{name} is not on the PATH; try: tuimon run -- ./{shlex.quote(name)}"
+    hint = "; to set a variable, put it before tuimon" if "=" in program else ""
+    return f"{name}: command not found{hint}" if is_missing else f"{name}: {error.strerror}"

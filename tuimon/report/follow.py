@@ -105,7 +105,6 @@ def _over(snapshot: Snapshot, assessments: list[Assessment]) -> bool:
 def _line(run: Run, assessment: Assessment) -> str:
     lives_on = run.vitals.process_alive or run.vitals.heartbeat_moved
     plain = assessment.state is State.RUNNING or (assessment.state is State.FINISHED and not lives_on)
-    explained = assessment.reason and not plain
-    state = phrases.state(assessment) + (f" ({assessment.reason})" if explained else "")
+    state = phrases.state_because(assessment, "" if plain else assessment.reason)
     parts = [state, *phrases.progress(run, assessment, time.time()), *phrases.figures(run, 4)]
     return f"{run.name}: " + "  ".join(parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 import threading
 import time
@@ -70,11 +71,13 @@ class Loader:
         for catalog in self._catalogs:
             catalog.source.close()
 
-    def catch_up(self) -> Snapshot:
-        """Read all that the files hold now."""
+    def catch_up(self, deadline: float = math.inf) -> Snapshot:
+        """Read all that the files hold now, or as much as can be by a time on the monotonic clock."""
         for catalog in self._catalogs:
             catalog.sync()
-        self._pump_until(lambda: all(catalog.synced for catalog in self._catalogs))
+        self._pump_until(
+            lambda: time.monotonic() > deadline or all(catalog.synced for catalog in self._catalogs)
+        )
         return self.publish()
 
     def advance(self, seconds: float) -> Snapshot:

@@ -47,7 +47,7 @@ def _successor(run: Run, session: ViewerSession) -> Run:
 
 
 class TuimonApp(App[None]):
-    """The viewer. It draws in answer to the user or to a frame, and has no timer of its own."""
+    """The viewer. It draws in answer to the user or to a frame, and keeps no pace of its own."""
 
     CSS_PATH = "tuimon.tcss"
     COMMANDS: ClassVar[set[type[Provider] | Callable[[], type[Provider]]]] = {Commands}

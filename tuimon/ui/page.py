@@ -115,11 +115,16 @@ class Page(ABC):
         """Where no span takes the click."""
 
     def framed(self, body: list[Line] | str, corner: Line | None = None, title: str = "") -> list[Line]:
-        """Under the run's title, in a box. Plain words stand in its middle."""
-        run, heading = self.session.run, [Span(title or self.name, ACCENT)]
+        """Under the top line, in a box. Plain words stand in its middle."""
+        heading = [Span(title or self.name, ACCENT)]
         lines = placeholder(body, self.inner, self.room) if isinstance(body, str) else body
         inside = box(lines, self.width, self.height - 1, heading, corner or [], self.tabs())
-        return [title_line(run, self.session.assessment(run), self.session.frame.now, self.width), *inside]
+        return [self.top_line(self.width), *inside]
+
+    def top_line(self, width: int) -> Line:
+        """What the page is about: as a rule, the run in focus."""
+        run = self.session.run
+        return title_line(run, self.session.assessment(run), self.session.frame.now, width)
 
     def tabs(self) -> Line:
         """For the lower border: the pages that have something to show of this run."""

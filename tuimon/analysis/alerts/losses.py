@@ -7,12 +7,10 @@ import numpy as np
 from tuimon.analysis.alerts.alert import Alert
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.metrics import metric_names
-from tuimon.analysis.metrics.figures import is_sparse
+from tuimon.analysis.metrics.figures import LASTING_ROWS, is_sparse
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG
-
-_LASTING_ROWS = 3  # while a run goes on, fewer may be a bad batch
 
 
 def alerted_losses(run: Run, alerts: Sequence[Alert], kind: AlertKind) -> list[Series]:
@@ -27,7 +25,7 @@ def alerted_losses(run: Run, alerts: Sequence[Alert], kind: AlertKind) -> list[S
 def lost_loss(run: Run, alerts: Sequence[Alert], *, has_ended: bool) -> Series | None:
     """The foremost loss that has become NaN or infinite and stayed so."""
     for loss in alerted_losses(run, alerts, AlertKind.NONFINITE):
-        rows = 1 if has_ended or is_sparse(loss, run) else _LASTING_ROWS
+        rows = 1 if has_ended or is_sparse(loss, run) else LASTING_ROWS
         if not np.isfinite(loss.value[-rows:]).any():
             return loss
     return None

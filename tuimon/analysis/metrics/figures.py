@@ -12,6 +12,7 @@ from tuimon.model.series import BLOCK, Direction, Series
 from tuimon.schema import TRAIN, WINDOW
 
 _DENSE_POINTS, _DENSE_SPACING = 5 * WINDOW, 4  # another split is as dense as train only with both
+LASTING_ROWS = 3  # of NaN; fewer may be a bad batch
 _TREND_PARTS, _TREND_SAMPLES = 10, 200  # the last tenth of the run is set against the tenth before
 _TREND_NOISE = 3.2  # times the median second difference: three standard errors
 

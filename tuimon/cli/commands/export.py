@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 from tuimon.cli.comparing import add_comparing, grouper_of, x_axis_of
 from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, open_loader, tell_problems
+from tuimon.report.streams import complain
 
 if TYPE_CHECKING:
     from tuimon.model.run import Run
     from tuimon.store.loader import Loader
 
 _FIGURES = ("png", "pdf")
+_FORMATS = ("csv", "jsonl", "tensorboard", "svg", *_FIGURES)
 
 
 def add_parser(commands: Any) -> ArgumentParser:
@@ -32,7 +34,7 @@ def add_parser(commands: Any) -> ArgumentParser:
         "export runs/a --to svg -o a.svg",
     )
     add = parser.add_argument
-    add("--to", required=True, choices=["csv", "jsonl", "tensorboard", "svg", *_FIGURES], help="the format")
+    add("--to", choices=_FORMATS, help="the format; by default that of the suffix of -o")
     add("-o", "--output", metavar="OUT", help="a file; for tensorboard, a folder")
     add("--all-attempts", action="store_true", help="add superseded points and an attempt column")
     add_comparing(parser)
@@ -41,6 +43,7 @@ def add_parser(commands: Any) -> ArgumentParser:
 
 
 def run(args: Namespace) -> int:
+    args.to = _format(args)
     if args.to == "tensorboard" and not args.output:
         args.usage_error("--to tensorboard needs a folder to write to: add -o FOLDER")
     if args.all_attempts and args.to not in ("csv", "jsonl"):
@@ -59,6 +62,15 @@ def run(args: Namespace) -> int:
             _write(loader, args)
     warn_of_gaps(snapshot.runs)
     return tell_problems(snapshot)
+
+
+def _format(args: Namespace) -> str:
+    suffix = Path(args.output or "").suffix[1:].lower()
+    if not args.to and suffix not in _FORMATS:
+        args.usage_error(f"say which format with --to: {', '.join(_FORMATS)}")
+    if args.to and suffix in _FORMATS and suffix != args.to:
+        complain(f"{args.output} is named like {suffix}, but gets {args.to}, as --to says")
+    return args.to or suffix
 
 
 def _write(loader: Loader, args: Namespace) -> None:

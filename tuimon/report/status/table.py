@@ -13,7 +13,7 @@ from tuimon.model.series import Series
 from tuimon.model.state import State
 from tuimon.report.streams import aligned
 from tuimon.report.wording import phrases
-from tuimon.report.wording.diagnosis import account, earlier_attempt
+from tuimon.report.wording.diagnosis import Account, account, earlier_attempt
 from tuimon.report.wording.jobs import job_summary
 from tuimon.text import printable
 
@@ -29,11 +29,19 @@ def status_lines(runs: Sequence[Run], assessments: Sequence[Assessment]) -> Iter
             yield from _troubles(run, assessment, f"{run.name}: ")
 
 
+def card_text(run: Run, assessment: Assessment) -> list[str]:
+    """The lines of the card on its first screen; none for a run that is well."""
+    diagnosis = diagnose(run, assessment)
+    return _in_full(account(run, assessment, diagnosis)) if diagnosis else []
+
+
+def _in_full(told: Account) -> list[str]:
+    return [printable(line) for line in (f"! {told.headline}", *(f"  {line}" for line in told.lines))]
+
+
 def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
     attempts, now = f"{run.attempt_count} attempts" if run.attempt_count > 1 else "", time.time()
-    state = phrases.state(assessment) + (
-        f" ({reason})" if (reason := phrases.reason(run, assessment)) else ""
-    )
+    state = phrases.state_because(assessment, phrases.reason(run, assessment))
     yield printable(phrases.joined([f"{run.name}: {state}", attempts, job_summary(run, now)]))
     yield phrases.joined(phrases.progress(run, assessment, now))
     if run.shown:
@@ -53,7 +61,7 @@ def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[st
     if diagnosis := diagnose(run, assessment):
         told = account(run, assessment, diagnosis)
         if not prefix:
-            yield from map(printable, (f"! {told.headline}", *(f"  {line}" for line in told.lines)))
+            yield from _in_full(told)
         elif diagnosis.alerts or assessment.state is not State.STOPPED:
             is_unsaid = diagnosis.cause and not told.headline.startswith(assessment.state)
             state = f"{assessment.state}: " if is_unsaid else ""

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import place
+from tuimon.analysis.curves.current_value import current_value
+from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.diagnosis.tracebacks import exception_line
 from tuimon.analysis.health.assessment import Assessment, Eta
-from tuimon.analysis.metrics.figures import Point, is_sparse, median
+from tuimon.analysis.metrics.figures import Point, is_sparse
 from tuimon.analysis.metrics.importance import Importance, headline, importance_of
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -62,6 +64,12 @@ def state(assessment: Assessment) -> str:
     return f"{assessment.state} (NaN)" if is_spoilt else str(assessment.state)
 
 
+def state_because(assessment: Assessment, why: str) -> str:
+    """`failed (exit status 1)`, but with no second pair of brackets after `(NaN)`."""
+    word = state(assessment)
+    return f"{word} ({why})" if why and word == assessment.state else joined([word, why])
+
+
 def reason(run: Run, assessment: Assessment) -> str:
     """Why it is in its state, with only the telling line of a long error."""
     error = run.vitals.error or ""
@@ -81,12 +89,6 @@ def eta_remark(eta: Eta, now: float) -> str:
         return "far off"
     spelling = "%H:%M" if eta.seconds < _WEEKDAY_FROM else "%a %H:%M" if eta.seconds < _DATE_FROM else "%b %d"
     return time.strftime(spelling, time.localtime(now + eta.seconds))
-
-
-def current(series: Series, run: Run) -> float:
-    """The value to quote: the median of the window, or the last result of a pass."""
-    middle = None if is_sparse(series, run) else median(series)
-    return float(series.value[-1]) if middle is None else middle
 
 
 def value(series: Series, number: float) -> str:
@@ -124,7 +126,10 @@ def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
 
 
 def figures(run: Run, most: int) -> list[str]:
-    return [f"{series.key} {value(series, current(series, run))}" for series in headline(run, most)]
+    return [
+        f"{series.key} {value(series, current_value(series, RAW if is_sparse(series, run) else Smoothing()))}"
+        for series in headline(run, most)
+    ]
 
 
 def notes(run: Run, assessment: Assessment) -> list[str]:

@@ -22,6 +22,7 @@ class Help(Page):
 
     def __init__(self, session: ViewerSession, opener: Page, bindings: Sequence[BindingType]) -> None:
         super().__init__(session)
+        self._opener = opener
         self._sections = [_section(opener.name, bindings), _section("everywhere", PageScreen.BINDINGS)]
         self._lines: list[Line] = []
 
@@ -35,6 +36,9 @@ class Help(Page):
 
     def draw(self) -> list[Line]:
         return self.framed(self._lines[self.scroll.shown.start :])
+
+    def top_line(self, width: int) -> Line:
+        return self._opener.top_line(width)
 
     def move(self, by: int) -> None:
         self.scroll.scroll_to(self.scroll.shown.start + by)

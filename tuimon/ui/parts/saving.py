@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.ui.state.session import ViewerSession
+from tuimon.ui.state.session import Receipt, ViewerSession
 
 if TYPE_CHECKING:
     from tuimon.report.figure.panels import FigureLook
@@ -36,7 +36,7 @@ def save_figure(
 def save(stem: str, kind: str, content: bytes) -> str:
     """Write a new file, and give the words for the footer."""
     try:
-        return f"saved {save_new(stem, f'.{kind}', content)} in {Path.cwd()}"
+        return Receipt(f"saved {save_new(stem, f'.{kind}', content)} in {Path.cwd()}")
     except OSError as error:
         return f"cannot save in the current folder: {error.strerror}"
 

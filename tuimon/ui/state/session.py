@@ -25,6 +25,10 @@ _UNASSESSED = Assessment(
 )
 
 
+class Receipt(str):
+    """A message that all went well, which leaves the footer by itself."""
+
+
 class Pick(NamedTuple):
     """A run among those compared, with its mark on the charts."""
 
@@ -42,7 +46,7 @@ class ViewerSession:
     prefs: Preferences
     frame: Frame
     focus: str = ""  # a run's id
-    message: str = ""  # in the footer, until the next key
+    message: str = ""  # in the footer, until the next key; see also `Receipt`
     shares_terminal: bool = False  # with a job under `tuimon run`, which the next Ctrl-C would reach
     open_page: Callable[..., None] = lambda name, **arguments: None  # by its name in the registry
     in_background: Callable[[Callable[[], str]], object] = lambda work: work()  # which gives a message

@@ -18,9 +18,12 @@ from tuimon.ui.drawing.line import Line, block
 from tuimon.ui.drawing.shapes import placeholder
 from tuimon.ui.page import Page, PageJob
 from tuimon.ui.registry import PAGES
+from tuimon.ui.state.session import Receipt
 from tuimon.ui.widgets.bindings import bindings, key
 from tuimon.ui.widgets.canvas import Canvas
 from tuimon.ui.widgets.footer import footer, typing_footer
+
+_RECEIPT_SECONDS = 10.0
 
 _log = logging.getLogger(__name__)
 
@@ -88,6 +91,8 @@ class PageScreen(Screen[None], inherit_bindings=False):
                 "Your run is not affected. esc goes back, q quits."
             )
             self.body.show(placeholder(apology, width, height - 1))
+        if isinstance(message := page.session.message, Receipt):
+            self.set_timer(_RECEIPT_SECONDS, partial(self._withdraw, message))
         wanted = page.job.key if page.job else None
         if wanted != self._job_key and not self._job_running:
             self._job_key, self._job_running = wanted, page.job is not None
@@ -176,6 +181,10 @@ class PageScreen(Screen[None], inherit_bindings=False):
         await self.mount(typed := FilterInput(self._set_filter, self._submit))
         typed.value, typed.cursor_position = text, len(text)
         self.apply(partial(self.set_focus, typed))
+
+    def _withdraw(self, receipt: Receipt) -> None:
+        if self.page.session.message is receipt:
+            self._say("")
 
     def _set_filter(self, text: str) -> None:
         if not self.page.question:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tuimon.analysis import humanize
+from tuimon.analysis.curves.current_value import current_value, timely
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.memo import memo_of
 from tuimon.analysis.metrics import figures
@@ -69,8 +70,9 @@ class Painter:
 
     def smoothing_of(self, entries: Sequence[MetricEntry]) -> str:
         """Words for what the values in a panel are."""
-        kinds = {self._smoothing(series) for entry in entries if (series := self._run.series.get(entry.key))}
-        return str(self._prefs.smoothing) if kinds - {RAW} else "last value" if kinds else ""
+        logged = filter(None, (self._run.series.get(entry.key) for entry in entries))
+        kinds = [timely(self._smoothing(series), series) for series in logged]
+        return next((str(kind) for kind in kinds if kind != RAW), "last value" if kinds else "")
 
     def paint(self, entry: MetricEntry, selected: bool, width: int, height: int) -> list[Line]:
         draw = self._folded if entry.members else self._card if entry.card else self._row
@@ -152,7 +154,7 @@ class Painter:
         series = self._run.series.get(entry.key)
         if not series:
             return "–"
-        value = _current(series, self._smoothing(series))
+        value = current_value(series, self._smoothing(series))
         return humanize.interval(value) if entry.name in TIMINGS else phrases.value(series, value)
 
     def _note(self, entry: MetricEntry) -> Line:
@@ -184,7 +186,9 @@ class Painter:
         smoothing = self._smoothing(series)
         better = {"min": -1, "max": 1, None: 0}[figures.direction_of(series)]
         current, trend = memo_of(series).get(
-            "value", lambda: (_current(series, smoothing), figures.trend(series, smoothing.window)), smoothing
+            "value",
+            lambda: (current_value(series, smoothing), figures.trend(series, smoothing.window)),
+            smoothing,
         )
         style = BOLD if math.isfinite(series.value[-1]) else BAD + BOLD if self._is_faulty(series) else MUTED
         return [
@@ -200,9 +204,3 @@ class Painter:
 def _label(text: str, selected: bool, width: int) -> Line:
     name = shorten(text, width - 1)
     return [Span(f"▌{name}", ACCENT) if selected else Span(f" {name}")]
-
-
-def _current(series: Series, smoothing: Smoothing) -> float:
-    """The smoothed value; the last value itself where the window holds no finite one."""
-    value = smoothing.last(series.value)
-    return float(series.value[-1]) if math.isnan(value) else value

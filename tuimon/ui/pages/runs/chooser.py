@@ -20,8 +20,11 @@ class _TickList(Page):
 
     can_search = True
 
-    def __init__(self, session: ViewerSession, title: str, chosen: list[str], items: Iterable[str]) -> None:
+    def __init__(
+        self, session: ViewerSession, opener: Page, title: str, chosen: list[str], items: Iterable[str]
+    ) -> None:
         super().__init__(session)
+        self._opener = opener
         self.scroll = self._table = TableView(self.toggle)
         self._title, self._chosen, self._every = title, chosen, list(dict.fromkeys([*chosen, *items]))
         self._listed = self._every
@@ -35,6 +38,9 @@ class _TickList(Page):
         return self.framed(
             self._table.lines if self._every else f"no {self._title} to choose", self._table.position()
         )
+
+    def top_line(self, width: int) -> Line:
+        return self._opener.top_line(width)
 
     def toggle(self) -> None:
         if self._listed:
@@ -58,7 +64,7 @@ class Chooser(_TickList):
     def __init__(self, session: ViewerSession, opener: Page, chosen: list[str]) -> None:
         names = {metric: series.name for run in session.runs for metric, series in run.shown.items()}
         super().__init__(
-            session, "metric", chosen, sorted(names, key=lambda metric: importance(names[metric]))
+            session, opener, "metric", chosen, sorted(names, key=lambda metric: importance(names[metric]))
         )
 
     def _keep(self, chosen: list[str]) -> None:
@@ -72,7 +78,7 @@ class Grouping(_TickList):
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
         super().__init__(
-            session, "config key", list(session.prefs.group_by), SweepSettings(session.runs).differing
+            session, opener, "config key", list(session.prefs.group_by), SweepSettings(session.runs).differing
         )
 
     def _keep(self, chosen: list[str]) -> None:

@@ -73,6 +73,9 @@ class Runs(Page):
         boxed = box(self._inside, self.width, self.room + 2, [Span("runs", ACCENT)], corner, self.tabs())
         return [self._title, *boxed, *self._below]
 
+    def top_line(self, width: int) -> Line:
+        return remarks.title(self.session, len(self._listing.hidden), width)
+
     def runs_in_view(self) -> Sequence[Run]:
         shown = self.scroll.shown
         return [run for row in self._table.rows[shown.start : shown.stop] for run in row.runs]
@@ -184,7 +187,7 @@ class Runs(Page):
         self.session.message = saving.save(comparison.metric, kind, text.encode())
 
     def save_figure(self, kind: str = "png") -> None:
-        """Save a figure of the picked rows, or else of all that are listed, in the table's order and colours."""
+        """Save a figure of the picked rows, or else of all, in the table's order and colours."""
         from tuimon.report.figure.panels import FigureLook
 
         session, prefs = self.session, self.session.prefs
@@ -270,7 +273,7 @@ class RunsScreen(PageScreen):
         key("space", "pick", "pick it, to compare", "pick"),
         key("A", "pick_all", "pick all listed, or none"),
         key("v", "open_chart", "compare them on a chart", "chart"),
-        key("G", "toggle_seeds", "group seeds to see the winner", "seeds"),
+        key("G", "toggle_seeds", "group seeds: find the winner", "seeds"),
         key("K", "choose_groups", "group by config keys", "group"),
         key("B", "toggle_baseline", "make it the baseline, or not"),
         key("T", "save_table", "save the table as Markdown", "table"),

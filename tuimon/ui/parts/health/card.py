@@ -1,5 +1,7 @@
 """The card on the first screen of a run that is not well."""
 
+import re
+from dataclasses import replace
 from functools import partial
 
 from rich.cells import chop_cells
@@ -20,6 +22,7 @@ from tuimon.ui.state.session import ViewerSession
 
 _BOXED_FROM = 18  # lines of screen
 _SHARE_OF_SCREEN = 0.22  # at most, for the lines inside the box
+_AGE = re.compile(r"; last step [^;]* ago")
 _COLOURS = {Trouble.HANG: palette.GOLD, Trouble.STOP: palette.GREY}
 
 
@@ -33,6 +36,8 @@ def card_lines(session: ViewerSession, width: int, height: int) -> list[Line]:
     if not (diagnosis := session.diagnosis(run)):
         return []
     assessment, colour = session.assessment(run), colour_of(diagnosis)
+    if assessment.is_over:  # its reason is no longer renewed, and the border tells the age
+        assessment = replace(assessment, reason=_AGE.sub("", assessment.reason))
     told, show = account(run, assessment, diagnosis), partial(session.open_page, "why")
     if height < _BOXED_FROM:
         key = [gap(1), Span("W", ACCENT), gap(1)]
