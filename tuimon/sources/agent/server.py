@@ -9,7 +9,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from io import BufferedReader
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Any, get_args
 
 from tuimon.sources.agent import wire
@@ -46,7 +46,8 @@ class Server:
     def __init__(self, stdin: BufferedReader) -> None:
         self._stdin = stdin
         self._tailer: Tailer | None = None
-        self._requests: SimpleQueue[Any] = SimpleQueue()
+        # Not a SimpleQueue, whose `get` with a tiny time-out can block for ever on Python 3.8.
+        self._requests: Queue[Any] = Queue()
         self._writing = threading.Lock()
 
     def run(self) -> None:
