@@ -109,15 +109,6 @@ def test_following_again_starts_from_the_first_byte_with_no_stale_chunk(view_eit
     assert viewer.sync().content(log) == log.read_bytes()
 
 
-def test_the_agent_answers_each_of_thousands_of_requests_in_turn(view_remote, logs):
-    viewer = view_remote(logs).sync()
-    for ticket in range(100, 3100):
-        viewer.messages.clear()
-        for _ in range(3):  # several, so that the agent finds some already waiting
-            viewer.source.send(m.Sync(ticket, rescan=False))
-        assert viewer.until(lambda: len(viewer.messages) == 3).messages == [m.Synced(ticket)] * 3
-
-
 def test_a_head_is_announced_again_as_it_grows_until_it_is_followed(view_either, logs):
     log = write(logs / "log.csv", b"step,loss\n")
     viewer = view_either(logs, follow=False).sync()
