@@ -72,6 +72,12 @@ def test_names_are_never_mathtext():
     ]
 
 
+def test_a_log_axis_has_no_mark_at_step_0():
+    run = run_of("a", {"train/loss": {0: math.nan, 1: 2, 5: math.nan, 9: 1}})
+    [axes] = drawn([run], "train/loss", log_x=True).axes
+    assert marks(axes, "x") == [5]
+
+
 @pytest.mark.parametrize("value", [0, -1, math.nan, math.inf, 1.7e308, 5e-324])
 def test_odd_values_can_be_drawn(value):
     runs = [run_of(name, {"train/loss": {0: value, 1: value, 2: -value}}, lr=1) for name in "ab"]

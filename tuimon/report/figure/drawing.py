@@ -148,6 +148,8 @@ def _mark_edges(axes: Axes, curve: FigureCurve, colour: str, window: Range | Non
         marks += [("^", 1, x[value > top]), ("v", 0, x[value < bottom])]
     on_edge: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
     left, right = window or (-np.inf, np.inf)
+    if axes.get_xscale() == "log":  # a mark at 0 would lie endlessly far left, and the figure grow to hold it
+        left = max(left, math.ulp(0))
     used = set()
     for marker, edge, x in marks:
         if len(x := x[(x >= left) & (x <= right)]):
