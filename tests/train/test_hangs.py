@@ -68,7 +68,7 @@ def test_a_run_that_hangs_before_its_first_row_is_seen(run, start):
     assert loaded(run).vitals.process_alive
 
 
-def test_a_rank_that_is_absent_from_a_collective_is_seen_without_all_ranks(run, start, torch):
+def test_a_rank_that_is_absent_from_a_collective_is_seen_without_all_ranks(torch, run, start):
     code = """
         import torch
         from torch import distributed
