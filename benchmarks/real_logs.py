@@ -18,7 +18,7 @@ from tuimon.schema import TRAIN
 from tuimon.store.loader import load
 
 SHARED = Path(__file__).parents[2] / "shared"
-LABELS = SHARED / "real" / "labels.json"
+LABELS = json.loads((Path(__file__).parent / "data" / "labels.json").read_text())  # by folder in SHARED
 TUNED, FIRST, SECOND = "Tuned on", "First held-out set, since tuned on", "Second held-out set"
 
 
@@ -32,7 +32,7 @@ class RealRun(NamedTuple):
 
 
 def labelled_run(name: str) -> RealRun:
-    label = json.loads(LABELS.read_text())[name]
+    label = LABELS[name]
     return RealRun(name, _longest(SHARED / name), frozenset(label["troubles"]), frozenset(label["arguable"]))
 
 
@@ -40,15 +40,15 @@ def sets_of_runs(paths: list[str]) -> dict[str, list[RealRun]]:
     """The logs given, or else the tuning set and the two held-out sets."""
     if paths:
         return {"Given": [RealRun(run.name, run) for run in load(paths) if run.attempts]}
-    if not LABELS.exists():
-        print("The real logs are not in ../shared, so only the simulations run.\n", file=sys.stderr)
-        return {}
+    present = {name: label for name, label in LABELS.items() if (SHARED / name).exists()}
+    if missing := len(LABELS) - len(present):
+        print(f"{missing} of the {len(LABELS)} labelled logs are not in ../shared.\n", file=sys.stderr)
     sets: dict[str, list[RealRun]] = {TUNED: [], FIRST: [], SECOND: []}
-    for name, label in json.loads(LABELS.read_text()).items():
+    for name, label in present.items():
         is_in_third = int(hashlib.sha256(label["repository"].lower().encode()).hexdigest(), 16) % 3 == 0
         title = SECOND if label.get("set") == "second" else FIRST if is_in_third else TUNED
         sets[title].append(labelled_run(name))
-    return sets
+    return {title: runs for title, runs in sets.items() if runs}
 
 
 def _longest(folder: Path) -> Run:

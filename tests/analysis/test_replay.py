@@ -7,12 +7,17 @@ import numpy as np
 import pytest
 
 from benchmarks import alerts, eta
-from benchmarks.real_logs import LABELS, as_of, labelled_run
+from benchmarks.real_logs import SHARED, as_of, labelled_run
 from benchmarks.simulated import START, live_run
 from benchmarks.stalls import first_stall
 from tuimon.model.output import Output
 
-needs_real_logs = pytest.mark.skipif(not LABELS.exists(), reason="the real logs are not here")
+
+def fetched(name):
+    if not (SHARED / name).exists():
+        is_long = name.startswith("real/long/")  # those are fetched apart, so CI does not require them
+        pytest.skip("see benchmarks/data/LONG_RUNS.md" if is_long else "the real logs are not here")
+    return labelled_run(name)
 
 
 def test_a_replayed_run_holds_nothing_that_came_later():
@@ -42,19 +47,17 @@ def test_other_printed_lines_break_a_silence(every, is_stall, tmp_path):
 
 
 # A few small logs that rules were made for. The targets over all the logs are the benchmarks' to check.
-@needs_real_logs
 @pytest.mark.parametrize(("name", "most"), [("detect-1", 0.03), ("detect-2", 0.06), ("pretrain-1", 0.01)])
 def test_the_eta_of_a_real_run_is_close_and_its_range_holds(name, most):
-    score = eta.score(eta.looks_at(labelled_run(f"real/long/{name}").run, 20))
+    score = eta.score(eta.looks_at(fetched(f"real/long/{name}").run, 20))
     assert score.error < most
     assert score.covered > 0.85
 
 
-@needs_real_logs
 @pytest.mark.parametrize(
     "name",
     ["samples/llamafactory-1", "real/long/rl-4", "real/long/rl-5", "real/folders/csv-segmentation"],
 )
 def test_a_real_run_raises_the_alerts_of_its_label(name):
-    outcome = alerts.replay(labelled_run(name), looks=20)
+    outcome = alerts.replay(fetched(name), looks=20)
     assert (outcome.false, outcome.missed) == ({}, set())
