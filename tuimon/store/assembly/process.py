@@ -175,10 +175,11 @@ def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
         outputs.append(Output(posixpath.join(run.launch.folder, f"slurm-{job}.out"), files.logs[0]))
     if run.has_reached_total and not files.command:
         return None
+    has_exited = bool(files.command and run.vitals.ending)
     for output in reversed(outputs[-_NEWEST_FILES:]):
         question = {"output": output.file, "log": _busiest(files.logs), "named_by": output.named_by}
         # Several runs may name one output.
-        if tail := ask("tail", f"{output.file} of {files.logs[0]}", question):
+        if tail := ask("tail", f"{output.file} of {files.logs[0]}", {**question, "has_exited": has_exited}):
             from tuimon.formats.console.endings import ending_of
 
             ending = ending_of(tail["text"].encode(errors="replace"))

@@ -2,7 +2,7 @@
 
 The question is `{"output": name, "log": name}`, with `named_by` if a log points to the output. The answer is
 `{"text": its end, "after": seconds from the log's last write to the output's}`. It is None while the output
-is missing, is being written, or shows no sign of trouble.
+is missing, is being written, or shows no sign of trouble. `has_exited` says that nothing writes it any more.
 """
 
 from __future__ import annotations
@@ -31,12 +31,13 @@ class TailProbe(Probe):
     def __init__(self) -> None:
         self._texts: dict[str, tuple[tuple[int, int], str | None]] = {}  # each with its file's date and size
 
-    def answer(self, question: dict[str, str]) -> dict[str, Any] | None:
+    def answer(self, question: dict[str, Any]) -> dict[str, Any] | None:
         name = question["output"]
         try:
             with opened_output(name, question.get("named_by")) as descriptor:
                 status = os.fstat(descriptor)
-                if abs(time.time() - status.st_mtime) < _QUIET_SECONDS:  # a file server may run ahead
+                is_fresh = abs(time.time() - status.st_mtime) < _QUIET_SECONDS  # a file server may run ahead
+                if is_fresh and not question.get("has_exited"):
                     return None
                 text = self._troubled_text(name, descriptor, status)
             if text is None:
