@@ -56,6 +56,31 @@ def test_the_odd_ranks_are_named_only_where_something_sets_them_apart(stacks, od
 
 
 @pytest.mark.parametrize(
+    ("waiting", "absent", "missed"),
+    [
+        ([("0", 51, 50)], [("0", 50, 50)], 51),
+        ([("0", 51, 50)], [("0", 50, 49)], 51),
+        ([("0", 51, 49)], [("0", 50, 50)], 51),
+        ([("0", 51, 49)], [("0", 50, 49)], None),
+        ([("0", 51, 50), ("1", 9, 9)], [("0", 50, 50), ("1", 8, 7)], None),
+    ],
+    ids=[
+        "exact",
+        "short on the absent rank",
+        "short on the other",
+        "both may wait",
+        "waits in another group",
+    ],
+)
+def test_a_missed_collective_is_named_though_a_count_of_completed_ones_is_short(waiting, absent, missed):
+    stacks = [
+        rank(number, "a")._replace(collectives=tuple(Collectives(*counts) for counts in groups))
+        for number, groups in enumerate([waiting, absent])
+    ]
+    assert find_hang(stacks, 2).missed_collective == missed
+
+
+@pytest.mark.parametrize(
     ("beside", "end"),
     [
         ({}, "since step 1"),

@@ -87,17 +87,18 @@ def _frames(rank: RankStacks) -> tuple[StackFrame, ...]:
 
 def _behind(stacks: Sequence[RankStacks]) -> dict[int, int]:
     """The ranks that wait in no collective, and have not begun one in which others wait, with its number."""
-    awaited: dict[str, int] = {}
-    for counts in (counts for rank in stacks for counts in rank.collectives):
-        if counts.enqueued > counts.completed:
-            awaited[counts.group] = max(awaited.get(counts.group, 0), counts.enqueued)
-    return {
-        rank.rank: counts.enqueued + 1
-        for rank in stacks
-        if all(counts.enqueued <= counts.completed for counts in rank.collectives)
-        for counts in rank.collectives
-        if counts.enqueued < awaited.get(counts.group, 0)
-    }
+    waits = {counts for rank in stacks for counts in rank.collectives if counts.enqueued > counts.completed}
+    behind = {}
+    for rank in stacks:
+        unfinished = {counts.group for counts in rank.collectives if counts.enqueued > counts.completed}
+        for own in rank.collectives:
+            ahead = [other for other in waits if other.group == own.group and other.enqueued > own.enqueued]
+            # gloo's threads note their collectives out of turn, so its count of completed ones can stay
+            # short. One that another rank has completed is done.
+            is_done = any(other.completed >= own.enqueued for other in ahead)
+            if ahead and unfinished <= ({own.group} if is_done else set()):
+                behind[rank.rank] = own.enqueued + 1
+    return behind
 
 
 def _odd(folds: list[StackGroup], behind: dict[int, int]) -> StackGroup | None:
