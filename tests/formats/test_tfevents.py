@@ -22,19 +22,24 @@ values = st.one_of(
     st.builds(events.value, tags, tensor=st.floats(width=32).map(make_tensor_proto)),
     st.builds(events.value, tags, image=st.just({"encoded_image_string": b"x"})),
 )
-records = st.one_of(
-    st.builds(scalar, tags, steps, st.floats(width=32), st.none() | st.floats()),
-    st.builds(tensor, tags, steps, st.floats(width=16), dtype=st.sampled_from(["f2", "f4", "f8"])),
-    st.builds(tensor, tags, steps, st.integers(-9, 9), st.sampled_from(["scalars", "", "mesh"])),
-    st.builds(events.image, tags, steps, st.binary(max_size=40)),
-    st.builds(lambda step, held: events.event(step, *held), steps, st.lists(values, max_size=5)),
-    st.sampled_from(
-        [GOOD[3][:-6], b"\0" * 30, events.record(b"\x09junk"), events.image("in", 1, GOOD[3] * 3)]
-    ),
-)
+damage = [GOOD[3][:-6], b"\0" * 30, events.record(b"\x09junk"), events.image("in", 1, GOOD[3] * 3)]
 
 
-@given(st.lists(records, min_size=1, max_size=14), st.randoms(use_true_random=False))
+@st.composite
+def records(draw):
+    tag, step = draw(tags), draw(steps)
+    kinds = [
+        lambda: scalar(tag, step, draw(st.floats(width=32)), draw(st.none() | st.floats())),
+        lambda: tensor(tag, step, draw(st.floats(width=16)), dtype=draw(st.sampled_from(["f2", "f4", "f8"]))),
+        lambda: tensor(tag, step, draw(st.integers(-9, 9)), draw(st.sampled_from(["scalars", "", "mesh"]))),
+        lambda: events.image(tag, step, draw(st.binary(max_size=40))),
+        lambda: events.event(step, *draw(st.lists(values, max_size=5))),
+        lambda: draw(st.sampled_from(damage)),
+    ]
+    return draw(st.sampled_from(kinds))()
+
+
+@given(st.lists(records(), min_size=1, max_size=14), st.randoms(use_true_random=False))
 def test_the_quick_way_gives_what_the_plain_way_gives(kinds, dice):
     data = event_file(*dice.choices(kinds, k=120))
     # Pieces this small hold too few records for the quick way.
