@@ -1,1 +1,1 @@
-"""TensorBoard's event files, read without TensorBoard or protobuf, which are slow to import and to run."""
+"""TensorBoard's event files, read without TensorBoard, which is slow to import and to run."""

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from tuimon.formats.parsing.limits import MAX_TIME
 from tuimon.formats.parsing.rows import places_by_id
 from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
-from tuimon.formats.tfevents.wire import ProtoField
 from tuimon.model.arrays import Floats, Ints
 
 _STEP_KEY, _SUMMARY_KEY, _VALUE_KEY = 0x10, 0x2A, 0x0A
@@ -102,17 +101,14 @@ class Templates:
         self._families: dict[tuple[int, int], dict[tuple[int, int], _Family]] = {}
         self.count = 0
 
-    def learn(self, holder: ProtoField, number: ProtoField, tag: int) -> None:
-        """From a summary or a value that holds this one number."""
-        size = holder.end - holder.start
-        start = holder.start - (2 if size < 0x80 else 3)  # with its key and its length
-        length = holder.end - start
-        if length <= _LONGEST_TEMPLATE and self.count < _MOST_TEMPLATES:
-            place = number.start - start, number.end - number.start
-            families = self._families.setdefault((holder.data[start], length), {})
+    def learn(self, holder: bytes, bits: bytes, tag: int) -> None:
+        """From a summary or a value that holds this one number, if nothing else in it has the same bits."""
+        at = holder.find(bits)
+        if at == holder.rfind(bits) and len(holder) <= _LONGEST_TEMPLATE and self.count < _MOST_TEMPLATES:
+            families, place = self._families.setdefault((holder[0], len(holder)), {}), (at, len(bits))
             if place not in families:
-                families[place] = _Family(length, *place)
-            self.count += families[place].add(holder.data[start : holder.end], tag)
+                families[place] = _Family(len(holder), *place)
+            self.count += families[place].add(holder, tag)
 
     def decode(self, records: Records, places: Ints) -> tuple[list[Scalars], Ints]:
         """The numbers of these records, and the places of those that no template fits."""

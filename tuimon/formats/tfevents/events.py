@@ -1,156 +1,159 @@
 """Decodes one event, the plain way. The field numbers are those of TensorBoard's .proto files."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
 from tuimon.formats.parsing.limits import MAX_STEP, MAX_TIME
-from tuimon.formats.tfevents.wire import ProtoField, WireError, varint
-from tuimon.model.arrays import Floats
+from tuimon.formats.parsing.protobuf import message_classes, text
+from tuimon.model.media import MediaKind
 
-SummaryKind = Literal["scalar", "image", "audio", "text", "histogram"]
-_SIMPLE_VALUE, _TENSOR = 2, 8
-_KIND_OF_FIELD: dict[int, SummaryKind] = {_SIMPLE_VALUE: "scalar", 4: "image", 5: "histogram", 6: "audio"}
-_KIND_OF_PLUGIN: dict[str, SummaryKind] = {
-    "scalars": "scalar",
-    "images": "image",
-    "audio": "audio",
-    "text": "text",
-    "histograms": "histogram",
+# Summaries and values are declared as bytes, and floats as integers, to give the quick way their very bits.
+_SCHEMA = {
+    "Event": {1: "double time", 2: "int64 step", 5: "bytes[] summaries"},
+    "Summary": {1: "bytes[] values"},
+    "Value": {
+        1: "bytes tag",
+        2: "fixed32 scalar",
+        4: "Encoded image",
+        5: "Histogram histogram",
+        6: "Encoded audio",
+        7: "bytes node_name",
+        8: "Tensor tensor",
+        9: "Metadata metadata",
+    },
+    "Encoded": {4: "bytes[] files"},
+    "Histogram": {
+        1: "double min",
+        2: "double max",
+        4: "double sum",
+        5: "double sum_of_squares",
+        6: "double[] limits",
+        7: "double[] counts",
+    },
+    "Tensor": {
+        1: "int32 type",
+        4: "bytes content",
+        5: "sfixed32[] floats",
+        6: "sfixed64[] doubles",
+        7: "int32[] ints",
+        8: "bytes[] strings",
+        10: "int64[] longs",
+        11: "bool[] flags",
+        13: "int32[] halves",
+    },
+    "Metadata": {1: "Plugin plugin"},
+    "Plugin": {1: "bytes name", 2: "bytes content"},
+    "HparamsContent": {3: "SessionStart start"},
+    "SessionStart": {1: "Hparam[] hparams"},
+    "Hparam": {1: "bytes name", 2: "Setting setting"},
+    "Setting": {2: "double number", 3: "bytes text", 4: "bool flag"},
 }
-_NUMBER, _STRING, _BOOL = 2, 3, 4  # the fields of a google.protobuf.Value
-_BFLOAT16, _HALF = 14, 19
+_MESSAGES = message_classes("tuimon_events", _SCHEMA)
+
+SummaryKind = MediaKind | Literal["scalar"]
+_PLAIN_KINDS: tuple[SummaryKind, ...] = ("scalar", "image", "histogram", "audio")
+_KIND_OF_PLUGIN: dict[bytes, SummaryKind] = {
+    b"scalars": "scalar",
+    b"images": "image",
+    b"audio": "audio",
+    b"text": "text",
+    b"histograms": "histogram",
+}
+_FLOAT, _DOUBLE, _BFLOAT16, _HALF = 1, 2, 14, 19
 # For each type of tensor: how its packed content is laid out, and the field that otherwise lists its values.
-_TYPES = {1: ("<f4", 5), 2: ("<f8", 6), 3: ("<i4", 7), 9: ("<i8", 10), 10: ("u1", 11), 4: ("u1", 7)}
-_TYPES |= {_HALF: ("<u2", 13), _BFLOAT16: ("<u2", 13)}
+_TYPES = {_FLOAT: ("<f4", "floats"), _DOUBLE: ("<f8", "doubles")}
+_TYPES |= {_HALF: ("<f2", "halves"), _BFLOAT16: ("<u2", "halves")}
+_TYPES |= {3: ("<i4", "ints"), 4: ("u1", "ints"), 9: ("<i8", "longs"), 10: ("u1", "flags")}
 
 
-class SummaryValue(NamedTuple):
+class Scalar(NamedTuple):
+    """One logged number."""
+
     tag: str
-    kind: SummaryKind
-    field: ProtoField
-    is_tensor: bool
-    holder: ProtoField  # its summary if it is alone there, or else itself
+    number: float
+    bits: bytes  # as it lies in the file, if that is as a 32-bit or 64-bit float
+    holder: bytes  # the field of its summary if it is alone there, or else of its value
 
 
 class Event(NamedTuple):
+    """What one record holds."""
+
     time: float
     step: float
-    values: list[SummaryValue]
+    scalars: list[Scalar]
+    media: list[tuple[str, MediaKind, Any]]  # the tag, the kind and the `Value` message
     hparams: dict[str, object]
 
 
 class EventDecoder:
-    """Decodes the events of one file."""
+    """Decodes the events of one file, and raises DecodeError at bytes that are none."""
 
     def __init__(self) -> None:
-        self._plugins: dict[str, str] = {}  # some writers name a tag's plugin only the first time
+        self._plugins: dict[str, bytes] = {}  # some writers name a tag's plugin only the first time
 
-    def decode(self, payload: ProtoField, expected: SummaryKind | None = None) -> Event:
+    def decode(self, payload: bytes, expected: SummaryKind = "scalar") -> Event:
         """`expected` is the kind of a tensor that names no plugin."""
-        time, step, values = math.nan, 0, []
-        hparams: dict[str, object] = {}
-        for number, field in payload.fields():
-            if number == 1:
-                time = field.real
-            elif number == 2:
-                step = field.integer
-            elif number == 5:
-                entries = field.every(1)
-                for entry in entries:
-                    if value := self._value(entry, field if len(entries) == 1 else entry, expected):
-                        values.append(value)
-                    else:
-                        hparams |= _hparams(entry)
-        if abs(step) > MAX_STEP:
-            raise WireError
-        return Event(time if abs(time) <= MAX_TIME else math.nan, float(step), values, hparams)
+        message = _MESSAGES["Event"].FromString(payload)
+        if abs(message.step) > MAX_STEP:
+            raise DecodeError
+        time = message.time if message.HasField("time") and abs(message.time) <= MAX_TIME else math.nan
+        event = Event(time, float(message.step), [], [], {})
+        for summary in message.summaries:
+            entries = _MESSAGES["Summary"].FromString(summary).values
+            for entry in entries:
+                value = _MESSAGES["Value"].FromString(entry)
+                tag = text(value.tag or value.node_name)
+                kind = self._kind(tag, value, expected)
+                if kind is None:
+                    event.hparams.update(_hparams(value) if tag == "_hparams_/session_start_info" else {})
+                elif kind != "scalar":
+                    event.media.append((tag, kind, value))
+                elif len(entries) == 1:
+                    event.scalars.extend(_scalar(tag, value, _MESSAGES["Event"](summaries=[summary])))
+                else:
+                    event.scalars.extend(_scalar(tag, value, _MESSAGES["Summary"](values=[entry])))
+        return event
 
-    def _value(
-        self, entry: ProtoField, holder: ProtoField, expected: SummaryKind | None
-    ) -> SummaryValue | None:
-        fields = dict(entry.fields())
-        name = fields.get(1) or fields.get(7)
-        tag = name.text if name else ""
-        for number, kind in _KIND_OF_FIELD.items():
-            if number in fields:
-                return SummaryValue(tag, kind, fields[number], False, holder)
-        if _TENSOR not in fields:
-            return None
-        named = [name.text for data in fields[9].every(1) for name in data.every(1)] if 9 in fields else []
-        first_plugin = self._plugins.setdefault(tag, named[0] if named else "")
-        plugin = named[0] if named else first_plugin
-        found = _KIND_OF_PLUGIN.get(plugin) if plugin else expected or "scalar"
-        return SummaryValue(tag, found, fields[_TENSOR], True, holder) if found else None
+    def _kind(self, tag: str, value: Any, expected: SummaryKind) -> SummaryKind | None:
+        plain = next(filter(value.HasField, _PLAIN_KINDS), None)
+        if plain or not value.HasField("tensor"):
+            return plain
+        first_plugin = self._plugins.setdefault(tag, value.metadata.plugin.name)
+        plugin = value.metadata.plugin.name or first_plugin
+        return _KIND_OF_PLUGIN.get(plugin) if plugin else expected
 
 
-def _hparams(entry: ProtoField) -> dict[str, object]:
+def _scalar(tag: str, value: Any, holder: Any) -> list[Scalar]:
+    """Nothing for a tensor of more or fewer numbers than one."""
+    is_plain = value.HasField("scalar")
+    numbers = np.array([value.scalar], "<u4").view("<f4") if is_plain else numbers_of(value.tensor)
+    bits = numbers.tobytes() if is_plain or value.tensor.type in (_FLOAT, _DOUBLE) else b""
+    return [Scalar(tag, float(numbers.item()), bits, holder.SerializeToString())] if len(numbers) == 1 else []
+
+
+def numbers_of(tensor: Any) -> NDArray[Any]:
+    """In the tensor's own type."""
+    if tensor.type not in _TYPES:
+        return np.empty(0)
+    layout, listed = _TYPES[tensor.type]
+    width = np.dtype(layout).itemsize
+    content = tensor.content or np.array(getattr(tensor, listed), np.int64).astype(f"<i{width}").tobytes()
+    if len(content) % width:
+        raise DecodeError
+    numbers = np.frombuffer(content, layout)
+    return (numbers.astype("<u4") << 16).view("<f4") if tensor.type == _BFLOAT16 else numbers
+
+
+def _hparams(value: Any) -> dict[str, object]:
     """What the hparams plugin notes at a session's start."""
-    if [tag.text for tag in entry.every(1)] != ["_hparams_/session_start_info"]:
-        return {}
-    pairs = [entry]
-    for number in (9, 1, 2, 3, 1):  # metadata, plugin_data, content, session_start_info, hparams
-        pairs = [inner for outer in pairs for inner in outer.every(number)]
     found: dict[str, object] = {}
-    for pair in pairs:
-        name = "".join(key.text for key in pair.every(1))
-        for kind, setting in (field for value in pair.every(2) for field in value.fields()):
-            if kind == _NUMBER:
-                found[name] = int(setting.real) if setting.real.is_integer() else setting.real
-            elif kind in (_STRING, _BOOL):
-                found[name] = setting.text if kind == _STRING else bool(setting.integer)
+    for hparam in _MESSAGES["HparamsContent"].FromString(value.metadata.plugin.content).start.hparams:
+        for _, setting in hparam.setting.ListFields():
+            is_whole = isinstance(setting, float) and setting.is_integer()
+            plain = text(setting) if isinstance(setting, bytes) else setting
+            found[text(hparam.name)] = int(setting) if is_whole else plain
     return found
-
-
-@dataclass(frozen=True)
-class Tensor:
-    numbers: Floats
-    floats_at: ProtoField | None  # where they are, if they lie there as 32-bit or 64-bit floats
-
-    @staticmethod
-    def read(tensor: ProtoField) -> Tensor:
-        kind = next((field.integer for field in tensor.every(1)), 0)
-        if kind not in _TYPES:
-            return Tensor(np.empty(0), None)
-        layout, listed = _TYPES[kind]
-        packed = tensor.every(4)
-        parts = packed or tensor.every(listed)
-        if packed or "f" in layout:
-            content = b"".join(part.content for part in parts)
-            if len(content) % np.dtype(layout).itemsize:
-                raise WireError
-            numbers = np.frombuffer(content, layout)
-        else:
-            numbers = np.array([number for part in parts for number in _varints(part)], np.int64).astype(
-                layout
-            )
-        if kind == _HALF:
-            numbers = numbers.view("<f2")
-        elif kind == _BFLOAT16:
-            numbers = (numbers.astype("<u4") << 16).view("<f4")
-        with np.errstate(invalid="ignore"):  # a signalling NaN
-            return Tensor(numbers.astype(np.float64), parts[0] if "f" in layout and len(parts) == 1 else None)
-
-
-def _varints(field: ProtoField) -> list[int]:
-    found, at = [], field.start
-    while at < field.end:
-        number, at = varint(field.data, at, field.end)
-        found.append(number)
-    return found
-
-
-def scalar_of(value: SummaryValue) -> tuple[float, ProtoField | None] | None:
-    """The number, and where it lies if it lies there as a float."""
-    if not value.is_tensor:
-        return value.field.real, value.field
-    tensor = Tensor.read(value.field)
-    return (float(tensor.numbers[0]), tensor.floats_at) if len(tensor.numbers) == 1 else None
-
-
-def strings_of(value: SummaryValue) -> list[bytes]:
-    return [field.content for field in value.field.every(8)]

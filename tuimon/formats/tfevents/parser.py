@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from tuimon.formats.config import settings, text_source
 from tuimon.formats.dialects.dialect import Plan
@@ -12,10 +13,9 @@ from tuimon.formats.items import Item
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
-from tuimon.formats.tfevents.events import Event, EventDecoder, SummaryValue, scalar_of, strings_of
+from tuimon.formats.tfevents.events import Event, EventDecoder
 from tuimon.formats.tfevents.records import HEADER, TRAILER, RecordCutter, Records
 from tuimon.formats.tfevents.units import StepUnits
-from tuimon.formats.tfevents.wire import ProtoField, WireError
 from tuimon.model.arrays import Ints
 from tuimon.model.media import Pointer
 from tuimon.splits import split_of_key
@@ -87,29 +87,18 @@ class EventParser:
         self, records: Records, places: Ints, items: list[Item]
     ) -> Iterator[tuple[int, int, float, float, float]]:
         for place in places.tolist():
-            start = int(records.starts[place])
-            payload = ProtoField(records.data, start, start + int(records.sizes[place]))
+            payload, offset = records.payload(place), records.offset + int(records.starts[place]) - HEADER
             try:
-                yield from ((place, *point) for point in self._read_event(payload, records.offset, items))
-            except WireError:
-                self._faults.add(f"the record at byte {records.offset + start - HEADER} is no event")
-
-    def _read_event(
-        self, payload: ProtoField, offset: int, items: list[Item]
-    ) -> list[tuple[int, float, float, float]]:
-        event = self._decoder.decode(payload)
-        scalars = [(value, scalar_of(value)) for value in event.values if value.kind == "scalar"]
-        for value in event.values:
-            items += self._media(event, value, payload, offset)
-        items += self._add_settings(event.hparams) if self._reads_hparams else []
-        points = []
-        for value, scalar in scalars:
-            if scalar is not None:
-                number, where = scalar
-                points.append((self._id_of(value.tag), event.step, event.time, number))
-                if where:
-                    self._templates.learn(value.holder, where, self._id_of(value.tag))
-        return points
+                event = self._decoder.decode(payload)
+            except DecodeError:
+                self._faults.add(f"the record at byte {offset} is no event")
+                continue
+            items += self._media(event, offset, HEADER + len(payload) + TRAILER)
+            items += self._add_settings(event.hparams) if self._reads_hparams else []
+            for tag, number, bits, holder in event.scalars:
+                yield place, self._id_of(tag), event.step, event.time, number
+                if bits:
+                    self._templates.learn(holder, bits, self._id_of(tag))
 
     def _id_of(self, tag: str) -> int:
         if tag not in self._ids:
@@ -117,18 +106,15 @@ class EventParser:
             self._keys.append(self._key_of_tag(tag, self._ids))
         return self._ids[tag]
 
-    def _media(self, event: Event, value: SummaryValue, payload: ProtoField, offset: int) -> list[Item]:
-        if value.kind == "scalar":
-            return []
-        split, name = split_of_key(value.tag.removesuffix(_TEXT_SUFFIX))
+    def _media(self, event: Event, offset: int, size: int) -> Iterator[Item]:
         time = None if np.isnan(event.time) else event.time
-        start, size = offset + payload.start - HEADER, payload.end - payload.start + HEADER + TRAILER
-        pointer = Pointer(
-            value.kind, split or self._plan.split, name, event.step, time, None, start, size, tag=value.tag
-        )
-        if value.kind == "text" and _SETTINGS_TAG.fullmatch(name):
-            return [pointer, *self._add_settings(text_source.load(b"".join(strings_of(value))))]
-        return [pointer]
+        for tag, kind, value in event.media:
+            split, name = split_of_key(tag.removesuffix(_TEXT_SUFFIX))
+            yield Pointer(
+                kind, split or self._plan.split, name, event.step, time, None, offset, size, tag=tag
+            )
+            if kind == "text" and _SETTINGS_TAG.fullmatch(name):
+                yield from self._add_settings(text_source.load(b"".join(value.tensor.strings)))
 
     def _add_settings(self, found: Fields | None) -> list[Item]:
         if not found:

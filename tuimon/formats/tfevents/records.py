@@ -32,6 +32,9 @@ class Records(NamedTuple):
     starts: Ints  # of the payloads in `data`
     sizes: Ints
 
+    def payload(self, place: int) -> bytes:
+        return self.data[self.starts[place] : self.starts[place] + self.sizes[place]]
+
 
 def size_at(data: bytes, at: int) -> int | None:
     """The payload's size, if a record's header is here."""

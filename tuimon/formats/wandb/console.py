@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from tuimon.formats.console.endings import ending_after
-from tuimon.formats.wandb import messages
+from tuimon.formats.parsing.protobuf import text
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
 from tuimon.model.output import OutputText
@@ -28,7 +28,7 @@ class ConsoleOutput:
         errors = b"".join([piece.text for piece in pieces if not piece.is_stdout])
         self._errors = (self._errors + errors)[-_KEPT_BYTES:]
         for step, of_step in groupby(zip(steps.tolist(), pieces, strict=True), itemgetter(0)):
-            yield OutputText(messages.text(b"".join(piece.text for _, piece in of_step)), step)
+            yield OutputText(text(b"".join(piece.text for _, piece in of_step)), step)
 
     def ending(self, code: int, *, is_preempted: bool) -> Ending:
         if code == 0:

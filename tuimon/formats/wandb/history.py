@@ -11,6 +11,7 @@ from tuimon.formats.items import BadJsonError
 from tuimon.formats.parsing.json_objects import load_object
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.protobuf import text
 from tuimon.formats.parsing.rows import Fields, Rows, places_by_id, rows_from_dicts
 from tuimon.formats.wandb import messages
 
@@ -53,7 +54,7 @@ class HistoryReader:
         opens_row = (ids != 0) & (np.append(0, ids[:-1]) == 0)
         row_of = np.cumsum(opens_row) - 1
         rows = Rows(self._next_row + np.arange(opens_row.sum()))
-        names = list(map(messages.text, id_of))
+        names = list(map(text, id_of))
         for id, places in places_by_id(ids):
             if id:
                 rows.add(row_of[places], {names[id]: numbers[places]})

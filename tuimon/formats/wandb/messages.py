@@ -6,13 +6,11 @@ single message merges them. So one call of protobuf's parser reads a whole stret
 
 from typing import Any
 
-from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.protobuf import message_classes, text
 
-# By message and field number: the type, with [] if it is repeated, and the name.
-# Text is declared as bytes, since protobuf's versions differ on what is not UTF-8.
 _SCHEMA = {
     "Records": {
         2: "Cells history",
@@ -44,28 +42,8 @@ _SCHEMA = {
     "Summary": {1: "bool min", 2: "bool max"},
     "Exit": {1: "int32 code", 3: "bool goes_on"},
 }
-_PACKAGE = "tuimon_wandb"
-
-
-def _message_classes() -> dict[str, Any]:
-    file = descriptor_pb2.FileDescriptorProto(name=f"{_PACKAGE}.proto", package=_PACKAGE)
-    for message_name, fields in _SCHEMA.items():
-        message = file.message_type.add(name=message_name)
-        for number, declaration in fields.items():
-            declared, name = declaration.split()
-            kind = declared.removesuffix("[]")
-            field = message.field.add(name=name, number=number)
-            field.label = field.LABEL_OPTIONAL if kind == declared else field.LABEL_REPEATED
-            if kind in _SCHEMA:
-                field.type, field.type_name = field.TYPE_MESSAGE, f".{_PACKAGE}.{kind}"
-            else:
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
-    classes: dict[str, Any] = message_factory.GetMessages([file])
-    return classes
-
-
-_CLASSES = _message_classes()
-_Records, _Histories = _CLASSES[f"{_PACKAGE}.Records"], _CLASSES[f"{_PACKAGE}.Histories"]
+_MESSAGES = message_classes("tuimon_wandb", _SCHEMA)
+_Records, _Histories = _MESSAGES["Records"], _MESSAGES["Histories"]
 
 BOUNDARY = b"\0"  # the key of an item that is put between the records, to tell their merged items apart
 _BOUNDARY_RECORD = _Records(
@@ -99,10 +77,6 @@ def _is_message(kind: Any, record: bytes) -> bool:
     except DecodeError:
         return False
     return True
-
-
-def text(field: bytes) -> str:
-    return field.decode(errors="replace")
 
 
 def path_of(item: Any) -> list[str]:

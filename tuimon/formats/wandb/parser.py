@@ -5,6 +5,7 @@ from dataclasses import replace
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.items import Item, Retraction
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.protobuf import text
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
 from tuimon.formats.trackers.axis import ROWS_TO_CHOOSE, TRACKER_STEP, choose_step, with_step
 from tuimon.formats.wandb import messages
@@ -26,7 +27,7 @@ class _Opening:
         sound = list(records)
         metrics = messages.merged(sound, unheard).metrics
         self.records += records
-        self.step_metrics.update({messages.text(m.step_metric): None for m in metrics if m.step_metric})
+        self.step_metrics.update({text(m.step_metric): None for m in metrics if m.step_metric})
         wanted = messages.history_rows(sound, unheard)[: ROWS_TO_CHOOSE - len(self.rows)]
         self.rows += [unfold(row.items, {}, unheard) for row in wanted]
 

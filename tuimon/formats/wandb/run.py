@@ -9,6 +9,7 @@ from tuimon.formats.config import settings
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.items import Facts, Item
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.protobuf import text
 from tuimon.formats.parsing.rows import Fields
 from tuimon.formats.tool import numbers_in
 from tuimon.formats.trackers.axis import TRACKER_TIME
@@ -64,9 +65,9 @@ class RunReader:
 
     def _settings(self, merged: Any) -> Iterator[Facts]:
         for run in merged.runs:
-            version = numbers_in(messages.text(run.telemetry.client_version))
+            version = numbers_in(text(run.telemetry.client_version))
             self._began = self._began or (run.start.seconds if version < _FLUSHES_ON_TIME else None)
-            yield Facts(name=messages.text(run.name) or None, flush_seconds=_FLUSH_SECONDS, tells_end=True)
+            yield Facts(name=text(run.name) or None, flush_seconds=_FLUSH_SECONDS, tells_end=True)
         if configs := [*(run.config for run in merged.runs), *merged.configs]:
             for config in configs:
                 unfold(config.updated, self._config, self._faults)
@@ -83,5 +84,5 @@ class RunReader:
         summary = metric.summary
         kept: Direction | None = None if summary.min == summary.max else "min" if summary.min else "max"
         direction = _GOALS.get(metric.goal, kept)
-        split, name, _ = self._plan.dialect.meaning(messages.text(metric.name or metric.glob))
+        split, name, _ = self._plan.dialect.meaning(text(metric.name or metric.glob))
         return direction and (f"{split or '*'}/{name}", direction)
