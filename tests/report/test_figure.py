@@ -51,6 +51,13 @@ def test_groups_have_bands_and_a_ranked_legend():
     assert band.get_paths()[0].vertices[:, 1].min() == pytest.approx(1.2 - 0.4 / math.sqrt(2))
 
 
+def test_a_band_of_a_few_train_rows_is_unsmoothed_as_a_single_line_is():
+    falling = {500 * row: 10.0 - row for row in range(1, 9)}
+    runs = [run_of(name, {"train/loss": falling}, lr=lr) for name, lr in (("a", 1), ("b", 1), ("c", 2))]
+    [panel] = panels_of(grouped(runs, ["lr"]), ["train/loss"], FigureLook())
+    assert [curve.line.tolist() for curve in panel.curves] == [list(falling.values())] * 2
+
+
 @pytest.mark.parametrize("seeds", [1, 3])
 def test_one_spike_and_one_nan_show_in_a_long_run(seeds):
     calm = {step: 1 + 0.01 * math.sin(step) for step in range(100_000)}

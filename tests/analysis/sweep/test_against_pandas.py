@@ -17,7 +17,10 @@ from tuimon.analysis.sweep.values import curve_of
 VALUES = st.one_of(st.floats(-1e6, 1e6), st.floats(0, 1), st.sampled_from([math.nan, math.inf]))
 SPARSE = st.dictionaries(st.integers(1, 20), VALUES, min_size=1)
 POINTS = SPARSE | st.lists(VALUES, min_size=21, max_size=30).map(lambda values: dict(enumerate(values, 1)))
-SWEEPS = st.lists(st.tuples(st.sampled_from([0.1, 0.2, 0.3]), POINTS), min_size=1, max_size=9)
+SPACED = st.builds(
+    lambda points, gap: {step * gap: points[step] for step in points}, POINTS, st.sampled_from([1, 50])
+)
+SWEEPS = st.lists(st.tuples(st.sampled_from([0.1, 0.2, 0.3]), SPACED), min_size=1, max_size=9)
 SPLITS = st.sampled_from(["train", "val"])
 CLOSE = {"rel": 1e-6, "abs": 1e-6, "nan_ok": True}
 
@@ -41,7 +44,7 @@ def or_nan(value):
     return math.nan if value is None else value
 
 
-@given(SWEEPS, SPLITS, st.none() | st.integers(1, 20), st.booleans())
+@given(SWEEPS, SPLITS, st.none() | st.integers(1, 20) | st.integers(1, 1500), st.booleans())
 def test_the_table(sweep, split, at, by_seed):
     metric, ends = f"{split}/loss", pd.Series([max(points) for _, points in sweep])
     curves = {run: curve_of(run, metric) for run in runs_of(sweep, split)}
@@ -63,6 +66,14 @@ def test_the_table(sweep, split, at, by_seed):
         assert (row.n, or_nan(row.mean), or_nan(row.std)) == pytest.approx(wanted, **CLOSE)
     means = [math.inf if row.mean is None else row.mean for row in found.rows]
     assert means == sorted(means)
+
+
+@pytest.mark.parametrize("gap", [1, 50, 500])
+def test_a_train_metric_is_a_median_however_rarely_it_is_logged(gap):
+    points = dict(zip(range(gap, 6 * gap, gap), [3.0, 2.0, 2.2, 2.1, 0.5], strict=True))
+    curve = curve_of(run_of("a", {"train/loss": points}), "train/loss")
+    assert [curve.at(step) for step in points] == values_of(points, list(points), "train").tolist()
+    assert curve.read("last") == 2.1
 
 
 @given(SWEEPS, SPLITS)

@@ -14,7 +14,7 @@ from tuimon.analysis.metrics.figures import best, without_partial
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
-from tuimon.schema import TRAIN, WINDOW
+from tuimon.schema import TRAIN
 
 MEDIAN = Smoothing()
 
@@ -60,9 +60,7 @@ class RunCurve:
         values = self.series.value[rows]
         if self.by_batch:
             smoothed = smoothing.at(self.series.value, rows)
-            # As on the first screen: the median of a few rows that lie far apart would be old news.
-            is_sparse = (counts < WINDOW) & (self.series.step[rows] > WINDOW * counts)
-            values = np.where(is_sparse | np.isnan(smoothed), values, smoothed)
+            values = np.where(np.isnan(smoothed), values, smoothed)
         return np.where(counts > 0, values, np.nan)
 
 

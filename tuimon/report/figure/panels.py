@@ -113,19 +113,19 @@ def _by_name(run: Run, metrics: Sequence[str], look: FigureLook) -> dict[str, li
 
 
 def _of_groups(groups: Sequence[RunGroup], metric: str, look: FigureLook) -> Iterator[FigureCurve]:
-    base = list(_curves(look.baseline, metric, look).values()) if look.baseline else []
+    base = _curves(look.baseline, metric, look) if look.baseline else {}
     if look.baseline and not base:
         return
-    level = band(base, _COLUMNS, look.window, look.smoothing) if base else None
+    level = _band(base, look) if base else None
     for slot, group in enumerate(groups):
         curves = _curves(group, metric, look)
         colour = next((look.colours[run.id] for run in group.runs if run.id in look.colours), None)
         if len(curves) == 1 and len(base) <= 1:
             [(run, curve)] = curves.items()
-            if shown := difference(curve, base[0]) if base else curve:
+            if shown := difference(curve, *base.values()) if base else curve:
                 yield FigureCurve(group.name, slot, colour, [_envelope(shown, run, look)])
         elif curves:
-            spread = band(list(curves.values()), _COLUMNS, look.window, look.smoothing)
+            spread = _band(curves, look)
             members = [] if level else [_envelope(curve, run, look) for run, curve in curves.items()]
             label = f"{group.name} (n={len(group.runs)})"
             yield FigureCurve(
@@ -137,10 +137,20 @@ def _curves(group: RunGroup, metric: str, look: FigureLook) -> dict[Run, RunCurv
     return {run: curve for run in group.runs if (curve := curve_of(run, metric, look.x))}
 
 
+def _smoothing(run: Run, curve: RunCurve, look: FigureLook) -> Smoothing:
+    return RAW if is_sparse(run.series[curve.series.key], run) else look.smoothing
+
+
+def _band(curves: Mapping[Run, RunCurve], look: FigureLook) -> Band:
+    """Smoothed as its first run would be by itself."""
+    run, first = next(iter(curves.items()))
+    return band(list(curves.values()), _COLUMNS, look.window, _smoothing(run, first, look))
+
+
 def _envelope(curve: RunCurve, run: Run, look: FigureLook) -> Envelope:
     bounds = _column_bounds(curve.x, look)
     buckets, stops, sizes = reduce(curve.series, bounds), bounds[1:], np.diff(bounds)
-    smoothing = RAW if is_sparse(run.series[curve.series.key], run) else look.smoothing
+    smoothing = _smoothing(run, curve, look)
     line = smoothing.of_columns(curve.series.value, stops, sizes, min(int(sizes.max()), _SAMPLES_A_COLUMN))
     x = curve.x[(bounds[:-1] + stops - 1) // 2]
     line = np.where(np.isnan(buckets.low), np.nan, line)
