@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
@@ -158,18 +158,16 @@ class Parser(Protocol):
 
     def finish(self) -> list[Item]:
         """The file ends here for now. Take a last line with no line end, if it reads as a whole row."""
+        return []
 
     @property
     def unfinished(self) -> bool:
         """Part of a line or record is waiting for its rest."""
-
-
-@runtime_checkable
-class Explains(Protocol):
-    """A parser that had to guess."""
+        return False
 
     def explain(self) -> list[str]:
-        """How it has read the file so far, for `tuimon status --explain`."""
+        """What it has had to guess so far, for `tuimon status --explain`."""
+        return []
 
 
 class Format(NamedTuple):

@@ -2,18 +2,17 @@
 
 import pkgutil
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import PurePosixPath
 
 from tuimon.formats import tools as descriptions
 from tuimon.formats import unread
+from tuimon.formats.config import settings
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import CONFIG, Format
-from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
 from tuimon.formats.tool import ANY_CSV, ANY_JSON_LINES, Head, Precedence, Tool
 from tuimon.formats.tools.native import is_media
-from tuimon.sources.messages import HEAD_BYTES
 
 LOOKED_FOR = (
     "tuimon runs, TensorBoard event files, the stores of wandb, MLflow and trackio, printed logs,"
@@ -42,13 +41,13 @@ def file_names() -> tuple[str, ...]:
 
 def detect(name: str, data: bytes, step_key: str | None = None, pattern: str | None = None) -> Format | None:
     """The format of the file with this absolute name. None may turn into a format as a young file grows."""
-    found = _examine(name, data, step_key, pattern)
+    found = _examine(Head(PurePosixPath(name), data, step_key, pattern))
     return found if isinstance(found, Format) else None
 
 
 def why_not(name: str, data: bytes) -> str:
     """Why a file is not read as a log."""
-    found = _examine(name, data, None, None)
+    found = _examine(Head(PurePosixPath(name), data))
     if isinstance(found, Format):
         is_text = found.name != CONFIG and tools()[found.name].precedence == Precedence.CONSOLE
         lack = _NO_PRINTED_METRICS if is_text else "it lacks the --step-key"
@@ -58,25 +57,20 @@ def why_not(name: str, data: bytes) -> str:
     return f"no training log: {found}; looked for {LOOKED_FOR}"
 
 
-def _examine(name: str, data: bytes, step_key: str | None, pattern: str | None) -> Format | str:
+def _examine(head: Head) -> Format | str:
     """The format, or why there is none."""
-    text = without_marks(with_plain_line_ends(data))
-    head = Head(PurePosixPath(name), data, text, len(data) >= HEAD_BYTES, step_key, pattern)
     if is_media(head.path):
         return "it is part of a run's media"
     is_source = head.path.suffix in (".yaml", ".yml", ".py")
     candidates = [tool for tool in tools().values() if not is_source or tool.precedence == Precedence.STORE]
-    chosen = [tool for tool in candidates if pattern and tool.precedence == Precedence.CONSOLE]
+    chosen = [tool for tool in candidates if head.pattern and tool.precedence == Precedence.CONSOLE]
     if found := _first_to_recognise(head, [tool for tool in candidates if not tool.fallback] + chosen):
         return found
-    if why := unread.kind_of(name, data):
+    if why := unread.kind_of(str(head.path), head.data):
         return why
-    if b"\0" in data[:64]:
+    if b"\0" in head.data[:64]:
         return "it is not UTF-8 text (save a log in another encoding, such as UTF-16, as UTF-8)"
-    # The parsers are imported once they are needed, so that a tuimon run opens without them.
-    from tuimon.formats.config import settings
-
-    log = "it is YAML or Python" if is_source else _rows_of_text(head) if data.strip() else "it is empty"
+    log = "it is YAML or Python" if is_source else _rows_of_text(head) if head.data.strip() else "it is empty"
     if isinstance(log, Format):
         return log
     fallbacks = [tool for tool in candidates if tool.fallback]
@@ -88,30 +82,23 @@ def _first_to_recognise(head: Head, candidates: list[Tool]) -> Format | None:
 
 
 def _rows_of_text(head: Head) -> Format | str:
+    # The parsers are imported once they are needed, so that a tuimon run opens without them.
     from tuimon.formats.json import parser as json_lines
+    from tuimon.formats.young_log import recognise_as_it_grows
 
-    if found := json_lines.recognise(head, _tool_of_json_keys):
+    if found := recognise_as_it_grows(head, partial(json_lines.recognise, partial(_tool_of, "json", head))):
         return found
     from tuimon.formats.csv import header
 
-    table = header.recognise(head, _tool_of_csv_header)
+    table = recognise_as_it_grows(head, partial(header.recognise, partial(_tool_of, "csv", head)))
     return table or "it has neither JSON lines nor a header with rows of numbers under it"
 
 
-def _tool_of_json_keys(keys: list[str]) -> Tool:
-    known = set(map(canonical, keys))
-    return next((tool for tool in _written_as("json") if tool.dialect.matches(known)), ANY_JSON_LINES)
-
-
-def _tool_of_csv_header(header: list[str], folder: str) -> Tool:
-    known = list(map(canonical, header))
-    for tool in _written_as("csv"):
+def _tool_of(form: str, head: Head, keys: list[str]) -> Tool:
+    """Trackers are asked first, since their logs may have another tool's keys beside their own."""
+    known, folder = list(map(canonical, dict.fromkeys(keys))), head.path.parent.name
+    candidates = (tool for tool in tools().values() if form in tool.written_as)
+    for tool in sorted(candidates, key=lambda tool: tool.precedence != Precedence.TRACKER):
         if tool.fits_header(known, folder) if tool.fits_header else tool.dialect.matches(known):
             return tool
-    return ANY_CSV
-
-
-def _written_as(form: str) -> list[Tool]:
-    """Trackers first, since their logs may have another tool's keys beside their own."""
-    candidates = (tool for tool in tools().values() if form in tool.written_as)
-    return sorted(candidates, key=lambda tool: tool.precedence != Precedence.TRACKER)
+    return ANY_CSV if form == "csv" else ANY_JSON_LINES

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, auto
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from tuimon.formats.dialects.dialect import Dialect, Plan
 from tuimon.formats.dialects.naming import run_label, split_of_path
 from tuimon.formats.items import Facts, Format
+from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
 from tuimon.schema import TRAIN
+from tuimon.sources.messages import HEAD_BYTES
 
 
 class Precedence(IntEnum):
@@ -28,15 +32,23 @@ class Precedence(IntEnum):
     COMMAND = auto()  # no points, but the life and the end of a job under `tuimon run`
 
 
-class Head(NamedTuple):
+@dataclass(frozen=True)
+class Head:
     """The start of a file, by which it is recognised."""
 
     path: PurePosixPath
     data: bytes  # as it is in the file
-    text: bytes  # with plain line ends and no byte-order mark
-    is_cut: bool  # the file goes on
-    step_key: str | None  # the user's choice
+    step_key: str | None = None  # the user's choice
     pattern: str | None = None  # likewise
+
+    @cached_property
+    def text(self) -> bytes:
+        return without_marks(with_plain_line_ends(self.data))
+
+    @property
+    def is_cut(self) -> bool:
+        """The file goes on."""
+        return len(self.data) >= HEAD_BYTES
 
     def plan(self, dialect: Dialect) -> Plan:
         """How to read the file in this dialect, with the split that its path names."""

@@ -1,25 +1,21 @@
 """A log that was found with too few rows to tell what its keys mean."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Protocol, cast
+from typing import cast
 
-from tuimon.formats.dialects.interpreter import Interpreter
+from tuimon.formats.dialects.interpreter import RowParser
 from tuimon.formats.items import Format, Item, Parser, Retraction
 from tuimon.formats.parsing.limits import HEAD_LINES
-from tuimon.formats.parsing.lines import with_plain_line_ends, without_marks
 from tuimon.formats.tool import Head
 from tuimon.sources.messages import HEAD_BYTES
 
 Recognise = Callable[[Head], Format | str | None]
 
 
-class _RowParser(Parser, Protocol):
-    interpreter: Interpreter
-
-
 def recognise_as_it_grows(head: Head, recognise: Recognise) -> Format | str | None:
-    """What `recognise` gives, whose parsers must have an `interpreter`. A young log is judged again later."""
+    """What `recognise` gives, whose parsers must be `RowParser`s. A young log is judged again later."""
     found = recognise(head)
     if isinstance(found, Format) and _is_young(head):
         return found._replace(parser=partial(YoungLogParser, head, found, recognise))
@@ -30,7 +26,7 @@ def _is_young(head: Head) -> bool:
     return not head.is_cut and head.text.count(b"\n") < HEAD_LINES
 
 
-class YoungLogParser:
+class YoungLogParser(Parser):
     """Keeps a log's first bytes, and reads them again if more rows change its step, clock or metrics.
 
     So a log that is watched from its first row ends up as it would if it were opened later.
@@ -39,7 +35,7 @@ class YoungLogParser:
     def __init__(self, head: Head, format: Format, recognise: Recognise) -> None:
         self._head = head
         self._recognise = recognise
-        self._parser = cast(_RowParser, format.parser())
+        self._parser = cast(RowParser, format.parser())
         self._choices = self._parser.interpreter.choices
         self._data = b""
 
@@ -48,7 +44,7 @@ class YoungLogParser:
         return self._parser.unfinished
 
     def explain(self) -> list[str]:
-        return self._parser.interpreter.explain()
+        return self._parser.explain()
 
     def finish(self) -> list[Item]:
         return self._parser.finish()
@@ -63,15 +59,14 @@ class YoungLogParser:
             return [Retraction(), *parser.feed(self._data)]
         return self._parser.feed(data)
 
-    def _better_parser(self) -> _RowParser | None:
+    def _better_parser(self) -> RowParser | None:
         is_cut = len(self._data) >= HEAD_BYTES
         start = self._data[: HEAD_BYTES if is_cut else self._data.rfind(b"\n") + 1]
         if len(start) <= len(self._head.data):
             return None
-        text = without_marks(with_plain_line_ends(start))
-        self._head = self._head._replace(data=start, text=text, is_cut=is_cut)
+        self._head = replace(self._head, data=start)
         found = self._recognise(self._head)
         if not isinstance(found, Format):
             return None
-        parser = cast(_RowParser, found.parser())
+        parser = cast(RowParser, found.parser())
         return parser if parser.interpreter.choices != self._choices else None

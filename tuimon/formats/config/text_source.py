@@ -3,6 +3,7 @@
 import re
 
 from tuimon.formats.config import python_source, settings
+from tuimon.formats.config.literals import typed
 from tuimon.formats.parsing.json_objects import try_object
 from tuimon.formats.parsing.limits import MAX_CONFIG_BYTES
 from tuimon.formats.parsing.rows import Fields
@@ -30,8 +31,6 @@ def _of_python(expression: bytes) -> Fields | None:
 
 def _table(text: str) -> Fields:
     """The rows of two cells under the rule of dashes."""
-    from tuimon.formats.config.yaml_source import typed
-
     lines = [line for line in text.splitlines() if "|" in line]
     start = next((at + 1 for at, line in enumerate(lines) if _TABLE_RULE.fullmatch(line)), len(lines))
     rows = (line.strip().strip("|").partition("|") for line in lines[start:])

@@ -1,16 +1,13 @@
 """YAML settings as plain data. Tags such as `!!python/object` are read past, and never acted on."""
 
-import contextlib
-from typing import Any
-
 import yaml
 
+from tuimon.formats.config.literals import typed
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.rows import Fields
 
 _Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 def load(data: bytes) -> Fields | None:
@@ -29,17 +26,3 @@ def _too_deep(data: bytes) -> bool:
         if depth > MAX_NESTING:
             return True
     return False
-
-
-def typed(value: Any) -> Any:
-    """The base loader gives only strings."""
-    if isinstance(value, dict):
-        return {key: typed(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [typed(inner) for inner in value]
-    number = values.number(value)
-    if number is None:
-        return _WORDS.get(value.lower(), value)
-    with contextlib.suppress(ValueError):
-        return int(value)
-    return number

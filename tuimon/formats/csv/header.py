@@ -15,7 +15,6 @@ from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import HEAD_LINES
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.tool import Head, Tool
-from tuimon.formats.young_log import recognise_as_it_grows
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 20
@@ -26,17 +25,13 @@ _LEAST_CURVE_ROWS = 5
 _MOST_FALLS = 1 / 5  # the share of the rows at which a step may fall
 
 
-def recognise(head: Head, tool_of: Callable[[list[str], str], Tool]) -> Format | str | None:
+def recognise(tool_of: Callable[[list[str]], Tool], head: Head) -> Format | str | None:
     """How to read the file, or why it is no log, or None if it is no table at all."""
-    return recognise_as_it_grows(head, partial(_recognise, tool_of))
-
-
-def _recognise(tool_of: Callable[[list[str], str], Tool], head: Head) -> Format | str | None:
     lines = head.text.decode(errors="replace").split("\n")
     if head.is_cut and len(lines) < 3:  # so many columns that no whole row is in sight
         if not (header := _lone_header(lines[0])):
             return None
-        tool, wide = tool_of(header, head.path.parent.name), CsvShape(_delimiter(lines[0]), 1)
+        tool, wide = tool_of(header), CsvShape(_delimiter(lines[0]), 1)
         return Format(tool.name, "lines", partial(CsvParser, head.plan(tool.dialect), wide))
     lines = lines[: min(HEAD_LINES, len(lines) - head.is_cut)]
     shape = _find_header(lines) or _without_header(lines, head.path.stem)
@@ -53,7 +48,7 @@ def _recognise(tool_of: Callable[[list[str], str], Tool], head: Head) -> Format 
     rows = next(reader.read("\n".join(lines).encode(), 1), None)
     if rows is None:
         return "no row has as many cells as its header"
-    tool = tool_of(reader.header, head.path.parent.name)
+    tool = tool_of(reader.header)
     shape = shape._replace(numeric=frozenset(key for group in rows.groups for key in group.columns))
     parser = partial(CsvParser, replace(head.plan(tool.dialect), head=rows), shape)
     why_not = why_not_a_log(tool.dialect, rows, head.step_key, head.path.stem)

@@ -18,10 +18,10 @@ from tuimon.formats.csv.cells import (
 )
 from tuimon.formats.csv.widths import RowWidths
 from tuimon.formats.dialects.dialect import COUNTERS, Plan
-from tuimon.formats.dialects.interpreter import Interpreter
+from tuimon.formats.dialects.interpreter import RowParser
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import Item, RefusedError
-from tuimon.formats.parsing.lines import Faults, LineParser
+from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.quantities import quantity
 from tuimon.formats.parsing.rows import Rows
 from tuimon.model.arrays import Ints
@@ -162,14 +162,13 @@ class CsvReader:
         return is_odd and canonical(key) not in COUNTERS
 
 
-class CsvParser(LineParser):
+class CsvParser(RowParser):
     """A growing CSV log."""
 
     def __init__(self, plan: Plan, shape: CsvShape) -> None:
-        super().__init__()
+        super().__init__(plan)
         self._shape = shape
         self._reader = CsvReader(shape, self.faults)
-        self.interpreter = Interpreter(plan, self.faults)
         self._has_ended = False
         if shape.names[1:2] == ("column 2",):
             self.faults.remark("it has no header, so its first column is taken for the step")
@@ -183,9 +182,6 @@ class CsvParser(LineParser):
         self._has_ended = True
         self._reader.widths.give_up()
         return items + self.faults.take()
-
-    def explain(self) -> list[str]:
-        return self.interpreter.explain()
 
     def is_whole(self, line: bytes) -> bool:
         """A file that has grown since it first ended is being written, and may stop in mid-number."""

@@ -13,7 +13,7 @@ from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
 from tuimon.formats.dialects.totals import StatedTotals
 from tuimon.formats.items import Batch, Facts, Item
-from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.lines import Faults, LineParser
 from tuimon.formats.parsing.quantities import looks_measured
 from tuimon.formats.parsing.rows import ColumnGroup, Rows, fill_forward
 from tuimon.model.arrays import Floats, Mask
@@ -125,6 +125,17 @@ class Interpreter:
         )
         known, self._facts = self._facts, facts
         return [] if facts == known else [facts]
+
+
+class RowParser(LineParser):
+    """A parser of lines whose rows go through an interpreter."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.interpreter = Interpreter(plan, self.faults)
+
+    def explain(self) -> list[str]:
+        return self.interpreter.explain()
 
 
 def _bare_steps(placed: list[SplitColumns], count: Floats) -> list[SplitColumns]:

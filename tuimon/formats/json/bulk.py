@@ -25,7 +25,7 @@ _Inner = _Plain | list[_Plain] | dict[str, _Plain | list[_Plain]]
 _Cell = _Plain | list[_Plain] | dict[str, _Inner]  # what is nested deeper goes the plain way
 _MAX_FIELDS = 20_000
 _MIN_ROWS = 2  # a struct for the one row of a live update would cost more than it saves
-_FIRST_ROWS = 1, 20  # tried in turn for the keys, so that the first block can go the quick way too
+_FIRST_ROWS = 20  # read for their keys, so that the first block can go the quick way too
 _MIN_FILL = 1 / 8  # in sparser rows, filling in the absent fields costs more than dicts do
 
 _pack = msgspec.msgpack.Encoder().encode
@@ -99,12 +99,11 @@ class BulkReader:
         self._bare_words: list[bytes] = []
 
     def read(self, block: bytes, first_line: int, count: int) -> Rows:
-        for sampled in _FIRST_ROWS if not self._keys and count > _FIRST_ROWS[-1] else (0,):
-            if sampled:
-                first_rows = b"\n".join(block.split(b"\n", sampled)[:-1])
-                self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
-            if self._struct and (structs := self._decode(self._struct.decode, block, count)):
-                return self._struct.rows(structs, first_line)
+        if not self._keys and count > _FIRST_ROWS:
+            first_rows = b"\n".join(block.split(b"\n", _FIRST_ROWS)[:-1])
+            self._learn([row for _, row in read_objects(first_rows, 1, Faults())], first_rows)
+        if self._struct and (structs := self._decode(self._struct.decode, block, count)):
+            return self._struct.rows(structs, first_line)
         if dicts := self._decode(_decode_dicts, block, count):
             lines = list(range(first_line, first_line + count))
         else:

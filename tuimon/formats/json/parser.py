@@ -8,35 +8,29 @@ from itertools import dropwhile
 
 from tuimon.formats.config import settings
 from tuimon.formats.dialects.dialect import Plan, Rewrite
-from tuimon.formats.dialects.interpreter import Interpreter
+from tuimon.formats.dialects.interpreter import RowParser
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.dialects.sniff import NO_STEP, names_a_metric, why_not_a_log
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.json_objects import read_objects, try_object
 from tuimon.formats.parsing.limits import HEAD_LINES
-from tuimon.formats.parsing.lines import LineParser
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
 from tuimon.formats.tool import Head, Tool
-from tuimon.formats.young_log import recognise_as_it_grows
 
 _NOT_OBJECTS = "its lines are not JSON objects in UTF-8"
 _SETTING = re.compile(r"lr|weight|coef|lambda|^(config|args|h?params)/", re.IGNORECASE)
 
 
-class JsonLogParser(LineParser):
+class JsonLogParser(RowParser):
     """A growing log of JSON lines, which may open with its settings."""
 
     def __init__(self, plan: Plan) -> None:
-        super().__init__()
+        super().__init__(plan)
         self._plan = plan
-        self.interpreter = Interpreter(plan, self.faults)
         self._reader = BulkReader(self.faults)
         self._rewrite = plan.dialect.rewrite() if plan.dialect.rewrite else None
         self._at_start = True
-
-    def explain(self) -> list[str]:
-        return self.interpreter.explain()
 
     def is_whole(self, line: bytes) -> bool:
         return try_object(line.removeprefix(self._plan.dialect.line_prefix)) is not None
@@ -85,12 +79,8 @@ def _is_settings(row: Fields, plan: Plan) -> bool:
     return counters.isdisjoint(map(canonical, rows.keys)) and not names_a_metric(measured)
 
 
-def recognise(head: Head, tool_of: Callable[[list[str]], Tool]) -> Format | str | None:
+def recognise(tool_of: Callable[[list[str]], Tool], head: Head) -> Format | str | None:
     """How to read the file, or why it is no log, or None if it is not JSON at all."""
-    return recognise_as_it_grows(head, partial(_recognise, tool_of))
-
-
-def _recognise(tool_of: Callable[[list[str]], Tool], head: Head) -> Format | str | None:
     lines = [line for line in head.text.split(b"\n", HEAD_LINES)[:HEAD_LINES] if line.strip()]
     objects = [row for line in lines if line.lstrip().startswith(b"{") and (row := try_object(line))]
     within_first_line = head.is_cut and not objects and len(lines) == 1

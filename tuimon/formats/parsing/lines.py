@@ -1,13 +1,13 @@
 """What the parsers of text share: bytes cut anywhere become blocks of whole lines."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from codecs import BOM_UTF8
 from collections.abc import Callable
 
 import numpy as np
 
-from tuimon.formats.items import BadJsonError, Format, Item, Remark, RereadError, Skipped
+from tuimon.formats.items import BadJsonError, Format, Item, Parser, Remark, RereadError, Skipped
 from tuimon.formats.parsing.limits import MAX_LINE_BYTES
 
 
@@ -48,7 +48,7 @@ def count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
-class LineParser(ABC):
+class LineParser(Parser):
     """A parser of a growing text file. It holds back the line under way, and numbers the others."""
 
     def __init__(self) -> None:
@@ -119,10 +119,8 @@ class LineParser(ABC):
         return self.read(without_marks(block), first, count)
 
 
-class WholeParser:
+class WholeParser(Parser):
     """The parser of a text file that is replaced and never grows."""
-
-    unfinished = False
 
     def __init__(self, read: Callable[[bytes], list[Item]]) -> None:
         self._read = read
@@ -132,9 +130,6 @@ class WholeParser:
             return self._read(without_marks(data))
         except BadJsonError as error:
             return [Skipped(1, f"the file {error}")]
-
-    def finish(self) -> list[Item]:
-        return []
 
 
 def whole_file(format: str, read: Callable[[bytes], list[Item]]) -> Format:

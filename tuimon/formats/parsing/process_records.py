@@ -14,7 +14,7 @@ _MOST_BYTES = 2.0**64
 
 
 def read_launch(record: Fields) -> Launch | None:
-    words = tuple(word for word in map(values.text, _items(record.get("command"))) if word is not None)
+    words = tuple(word for word in map(values.text, values.listed(record.get("command"))) if word is not None)
     folder = values.text(record.get("folder"))
     return Launch(words, folder) if words or folder else None
 
@@ -76,9 +76,5 @@ def read_resources(fields: Fields) -> Resources | None:
 
 
 def _column(listed: object) -> Floats:
-    newest = _items(listed)[-resources.MOST_READINGS :]
+    newest = values.listed(listed)[-resources.MOST_READINGS :]
     return np.array([values.bounded(value, _MOST_BYTES) for value in newest], np.float64)
-
-
-def _items(value: object) -> list[object]:
-    return value if isinstance(value, list) else []

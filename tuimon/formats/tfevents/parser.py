@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from tuimon.formats.config import settings, text_source
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.dialects.interpreter import Interpreter
-from tuimon.formats.items import Item
+from tuimon.formats.items import Item, Parser
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, places_by_id
 from tuimon.formats.tfevents.bulk import Scalars, Templates
@@ -27,7 +27,7 @@ _FIRST_PLAIN_RECORDS = 32
 KeyOfTag = Callable[[str, Collection[str]], str]  # from a tag and all the tags so far
 
 
-class EventParser:
+class EventParser(Parser):
     """A growing event file."""
 
     def __init__(
@@ -52,9 +52,6 @@ class EventParser:
 
     def explain(self) -> list[str]:
         return self._interpreter.explain()
-
-    def finish(self) -> list[Item]:
-        return []
 
     def feed(self, data: bytes) -> list[Item]:
         records = self._cutter.feed(data)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tuimon.formats.config import settings
 from tuimon.formats.dialects.dialect import Dialect, KeyRule
 from tuimon.formats.items import Facts, Format
 from tuimon.formats.parsing import values
@@ -29,8 +30,6 @@ class _DlloggerRows:
         if record.get("type") != "LOG":
             return None
         if step == "PARAMETER":
-            from tuimon.formats.config import settings
-
             self._parameters.update(data)
             return settings.facts_of(self._parameters)
         place = [values.bounded(part) for part in (step if isinstance(step, list) else [step])]

@@ -3,13 +3,14 @@
 import re
 from functools import partial
 
+from tuimon.formats.config import settings
+from tuimon.formats.config.literals import param_value
 from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
 from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
 from tuimon.formats.tools import lightning
-from tuimon.formats.trackers.params import param_value
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 from tuimon.schema import VAL
@@ -39,14 +40,10 @@ def _point(words: list[bytes]) -> tuple[float, float, float]:
 
 
 def _read_param(key: str, data: bytes) -> list[Item]:
-    from tuimon.formats.config import settings
-
     return [settings.facts_of({key: param_value(data.decode(errors="replace"))})]
 
 
 def _read_meta(data: bytes) -> list[Item]:
-    from tuimon.formats.config import settings
-
     meta = settings.from_yaml(data) or {}
     name = values.text(meta.get("run_name") or meta.get("name"))
     facts = Facts(name=name or None, deleted=meta.get("lifecycle_stage") == "deleted", tells_end=True)

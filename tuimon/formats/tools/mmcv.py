@@ -1,5 +1,6 @@
 """mmcv's `DATE.log.json`, from OpenMMLab before MMEngine."""
 
+from tuimon.formats.config import python_source, settings
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import split_of_word
 from tuimon.formats.items import Facts
@@ -12,8 +13,6 @@ from tuimon.schema import TEST, VAL
 def _rewrite(row: Fields) -> Fields | Facts | None:
     """The first line holds the config as Python. In validation rows, `iter` counts their own batches."""
     if "mode" not in row and "iter" not in row:
-        from tuimon.formats.config import python_source, settings
-
         source = values.text(row.get("config"))
         return settings.facts_of(python_source.load(source.encode())) if source else None
     if split_of_word(str(row.get("mode"))) in (VAL, TEST):

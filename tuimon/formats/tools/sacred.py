@@ -27,7 +27,7 @@ def _read_metrics(data: bytes) -> list[Item]:
     keys, points = [], []
     for key, curve in load_object(data).items():
         columns = (values.mapping(curve).get(name) for name in ("steps", "timestamps", "values"))
-        for step, time, value in zip(*(c if isinstance(c, list) else [] for c in columns), strict=False):
+        for step, time, value in zip(*map(values.listed, columns), strict=False):
             if (number := _number(value)) is not None:
                 keys.append(values.without_surrogates(key))
                 points.append((_number(step), date(f"{time}+00:00"), number))
@@ -47,8 +47,7 @@ def _number(value: object) -> float | None:
 
 def _read_run(data: bytes) -> list[Item]:
     run = try_object(data) or {}
-    lines = run.get("fail_trace")
-    traceback = values.without_surrogates("".join(map(str, lines))).strip() if isinstance(lines, list) else ""
+    traceback = values.without_surrogates("".join(map(str, values.listed(run.get("fail_trace"))))).strip()
     error = re.search(r"(?m)^\S.*", traceback.rpartition("Traceback (most recent call last):")[2])
     ending = Ending(_STATES.get(str(run.get("status"))), error=error and error[0], traceback=traceback)
     return [Facts(flush_seconds=_HEARTBEAT_SECONDS, tells_end=True), ending]

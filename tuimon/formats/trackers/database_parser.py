@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from tuimon.formats.config import settings
+from tuimon.formats.config.literals import param_value
 from tuimon.formats.dialects.clock import date
 from tuimon.formats.dialects.dialect import Plan
-from tuimon.formats.items import Facts, Format, Item, RereadError, Section
+from tuimon.formats.items import Facts, Format, Item, Parser, RereadError, Section
 from tuimon.formats.parsing.json_objects import load_object, try_object
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
@@ -21,7 +22,6 @@ from tuimon.formats.trackers import axis
 from tuimon.formats.trackers.curves import Curves
 from tuimon.formats.trackers.database import Database
 from tuimon.formats.trackers.logged_rows import LoggedRows
-from tuimon.formats.trackers.params import param_value
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
 
@@ -90,10 +90,8 @@ class _StoredRun:
         return self._rows.read(rows, dicts)
 
 
-class DatabaseParser:
+class DatabaseParser(Parser):
     """A database that is followed. A line of JSON holds each query's new rows, by column."""
-
-    unfinished = False
 
     def __init__(self, database: Database, plan: Plan, keys_ahead: Mapping[str, set[str]]) -> None:
         self._database = database
@@ -110,7 +108,9 @@ class DatabaseParser:
                 if query == "runs":
                     columns[0] = list(map(self._unique_name, keys, columns[0], columns[1]))
                 for key, of_run in _by_run(keys, columns):
-                    run = self._runs.get(key) or self._add_run(key)
+                    if key not in self._runs:
+                        self._runs[key] = _StoredRun(key, self._database, self._plan, self._keys_ahead[key])
+                    run = self._runs[key]
                     found = getattr(run, query)(*of_run)
                     items += [run.section, *found, *run.faults.take()]
         return items
@@ -128,10 +128,6 @@ class DatabaseParser:
         if name and not is_deleted and self._name_owners.setdefault(name, key) != key:
             return f"{name}-{key[:_SHORT_KEY]}"
         return name or key
-
-    def _add_run(self, key: str) -> _StoredRun:
-        run = self._runs[key] = _StoredRun(key, self._database, self._plan, self._keys_ahead[key])
-        return run
 
 
 def _by_run(keys: Sequence[Any], columns: _Columns) -> Iterator[tuple[str, _Columns]]:

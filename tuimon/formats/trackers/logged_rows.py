@@ -82,8 +82,6 @@ def _named(blank: Pointer, key: str) -> Pointer:
 
 def _paths(media: Fields) -> list[str]:
     """Of one piece, or of each in a list. Windows writes them with backslashes."""
-    found = [media.get("path"), media.get("file_path")]
-    if isinstance(names := media.get("filenames"), list):
-        found += names
+    found = [media.get("path"), media.get("file_path"), *values.listed(media.get("filenames"))]
     found += [piece.get("path") for key in ("audio", "html") for piece in values.mappings(media.get(key))]
     return [path.replace("\\", "/") for path in map(values.text, found) if path]

@@ -20,7 +20,7 @@ _TAG = re.compile(r"<[a-zA-Z/!][^<>]*>")
 
 def floats(listed: object) -> Floats:
     """A JSON list as numbers, with NaN for whatever is none."""
-    numbers = map(values.number, listed if isinstance(listed, list) else [])
+    numbers = map(values.number, values.listed(listed))
     return np.array([math.nan if number is None else number for number in numbers], np.float64)
 
 

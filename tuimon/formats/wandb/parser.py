@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tuimon.formats.dialects.dialect import Plan
-from tuimon.formats.items import Item, Retraction
+from tuimon.formats.items import Item, Parser, Retraction
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.protobuf import text
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
@@ -32,7 +32,7 @@ class _Opening:
         self.rows += [unfold(row.items, {}, unheard) for row in wanted]
 
 
-class WandbParser:
+class WandbParser(Parser):
     """Reads records as they come, and from the start again if the first rows come to show another step."""
 
     def __init__(self, plan: Plan) -> None:
@@ -47,9 +47,6 @@ class WandbParser:
     @property
     def unfinished(self) -> bool:
         return self._joiner.unfinished
-
-    def finish(self) -> list[Item]:
-        return []
 
     def explain(self) -> list[str]:
         return [f"the step is {self._axes[0]}"]

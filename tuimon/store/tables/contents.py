@@ -8,7 +8,6 @@ from typing import Any
 
 from tuimon.formats.items import (
     Batch,
-    Explains,
     Facts,
     Heartbeat,
     Item,
@@ -115,7 +114,7 @@ class Parsing:
         return any(contents.table.tracks for contents in self.sections.values())
 
     def explain(self) -> list[str]:
-        return self._parser.explain() if isinstance(self._parser, Explains) else []
+        return self._parser.explain()
 
     def feed(self, data: bytes, *, left: int) -> None:
         """`left` bytes are known to follow."""
