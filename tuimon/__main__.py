@@ -11,13 +11,13 @@ _LAST_SECONDS = 3
 def main() -> int:
     if sys.platform == "win32":
         sys.exit("tuimon: the command does not run on Windows itself; install and run it inside WSL")
+    environment = dict(os.environ)  # as the user has it, for a job
+    _tune()
     from tuimon.cli import fault_log
     from tuimon.cli.arguments import parse
     from tuimon.report.streams import complain
     from tuimon.sources.paths import UsageError
 
-    environment = dict(os.environ)  # as the user has it, for a job
-    _tune()
     _fill_closed_streams()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -29,6 +29,8 @@ def watch_on_screen(
     worker = FrameWorker(loader, Monitor())
     worker.start()  # previews are read while Textual loads
     os.environ.setdefault("TEXTUAL_COLOR_SYSTEM", _colour_system())
+    # Textual paints on a timer, whose usual period would be added to the first screen and to each key.
+    os.environ.setdefault("TEXTUAL_FPS", "500")
     for stale in ("COLUMNS", "LINES"):  # exported by some shells, they would pin the screen's size
         os.environ.pop(stale, None)
     from tuimon.ui.app import TuimonApp
