@@ -21,7 +21,7 @@ from tests.slurm.login_node import login_node
 from tests.ui.viewer import Viewer
 from tuimon.analysis.health.silence import is_silent
 from tuimon.cli.demo import training
-from tuimon.sources.agent.search.job_roots import JOBS_PATH
+from tuimon.sources.messages import JOBS_PATH
 from tuimon.ui.drawing.svg import DARK, Theme, svg
 
 HERE = Path(__file__).parent

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from importlib import import_module
 
 from tuimon import __version__
-from tuimon.cli.commands import compare, demo, export, jobs, run, status, wait, watch
 from tuimon.cli.parsers import HELP_STYLE
 
-_COMMANDS = (watch, run, jobs, status, compare, export, wait, demo)
+_COMMANDS = ("watch", "run", "jobs", "status", "compare", "export", "wait", "demo")
 _EXAMPLES = """examples:
   tuimon demo                       train a small network and watch it
   tuimon watch runs/a               one run, live
@@ -30,9 +30,11 @@ def parse(words: Sequence[str]) -> Namespace:
     top = ArgumentParser("tuimon", description=about, epilog=_EXAMPLES, **HELP_STYLE)
     top.add_argument("--version", action="version", version=f"tuimon {__version__}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND")
-    for command in _COMMANDS:
+    typed = [word for word in words[:1] if word in _COMMANDS]
+    for name in typed or _COMMANDS:
+        command = import_module(f"tuimon.cli.commands.{name}")
         command.add_parser(commands).set_defaults(run=command.run)
-    if not words or words[0] not in commands.choices:
+    if not typed:
         top.parse_args(words)
         top.exit(2, top.format_help())
     parser = commands.choices[words[0]]

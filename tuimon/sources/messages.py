@@ -12,6 +12,7 @@ from tuimon.model.problem import Problem
 
 HEAD_BYTES = 32 * 1024
 CHUNK_BYTES = 256 * 1024
+JOBS_PATH = "<jobs>"  # in place of a path, asks for the logs of the user's jobs and processes
 SQLITE_MARK = b"SQLite format 3\0"
 
 # "lines", "records" (TensorBoard's) and other "bytes", which get no preview, grow at the end.

@@ -7,9 +7,8 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 
-from tuimon.sources.agent.search.job_roots import JOBS_PATH
 from tuimon.sources.local import LocalSource
-from tuimon.sources.messages import Source
+from tuimon.sources.messages import JOBS_PATH, Source
 
 # As scp reads it: a colon before any slash ends the host, and brackets hold an IPv6 address.
 _REMOTE = re.compile(

@@ -21,7 +21,6 @@ from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
-from tuimon.store.job_list.catalog import JobsCatalog
 from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
 
@@ -48,7 +47,11 @@ class Loader:
         self._catalogs: list[Catalog] = []
         self._closed: Future[Any] = Future()
         queues: defaultdict[str | None, JobQueue] = defaultdict(JobQueue)  # by host
-        catalog = JobsCatalog if options.jobs else Catalog
+        catalog = Catalog
+        if options.jobs:
+            from tuimon.store.job_list.catalog import JobsCatalog  # a path's first screen does without it
+
+            catalog = JobsCatalog
         try:
             for path in dict.fromkeys(paths):
                 source = open_source(

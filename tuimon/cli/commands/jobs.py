@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
     from tuimon.report.status.fields import status_json
     from tuimon.report.status.table import status_lines
     from tuimon.report.wording.jobs import job_lines
-    from tuimon.sources.agent.search.job_roots import JOBS_PATH
+    from tuimon.sources.messages import JOBS_PATH
     from tuimon.store.loader import Loader
 
     hosts = [_host(typed, args) for typed in args.hosts]

@@ -19,6 +19,7 @@ _SAMPLE_SECONDS = 0.3  # each sample is a seek, which is slow on a cold network 
 _FEWEST_SAMPLES = 16
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\r\n])")  # a progress bar may be drawn for days with no line feed
+_LINE_FEED = re.compile(rb"\n")  # is found several times as fast
 
 _HEADER = struct.Struct("<QI")  # a TensorBoard record's length, and the masked CRC-32C of that length
 _FOOTER_BYTES = 4
@@ -28,7 +29,7 @@ _LENGTH_TOP = re.compile(rb"[^\0]\0{4}")
 def line_spans(data: bytes, aligned: bool) -> Iterator[tuple[int, int]]:
     """`aligned` says that a line begins at the first byte."""
     start = 0 if aligned else None
-    for end in _LINE_END.finditer(data):
+    for end in (_LINE_END if b"\r" in data else _LINE_FEED).finditer(data):
         if start is not None:
             yield start, end.end()
         start = end.end()

@@ -19,9 +19,8 @@ from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.named_paths import named_paths
 from tuimon.sources.agent.search.recent_logs import is_log, is_own_and_recent, recent_logs
-from tuimon.sources.messages import Root
+from tuimon.sources.messages import JOBS_PATH, Root
 
-JOBS_PATH = "<jobs>"  # asks for these roots in place of a path's
 RECENT_SECONDS = 600  # a log that nothing holds open counts as being written for so long
 
 _FIRST_WAIT = 2 * TIME_OUT

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from pathlib import PurePosixPath
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from tuimon.sources.agent import limits
 from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
-from tuimon.sources.agent.search.job_roots import JOBS_PATH, JobRoots
 from tuimon.sources.agent.search.listing import FolderListing, PathGlob, list_folder
-from tuimon.sources.messages import Root
+from tuimon.sources.messages import JOBS_PATH, Root
+
+if TYPE_CHECKING:
+    from tuimon.sources.agent.search.job_roots import JobRoots
 
 TOP = ""  # stands for the path as typed, whose children are the roots
 
@@ -35,6 +37,14 @@ class FolderNode:
         self.holds_logs = depth <= 0  # a file in it or below it has been followed
 
 
+def _roots_of(path: str, patterns: names.FilePatterns) -> JobRoots | PathGlob:
+    if path != JOBS_PATH:
+        return PathGlob(path)
+    from tuimon.sources.agent.search.job_roots import JobRoots  # a path's first screen does without it
+
+    return JobRoots(patterns)
+
+
 class FileTree:
     """The folders and candidate files below a path, kept up to date one folder at a time."""
 
@@ -46,7 +56,7 @@ class FileTree:
         added: Callable[[str, int], None],
         removed: Callable[[str], None],
     ) -> None:
-        self._glob = JobRoots(patterns) if path == JOBS_PATH else PathGlob(path)
+        self._glob = _roots_of(path, patterns)
         self._patterns = patterns
         self._outbox = outbox
         self._added = added
