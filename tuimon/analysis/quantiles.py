@@ -21,6 +21,17 @@ def finite_median(values: Floats) -> float | None:
     return lower_median(finite) if len(finite) else None
 
 
+def roughness(values: Floats, order: int = 1) -> float:
+    """The median difference between neighbours: a measure of noise that, at order 2, no slope raises."""
+    with np.errstate(all="ignore"):
+        return finite_median(np.abs(np.diff(values, order))) or 0.0
+
+
+def sampled(values: Floats, most: int) -> Floats:
+    """At most so many, evenly spaced from the first on."""
+    return values[:: len(values) // most + 1]
+
+
 def row_medians(rows: Floats) -> Floats:
     """The lower median of each row's finite values, or NaN."""
     finite = np.isfinite(rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuimon.analysis.metrics import metric_names
+from tuimon.analysis.quantiles import sampled
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG
@@ -12,6 +13,7 @@ from tuimon.schema import TRAIN, TRAIN_AVG
 _MAX_LOSSES, _MAX_NORMS = 12, 3  # a model can log a loss or a norm for every layer
 _RATE_RISE = 1.5
 _SAMPLES = 256
+_LATEST_START = 0.2  # of the steps so far
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,18 @@ def repeats_train(run: Run, split: str, name: str) -> bool:
     return split == TRAIN_AVG and f"{TRAIN}/{name}" in run.series
 
 
+def misses_the_start(series: Series) -> bool:
+    """Whether the log begins long after the training did, as that of a resumed run may."""
+    return bool(series.step[0] > _LATEST_START * series.step[-1])
+
+
 def rate_was_raised(run: Run, watched: WatchedMetrics, before: float, after: float) -> bool:
     """Whether the learning rate rose by half between two steps, as it does in a cycle or a warm restart."""
     if watched.learning_rate is None:
         return False
     rate = run.series[watched.learning_rate].by_step
     start, stop = np.searchsorted(rate.step, [before, after])
-    between = rate.value[max(start - 1, 0) : stop + 1]
-    between = between[:: len(between) // _SAMPLES + 1]
+    between = sampled(rate.value[max(start - 1, 0) : stop + 1], _SAMPLES)
     return bool((between > _RATE_RISE * np.minimum.accumulate(between)).any())
 
 

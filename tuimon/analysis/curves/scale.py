@@ -12,7 +12,7 @@ from tuimon.analysis.curves.value_range import Range, clipped, hull, robust_rang
 from tuimon.analysis.metrics.figures import direction_of
 from tuimon.analysis.metrics.importance import Importance, importance_of
 from tuimon.analysis.metrics.metric_names import has_moving_target, is_gradient_norm, is_loss
-from tuimon.analysis.quantiles import finite_median
+from tuimon.analysis.quantiles import finite_median, roughness
 from tuimon.model.arrays import Floats, Mask
 from tuimon.model.series import Direction, Series
 
@@ -100,8 +100,7 @@ def noise_span(series: Series, *, smoothed: bool) -> float:
     recent = series.value[-_NOISE_POINTS:]
     if len(recent) < FEW_POINTS:
         return _FEW_POINTS_SPAN * (finite_median(np.abs(recent)) or 0)
-    with np.errstate(all="ignore"):  # second differences measure the noise and not the slope
-        noise = finite_median(np.abs(np.diff(recent[len(recent) // 4 :], 2))) or 0
+    noise = roughness(recent[len(recent) // 4 :], 2)
     return noise * (_SMOOTHED_SPAN_IN_NOISE if smoothed else _SPAN_IN_NOISE)
 
 
@@ -128,8 +127,7 @@ def _blown(line: Floats, better: Direction | None) -> Mask:
     best_yet, best_at = np.minimum.accumulate(cost), int(cost.argmin())
     setback = cost - best_yet
     early = cost[: max(best_at + 1, _FEWEST_HEALTHY)]
-    jitter = finite_median(np.abs(np.diff(early))) or 0
-    usual = best_yet[int(best_at * OPENING_SHARE)] - best_yet[best_at] + 2 * jitter
+    usual = best_yet[int(best_at * OPENING_SHARE)] - best_yet[best_at] + 2 * roughness(early)
     blown: Mask = setback > _SETBACK * usual
     if not usual or not blown.any() or blown.argmax() < _FEWEST_HEALTHY:
         return none

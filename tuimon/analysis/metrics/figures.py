@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.analysis.metrics.metric_names import direction, is_perplexity
-from tuimon.analysis.quantiles import finite_median
+from tuimon.analysis.quantiles import finite_median, roughness
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import BLOCK, Direction, Series
@@ -107,10 +107,7 @@ def trend(series: Series, window: int) -> int:
     old, new = finite_median(before), finite_median(after)
     if old is None or new is None:
         return 0
-    # Second differences measure the noise and not the slope.
-    with np.errstate(all="ignore"):
-        wobble = finite_median(np.abs(np.diff(np.append(before, after), 2))) or 0
-    noise = _TREND_NOISE * wobble / len(after) ** 0.5
+    noise = _TREND_NOISE * roughness(np.append(before, after), 2) / len(after) ** 0.5
     return int(new - old > noise) - int(old - new > noise)
 
 

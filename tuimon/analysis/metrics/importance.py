@@ -21,6 +21,7 @@ from tuimon.analysis.metrics.metric_names import (
     vocabulary,
     words_of,
 )
+from tuimon.analysis.quantiles import sampled
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.schema import TRAIN, TRAIN_AVG, VAL
@@ -176,7 +177,7 @@ def _counts_up(series: Series) -> bool:
     """Judged from a sample. A norm may rise steadily too, so it takes whole numbers or a counter's name."""
     if len(series) < _FEWEST_FOR_COUNTER or not series.value[-1] > series.value[0]:
         return False
-    sample = series.value[:: len(series) // _COUNTER_SAMPLES + 1]
+    sample = sampled(series.value, _COUNTER_SAMPLES)
     if not np.isfinite(sample).all() or (sample[1:] < sample[:-1]).any():
         return False
     if _COUNTS.isdisjoint(words_of(series.name)) and (sample % 1).any():

@@ -7,10 +7,10 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, rate_was_raised
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, misses_the_start, rate_was_raised
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.metrics.figures import finite_end
-from tuimon.analysis.quantiles import finite_median, lower_median, lower_quantile
+from tuimon.analysis.quantiles import lower_median, lower_quantile, roughness
 from tuimon.model.arrays import Floats, Ints
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -27,10 +27,7 @@ _ONSET_SIGMAS, _ONSET_SHARE, _ONSET_PARTS = 1.5, 0.05, 3
 _COURSE_WINDOWS, _FALL, _BEYOND_RECOVERY = 4, 0.3, 10
 # The factors over an earlier level that mean trouble.
 _LOSS_OVER_BEST, _LOSS_OVER_FIRST_AT_RAISED_RATE = 1.5, 1.5
-_LOSS_OVER_BEST_IF_RESUMED, _LATEST_START = (
-    2,
-    0.2,
-)  # a log that begins past this share of its steps is resumed
+_LOSS_OVER_BEST_IF_RESUMED = 2
 _NORM_OVER_BEST, _NORM_OVER_USUAL = 10, 5
 _PART_OVER_FIRST, _FELL_BY, _PART_FLOOR = 3, 1.2, 0.01
 _EXPLOSION = 1000
@@ -76,7 +73,7 @@ def _is_trouble(run: Run, watched: WatchedMetrics, series: Series, rise: _Rise) 
     fell = rise.first > _FELL_BY * rise.best > 0
     if series.key not in watched.main_losses:  # a part may be traded for another, or be phased in
         return over(_PART_OVER_FIRST, rise.first) if fell else over(_EXPLOSION, max(rise.first, _PART_FLOOR))
-    if series.step[0] > _LATEST_START * series.step[-1] and not over(_LOSS_OVER_BEST_IF_RESUMED, rise.best):
+    if misses_the_start(series) and not over(_LOSS_OVER_BEST_IF_RESUMED, rise.best):
         return False  # the progress that it made before the log began may dwarf this rise
     if rate_was_raised(run, watched, series.step[max(rise.row - _RATE_LEAD, 0)] - 1, series.step[-1]):
         # A detector's loss climbs from the start, as it learns to match more boxes.
@@ -100,7 +97,7 @@ def _rise(series: Series) -> _Rise | None:
     best = float(levels[lowest])
     if not now > best + _MIN_RISE * abs(best):
         return None
-    noise = _noise(windows[max(lowest - _NOISE_WINDOWS, 0) : lowest + _NOISE_WINDOWS + 1])
+    noise = roughness(windows[max(lowest - _NOISE_WINDOWS, 0) : lowest + _NOISE_WINDOWS + 1].ravel())
     if not lower_quantile(recent, _QUARTILE) > best + noise * (_SIGMAS + _SHORT_SPAN_SIGMAS / span):
         return None
 
@@ -126,11 +123,6 @@ def _windows(values: Floats, least_size: int, most: int = _MAX_WINDOWS) -> tuple
 
 def _levels(windows: Floats) -> Floats:
     return np.sort(np.where(np.isfinite(windows), windows, np.inf), axis=1)[:, windows.shape[1] // 2]
-
-
-def _noise(windows: Floats) -> float:
-    """About a standard deviation, from the differences between neighbours."""
-    return finite_median(np.abs(np.diff(windows.ravel()))) or 0.0
 
 
 def _departure(values: Floats, span: int, ceiling: float) -> int:

@@ -12,10 +12,10 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext, place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
+from tuimon.analysis.alerts.watched_metrics import WatchedMetrics, misses_the_start
 from tuimon.analysis.metrics import figures, metric_names
 from tuimon.analysis.metrics.configs import flatten
-from tuimon.analysis.quantiles import lower_median
+from tuimon.analysis.quantiles import lower_median, roughness, sampled
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -23,7 +23,6 @@ from tuimon.model.series import Series
 # How long it must have been flat. Without a zero to explain it, also for a share of the run, up to a limit.
 _MIN_POINTS, _MIN_EPOCHS = 30, 10
 _MIN_STEPS, _SHARE_OF_RUN, _ENOUGH_STEPS = 200, 0.1, 2000
-_LATEST_START = 0.2  # of the steps so far; a log that begins later has missed the start
 # A change counts beyond so many standard errors and a share of the level: anywhere, and as a late drift.
 _ERRORS, _CHANGE, _DRIFT = 4.5, 0.02, 0.002
 _HELD_OUT_FALL = 0.02  # of its first value; an evaluation has next to no noise
@@ -47,25 +46,16 @@ def _examine(run: Run, watched: WatchedMetrics, loss: Series) -> Alert | None:
     zero = _what_is_zero(run, watched)
     if not (zero or _should_have_moved(run, watched, loss)):
         return None
-    level, step = humanize.number(lower_median(_sampled(loss.value))), float(loss.step[0])
+    level, step = humanize.number(lower_median(sampled(loss.value, _SAMPLES))), float(loss.step[0])
     message = f"{loss.key} has not moved from {level} since {place(run, step)}" + (zero and f": {zero}")
     return Alert(AlertKind.FLAT, loss.key, int(step), message, f"flat:{loss.key}")
 
 
-def _sampled(values: Floats) -> Floats:
-    return values[:: len(values) // _SAMPLES + 1]
-
-
-def _noise(values: Floats) -> float:
-    """About a standard deviation, which a slope does not raise."""
-    return lower_median(np.abs(np.diff(values))) if len(values) > 1 else 0
-
-
 def _has_moved(values: Floats) -> bool:
-    samples = _sampled(values)
+    samples = sampled(values, _SAMPLES)
     if not np.isfinite(samples).all():
         return True
-    level, noise, quarter = lower_median(samples), _noise(samples), max(len(samples) // 4, 1)
+    level, noise, quarter = lower_median(samples), roughness(samples), max(len(samples) // 4, 1)
 
     def differs(some: Floats, other: float, share: float) -> bool:
         return bool(
@@ -93,23 +83,21 @@ def _what_is_zero(run: Run, watched: WatchedMetrics) -> str:
 
 def _are_zero(metrics: list[Series]) -> bool:
     """Through the later half of the run."""
-    return bool(metrics) and not any(_sampled(series.value[len(series) // 2 :]).any() for series in metrics)
+    halves = [sampled(series.value[len(series) // 2 :], _SAMPLES) for series in metrics]
+    return bool(halves) and not any(half.any() for half in halves)
 
 
 def _should_have_moved(run: Run, watched: WatchedMetrics, loss: Series) -> bool:
-    first, last, samples = loss.step[0], loss.step[-1], _sampled(loss.value)
+    samples = sampled(loss.value, _SAMPLES)
     due = max(_MIN_STEPS, min(_SHARE_OF_RUN * (run.total_steps or 0), _ENOUGH_STEPS))
-    if first > _LATEST_START * last or (last < due and not run.steps_are_epochs):
+    if misses_the_start(loss) or (loss.step[-1] < due and not run.steps_are_epochs):
         return False
-    if _noise(samples) > _MOST_NOISE * abs(lower_median(samples)) or _starts_trained(run):
+    if roughness(samples) > _MOST_NOISE * abs(lower_median(samples)) or _starts_trained(run):
         return False
     if watched.learning_rate and figures.trend(run.series[watched.learning_rate], _WINDOWS) > 0:
         return False  # it is still warming up
-    held_out = (run.series[key].value for key in watched.other_losses)
-    if any(
-        values[1:].min(initial=np.inf) < values[0] - _HELD_OUT_FALL * abs(values[0])
-        for values in map(_sampled, held_out)
-    ):
+    held_out = (sampled(run.series[key].value, _SAMPLES) for key in watched.other_losses)
+    if any(held[1:].min(initial=np.inf) < held[0] - _HELD_OUT_FALL * abs(held[0]) for held in held_out):
         return False
     witnesses = (other for other in run.series.values() if other is not loss and figures.direction_of(other))
     return not any(_has_improved(other) for other in islice(witnesses, _MOST_WITNESSES))
@@ -120,7 +108,7 @@ def _starts_trained(run: Run) -> bool:
 
 
 def _has_improved(series: Series) -> bool:
-    samples = _sampled(series.value)
+    samples = sampled(series.value, _SAMPLES)
     third = max(len(samples) // 3, 1)
     gain = np.mean(samples[-third:]) - np.mean(samples[:third])
     gain = gain if figures.direction_of(series) == "max" else -gain

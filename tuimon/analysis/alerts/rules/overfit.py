@@ -10,7 +10,7 @@ from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.alerts.watched_metrics import WatchedMetrics
 from tuimon.analysis.metrics import figures
 from tuimon.analysis.metrics.figures import direction_of, without_partial
-from tuimon.analysis.quantiles import lower_median, lower_quantile
+from tuimon.analysis.quantiles import lower_median, lower_quantile, sampled
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -30,10 +30,11 @@ def check(context: RuleContext) -> list[Alert]:
 
 
 def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
-    is_part = series.key not in watched.main_losses and set(watched.main_losses) & set(watched.other_losses)
-    if not watched.is_held_out(series) or is_part or watched.moving_target or series.own_steps:
+    is_part = series.key not in watched.main_losses
+    if not watched.is_held_out(series) or watched.moving_target or series.own_steps:
         return None
-    is_one_of_several = series.key not in watched.main_losses
+    if is_part and set(watched.main_losses) & set(watched.other_losses):
+        return None
     series = without_partial(series).by_step
     rows = np.arange(len(series) - 1, -1, -(len(series) // _SAMPLES + 1))[::-1]
     rows = rows[np.isfinite(series.value[rows])]
@@ -44,7 +45,7 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
     since, until = float(series.step[best]), float(series.step[rows[-1]])
     if not _fell(run.series[watched.train_losses[0]].by_step, since, until):
         return None
-    if is_one_of_several and _is_outweighed(run, watched, series.split, (since + until) / 2):
+    if is_part and _is_outweighed(run, watched, series.split, (since + until) / 2):
         return None
     rise = f"from {humanize.number(series.value[best])} to {humanize.number(values[-1])}"
     message = f"{series.key} rose {rise} since {place(run, since)} while train loss fell"
@@ -95,5 +96,5 @@ def _fell(train: Series, since: float, until: float) -> bool:
 
 
 def _samples(values: Floats) -> Floats:
-    values = values[:: len(values) // _SAMPLES + 1]
+    values = sampled(values, _SAMPLES)
     return values[np.isfinite(values)]
