@@ -48,6 +48,13 @@ class RuleContext(NamedTuple):
         )
         return [alert for alert in found if alert]
 
+    def step_after(self, seconds: float) -> int | None:
+        """The step that the run will have reached by then, if its ETA tells."""
+        run = self.run
+        if self.eta is None or not run.total_steps or run.step is None:
+            return None
+        return run.step + int((run.total_steps - run.step) * seconds / self.eta.seconds)
+
 
 def place(run: Run, step: float) -> str:
     """`step 21,407`, or `epoch 12` in a log that counts epochs."""

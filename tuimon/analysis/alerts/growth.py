@@ -38,12 +38,15 @@ class Shortage(NamedTuple):
         return f"in {humanize.duration(self.seconds)}{where}"
 
 
-def steady_growth(time: Floats, level: Floats) -> Growth | None:
+def steady_growth(run: Run, time: Floats, level: Floats) -> Growth | None:
     """That of the longest window of the newest readings in which there is one.
 
     It goes by the lowest reading of each part, so what is given back again, as by a sawtooth, is no growth.
     """
     known = np.isfinite(level)
+    rows = run.attempts[-1].time if run.attempts and not run.relative_clock else None
+    if rows is not None and len(rows):
+        known &= ~(time < rows[0])  # loading a model is not part of a leak
     time, level = time[known], level[known]
     seconds = _LONGEST_WINDOW * float(time[-1] - time[0]) if len(time) else 0
     while seconds >= _LEAST_SECONDS:
@@ -51,12 +54,6 @@ def steady_growth(time: Floats, level: Floats) -> Growth | None:
             return Growth(rate, seconds)
         seconds *= _NEXT_WINDOW
     return None
-
-
-def while_training(run: Run, time: Floats, level: Floats) -> Floats:
-    """Unknown before the first train row, since loading a model is not part of a leak."""
-    rows = run.attempts[-1].time if run.attempts and not run.relative_clock else None
-    return level if rows is None or not len(rows) else np.where(time < rows[0], np.nan, level)
 
 
 def shortage(context: RuleContext, growth: Growth, free: Floats) -> Shortage | None:
@@ -70,12 +67,9 @@ def shortage(context: RuleContext, growth: Growth, free: Floats) -> Shortage | N
         return None
     if eta is None:
         is_near = not run.total_steps and seconds < _OPEN_HORIZON * growth.seconds
-        return Shortage(seconds, None) if is_near else None
-    if seconds >= min(eta.low, _HORIZON * growth.seconds):
-        return None
-    if not run.total_steps or run.step is None:
-        return Shortage(seconds, None)
-    return Shortage(seconds, run.step + int((run.total_steps - run.step) * seconds / eta.seconds))
+    else:
+        is_near = seconds < min(eta.low, _HORIZON * growth.seconds)
+    return Shortage(seconds, context.step_after(seconds)) if is_near else None
 
 
 def _steady_rate(time: Floats, level: Floats, seconds: float) -> float | None:

@@ -4,7 +4,7 @@ import re
 
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext
-from tuimon.analysis.alerts.growth import shortage, steady_growth, while_training
+from tuimon.analysis.alerts.growth import shortage, steady_growth
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.analysis.metrics.configs import flatten
 from tuimon.model.run import Run
@@ -19,11 +19,8 @@ def check(context: RuleContext) -> list[Alert]:
     run, used = context.run, context.run.resources
     if used is None:
         return []
-    growth = context.memo.get(
-        "disk",
-        lambda: steady_growth(used.time, while_training(run, used.time, -used.disk_free)),
-        (len(used.time), used.time[-1]),
-    )
+    readings = len(used.time), used.time[-1]
+    growth = context.memo.get("disk", lambda: steady_growth(run, used.time, -used.disk_free), readings)
     short = growth and shortage(context, growth, used.disk_free)
     if not (growth and short) or _rotates_before(run, short.seconds):
         return []

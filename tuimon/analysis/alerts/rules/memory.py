@@ -2,7 +2,7 @@
 
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import Alert, RuleContext
-from tuimon.analysis.alerts.growth import Growth, shortage, steady_growth, while_training
+from tuimon.analysis.alerts.growth import Growth, shortage, steady_growth
 from tuimon.analysis.alerts.kinds import AlertKind
 from tuimon.model.resources import Resources
 from tuimon.model.run import Run
@@ -25,8 +25,8 @@ def check(context: RuleContext) -> list[Alert]:
 
 def _growth(run: Run, used: Resources) -> Growth | None:
     """The run's own, which is faster where the other ranks under the same limit grow too."""
-    own = steady_growth(used.time, while_training(run, used.time, used.memory))
-    shared = own and steady_growth(used.time, while_training(run, used.time, -used.memory_free))
+    own = steady_growth(run, used.time, used.memory)
+    shared = own and steady_growth(run, used.time, -used.memory_free)
     if not (own and shared):
         return own
     return own._replace(rate=min(max(shared.rate, own.rate), own.rate * (run.world_size or 1)))

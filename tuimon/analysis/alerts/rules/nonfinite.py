@@ -1,7 +1,6 @@
 """NaN and infinity, other than where a metric is undefined by design."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +23,6 @@ _RECENT = 1024
 _RECHECK_PARTS = 20  # thousands of metrics may be NaN by design: those are read again after growing by 1/20
 
 
-class _Finding(NamedTuple):
-    step: float
-    message: str
-
-
 def check(context: RuleContext) -> list[Alert]:
     run, scanner = context.run, context.memo.get("nonfinite scanner", _NonFiniteScanner)
     return context.memo.get("nonfinite", lambda: scanner.alerts(run, context.watched), inputs=(run.series,))
@@ -39,10 +33,10 @@ class _NonFiniteScanner:
 
     def __init__(self) -> None:
         self._clean: dict[str, tuple[int, float]] = {}  # how many points, and the last of them
-        self._found: dict[str, tuple[int, _Finding | None]] = {}  # after how many points
+        self._found: dict[str, tuple[int, Alert | None]] = {}  # after how many points
 
     def alerts(self, run: Run, watched: WatchedMetrics) -> list[Alert]:
-        findings: dict[str, _Finding] = {}
+        findings: dict[str, Alert] = {}
         foremost = dict.fromkeys([*watched.main_losses, *watched.gradient_norms])
         for key in {**foremost, **run.series}:
             if len(findings) == _MAX_ALERTS:
@@ -59,10 +53,7 @@ class _NonFiniteScanner:
                     self._found[key] = len(series), finding
                 if finding:
                     findings[key] = finding
-        return [
-            Alert(AlertKind.NONFINITE, key, int(finding.step), finding.message, f"nonfinite:{key}")
-            for key, finding in findings.items()
-        ]
+        return list(findings.values())
 
     def _is_clean(self, key: str, series: Series) -> bool:
         count, last = self._clean.get(key, (0, 0))
@@ -76,7 +67,7 @@ class _NonFiniteScanner:
         return True
 
 
-def _examine(run: Run, watched: WatchedMetrics, series: Series) -> _Finding | None:
+def _examine(run: Run, watched: WatchedMetrics, series: Series) -> Alert | None:
     if repeats_train(run, series.split, series.name) or are_placeholders(run, watched, series):
         return None
     bad = _bad_rows(series)
@@ -93,11 +84,11 @@ def _examine(run: Run, watched: WatchedMetrics, series: Series) -> _Finding | No
     step = float(series.step[start])
     what = f"{series.key} became {humanize.number(series.value[start])}"
     if run.preview:
-        return _Finding(step, f"{what} by {place(run, step)}")
+        return _alert(series.key, step, f"{what} by {place(run, step)}")
     count = figures.nonfinite_count(series)
     outcome = ", finite again" if math.isfinite(series.value[-1]) else " so far"
     counted = f"{count:,} non-finite {'value' if count == 1 else 'values'}"
-    return _Finding(step, f"{what} at {place(run, step)} ({counted}{outcome})")
+    return _alert(series.key, step, f"{what} at {place(run, step)} ({counted}{outcome})")
 
 
 def _is_a_lost_total(run: Run, watched: WatchedMetrics, series: Series) -> bool:
@@ -151,12 +142,16 @@ def _lasting_from(series: Series, bad: list[int]) -> int | None:
     return start if start and streak >= _MIN_STREAK and chance < _STREAK_CHANCE else None
 
 
-def _left_out(run: Run, counts: Series) -> _Finding | None:
+def _left_out(run: Run, counts: Series) -> Alert | None:
     """A mean that is finite only because the writer left its non-finite batches out."""
-    name = counts.name.removesuffix(NONFINITE_SUFFIX)
+    key, name = counts.key.removesuffix(NONFINITE_SUFFIX), counts.name.removesuffix(NONFINITE_SUFFIX)
     repeated = repeats_train(run, counts.split, name)
     if repeated or run.preview or not metric_names.is_main_loss(name) or not (counts.value > 0).any():
         return None
     step, count = float(counts.step[(counts.value > 0).argmax()]), np.nansum(counts.value)
     outcome = f"{humanize.step(count)} left out of its means"
-    return _Finding(step, f"{counts.split}/{name} was non-finite at {place(run, step)} ({outcome})")
+    return _alert(key, step, f"{key} was non-finite at {place(run, step)} ({outcome})")
+
+
+def _alert(key: str, step: float, message: str) -> Alert:
+    return Alert(AlertKind.NONFINITE, key, int(step), message, f"nonfinite:{key}")

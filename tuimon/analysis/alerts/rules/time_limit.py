@@ -11,9 +11,8 @@ def check(context: RuleContext) -> list[Alert]:
     if job is None or left is None or eta is None or eta.seconds <= left:
         return []
     message = f"time limit in {humanize.duration(left)}, but the run needs {humanize.duration(eta.seconds)}"
-    reached = None
-    if run.total_steps and run.step is not None:
-        reached = run.step + int((run.total_steps - run.step) * left / eta.seconds)
+    reached = context.step_after(left)
+    if reached is not None and run.total_steps:
         verb = "will" if eta.low > left else "may only"
         message += f": it {verb} reach {place(run, reached)} of {humanize.step(run.total_steps)}"
     return [Alert(AlertKind.TIME_LIMIT, None, reached, message, f"time-limit:{job.id}:{job.restarts}")]
