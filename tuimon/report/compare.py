@@ -5,24 +5,16 @@ import io
 import json
 import math
 import re
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from tuimon.analysis.metrics.configs import spell
-from tuimon.analysis.sweep.comparison import Comparison, Laggard
-from tuimon.analysis.sweep.groups import (
-    RunGroup,
-    Settings,
-    alone,
-    grouped,
-    settings_of,
-)
+from tuimon.analysis.sweep.comparison import Comparison, Laggard, over_seeds
+from tuimon.analysis.sweep.groups import RunGroup, Settings, alone, grouped, settings_of
 from tuimon.analysis.sweep.ranking import Standing
-from tuimon.model.run import Run
 from tuimon.report.streams import aligned
 from tuimon.report.values import spreadsheet_cell, strict, whole
-from tuimon.report.wording.comparison import heading, held_back, mean_and_spread, over_seeds, verdict
+from tuimon.report.wording.comparison import heading, held_back, mean_and_spread, verdict
 from tuimon.text import printable
 
 _MOST_SETTINGS = 8  # in a table for people; CSV and JSON have them all
@@ -75,7 +67,7 @@ def as_text(comparison: Comparison, laggard: Laggard | None) -> str:
 def _cells(comparison: Comparison) -> list[list[str]]:
     """The heading and the ranked rows. A group's name holds its settings already."""
     title = heading(comparison)
-    if any(len(row.group.runs) > 1 for row in comparison.rows):
+    if comparison.is_grouped:
         rows = ([row.group.name, mean_and_spread(row), str(row.n)] for row in comparison.rows)
         return [["group", title, "n"], *rows]
     keys = _keys(comparison)[:_MOST_SETTINGS]
@@ -89,11 +81,9 @@ def _cells(comparison: Comparison) -> list[list[str]]:
 
 def _notes(comparison: Comparison, laggard: Laggard | None) -> list[str]:
     judged = over_seeds(comparison, partial(grouped, seeds=True))
-    notes = (
-        [f"{'Result' if judged is comparison else 'Over seeds'}: {told}."]
-        if (told := verdict(judged))
-        else []
-    )
+    notes = []
+    if told := verdict(judged):
+        notes.append(f"{'Result' if judged is comparison else 'Over seeds'}: {told}.")
     if laggard:
         notes.append(held_back(comparison, laggard))
     if not comparison.is_fair:
@@ -108,7 +98,7 @@ def _notes(comparison: Comparison, laggard: Laggard | None) -> list[str]:
         (f"No {comparison.metric}", lacking),
     ):
         if runs:
-            notes.append(f"{why}: {_names(runs)}.")
+            notes.append(f"{why}: {', '.join(run.name for run in runs)}.")
     return notes
 
 
@@ -123,10 +113,6 @@ def _at(comparison: Comparison) -> str | float | None:
 
 def _keys(comparison: Comparison) -> list[str]:
     return list(dict.fromkeys(key for row in comparison.rows for key in row.group.config))
-
-
-def _names(runs: Sequence[Run]) -> str:
-    return ", ".join(run.name for run in runs)
 
 
 def _csv_cell(value: Any) -> str:

@@ -52,7 +52,6 @@ def _median_run(peers: list[RunCurve], points: Floats) -> Floats:
     """At each point, of the runs that have reached it. Of two in the middle, it is their mean."""
     x, places = np.unique(points, return_inverse=True)
     values = np.column_stack([np.where(x <= peer.end, peer.along(x), np.nan) for peer in peers])
-    values = np.where(np.isfinite(values), values, np.nan)
     return ((row_medians(values) - row_medians(-values)) / 2)[places]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.metrics.importance import headline, main_metric
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.analysis.sweep.ranking import Standing, better_end, common_point, ranked, standing
+from tuimon.analysis.sweep.ranking import Standing, better_end, common_point, ranked
 from tuimon.analysis.sweep.values import ReadAt, RunCurve, curve_of
 from tuimon.model.run import Run
 from tuimon.model.series import Direction
@@ -32,6 +32,10 @@ class Comparison(NamedTuple):
     values: Mapping[Run, float]  # of the others
     is_fair: bool  # all the values are of equally long stretches
 
+    @property
+    def is_grouped(self) -> bool:
+        return any(len(row.group.runs) > 1 for row in self.rows)
+
 
 class Laggard(NamedTuple):
     """The run whose end is the point of a comparison, though others have got further."""
@@ -49,16 +53,19 @@ def compare(
     point = common_point(known.values()) if at is None else at
     values = {} if point is None else values_at(known, x, point)
     better = better_end(known.values())
-    rows = ranked((standing(members, values) for members in group(list(values))), better)
+    rows = ranked(group(list(values)), values, better)
     is_fair = not isinstance(at, str) or len({curve.end for curve in known.values()}) < 2
     return Comparison(
         metric, x, point, better, rows, [run for run in curves if run not in values], values, is_fair
     )
 
 
-def regrouped(comparison: Comparison, group: Grouper) -> Comparison:
-    rows = (standing(members, comparison.values) for members in group(list(comparison.values)))
-    return comparison._replace(rows=ranked(rows, comparison.better))
+def over_seeds(comparison: Comparison, by_seed: Grouper) -> Comparison:
+    """What the verdict on single runs should rest on: their seeds' means, if any have several."""
+    if comparison.is_grouped:
+        return comparison
+    rows = ranked(by_seed(list(comparison.values)), comparison.values, comparison.better)
+    return comparison._replace(rows=rows) if len(rows) < len(comparison.rows) else comparison
 
 
 def laggard(comparison: Comparison, state_of: Callable[[Run], State]) -> Laggard | None:

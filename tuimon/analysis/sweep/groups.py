@@ -1,7 +1,7 @@
 """Runs in groups: by the values of some config keys, or by all but their seed."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -79,10 +79,13 @@ def alone(run: Run, keys: Sequence[str] = ()) -> RunGroup:
 
 def _by_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
     """A run that has none of the keys is not known to be like any other, and stays alone."""
-    members: dict[Hashable, list[Run]] = {}
+    members: dict[str | Run, list[Run]] = {}
     for run in runs:
         members.setdefault(_label(_chosen(run, keys)) or run, []).append(run)
-    return [_group(alike, keys, alike[0].name) for alike in members.values()]
+    return [
+        RunGroup(label, tuple(alike), _chosen(alike[0], keys)) if isinstance(label, str) else alone(label)
+        for label, alike in members.items()
+    ]
 
 
 def _by_all_but_seed(runs: Sequence[Run], keys: Sequence[str]) -> list[RunGroup]:
@@ -115,11 +118,6 @@ def _repeats(alike: list[Run], label: str) -> dict[str, list[Run]]:
     return {stem if len(repeats) > 1 else repeats[0].name: repeats for stem, repeats in by_stem.items()}
 
 
-def _group(runs: Sequence[Run], keys: Sequence[str], otherwise: str) -> RunGroup:
-    config = _chosen(runs[0], keys)
-    return RunGroup(_label(config) or otherwise, tuple(runs), config)
-
-
 def _chosen(run: Run, keys: Sequence[str]) -> Settings:
     settings = settings_of(run)
     return {key: settings[key] for key in keys if key in settings}
@@ -127,10 +125,9 @@ def _chosen(run: Run, keys: Sequence[str]) -> Settings:
 
 def _label(config: Settings) -> str:
     """`lr=0.01 depth=4`. One run's 4.0 is another's 4."""
-    spelled = {key: spell(value) for key, value in config.items()}
     return " ".join(
-        f"{key}={text.removesuffix('.0') if isinstance(config[key], float) else text}"
-        for key, text in spelled.items()
+        f"{key}={spell(value).removesuffix('.0') if isinstance(value, float) else spell(value)}"
+        for key, value in config.items()
     )
 
 

@@ -63,9 +63,12 @@ def standing(group: RunGroup, values: Mapping[Run, float]) -> Standing:
     return Standing(group, n, mean, std if math.isfinite(std) else None)
 
 
-def ranked(standings: Iterable[Standing], better: Direction | None) -> list[Standing]:
+def ranked(
+    groups: Iterable[RunGroup], values: Mapping[Run, float], better: Direction | None
+) -> list[Standing]:
     """Best first, or lowest first if that is not known. Those with no value come last."""
     sign = -1 if better == "max" else 1
+    standings = (standing(group, values) for group in groups)
     return sorted(standings, key=lambda row: math.inf if row.mean is None else sign * row.mean)
 
 

@@ -21,16 +21,6 @@ class Band(NamedTuple):
     whole: Mask  # no run has ended yet; after that the mean is of fewer runs, and may jump
 
 
-def mean_and_std(values: Floats) -> tuple[Floats, Floats, Ints]:
-    """Of each column's finite values, and how many those are."""
-    finite = np.isfinite(values)
-    n = finite.sum(0)
-    with np.errstate(all="ignore"):
-        mean = np.where(finite, values, 0).sum(0) / n
-        variance = (np.where(finite, values - mean, 0) ** 2).sum(0) / (n - 1)
-        return mean, np.where(n > 1, np.sqrt(variance), np.nan), n
-
-
 def band(
     curves: Sequence[RunCurve], most: int, window: Range | None = None, smoothing: Smoothing = MEDIAN
 ) -> Band:
@@ -38,7 +28,12 @@ def band(
     logged = np.unique(np.concatenate([_points_in(curve.x, window, most) for curve in curves]))
     x = _points_in(logged, None, most)
     values = np.array([np.where(x <= curve.end, curve.along(x, smoothing), np.nan) for curve in curves])
-    return Band(x, *mean_and_std(values), whole=x <= min(curve.end for curve in curves))
+    finite = np.isfinite(values)
+    n = finite.sum(0)
+    with np.errstate(all="ignore"):
+        mean = np.where(finite, values, 0).sum(0) / n
+        std = np.sqrt((np.where(finite, values - mean, 0) ** 2).sum(0) / (n - 1))
+    return Band(x, mean, np.where(n > 1, std, np.nan), n, whole=x <= min(curve.end for curve in curves))
 
 
 def band_difference(group: Band, baseline: Band) -> Band:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from tuimon.analysis.curves.axes import XAxis
 from tuimon.analysis.sweep.comparison import usual_metrics, values_at
 from tuimon.analysis.sweep.groups import RunGroup
-from tuimon.analysis.sweep.ranking import better_end, common_point, ranked, standing
+from tuimon.analysis.sweep.ranking import better_end, common_point, ranked
 from tuimon.analysis.sweep.values import curve_of
 from tuimon.model.run import Run
 from tuimon.report.figure.panels import FigureLook, panels_of
@@ -53,5 +53,4 @@ def best_first(groups: Sequence[RunGroup], metric: str, x: XAxis) -> list[RunGro
     """So that the legend is ranked, and the best have colours however many there are."""
     curves = {run: curve for group in groups for run in group.runs if (curve := curve_of(run, metric, x))}
     values = values_at(curves, x, common_point(curves.values()) or 0)
-    rows = ranked((standing(group, values) for group in groups), better_end(curves.values()))
-    return [row.group for row in rows]
+    return [row.group for row in ranked(groups, values, better_end(curves.values()))]

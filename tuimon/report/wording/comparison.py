@@ -4,11 +4,8 @@ from collections.abc import Callable
 
 from tuimon.analysis import humanize
 from tuimon.analysis.curves.axes import XAxis
-from tuimon.analysis.sweep.comparison import Comparison, Grouper, Laggard, regrouped
-from tuimon.analysis.sweep.groups import (
-    is_seed,
-    telling_keys,
-)
+from tuimon.analysis.sweep.comparison import Comparison, Laggard
+from tuimon.analysis.sweep.groups import is_seed, telling_keys
 from tuimon.analysis.sweep.ranking import Standing, lead
 from tuimon.model.state import State
 
@@ -68,14 +65,6 @@ def verdict(comparison: Comparison, name: Callable[[str], str] = str) -> str:
     )
     whose = "groups'" if mixed else "seeds'"
     return f"{told}, {where} the {whose} spread of {_amount(found.spread)}"
-
-
-def over_seeds(comparison: Comparison, by_seed: Grouper) -> Comparison:
-    """What the verdict on single runs should rest on: their seeds' means, if any have several."""
-    if any(len(row.group.runs) > 1 for row in comparison.rows):
-        return comparison
-    seeds = regrouped(comparison, by_seed)
-    return seeds if len(seeds.rows) < len(comparison.rows) else comparison
 
 
 def mean_and_spread(row: Standing) -> str:

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tuimon.analysis.curves.axes import XAxis
-from tuimon.analysis.sweep.comparison import Comparison, compare
+from tuimon.analysis.sweep.comparison import Comparison, compare, over_seeds
 from tuimon.analysis.sweep.conditions import Condition
 from tuimon.analysis.sweep.groups import RunGroup
 from tuimon.analysis.sweep.ranking import Standing, standing
 from tuimon.analysis.sweep.values import ReadAt, curve_of
 from tuimon.model.run import Run
-from tuimon.report.wording.comparison import over_seeds, verdict
+from tuimon.report.wording.comparison import verdict
 from tuimon.ui.pages.runs.settings import SweepSettings
 
 _BETTER_SHARE = 0.75
