@@ -94,10 +94,11 @@ def read(
     as `FileNotFoundError` or `ConnectionError`. If only a part cannot, it warns.
     """
     options = Options(step_key=step_key, pattern=pattern, ssh=ssh or os.environ.get("TUIMON_SSH"))
+    path = os.path.expanduser(path)  # no shell stands between a script and us
     try:
         if pattern and not re.compile(pattern).groupindex:
             raise ValueError(r"each value in a pattern needs a named group, as in 'loss (?P<loss>\S+)'")
-        with _until_ssh_has_ended(), Loader([_expanded(path)], options) as loader:
+        with _until_ssh_has_ended(), Loader([path], options) as loader:
             snapshot, assessments = look_once(loader)
     except (UsageError, re.error) as error:
         raise ValueError(str(error)) from None
@@ -113,11 +114,6 @@ def read(
     for note in (*(problem.text for problem in snapshot.problems), *notes):
         warnings.warn(note, stacklevel=2)
     return [_run_data(run, str(assessment.state)) for run, assessment in assessed]
-
-
-def _expanded(path: str | os.PathLike[str]) -> str:
-    """No shell stands between a script and us to expand `~`."""
-    return os.path.expanduser(os.fspath(path))
 
 
 def _run_data(run: Run, state: str) -> RunData:

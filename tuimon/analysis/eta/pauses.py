@@ -39,7 +39,11 @@ def split_pauses(timeline: Timeline) -> tuple[Floats, list[Pause]]:
     work = seconds.copy()
     work[bins[chosen]] -= excess[chosen]
     chosen &= ~warming
-    return work, _as_pauses(timeline, bins[chosen], excess[chosen])
+    if not chosen.any():
+        return work, []
+    before, after = timeline.longest_gaps(bins[chosen])
+    widths = np.maximum(after - before, 0)
+    return work, list(map(Pause, before.tolist(), widths.tolist(), excess[chosen].tolist()))
 
 
 def _without_peaks(pace: Floats) -> Floats:
@@ -59,10 +63,3 @@ def _new_pace_bins(bins: Ints, pace: Floats) -> int:
     crowded = _CROWDED_PARTS * (len(bins) - count) > len(pace)  # two pauses may well be neighbours
     needed = FEWEST_BINS + (2 if crowded else 0)
     return count if count >= needed and pace[-count:].max() < _SAME_PACE * pace[-count:].min() else 0
-
-
-def _as_pauses(timeline: Timeline, bins: Ints, excess: Floats) -> list[Pause]:
-    if not len(bins):
-        return []
-    before, after = timeline.longest_gaps(bins)
-    return list(map(Pause, before.tolist(), np.maximum(after - before, 0).tolist(), excess.tolist()))

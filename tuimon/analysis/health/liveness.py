@@ -198,17 +198,14 @@ def _logged_last_row(run: Run) -> bool:
     """Whether no further row is due before the total."""
     if run.tells_end or not run.total_steps or run.step is None:
         return False
-    return run.total_steps - run.step < (1 if run.sparse else _steps_in_row(run))
+    steps = run.attempts[-1].step[-_RECENT_ROWS:] if run.attempts and not run.sparse else ()
+    steps_in_row = float(np.diff(steps).min()) if len(steps) > 2 else 1
+    return run.total_steps - run.step < max(steps_in_row, 1)
 
 
 def _evaluation(run: Run) -> str | None:
     """The split of an evaluation that is under way."""
     return next((current.split for current in run.passes if current.split != TRAIN), None)
-
-
-def _steps_in_row(run: Run) -> float:
-    steps = run.attempts[-1].step[-_RECENT_ROWS:] if run.attempts else np.empty(0)
-    return max(float(np.diff(steps).min()), 1) if len(steps) > 2 else 1
 
 
 def _reason(sign: str, vitals: Vitals, now: float) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import lru_cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -132,7 +133,8 @@ def main_metric(run: Run) -> Series | None:
         series, kind = run.shown[key], ranks[key]
         judges = kind <= Importance.LOSS_PART
         in_training = series.split in (TRAIN, TRAIN_AVG)
-        return kind != Importance.GOAL, not judges, judges and in_training, kind, *_split_order(series)
+        by_split = series.split != VAL, series.split == TRAIN_AVG
+        return kind != Importance.GOAL, not judges, judges and in_training, kind, *by_split
 
     return run.shown[min(ranks, key=order)] if ranks else None
 
@@ -145,13 +147,10 @@ def headline(run: Run, most: int) -> list[Series]:
         by_split[run.shown[key].split].append(run.shown[key])
     if TRAIN in by_split:
         by_split.pop(TRAIN_AVG, None)
-    ranked = [
-        (ranks[series.key] > Importance.SCHEDULE, place, order, series)
-        for order, of_split in enumerate(by_split.values())
-        for place, series in enumerate(of_split[:most])
-    ]
-    chosen = sorted(ranked, key=lambda entry: entry[:3])[:most]
-    return [series for _, _, _, series in sorted(chosen, key=lambda entry: (entry[2], entry[1]))]
+    of_splits = [of_split[:most] for of_split in by_split.values()]
+    in_turn = [series for turn in zip_longest(*of_splits) for series in turn if series]
+    chosen = sorted(in_turn, key=lambda series: ranks[series.key] > Importance.SCHEDULE)[:most]
+    return [series for of_split in of_splits for series in of_split if series in chosen]
 
 
 def _by_values(series: Series, by_name: Importance) -> Importance:
@@ -204,7 +203,3 @@ def _obscurity(name: str) -> int:
     if _GOALS.isdisjoint(words) or _is_reward(name):
         return 2 if "/" in name or "." in name else 1
     return 0 if _GOALS.union(_PLAIN).issuperset(words) else 2
-
-
-def _split_order(series: Series) -> tuple[bool, bool]:
-    return series.split != VAL, series.split == TRAIN_AVG

@@ -1,12 +1,12 @@
 """`tuimon export --to tensorboard`: what the TensorBoard sink would have written."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from heapq import merge
 from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple
 
 from tuimon.formats.items import RefusedError
 from tuimon.model.media import Histogram, Image, Text
@@ -16,16 +16,9 @@ from tuimon.report.streams import complain
 from tuimon.store.loader import Loader
 from tuimon.store.readers.media import MediaReader
 from tuimon.train.sinks.event_file import EventFile
+from tuimon.train.sinks.sink import Row
 
 _ROWS_AT_ONCE = 10_000
-
-
-class _ScalarEvent(NamedTuple):
-    split: str
-    step: float
-    timestamp: float | None
-    values: dict[str, float]
-    epoch: float | None
 
 
 def write_events(loader: Loader, runs: Sequence[Run], folder: Path) -> None:
@@ -38,7 +31,7 @@ def write_events(loader: Loader, runs: Sequence[Run], folder: Path) -> None:
         with closing(EventFile(run_folder)) as file:
             file.config(run.config)
             for row in merge(*(_rows(group) for group in _logged_together(run)), key=lambda row: row.step):
-                file.scalars(*row)
+                file.scalars(row.split, row.step, row.timestamp, row.values, row.epoch)
             _copy_media(loader, run, file)
 
 
@@ -53,15 +46,15 @@ def _logged_together(run: Run) -> list[list[Series]]:
     return list(groups.values())
 
 
-def _rows(group: list[Series]) -> Iterator[_ScalarEvent]:
+def _rows(group: list[Series]) -> Iterator[Row]:
     first, names = group[0], [series.name for series in group]
     for start in range(0, len(first), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        times = repeat(None) if first.time is None else first.time[rows].tolist()
+        times = repeat(math.nan) if first.time is None else first.time[rows].tolist()
         epochs = repeat(None) if first.epoch is None else first.epoch[rows].tolist()
         steps, columns = first.step[rows].tolist(), [series.value[rows].tolist() for series in group]
         for step, time, epoch, *values in zip(steps, times, epochs, *columns, strict=False):
-            yield _ScalarEvent(first.split, step, time, dict(zip(names, values, strict=True)), epoch)
+            yield Row(first.split, step, epoch, time, dict(zip(names, values, strict=True)))
 
 
 def _copy_media(loader: Loader, run: Run, file: EventFile) -> None:

@@ -37,7 +37,6 @@ _CAPTION_LETTERS_AN_INCH = 19
 _LONGEST_LABEL = 60
 _MOST_DOTS = 30  # a curve of so few points shows each
 _STRETCH = 0.6  # of its height: how far a scale widens to take in raw points and bands
-_LARGEST = 1e300
 _STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -248,7 +247,7 @@ def _line_styles(curves: Sequence[FigureCurve]) -> dict[int, LineStyle]:
 
 
 def _drawable(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), np.clip(values, -_LARGEST, _LARGEST), np.nan)
+    return np.where(np.isfinite(values), on_scale(values, log=False), np.nan)
 
 
 def _as_text(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tuimon.analysis import humanize
 from tuimon.analysis.alerts.alert import place
 from tuimon.analysis.alerts.kinds import AlertKind
-from tuimon.analysis.diagnosis.blow_up import BlowUp, Symptom
+from tuimon.analysis.diagnosis.blow_up import BlowUp
 from tuimon.analysis.diagnosis.diagnosis import Diagnosis
 from tuimon.analysis.diagnosis.endings import OUT_OF_MEMORY, Cause, EarlierAttempt, Trouble
 from tuimon.analysis.hang import Hang, StackGroup
@@ -25,6 +25,7 @@ from tuimon.report.wording.phrases import joined
 from tuimon.schema import TRAIN
 
 _MOST_FOLDS = 3
+_OF_GRADIENTS = {AlertKind.NONFINITE: "overflowed at", AlertKind.DIVERGING: "grew from"}
 _LIBRARY_FOLDER = re.compile(r"^.*/(?:(?:site|dist)-packages|lib/python[0-9.]+)/")
 
 
@@ -116,7 +117,7 @@ def story(run: Run, blow_up: BlowUp) -> str:
     for event in blow_up.events:
         when = humanize.step(event.step) if clauses else place(run, event.step)
         if event.is_gradient:
-            clauses.append(f"gradients {_of_gradients(event)} {when}")
+            clauses.append(f"gradients {_OF_GRADIENTS.get(event.kind, 'leapt at')} {when}")
         elif event.kind is AlertKind.NONFINITE:
             value = humanize.number(event.value)
             clauses.append(f"{subject} was {value} from {when}" if subject else f"{value} from {when}")
@@ -159,11 +160,6 @@ def checkpoint(run: Run, saved: Checkpoint) -> str:
 
 def fate(saved: Checkpoint) -> str:
     return "removed" if saved.removed else "overwritten" if saved.overwritten else ""
-
-
-def _of_gradients(event: Symptom) -> str:
-    verbs = {AlertKind.NONFINITE: "overflowed at", AlertKind.DIVERGING: "grew from"}
-    return verbs.get(event.kind, "leapt at")
 
 
 def _stalled(hang: Hang | None) -> str:

@@ -8,12 +8,13 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.model.job import Job
 from tuimon.model.run import Run
 from tuimon.model.state import State
+from tuimon.report.wording.phrases import joined
 from tuimon.text import printable
 
 
 def job_summary(run: Run, now: float) -> str:
     """`job 4123 · 2h 10m left`, or nothing for a run with no job."""
-    return " · ".join(filter(None, (f"job {run.job.id}", _time(run.job, now)))) if run.job else ""
+    return joined([f"job {run.job.id}", _time(run.job, now)]) if run.job else ""
 
 
 def job_cell(run: Run, now: float) -> str:
@@ -21,7 +22,8 @@ def job_cell(run: Run, now: float) -> str:
     job = run.job
     if job is None:
         return ""
-    return _time(job, now) or (_why_it_waits(job) if job.is_waiting else job.cause)
+    why_it_waits = "held" if _is_held(job) else job.reason.removeprefix("Job")
+    return _time(job, now) or (why_it_waits if job.is_waiting else job.cause)
 
 
 def stop_command(run: Run, assessment: Assessment) -> str:
@@ -46,11 +48,7 @@ def job_lines(runs: Sequence[Run], assessments: Sequence[Assessment], now: float
     for run, assessment in zip(runs, assessments, strict=True):
         if stopping := how_to_stop(run, assessment):
             job = assessment.reason if assessment.state is State.QUEUED else job_summary(run, now)
-            yield printable(f"- {run.name}: " + " · ".join(filter(None, (job, stopping))))
-
-
-def _why_it_waits(job: Job) -> str:
-    return "held" if _is_held(job) else job.reason.removeprefix("Job")
+            yield printable(f"- {run.name}: {joined([job, stopping])}")
 
 
 def _is_held(job: Job) -> bool:
