@@ -9,8 +9,8 @@ import pytest
 from tests.runs import tuimon
 from tuimon import Writer
 from tuimon.store.loader import Loader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.store.options import Options
-from tuimon.store.readers.media import MediaReader
 
 RUN = Path(__file__).with_name("format-1")
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.formats.reading import load_one
 from tuimon.store.loader import Loader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.store.options import Options
-from tuimon.store.readers.media import MediaReader
 
 
 @pytest.fixture(params=["tensorboardX", "torch.utils.tensorboard"])

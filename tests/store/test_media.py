@@ -1,7 +1,7 @@
 from tests.runs import append, learning, write_attempt
 from tuimon.store.loader import Loader
+from tuimon.store.on_demand import media
 from tuimon.store.options import Options
-from tuimon.store.readers import media
 
 
 def test_histograms_come_in_parts_and_only_once(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from tuimon.formats.items import RefusedError
 from tuimon.model.output import Output, OutputText
 from tuimon.sources.agent.probes import output as probe
-from tuimon.store.readers.output import OutputReader
+from tuimon.store.on_demand.output import OutputReader
 
 
 def reader_of(output, watched):

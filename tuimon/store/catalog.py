@@ -19,11 +19,11 @@ from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.found_files import FoundFiles, needs_summary
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.grouping.folders import is_within
-from tuimon.store.grouping.names import RunNames
-from tuimon.store.host_answers import HostAnswers
-from tuimon.store.jobs.linker import JobLinker, job_row
-from tuimon.store.jobs.queue import JobQueue
+from tuimon.store.grouping.run_names import RunNames
 from tuimon.store.options import Options
+from tuimon.store.probe_answers import ProbeAnswers
+from tuimon.store.slurm.linker import JobLinker, job_row
+from tuimon.store.slurm.queue import JobQueue
 
 _REGROUP_SHARE = 0.1  # of the time, at most
 
@@ -39,7 +39,7 @@ class Catalog:
         self.filling = False  # the last slice of work was history behind a preview
         self._names = RunNames(source.host)
         self.files = FoundFiles(self._names, options)
-        self._answers = HostAnswers(self._ask)
+        self._answers = ProbeAnswers(self._ask)
         self._runs = RunSet(self._names, self._answers, options)
         self._queue = queue
         self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()), guesses=options.jobs)

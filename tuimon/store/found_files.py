@@ -12,7 +12,7 @@ from tuimon.formats.registry import LOOKED_FOR, detect, tools, why_not
 from tuimon.schema import RUN_FILE
 from tuimon.sources.messages import Follow, Found
 from tuimon.store.grouping.files import FileSummary
-from tuimon.store.grouping.names import RunNames
+from tuimon.store.grouping.run_names import RunNames
 from tuimon.store.options import Options
 from tuimon.store.tables.log_file import LogFile
 

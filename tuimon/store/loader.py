@@ -21,8 +21,8 @@ from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
-from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
+from tuimon.store.slurm.queue import JobQueue
 
 _ID_LENGTH = 8
 _SHORTEST_REST = 0.05

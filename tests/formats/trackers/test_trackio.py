@@ -2,8 +2,8 @@ from tests.formats.trackers import clients
 from tests.formats.trackers.clients import points
 from tests.sources.sshd import Host
 from tuimon.store.loader import Loader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.store.options import Options
-from tuimon.store.readers.media import MediaReader
 
 TRAINING = """
     import numpy, trackio

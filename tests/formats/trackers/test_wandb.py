@@ -13,8 +13,8 @@ from tuimon.formats.registry import detect
 from tuimon.formats.wandb.records import RecordJoiner
 from tuimon.model.state import State
 from tuimon.store.loader import Loader, load
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.store.options import Options
-from tuimon.store.readers.media import MediaReader
 
 FILE = "wandb/run-20240101_120000-abcd1234/run-abcd1234.wandb"
 PICTURE = "47494638396101000100800000000000ffffff21f90401000000002c00000000010001000002024401003b"

@@ -14,7 +14,7 @@ from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report.streams import complain
 from tuimon.store.loader import Loader
-from tuimon.store.readers.media import MediaReader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.train.sinks.event_file import EventFile
 from tuimon.train.sinks.sink import Row
 

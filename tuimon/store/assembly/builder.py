@@ -14,7 +14,7 @@ from tuimon.schema import LIVE_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.native.assembler import NativeAssembler
 from tuimon.store.assembly.process import with_process
 from tuimon.store.grouping.files import RunFiles
-from tuimon.store.host_answers import Ask
+from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 from tuimon.text import matches
 

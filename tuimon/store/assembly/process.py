@@ -17,7 +17,7 @@ from tuimon.model.state import State
 from tuimon.schema import LINE_TIMES_FILE, LIVE_FILE, OUTPUT_FILE, RUN_FILE
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
-from tuimon.store.host_answers import Ask
+from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 
 _LONGEST_HANG = 14 * 86_400  # seconds; nobody is asked about a log that is older

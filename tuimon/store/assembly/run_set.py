@@ -11,16 +11,16 @@ from tuimon.model.run import Run
 from tuimon.store.assembly.builder import RunBuilder
 from tuimon.store.grouping.copies import BuiltRun, without_copies
 from tuimon.store.grouping.files import RunFiles
-from tuimon.store.grouping.names import RunNames
-from tuimon.store.host_answers import HostAnswers
+from tuimon.store.grouping.run_names import RunNames
 from tuimon.store.options import Options
+from tuimon.store.probe_answers import ProbeAnswers
 from tuimon.store.tables.log_file import LogFile
 
 
 class RunSet:
     """A builder for each group of files, by the id of its run."""
 
-    def __init__(self, names: RunNames, answers: HostAnswers, options: Options) -> None:
+    def __init__(self, names: RunNames, answers: ProbeAnswers, options: Options) -> None:
         self.builders: dict[str, RunBuilder] = {}
         self.runs: list[Run] = []
         self.ids_of_file: Mapping[str, list[str]] = {}  # of each file that is to be followed

@@ -15,8 +15,8 @@ from tuimon.store.catalog import Catalog
 from tuimon.store.grouping.copies import BuiltRun
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
 from tuimon.store.job_list.roster import Roster
-from tuimon.store.jobs.queue import JobQueue
 from tuimon.store.options import Options
+from tuimon.store.slurm.queue import JobQueue
 
 
 class JobsCatalog(Catalog):

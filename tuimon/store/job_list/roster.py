@@ -10,8 +10,8 @@ from tuimon.model.job import Job
 from tuimon.model.run import Run
 from tuimon.sources.agent.search.job_roots import RECENT_SECONDS
 from tuimon.store.grouping.copies import BuiltRun
-from tuimon.store.host_answers import Ask
-from tuimon.store.jobs.matching import last_sign
+from tuimon.store.probe_answers import Ask
+from tuimon.store.slurm.matching import last_sign
 
 
 class Roster:
@@ -94,7 +94,7 @@ def _best(alike: list[BuiltRun]) -> list[BuiltRun]:
 def _printed_by(run: Run, ask: Ask) -> list[str]:
     pid = run.vitals.holder or run.vitals.pid
     is_here = pid and run.vitals.process_alive is not None
-    found = ask("printed", f"{pid}", pid) if is_here else None
+    found = ask("printed_files", f"{pid}", pid) if is_here else None
     return [*(output.file for output in run.outputs), *(found or ())]
 
 

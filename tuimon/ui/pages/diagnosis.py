@@ -13,7 +13,7 @@ from tuimon.model.stacks import StackFrame
 from tuimon.report.wording import diagnosis as phrases
 from tuimon.report.wording.jobs import how_to_stop
 from tuimon.report.wording.phrases import joined
-from tuimon.store.readers.py_spy import Dump, dump_stacks
+from tuimon.store.on_demand.py_spy import Dump, dump_stacks
 from tuimon.ui.drawing.line import Line, Span, gap
 from tuimon.ui.drawing.palette import ACCENT, BOLD, MUTED, PLAIN, WARNING, ink
 from tuimon.ui.drawing.shapes import wrap

@@ -15,7 +15,7 @@ from tuimon.model.media import Histogram
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 from tuimon.report.wording.phrases import step_unit
-from tuimon.store.readers.media import MediaReader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.heatmap import heatmap
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, beside, block, join, shorten, words

@@ -18,7 +18,7 @@ from tuimon.ui.state.preferences import Preferences
 
 if TYPE_CHECKING:
     from tuimon.analysis.sweep.groups import RunGroup
-    from tuimon.store.readers.py_spy import Dump
+    from tuimon.store.on_demand.py_spy import Dump
 
 _UNASSESSED = Assessment(
     State.UNKNOWN, "", settled=False, find_pace=lambda: None, elapsed=None, eta=None, alerts=()

@@ -18,9 +18,9 @@ from tuimon.model.series import Series
 from tuimon.model.state import State
 from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
-from tuimon.store.assembly.common import CLOCK_SKEW, fill, last_row_time, last_written
 from tuimon.store.assembly.foreign import clocks
 from tuimon.store.assembly.foreign.restarts import split_attempts
+from tuimon.store.assembly.run_fields import CLOCK_SKEW, fill, last_row_time, last_written
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.contents import overlay
 from tuimon.store.tables.log_file import LogFile

@@ -12,7 +12,7 @@ from tuimon.store.assembly.native import rank_trouble
 from tuimon.store.assembly.native.rank_trouble import RankLife
 from tuimon.store.assembly.native.run import build_run, with_noted_starts
 from tuimon.store.assembly.native.writer_folder import WriterFolder
-from tuimon.store.host_answers import Ask
+from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.log_file import LogFile
 
 

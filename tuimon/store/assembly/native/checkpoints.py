@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from tuimon.formats.parsing import values
 from tuimon.model.checkpoint import Checkpoint
 from tuimon.store.assembly.native.writer_folder import WriterFolder
-from tuimon.store.host_answers import Ask
+from tuimon.store.probe_answers import Ask
 
 _MOST_ASKED = 32  # the host is asked about the newest only
 

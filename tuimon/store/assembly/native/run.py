@@ -13,12 +13,12 @@ from tuimon.model.series import Series
 from tuimon.model.state import State
 from tuimon.schema import partial_evaluations
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
-from tuimon.store.assembly.common import fill
 from tuimon.store.assembly.native import rank_trouble
 from tuimon.store.assembly.native.checkpoints import checkpoints_of
 from tuimon.store.assembly.native.rank_trouble import RankLife
 from tuimon.store.assembly.native.writer_folder import WriterFolder
-from tuimon.store.host_answers import Ask
+from tuimon.store.assembly.run_fields import fill
+from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.contents import overlay
 
 

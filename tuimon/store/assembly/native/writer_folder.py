@@ -22,9 +22,9 @@ from tuimon.model.resources import Resources
 from tuimon.model.run import Pass, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN, parse_log_folder
-from tuimon.store.assembly.common import CLOCK_SKEW, last_row_time, last_written
 from tuimon.store.assembly.native.rank_trouble import RankLife, rank_life
-from tuimon.store.host_answers import Ask
+from tuimon.store.assembly.run_fields import CLOCK_SKEW, last_row_time, last_written
+from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.contents import Contents
 from tuimon.store.tables.log_file import LogFile
 from tuimon.store.tables.table import TableSlice

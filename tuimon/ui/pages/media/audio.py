@@ -11,7 +11,7 @@ from tuimon.analysis.curves.smoothing import RAW
 from tuimon.model.arrays import Floats
 from tuimon.model.media import Audio, Decoded, Media
 from tuimon.model.series import Series
-from tuimon.store.readers.media import file_of
+from tuimon.store.on_demand.media import file_of
 from tuimon.ui.drawing import palette
 from tuimon.ui.drawing.line import Line, Span, join
 from tuimon.ui.drawing.palette import BOLD, MUTED

@@ -9,7 +9,7 @@ from tuimon.model.media import Decoded, Media
 from tuimon.model.run import Run
 from tuimon.report.wording.phrases import step_unit
 from tuimon.schema import TRAIN
-from tuimon.store.readers.media import MediaReader
+from tuimon.store.on_demand.media import MediaReader
 from tuimon.ui.drawing.line import Line, Span, as_many_as_fit, block, gap, shorten
 from tuimon.ui.drawing.palette import ACCENT, MUTED
 from tuimon.ui.drawing.shapes import placeholder

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.filesize import decimal
 
 from tuimon.model.output import Output
-from tuimon.store.readers.output import Excerpt, OutputReader, SearchResult
+from tuimon.store.on_demand.output import Excerpt, OutputReader, SearchResult
 from tuimon.ui.drawing.line import Line, Span, join, shorten, words
 from tuimon.ui.drawing.palette import ACCENT
 from tuimon.ui.page import Page, PageJob

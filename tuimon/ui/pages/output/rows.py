@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import chop_cells
 from rich.style import Style
 
-from tuimon.store.readers.output import PrintedLine
+from tuimon.store.on_demand.output import PrintedLine
 from tuimon.text import printable
 from tuimon.ui.drawing.line import Line, Span
 from tuimon.ui.drawing.palette import BAD, PLAIN, WARNING

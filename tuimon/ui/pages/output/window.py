@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from tuimon.store.readers.output import Excerpt
+from tuimon.store.on_demand.output import Excerpt
 from tuimon.ui.pages.output.rows import OutputRow, RowPlace, output_rows
 
 LINES_AROUND = 200  # are read on each side of the view, so that most scrolling needs no reading

@@ -8,9 +8,9 @@ from tuimon.sources.agent.prober import OneShotProbe
 from tuimon.sources.agent.search.named_paths import named_paths
 
 
-class NamedProbe(OneShotProbe):
+class NamedPathsProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> list[str]:
         return named_paths(question["outputs"], question["folder"])
 
 
-PROBE = NamedProbe
+PROBE = NamedPathsProbe

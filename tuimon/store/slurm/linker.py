@@ -12,9 +12,9 @@ from tuimon.model.job import RESTART_CAUSES, Job, id_in_name, recorded_id
 from tuimon.model.run import Run, Vitals
 from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.grouping.files import RunFiles
-from tuimon.store.host_answers import Ask, HostAnswers
-from tuimon.store.jobs.endings import in_job, with_requeues
-from tuimon.store.jobs.matching import (
+from tuimon.store.probe_answers import Ask, ProbeAnswers
+from tuimon.store.slurm.endings import in_job, with_requeues
+from tuimon.store.slurm.matching import (
     able_to_write,
     job_of_files,
     job_of_folder,
@@ -23,8 +23,8 @@ from tuimon.store.jobs.matching import (
     last_sign,
     may_have_written,
 )
-from tuimon.store.jobs.output import paths_named_by, with_output
-from tuimon.store.jobs.queue import JobQueue, read_job
+from tuimon.store.slurm.output import paths_named_by, with_output
+from tuimon.store.slurm.queue import JobQueue, read_job
 
 _LONGEST_WAIT = 30 * 86_400  # seconds in the queue; SLURM is not asked about a run that is older
 _PATIENCE = TIME_OUT + 3  # seconds for which a verdict waits for one answer
@@ -41,7 +41,7 @@ class JobLinker:
     """The runs of one source with their jobs. A run is linked again only when it or the queue changes."""
 
     def __init__(
-        self, queue: JobQueue, answers: HostAnswers, on_change: Callable[[], None], *, guesses: bool
+        self, queue: JobQueue, answers: ProbeAnswers, on_change: Callable[[], None], *, guesses: bool
     ) -> None:
         self._guesses = guesses  # whether a log in the folder of only one job is taken for that job's
         self.runs: list[Run] = []
@@ -111,7 +111,7 @@ class JobLinker:
         if not ((id and queue.seen_at) or any(may_have_written(job, run) for job in queue.jobs)):
             return None
         outputs = [output.file for output in run.outputs[-_NEWEST_OUTPUTS:]]
-        origin = _answer(ask, "origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
+        origin = _answer(ask, "job_origin", log, {"files": [log, *outputs], "pid": run.vitals.holder})
         if not origin["is_own"]:
             return None
         number = self._numbers.get(run.id)
@@ -121,7 +121,7 @@ class JobLinker:
         )
         self._numbers[run.id] = job.number if job else ""
         if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
-            account = _answer(ask, "accounts", id, id)
+            account = _answer(ask, "sacct", id, id)
             past = account["job"] and read_job(account["job"], queue.lead, queue.seen_at)
             job = self._match(run, origin, [past], ask) if past and past.has_ended else None
         return job
@@ -143,7 +143,7 @@ class JobLinker:
         named = {job: paths_named_by(job, ask) for job in able_to_write(run, jobs)}
         able = {job: paths for job, paths in named.items() if paths is not None}
         if len(able) < len(named):
-            raise _UnansweredError("named")
+            raise _UnansweredError("named_paths")
         job = job_of_folder(run, log, able, guesses=self._guesses)
         if job is None and len(able) > 1:
             self._unplaced.add(run.id)

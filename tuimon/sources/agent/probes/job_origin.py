@@ -16,7 +16,7 @@ from tuimon.host.slurm import current_job
 from tuimon.sources.agent.prober import OneShotProbe
 
 
-class OriginProbe(OneShotProbe):
+class JobOriginProbe(OneShotProbe):
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
         files, is_own = question["files"], False
         with suppress(OSError):
@@ -25,4 +25,4 @@ class OriginProbe(OneShotProbe):
         return {"paths": list(map(os.path.realpath, files)), "is_own": is_own, "slurm": job}
 
 
-PROBE = OriginProbe
+PROBE = JobOriginProbe

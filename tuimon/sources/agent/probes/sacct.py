@@ -18,7 +18,7 @@ from tuimon.sources.agent.prober import PENDING, OneShotProbe
 _GATHER_SECONDS = 0.3  # the questions about a folder's runs come together
 
 
-class AccountsProbe(OneShotProbe):
+class SacctProbe(OneShotProbe):
     """Asks one `sacct` about all the jobs that have gathered, and about no job twice."""
 
     def __init__(self) -> None:
@@ -44,4 +44,4 @@ class AccountsProbe(OneShotProbe):
         self._jobs.update({id: found.get(id) for id in ids})
 
 
-PROBE = AccountsProbe
+PROBE = SacctProbe

@@ -7,7 +7,7 @@ from tuimon.model.job import Job
 from tuimon.model.output import Output
 from tuimon.model.run import Run
 from tuimon.model.state import State
-from tuimon.store.host_answers import Ask
+from tuimon.store.probe_answers import Ask
 
 _STARTING_MINUTES = 15  # for which a job may still be printing its settings
 
@@ -36,5 +36,5 @@ def paths_named_by(job: Job, ask: Ask) -> list[str] | None:
     """None until the host has answered. A new `minute` makes it a new question."""
     minute = min(max(int((time.time() - (job.started_at or 0)) // 60), 0), _STARTING_MINUTES)
     question = {"outputs": list(job.outputs), "folder": job.folder, "minute": minute}
-    paths: list[str] | None = ask("named", job.number, question)
+    paths: list[str] | None = ask("named_paths", job.number, question)
     return paths

@@ -6,9 +6,9 @@ from tuimon.host.scripts import printed_files
 from tuimon.sources.agent.prober import OneShotProbe
 
 
-class PrintedProbe(OneShotProbe):
+class PrintedFilesProbe(OneShotProbe):
     def answer(self, question: int) -> list[str]:
         return printed_files(question)
 
 
-PROBE = PrintedProbe
+PROBE = PrintedFilesProbe

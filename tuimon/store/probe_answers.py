@@ -1,4 +1,4 @@
-"""What a source's host has been asked beside its files, and its latest answers."""
+"""The questions that a source's probes have been asked, and their latest answers."""
 
 import logging
 from collections import defaultdict
@@ -13,7 +13,7 @@ class Ask(Protocol):
         """The latest answer of a probe in `agent/probes`, or None. The run is built again when it changes."""
 
 
-class HostAnswers:
+class ProbeAnswers:
     """Standing questions. Each is sent when a run first needs its answer."""
 
     def __init__(self, send: Callable[[ProbeRequest], None]) -> None:

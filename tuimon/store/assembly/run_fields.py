@@ -1,4 +1,4 @@
-"""What turns a group of files into a Run, whichever tool wrote them."""
+"""The fields of a Run that follow from its points and its files, whichever tool wrote them."""
 
 import math
 import posixpath

@@ -9,7 +9,7 @@ from tuimon.model.ending import Ending
 from tuimon.model.job import REQUEUED, RESTART_CAUSES, Job
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
-from tuimon.store.jobs.matching import CLOCK_SKEW, last_sign, restart_count
+from tuimon.store.slurm.matching import CLOCK_SKEW, last_sign, restart_count
 
 _KILL_SECONDS = 300  # SLURM warns a job with a signal, and waits for it, before it calls it ended
 
