@@ -24,6 +24,38 @@ def test_seeds_are_grouped_whatever_the_runs_and_their_folders_are_called():
     ) == {"lr=1": ["a", "c"], "lr=2": ["b"]}
 
 
+def sweep_with(key, form):
+    """Two rates with two seeds each, and one more setting that is spelled from both."""
+    return {
+        f"lr{lr}_s{seed}": {"lr": lr, "seed": seed, key: form.format(lr=lr, seed=seed)}
+        for lr in (1, 2)
+        for seed in (3, 4)
+    }
+
+
+@pytest.mark.parametrize(
+    ("key", "form"),
+    [
+        ("device", "cuda:{seed}"),
+        ("trainer.gpu", "{seed}"),
+        ("out", "results/{lr}/{seed}"),
+        ("save", "models/lr{lr}-seed{seed}.pt"),
+        ("exp", "lr{lr}_s{seed}"),
+    ],
+)
+def test_seeds_are_grouped_whichever_gpu_they_ran_on_and_wherever_they_were_saved(key, form):
+    groups = seed_groups(**sweep_with(key, form))
+    assert groups == {"lr=1": ["lr1_s3", "lr1_s4"], "lr=2": ["lr2_s3", "lr2_s4"]}
+
+
+@pytest.mark.parametrize(
+    ("key", "form"),
+    [("gpus", "{seed}"), ("batch_per_gpu", "{seed}"), ("gpu", "A{seed}0"), ("model", "org/net-{lr}{seed}b")],
+)
+def test_a_count_of_gpus_their_kind_and_a_model_are_settings(key, form):
+    assert len(seed_groups(**sweep_with(key, form))) == 4
+
+
 def test_runs_with_one_and_the_same_seed_are_not_its_repeats():
     assert seed_groups(old={"seed": 42}, new={"seed": 42}) == {"old": ["old"], "new": ["new"]}
 

@@ -27,6 +27,9 @@ _BOOKKEEPING = re.compile(
     """,
     re.VERBOSE,
 )
+# Not `gpus`, `n_gpu` or `batch_per_gpu`, which are counts.
+_DEVICE_KEY = re.compile(r"(?i)(.*\.)?((cuda_)?(device|gpu)(_ids?|_index)?|cuda_visible_devices)")
+_DEVICE_NUMBER = re.compile(r"\[?(cuda:)?\d+(, ?\d+)*]?")
 
 
 class RunGroup(NamedTuple):
@@ -132,15 +135,25 @@ def _label(config: Settings) -> str:
 
 
 def _names_the_run(key: str, runs: Sequence[Run]) -> bool:
-    """By the key's words, or because its value is a path through each run's own folder."""
+    """By the key's words, or because its value is the number of a GPU, or each run's own path or name."""
     if _BOOKKEEPING.fullmatch(" ".join(words_of(key))):
         return True
     values = [(run, settings_of(run)[key]) for run in runs if key in settings_of(run)]
+    if _DEVICE_KEY.fullmatch(key):
+        return all(_DEVICE_NUMBER.fullmatch(spell(value)) for _, value in values)
     return len({spell(value) for _, value in values}) == len(values) > 1 and all(
-        isinstance(value, str) and "/" in value and _is_in_path(run, value) for run, value in values
+        isinstance(value, str) and (_is_in_path(run, value) or _is_named_by_seed(run, value))
+        for run, value in values
     )
+
+
+def _is_named_by_seed(run: Run, text: str) -> bool:
+    """A path, or a text with the name of the run's folder, that has the run's seed in it."""
+    seeds = {spell(value) for key, value in settings_of(run).items() if is_seed(key)}
+    is_label = "/" in text or PurePosixPath(run.path).name in text
+    return is_label and not seeds.isdisjoint(re.findall(r"\d+", text))
 
 
 def _is_in_path(run: Run, path: str) -> bool:
     """The run's folder with its parent: the folder alone may be named after a model, as in `org/bert`."""
-    return "/".join(PurePosixPath(run.path).parts[-2:]) in path
+    return "/" in path and "/".join(PurePosixPath(run.path).parts[-2:]) in path
