@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.sweeps import run_of
@@ -9,6 +10,7 @@ from tuimon.analysis.sweep.comparison import shared_metric
 from tuimon.analysis.sweep.conditions import parse
 from tuimon.analysis.sweep.groups import grouped
 from tuimon.analysis.sweep.values import curve_of
+from tuimon.model.series import Series
 
 
 def seed_groups(**configs):
@@ -73,6 +75,14 @@ def test_names_tell_the_experiments_where_configs_do_not(has_config):
 def test_a_train_metric_is_the_median_of_what_came_before_the_point():
     points = dict.fromkeys(range(1, 100), 2.0) | {100: 50.0} | dict.fromkeys(range(101, 200), 0.0)
     assert curve_of(run_of("a", {"train/loss": points}), "train/loss").at(100) == 2
+
+
+@pytest.mark.parametrize(("steps_an_epoch", "value"), [(1, 1), (2, 1), (50, 5)])
+def test_a_tracker_that_is_called_once_an_epoch_is_read_at_its_last_row(steps_an_epoch, value):
+    epoch = np.arange(9.0)
+    series = Series.of("train", "loss", epoch * steps_an_epoch, 9 - epoch, epoch=epoch)
+    run = replace(run_of("a", {}), series={series.key: series})
+    assert curve_of(run, series.key).read("last") == value
 
 
 def test_an_evaluation_is_the_last_up_to_the_point():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.analysis.metrics.figures import direction_of, is_sparse
+from tuimon.analysis.metrics.figures import direction_of, is_by_epoch, is_sparse
 from tuimon.analysis.metrics.importance import importance
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -25,7 +25,7 @@ class EpochResults(NamedTuple):
 
 
 def is_result(series: Series, run: Run) -> bool:
-    return (series.split != TRAIN or run.steps_are_epochs) and is_sparse(series, run)
+    return (series.split != TRAIN or is_by_epoch(series, run)) and is_sparse(series, run)
 
 
 def epoch_results(run: Run) -> EpochResults:

@@ -12,6 +12,7 @@ from tuimon.model.series import BLOCK, Direction, Series
 from tuimon.schema import TRAIN, WINDOW
 
 _DENSE_POINTS, _DENSE_SPACING = 5 * WINDOW, 4  # another split is as dense as train only with both
+_CALLS_AN_EPOCH = 4  # wandb counts each call of `log` as a step
 LASTING_ROWS = 3  # of NaN; fewer may be a bad batch
 _TREND_PARTS, _TREND_SAMPLES = 10, 200  # the last tenth of the run is set against the tenth before
 _TREND_NOISE = 3.2  # times the median second difference: three standard errors
@@ -86,9 +87,19 @@ def finite_end(series: Series) -> int:
     return start + int(finite[-1]) + 1 if len(finite) else 0
 
 
+def is_by_epoch(series: Series, run: Run) -> bool:
+    """Whether each point is an epoch's: the steps count epochs, or a tracker's few calls in each."""
+    if run.steps_are_epochs:
+        return True
+    if series.epoch is None:
+        return False
+    epochs, steps = series.epoch[-1] - series.epoch[0], series.step[-1] - series.step[0]
+    return bool(0 < len(series) - 1 <= epochs and steps <= _CALLS_AN_EPOCH * epochs)
+
+
 def is_sparse(series: Series, run: Run) -> bool:
     """Whether these are results of whole passes, whose median of 20 would lag by 20 epochs."""
-    if run.steps_are_epochs:
+    if is_by_epoch(series, run):
         return True
     steps_apart = (run.step or 0) / len(series)
     if series.split == TRAIN:

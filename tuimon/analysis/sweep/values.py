@@ -10,7 +10,7 @@ import numpy as np
 from tuimon.analysis.curves.axes import XAxis, positions
 from tuimon.analysis.curves.smoothing import Smoothing
 from tuimon.analysis.memo import Memo, memo_of
-from tuimon.analysis.metrics.figures import best, without_partial
+from tuimon.analysis.metrics.figures import best, is_by_epoch, without_partial
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
 from tuimon.model.series import Series
@@ -77,7 +77,9 @@ def _curve(run: Run, metric: str, axis: XAxis) -> RunCurve | None:
         return None
     if series.partial:
         series, x = replace(without_partial(series), direction=series.direction), np.delete(x, series.partial)
-    return RunCurve(series, x, series.split == TRAIN and not run.steps_are_epochs) if len(x) else None
+    if not len(x):
+        return None
+    return RunCurve(series, x, series.split == TRAIN and not is_by_epoch(series, run))
 
 
 def difference(curve: RunCurve, baseline: RunCurve) -> RunCurve | None:
