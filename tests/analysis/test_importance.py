@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from tuimon.analysis.metrics.importance import Importance, importance, importance_of, main_metric, ranking
+from tuimon.analysis.metrics.importance import (
+    Importance,
+    headline,
+    importance,
+    importance_of,
+    main_metric,
+    ranking,
+)
 from tuimon.model.run import Run
 from tuimon.model.series import Series
 
@@ -53,3 +60,15 @@ def test_timings_and_throughput_are_housekeeping(name):
 )
 def test_values_tell_counters_and_constants(key, values, kind):
     assert importance_of(series_of(key, values)) == kind
+
+
+@pytest.mark.parametrize(
+    ("keys", "quoted"),
+    [
+        ("train/lr train/loss train_avg/loss val/loss", ["train/loss", "val/loss"]),
+        ("train/lr train_avg/loss val/loss", ["train_avg/loss", "val/loss"]),
+    ],
+)
+def test_the_mean_of_an_epoch_is_quoted_only_where_the_steps_have_no_loss(keys, quoted):
+    run = Run("a", "a", "a", series=logged(keys))
+    assert [series.key for series in headline(run, 2)] == quoted

@@ -145,8 +145,8 @@ def headline(run: Run, most: int) -> list[Series]:
     by_split: dict[str, list[Series]] = {series.split: [] for series in run.shown.values()}
     for key in ranks:
         by_split[run.shown[key].split].append(run.shown[key])
-    if TRAIN in by_split:
-        by_split.pop(TRAIN_AVG, None)
+    if TRAIN in by_split and TRAIN_AVG in by_split:  # train may have no more than the learning rate
+        del by_split[max((TRAIN_AVG, TRAIN), key=lambda split: ranks[by_split[split][0].key])]
     of_splits = [of_split[:most] for of_split in by_split.values()]
     in_turn = [series for turn in zip_longest(*of_splits) for series in turn if series]
     chosen = sorted(in_turn, key=lambda series: ranks[series.key] > Importance.SCHEDULE)[:most]
