@@ -101,6 +101,7 @@ def test_names_stay_text_in_markdown_and_csv(tmp_path):
         ("--group-by rate", "choose from lr, seed"),
         ("--x val/loss", "does not rise"),
         ("--at 9999", "the last is at step 2,000"),
+        ("--at 5", "the first is at step 100"),
         ("--at soon", "is not a number"),
     ],
 )

@@ -84,8 +84,11 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
     if comparison.at is None:
         raise UsageError(f"no run has {metric} by {x}")
     if not comparison.rows:
-        end = max((curve.end for curve in curves.values() if curve), default=0)
-        raise UsageError(f"no run has {heading(comparison)}; the last is at {point(x, end)}")
+        logged = [curve for curve in curves.values() if curve]
+        first = min((float(curve.x[0]) for curve in logged), default=0)
+        last = max((curve.end for curve in logged), default=0)
+        which, nearest = ("first", first) if comparison.at < first else ("last", last)
+        raise UsageError(f"no run has {heading(comparison)}; the {which} is at {point(x, nearest)}")
     return comparison
 
 
