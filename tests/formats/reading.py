@@ -85,6 +85,15 @@ def parse(format, data, cuts=(), *, live=False):
     return found
 
 
+def columns(found):
+    numbers = {
+        key: [(line, repr(value + 0.0)) for line, value in zip(found.lines[g.rows], c.tolist(), strict=True)]
+        for g in found.groups
+        for key, c in g.columns.items()
+    }
+    return numbers, {key: (found.lines[at].tolist(), cells) for key, (at, cells) in found.texts.items()}
+
+
 def lines(*rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 

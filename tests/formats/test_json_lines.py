@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.formats.reading import lines, read
+from tests.formats.reading import columns, lines, read
 from tuimon.formats.items import Skipped
 from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.json_objects import read_objects
@@ -32,15 +32,6 @@ any_lines = st.one_of(
     rows.map(lambda row: json.dumps(row, separators=(",", ":"))),
     st.sampled_from(["", '{"a":', "1}", '{"a":1}{"a":2}', "[1]", '{"a":1e999}', '{"a":1,"a":2}']),
 )
-
-
-def columns(found):
-    numbers = {
-        key: [(line, repr(value + 0.0)) for line, value in zip(found.lines[g.rows], c.tolist(), strict=True)]
-        for g in found.groups
-        for key, c in g.columns.items()
-    }
-    return numbers, {key: (found.lines[at].tolist(), cells) for key, (at, cells) in found.texts.items()}
 
 
 @given(

@@ -1,15 +1,20 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.formats.reading import load_one, write
+from tests.formats.damage import damaged
+from tests.formats.reading import columns, load_one, write
 from tests.formats.trackers import clients
 from tests.formats.trackers import wandb_files as by_hand
 from tests.formats.trackers.clients import points
 from tests.sources.sshd import Host
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import rows_from_dicts
 from tuimon.formats.registry import detect
+from tuimon.formats.wandb.history import HistoryReader, as_dicts
 from tuimon.formats.wandb.records import RecordJoiner
 from tuimon.model.state import State
 from tuimon.store.loader import Loader, load
@@ -97,6 +102,65 @@ def test_records_come_whole_however_the_file_is_cut(sizes, cuts):
     assert [record for piece in pieces for record in joiner.feed(piece)] == records
     assert not faults.take()
     assert not joiner.unfinished
+
+
+def item(value, *path, key_field=2):
+    names = b"".join(by_hand.field(key_field, name) for name in path)
+    return by_hand.field(1, names + by_hand.field(16, value))
+
+
+def assert_read_as_the_plain_way_does(blocks):
+    quick_faults, plain_faults, first = Faults(), Faults(), 1
+    reader = HistoryReader(quick_faults)
+    for histories in blocks:
+        dicts = as_dicts(histories, plain_faults)
+        expected = rows_from_dicts(dicts, range(first, first := first + len(dicts)))
+        assert columns(reader.read(histories)[0]) == columns(expected)
+        assert quick_faults.take() == plain_faults.take()
+
+
+plain_items = st.builds(
+    item,
+    st.floats().map(repr).filter(lambda text: "n" not in text) | st.sampled_from(["7", "NaN", "-Infinity"]),
+    st.sampled_from(["a", "b", "c/d", "eighteen_bytes_key", "\u20ac"]),
+    key_field=st.sampled_from([1, 2]),
+)
+ODD_VALUES = ["", "true", "null", "[1,2]", "{}", '"1"', '1,"x":2', "1}\n{", "1\n", "1,2", "1e999", "9" * 130]
+ODD_KEYS = [
+    (),
+    ("",),
+    ("a", "b"),
+    ('q"',),
+    ("\\u0061",),
+    ("a: NaN",),
+    ("k" * 125,),
+    (b"\x82\x01",),
+    (b"\xff",),
+]
+odd_items = st.one_of(
+    st.builds(item, st.sampled_from(ODD_VALUES), st.just("a")),
+    st.builds(lambda value, path: item(value, *path), st.sampled_from(["", "1"]), st.sampled_from(ODD_KEYS)),
+    st.sampled_from([by_hand.field(2, by_hand.field(1, 130)), by_hand.field(1, b""), b"\x0a\x7f"]),
+)
+histories = st.lists(st.one_of(plain_items, plain_items.map(bytes), odd_items), max_size=3).map(b"".join)
+
+
+@given(st.lists(st.lists(histories, max_size=3), max_size=3), st.sampled_from([1, 12]))
+def test_the_quick_way_gives_what_the_plain_way_gives(blocks, repeats):
+    assert_read_as_the_plain_way_does([block * repeats for block in blocks * 2])
+
+
+def test_damage_is_read_the_quick_way_as_it_is_the_plain_way(fuzz_rounds):
+    dice, clean = random.Random(3), item("1.5", "loss") + item("NaN", "lr") + item("12", "_step")
+    assert_read_as_the_plain_way_does([clean, damaged(clean, dice)] for _ in range(10 * fuzz_rounds))
+
+
+def test_nan_and_changing_keys_keep_to_the_quick_way():
+    step = by_hand.field(2, by_hand.field(1, 130))
+    logged = [item("NaN", "loss") + item("1", "lr") + step, item("2", "lr") + item("3", "acc"), b""]
+    rows, dicts = HistoryReader(Faults()).read(logged)
+    assert columns(rows)[0] == {"loss": [(1, "nan")], "lr": [(1, "1.0"), (2, "2.0")], "acc": [(2, "3.0")]}
+    assert not dicts
 
 
 def test_damage_costs_only_the_rest_of_its_block(tmp_path):

@@ -207,6 +207,11 @@ def places_by_id(ids: NDArray[np.integer[Any]]) -> Iterator[tuple[int, Ints]]:
             start += count
 
 
+def at_each_byte(data: Any, layout: str) -> NDArray[Any]:
+    """An array whose item i is the one that starts at byte i."""
+    return np.ndarray((max(len(data) - np.dtype(layout).itemsize + 1, 0),), layout, data, 0, (1,))
+
+
 def rows_from_dicts(dicts: Sequence[Fields], lines: Sequence[int] | Ints) -> Rows:
     rows = Rows(np.asarray(lines, np.intp))
     rows.add_dicts("", np.arange(len(dicts)), dicts)

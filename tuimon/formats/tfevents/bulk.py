@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.formats.parsing.limits import MAX_TIME
-from tuimon.formats.parsing.rows import places_by_id
-from tuimon.formats.tfevents.records import TIME_KEY, Records, at_each_byte
+from tuimon.formats.parsing.rows import at_each_byte, places_by_id
+from tuimon.formats.tfevents.records import TIME_KEY, Records
 from tuimon.model.arrays import Floats, Ints
 
 _STEP_KEY, _SUMMARY_KEY, _VALUE_KEY = 0x10, 0x2A, 0x0A

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
-from numpy.typing import NDArray
 
 from tuimon.checksums import MASK_DELTA, checksum
 from tuimon.formats.parsing.limits import MAX_RECORD_BYTES
 from tuimon.formats.parsing.lines import Faults
+from tuimon.formats.parsing.rows import at_each_byte
 from tuimon.model.arrays import Ints
 
 HEADER, TRAILER = 12, 4
@@ -42,11 +42,6 @@ def size_at(data: bytes, at: int) -> int | None:
         return None
     size, stored = struct.unpack_from("<QI", data, at)
     return size if stored == checksum(data[at : at + 8]) else None
-
-
-def at_each_byte(data: Any, layout: str) -> NDArray[Any]:
-    """An array whose item i is the one that starts at byte i."""
-    return np.ndarray((max(len(data) - np.dtype(layout).itemsize + 1, 0),), layout, data, 0, (1,))
 
 
 class RecordCutter:

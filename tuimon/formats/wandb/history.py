@@ -1,21 +1,14 @@
 """The history records, which hold what each call of `wandb.log` was given, as rows."""
 
-from collections import defaultdict
-from itertools import count
 from typing import Any
 
-import msgspec
-import numpy as np
-
 from tuimon.formats.items import BadJsonError
+from tuimon.formats.json.bulk import BulkReader
 from tuimon.formats.parsing.json_objects import load_object
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.protobuf import text
-from tuimon.formats.parsing.rows import Fields, Rows, places_by_id, rows_from_dicts
-from tuimon.formats.wandb import messages
-
-_decode_numbers = msgspec.json.Decoder(list[float]).decode
+from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
+from tuimon.formats.wandb import bulk, messages
 
 
 class HistoryReader:
@@ -24,41 +17,29 @@ class HistoryReader:
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._next_row = 1
+        self._spoilt = Faults()  # lines that the plain way has to read again
+        self._lines = BulkReader(self._spoilt)
 
-    def read(self, records: list[bytes], merged: Any) -> tuple[Rows, list[Fields]]:
+    def read(self, histories: list[bytes]) -> tuple[Rows, list[Fields]]:
         """The rows; and the same as dicts, unless they hold nothing but numbers."""
         dicts: list[Fields] = []
-        rows = self._plain_numbers(merged.history.items, boundaries=len(records) - 1)
+        rows = self._read_quickly(histories)
         if rows is None:
-            logged = messages.history_rows(records, self._faults)
-            dicts = [unfold(row.items, {}, self._faults) for row in logged]
+            dicts = as_dicts(histories, self._faults)
             rows = rows_from_dicts(dicts, range(self._next_row, self._next_row + len(dicts)))
         self._next_row += len(rows)
         return rows, dicts
 
-    def _plain_numbers(self, items: Any, boundaries: int) -> Rows | None:
-        """The quick way, for items that each have one key and a finite number."""
-        keys, unused = (
-            (items.keys, items.paths) if len(items.paths) == boundaries else (items.paths, items.keys)
-        )
-        if len(keys) != len(items.values) or len(unused) != boundaries:
+    def _read_quickly(self, histories: list[bytes]) -> Rows | None:
+        lines = bulk.as_json_lines(histories)
+        if not lines:
             return None
-        try:
-            numbers = np.array(_decode_numbers(b"[%b]" % b",".join(items.values[:])), np.float64)
-        except msgspec.DecodeError:
-            return None
-        if len(numbers) != len(keys):
-            return None
-        id_of = defaultdict(count(1).__next__, {messages.BOUNDARY: 0})
-        ids = np.fromiter(map(id_of.__getitem__, keys[:]), np.intp, len(keys))
-        opens_row = (ids != 0) & (np.append(0, ids[:-1]) == 0)
-        row_of = np.cumsum(opens_row) - 1
-        rows = Rows(self._next_row + np.arange(opens_row.sum()))
-        names = list(map(text, id_of))
-        for id, places in places_by_id(ids):
-            if id:
-                rows.add(row_of[places], {names[id]: numbers[places]})
-        return rows
+        rows = self._lines.read(lines, self._next_row, len(histories))
+        return None if self._spoilt.take() else rows
+
+
+def as_dicts(histories: list[bytes], faults: Faults) -> list[Fields]:
+    return [unfold(row.items, {}, faults) for row in messages.parse_each("History", histories, faults)]
 
 
 def unfold(items: Any, into: Fields, faults: Faults) -> Fields:

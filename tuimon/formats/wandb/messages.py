@@ -1,9 +1,10 @@
 """The fields of wandb's Protocol Buffers messages that tuimon reads.
 
-Records that are joined end to end parse as one message, in which a repeated field lists what each had and a
-single message merges them. So one call of protobuf's parser reads a whole stretch of the file.
+Records that are joined end to end parse as one message, in which a repeated field lists what each had.
+So one call of protobuf's parser reads a whole stretch of the file.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -13,7 +14,7 @@ from tuimon.formats.parsing.protobuf import message_classes, text
 
 _SCHEMA = {
     "Records": {
-        2: "Cells history",
+        2: "bytes[] histories",
         4: "Output[] lines",  # from clients before 0.13
         5: "Config[] configs",
         12: "Metric[] metrics",
@@ -22,9 +23,7 @@ _SCHEMA = {
         18: "Exit[] exits",
         23: "bytes[] preemptions",
     },
-    "Cells": {1: "MergedItems items"},
-    "MergedItems": {1: "bytes[] keys", 2: "bytes[] paths", 16: "bytes[] values"},
-    "Histories": {2: "History[] rows"},  # the same records again, with the rows and their items kept apart
+    "RawHistory": {1: "bytes[] items"},
     "History": {1: "Item[] items"},
     "Item": {1: "bytes key", 2: "bytes[] path", 16: "bytes value"},
     "Config": {1: "Item[] updated", 2: "Item[] removed"},
@@ -43,40 +42,30 @@ _SCHEMA = {
     "Exit": {1: "int32 code", 3: "bool goes_on"},
 }
 _MESSAGES = message_classes("tuimon_wandb", _SCHEMA)
-_Records, _Histories = _MESSAGES["Records"], _MESSAGES["Histories"]
-
-BOUNDARY = b"\0"  # the key of an item that is put between the records, to tell their merged items apart
-_BOUNDARY_RECORD = _Records(
-    history={"items": {"keys": [BOUNDARY], "paths": [BOUNDARY], "values": [b"0"]}}
-).SerializeToString()
 
 
 def merged(records: list[bytes], faults: Faults) -> Any:
-    """One `Records` message. Records that are no messages are counted, and taken out of the list."""
-    return _parse_joined(_Records, _BOUNDARY_RECORD, records, faults)
-
-
-def history_rows(records: list[bytes], faults: Faults) -> Any:
-    """The `History` messages among the records."""
-    return _parse_joined(_Histories, b"", records, faults).rows
-
-
-def _parse_joined(kind: Any, separator: bytes, records: list[bytes], faults: Faults) -> Any:
+    """One `Records` message. Records that are no messages are counted and left out."""
     try:
-        return kind.FromString(separator.join(records))
+        return _MESSAGES["Records"].FromString(b"".join(records))
     except DecodeError:
-        sound = [record for record in records if _is_message(kind, record)]
-        faults.add("a record is not one of wandb's", len(records) - len(sound))
-        records[:] = sound
-        return kind.FromString(separator.join(sound))
+        sound = (message.SerializeToString() for message in parse_each("Records", records, faults))
+        return _MESSAGES["Records"].FromString(b"".join(sound))
 
 
-def _is_message(kind: Any, record: bytes) -> bool:
-    try:
-        kind.FromString(record)
-    except DecodeError:
-        return False
-    return True
+def parse_each(kind: str, records: Iterable[bytes], faults: Faults) -> Iterator[Any]:
+    for record in records:
+        try:
+            yield _MESSAGES[kind].FromString(record)
+        except DecodeError:
+            faults.add("a record is not one of wandb's")
+
+
+def only_items(history: bytes) -> bytes:
+    """A `History` message without its other fields."""
+    message = _MESSAGES["RawHistory"].FromString(history)
+    message.DiscardUnknownFields()
+    return bytes(message.SerializeToString())
 
 
 def path_of(item: Any) -> list[str]:

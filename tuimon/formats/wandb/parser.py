@@ -9,7 +9,7 @@ from tuimon.formats.parsing.protobuf import text
 from tuimon.formats.parsing.rows import Fields, rows_from_dicts
 from tuimon.formats.trackers.axis import ROWS_TO_CHOOSE, TRACKER_STEP, choose_step, with_step
 from tuimon.formats.wandb import messages
-from tuimon.formats.wandb.history import unfold
+from tuimon.formats.wandb.history import as_dicts
 from tuimon.formats.wandb.records import RecordJoiner
 from tuimon.formats.wandb.run import RunReader
 
@@ -24,12 +24,10 @@ class _Opening:
 
     def add(self, records: list[bytes]) -> None:
         unheard = Faults()  # the run's reader tells of them
-        sound = list(records)
-        metrics = messages.merged(sound, unheard).metrics
+        merged = messages.merged(records, unheard)
         self.records += records
-        self.step_metrics.update({text(m.step_metric): None for m in metrics if m.step_metric})
-        wanted = messages.history_rows(sound, unheard)[: ROWS_TO_CHOOSE - len(self.rows)]
-        self.rows += [unfold(row.items, {}, unheard) for row in wanted]
+        self.step_metrics.update({text(m.step_metric): None for m in merged.metrics if m.step_metric})
+        self.rows += as_dicts(merged.histories[: ROWS_TO_CHOOSE - len(self.rows)], unheard)
 
 
 class WandbParser(Parser):
@@ -60,7 +58,7 @@ class WandbParser(Parser):
             if (axes := self._axes_of(opening)) != self._axes:
                 self._axes = axes
                 self._run = self._new_reader()
-                items, records = [Retraction(), *self._damage], list(opening.records)
+                items, records = [Retraction(), *self._damage], opening.records
             if len(opening.rows) == ROWS_TO_CHOOSE:
                 self._opening = None
         return [*items, *self._run.read(records, self._joiner.length)] if records else items

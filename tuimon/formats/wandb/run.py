@@ -49,7 +49,7 @@ class RunReader:
     def read(self, records: list[bytes], file_length: int) -> Iterator[Item]:
         merged = messages.merged(records, self._faults)
         yield from self._settings(merged)
-        rows, dicts = self._history.read(records, merged)
+        rows, dicts = self._history.read(merged.histories[:])
         yield from self._rows.read(rows, dicts)
         if self._began and (times := rows.numbers(TRACKER_TIME)) is not None and times[-1] > self._began:
             block_seconds = (times[-1] - self._began) * BLOCK_BYTES / max(file_length, BLOCK_BYTES)
