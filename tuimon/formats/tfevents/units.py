@@ -105,7 +105,8 @@ def _tags_ahead(tags: Ints, steps: Floats, may_lead: Mask) -> set[int]:
     between, after = slice(at[0], at[-1]), slice(at[-1], None)
     ahead = set(tags[between][steps[between] > ceiling].tolist())
     if len(at) >= _ESTABLISHED:  # a new tag that is far ahead needs no one to follow it
-        ahead |= set(tags[after][steps[after] > _FAR_AHEAD * ceiling].tolist()) - set(tags[: at[-1]].tolist())
+        far_ahead = set(tags[after][steps[after] > _FAR_AHEAD * ceiling].tolist())
+        ahead |= {tag for tag in far_ahead if tag not in tags[: at[-1]]}
     return ahead
 
 
