@@ -18,11 +18,9 @@ from tuimon.model.arrays import Floats, Ints
 _STEP_KEY, _SUMMARY_KEY, _VALUE_KEY = 0x10, 0x2A, 0x0A
 _STEP_AT = 9
 _MOST_STEP_BYTES = 7  # of seven bits each, so that every such step is exact as a float
-_LAST_BYTE_MARKS = np.uint64(0x8080_8080_8080_8000)  # a number ends at the byte whose top bit is clear
 _LONGEST_TEMPLATE = 4096
 _MOST_TEMPLATES = 100_000
 _FEW_RECORDS = 16
-_FEW_TEMPLATES = 4  # trying each is quicker than looking up a hash
 
 
 class Scalars(NamedTuple):
@@ -74,11 +72,6 @@ class _Family:
         found = at_each_byte(padded, f"V{8 * self._words}")[bodies].view("<u8").reshape(-1, self._words)
         numbers = np.ndarray((len(found),), self._dtype, found, self._at, found.strides[:1]).copy()
         words = np.bitwise_and(found.T, self._mask[:, None], order="C")
-        if len(tags) <= _FEW_TEMPLATES:
-            matched = np.full(len(bodies), -1, np.intp)
-            for template, tag in zip(templates.T, tags.tolist(), strict=True):
-                matched += (words == template[:, None]).all(axis=0) * (tag + 1)
-            return matched, numbers
         nearest = hashes[:-1].searchsorted(self._hash(words))
         equal = (words == templates.take(nearest, axis=1)).all(axis=0)
         return np.where(equal, tags.take(nearest), -1), numbers
@@ -119,7 +112,7 @@ class Templates:
             starts, sizes = starts.take(places), sizes.take(places)
         padded = records.data + bytes(24)  # so that words can be read past the last record's end
         opening = at_each_byte(padded, "V24")[starts].view(_OPENING)
-        steps, step_sizes = _steps(opening["step"])
+        steps, step_sizes = _steps(opening["step"].copy())
         times = opening["time"].copy()
         summaries, lengths = starts + _STEP_AT + step_sizes, sizes - _STEP_AT - step_sizes
         lengths[(opening["key"] != TIME_KEY) | ~(np.abs(times) <= MAX_TIME) | (step_sizes < 0)] = 0
@@ -175,18 +168,12 @@ def _contents(padded: bytes, fields: Ints) -> tuple[Ints, Ints]:
 
 
 _OPENING = np.dtype(
-    {"names": ["key", "time", "step"], "formats": ["u1", "<f8", "<u8"], "offsets": [0, 1, 9], "itemsize": 24}
+    {"names": ["key", "time", "step"], "formats": ["u1", "<f8", "<i8"], "offsets": [0, 1, 9], "itemsize": 24}
 )
 
 
-def _steps(fields: NDArray[np.uint64]) -> tuple[Floats, Ints]:
+def _steps(words: NDArray[np.int64]) -> tuple[Floats, Ints]:
     """The step in each eight bytes, and how many of them it takes: 0 if it is left out, -1 if more."""
-    fields = np.ascontiguousarray(fields)
-    last_bytes = ~fields & _LAST_BYTE_MARKS
-    fields = fields & (last_bytes ^ last_bytes - np.uint64(1))  # without what follows the step
-    # Neighbours mostly share their step, so only the first of each run is worked out.
-    firsts = np.flatnonzero(np.append(True, fields[1:] != fields[:-1]))
-    words = fields.take(firsts).view(np.int64)
     going_on = (words & 0xFF) == _STEP_KEY
     steps, sizes = np.zeros(len(words), np.int64), going_on.astype(np.intp)
     for place in range(_MOST_STEP_BYTES):
@@ -197,5 +184,4 @@ def _steps(fields: NDArray[np.uint64]) -> tuple[Floats, Ints]:
         sizes += going_on
         going_on &= (byte & 0x80) != 0
     sizes[going_on] = -1
-    lengths = np.diff(firsts, append=len(fields))
-    return steps.astype(np.float64).repeat(lengths), sizes.repeat(lengths)
+    return steps.astype(np.float64), sizes
