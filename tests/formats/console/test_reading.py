@@ -396,3 +396,43 @@ def test_downloads_are_no_curves():
 def test_a_script_that_stops_at_a_nan_has_failed():
     ending = printed(steps(1, 5) + "Loss is nan, stopping training\n").ending
     assert (ending.state.value, ending.reason) == ("failed", "NaN loss")
+
+
+CLASSES = {"cat": "0.{e}4", "dog": "0.{e}5", "bird": "0.{e}6"}
+
+
+@pytest.mark.parametrize(
+    ("each", "overall"),
+    [
+        ("Accuracy of {name} : {value} %", "Accuracy: {v} %"),
+        ("Class {number}: Accuracy {value}", "Accuracy {v}"),
+        ("{name}: Accuracy {value}", "Overall: Accuracy {v}"),
+        ("{name}: Accuracy {value}", "Accuracy {v}"),
+        ("Val {name}: Accuracy {value}", "Val mean: Accuracy {v}"),
+    ],
+)
+def test_an_overall_score_is_kept_beside_those_of_the_classes(each, overall):
+    classes = [each.format(number=n, name=name, value=CLASSES[name]) for n, name in enumerate(CLASSES)]
+    found = printed(epochs("\n".join(["epoch {e} loss {t}", *classes, overall, ""])))
+    assert [value for _, value in found["val/Accuracy"]] == [0.12, 0.22, 0.32, 0.42, 0.52, 0.62]
+
+
+@pytest.mark.parametrize(
+    ("lines", "names"),
+    [
+        ("val wiki: loss {v}\nval books: loss 1{v}\n", ["wiki/loss", "books/loss"]),
+        ("val de: loss {v}\nval fr: loss 1{v}\nval ja: loss 2{v}\n", ["de/loss", "fr/loss", "ja/loss"]),
+        ("[val/wiki] epoch {e} loss {v}\n[val/books] epoch {e} loss 1{v}\n", ["wiki/loss", "books/loss"]),
+        ("Val: loss {v}\nVal (EMA): loss 1{v}\n", ["loss", "ema/loss"]),
+        (
+            "Test: [0/1] loss 9.5 (9.5)\nTest: [1/1] loss 8.5 ({v})\n"
+            "Test (EMA): [0/1] loss 9.5 (9.5)\nTest (EMA): [1/1] loss 8.5 (1{v})\n",
+            ["loss", "ema/loss"],
+        ),
+        ("Validation Set5\n # psnr: {v}\nValidation Set14\n # psnr: 1{v}\n", ["psnr", "psnr #2"]),
+    ],
+)
+def test_each_set_of_validation_has_its_own_name(lines, names):
+    found = printed(epochs("epoch {e} loss {t}\n" + lines))
+    firsts = {name: found[name][0][1] for name in found.points if name != "train_avg/loss"}
+    assert firsts == {f"val/{name}": pytest.approx(10 * n + 0.12) for n, name in enumerate(names)}

@@ -57,6 +57,7 @@ _CLOSING = re.compile(
         |\bstopp(?:ing|ed)\ (?:training\ )?early\b)""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
+OVERALL = word_set("overall all total mean average avg global macro micro")
 FILLERS = word_set(
     "the a an of to from on in at for with by and or than is was are be as over after before about "
     "into per not got has have took takes"

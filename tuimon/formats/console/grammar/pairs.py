@@ -34,6 +34,7 @@ _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<numbe
 _LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}|(?:,? +-?\d+\.\d[\de-]*)+ *\]")
 _TWO_SPLITS = re.compile(r"(?i)[(\[]?\b(train|val|valid|dev) ?/ ?(val|valid|validation|dev|test)\b[)\]]?")
 _NUMBERED_SET = re.compile(r"\b(valid(?:ation)?)_(\d+)(?='s |-[a-z])")
+_OF_ONE = re.compile(r"(?:\w+ )?(\w+) (?:of|for|on) (\w+)")
 _SECOND_VALUE = re.compile(rf" ?/ ?({NUMBER})")
 _SOURCE_FILE = re.compile(r"\.(?:py|cc|cpp|cu|h)$")
 _BRACKET = re.compile(r"""(?:\b(?P<name>\w+)['": ]*)?[\[{]|[\]}]""")
@@ -183,8 +184,10 @@ def _parts_of(gap: str) -> tuple[str, str, re.Match[str] | None]:
 
 
 def _shortened(name: str) -> str:
-    """Of a sentence, its measure, or else its last words."""
+    """Of a sentence, its measure, or else its last words. "Accuracy of cat" keeps its class."""
     words = name.split()
+    if (of := _OF_ONE.fullmatch(name)) and names_measure(of[1]) and not split_in(of[2]):
+        return name
     fillers = [place for place, word in enumerate(words) if word.lower() in FILLERS - {"per"}]
     if len(words) <= _MOST_WORDS and not fillers:
         return name

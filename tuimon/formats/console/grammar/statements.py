@@ -75,6 +75,7 @@ _STATED_TOTALS = [
 ]
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
 _FIRST_VALUE = re.compile(r"(?<![\w/])[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
+_NUMBERED_CLASS = re.compile(r"\b(class|category|label)[ :=_]*\d")
 _LABEL_WORDS = 8
 _LEVELS = frozenset({"info", "debug"})
 
@@ -163,7 +164,8 @@ def _label(prefix: Prefix, heading: str) -> str:
     """The last words before the first value. A star marks the summary of an evaluation."""
     opening = _FIRST_VALUE.split(heading.strip(), maxsplit=1)[0]
     words = [word for word in dict.fromkeys(words_of(f"{prefix.logger} {opening}")) if word not in _LEVELS]
-    return " ".join([*words[-_LABEL_WORDS:], *re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)])
+    marks = _NUMBERED_CLASS.findall(heading.lower()) + re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)
+    return " ".join([*words[-_LABEL_WORDS:], *marks])
 
 
 def _boxed(match: re.Match[str]) -> Statement:

@@ -29,7 +29,6 @@ from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
 
 _LAST_STEPS = 3  # that other ranks may still print after one has failed
 _NO_PRECISION = -1  # COCO's way to write "no value"
-_ROUNDING = 1e-2
 _REPEATS = "other lines give the same curves"
 
 
@@ -77,6 +76,7 @@ class BatchBuilder:
             else family
             for family in others
         ]
+        others = [followers.with_name_of_set(family, others) for family in others]
         others = [part for family in others for part in followers.in_pairs(family, stage)]
         # A test that recurs during training, with no validation beside it, is the validation.
         if not has_validation and _recurs(TEST, lead, *others):
@@ -183,7 +183,7 @@ class BatchBuilder:
         """A name that is taken goes with the line's words before it, unless the curve says nothing new."""
         taken = self._curves.get((split, name.lower()))
         if taken is not None and self._batches:
-            is_new = len(taken) != len(values) or not np.allclose(taken, values, rtol=_ROUNDING)
+            is_new = not followers.are_alike(taken, values)
             is_stated = family.shape.label and family.shape.kind != Kind.MEAN_BAR
             if not (is_new and is_stated and len(values) > 1 and names_measure(name)):
                 return None

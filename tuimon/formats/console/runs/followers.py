@@ -19,7 +19,14 @@ from tuimon.formats.console.shapes import (
     changes,
     share,
 )
-from tuimon.formats.console.vocabulary import names_loss, names_rate_or_norm, names_reward
+from tuimon.formats.console.vocabulary import (
+    FILLERS,
+    OVERALL,
+    names_loss,
+    names_rate_or_norm,
+    names_reward,
+    split_in,
+)
 from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
@@ -27,6 +34,7 @@ _MOST_AT_A_STEP = 2  # lines; with more, they follow batches or classes
 _FEWEST_PAIRS = 2
 _LINE_BYTES = 80
 _STRIDE_ROWS = 50
+_ROUNDING = 1e-2
 
 
 def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines], evaluating: Ints) -> bool:
@@ -36,14 +44,14 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
         return False
     if family.shape.label.endswith(SUMMARY_MARK):
         return True
-    if not 1 < len(family) <= len(lead) + 1:
+    if not 1 < len(family) <= _MOST_AT_A_STEP * (len(lead) + 1):
         return False
     if not (EPOCH in family.columns and has_loss(family)):
         marked = np.append(evaluating, -1)[evaluating.searchsorted(family.position) - 1]
         if share(marked > lead.latest_position(family.position)) > MOSTLY:
             return True
     names = {key.name.lower() for key in known}
-    if names & _names_in((VAL, TEST), lead, *others):
+    if len(family) > len(lead) + 1 or names & _names_in((VAL, TEST), lead, *others):
         return False
     if RECORD in family.columns and names - {key.name.lower() for key in lead.metrics}:
         return True
@@ -109,13 +117,44 @@ def in_pairs(family: Lines, stage: Stage) -> list[Lines]:
     first = changes(stage.lines.latest(family.position).astype(np.float64))
     if len(family) < 2 * _FEWEST_PAIRS or not first[::2].all() or first[1::2].any():
         return [family]
-    second = family.take(~first)
+    second = _renamed(family.take(~first), "{} #2")
+    return [family.take(first), replace(second, example=f"the line after {family.example}")]
+
+
+def own_words(family: Lines, rivals: Sequence[Lines]) -> list[str]:
+    """The words before its first value that tell its lines from some rival's."""
+    labels = [rival.shape.label.split() for rival in rivals]
+    words = (word for word in family.shape.label.split() if not all(word in label for label in labels))
+    return [word for word in words if word.isalpha() and word not in FILLERS and not split_in(word)]
+
+
+def with_name_of_set(family: Lines, others: Sequence[Lines]) -> Lines:
+    """Where each evaluation gives one measure for several sets, a set's own words go before its names."""
+    if len(family) < _FEWEST_PAIRS or not (known := measures(family)) or not is_evaluation(family):
+        return family
+    rivals = [
+        other
+        for other in others
+        if (other.shape.kind, other.shape.split) == (family.shape.kind, family.shape.split)
+        and known[0] in other.columns
+        and abs(len(other) - len(family)) <= 1 < len(other)
+        and not are_alike(other.columns[known[0]][: len(family)], family.columns[known[0]][: len(other)])
+    ]
+    words = own_words(family, rivals)
+    return family if OVERALL.issuperset(words) else _renamed(family, "_".join(words[-3:]) + "/{}")
+
+
+def are_alike(values: Floats, others: Floats) -> bool:
+    """Whether two lines may print the same numbers, rounded differently."""
+    return len(values) == len(others) and np.allclose(values, others, rtol=_ROUNDING)
+
+
+def _renamed(family: Lines, form: str) -> Lines:
     columns = {
-        key._replace(name=f"{key.name} #2") if key.is_metric else key: column
-        for key, column in second.columns.items()
-        if not key.is_mean
+        key if key.name.startswith("@") else key._replace(name=form.format(key.name)): column
+        for key, column in family.columns.items()
     }
-    return [family.take(first), replace(second, example=f"the line after {family.example}", columns=columns)]
+    return replace(family, columns=columns)
 
 
 def one_a_step(family: Lines, stage: Stage) -> Lines:

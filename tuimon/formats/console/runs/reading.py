@@ -11,9 +11,10 @@ from tuimon.formats.console.points import families, passes
 from tuimon.formats.console.points.families import has_counter, has_loss, is_evaluation, measures, split_of
 from tuimon.formats.console.runs import steps
 from tuimon.formats.console.runs.batches import BatchBuilder, Note, PrintedRun
+from tuimon.formats.console.runs.followers import own_words
 from tuimon.formats.console.runs.stages import Stage, facts_of, stages_of
 from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, STEP, Kind, Lines, all_positions
-from tuimon.formats.console.vocabulary import names_reward
+from tuimon.formats.console.vocabulary import OVERALL, names_reward
 from tuimon.model.arrays import Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
@@ -21,6 +22,7 @@ _FEWEST_IN_A_STAGE = 5  # lines
 _MANY_STEPS = 50
 _MOST_FOLLOWERS = 200
 _MOST_WITH_ONE_NAME = 2  # families with no counter that share a measure; more are classes or tasks
+_MOST_SETS = 12  # the same, of those that say that they evaluate
 
 
 @dataclass
@@ -146,11 +148,20 @@ def _without_classes(followers: list[Lines], notes: list[Note]) -> list[Lines]:
     counts = Counter(subject for subject, family in zip(subjects, followers, strict=True) if len(family) > 1)
     kept = []
     for family, subject in zip(followers, subjects, strict=True):
-        if subject and counts[subject] > _MOST_WITH_ONE_NAME:
+        most = _MOST_SETS if is_evaluation(family) else _MOST_WITH_ONE_NAME
+        if subject and counts[subject] > most and not _is_overall(family, followers):
             notes.append(Note.unread(family, "several kinds of line with no step give this measure"))
         else:
             kept.append(family)
     return kept
+
+
+def _is_overall(family: Lines, others: Sequence[Lines]) -> bool:
+    """Whether its line says so, or only lacks the word by which the others name their class."""
+    rivals = [
+        other for other in others if other is not family and measures(other)[:1] == measures(family)[:1]
+    ]
+    return OVERALL.issuperset(own_words(family, rivals))
 
 
 def _opening(before: Stage, after: Stage, followers: Sequence[Lines]) -> float:
