@@ -436,3 +436,22 @@ def test_each_set_of_validation_has_its_own_name(lines, names):
     found = printed(epochs("epoch {e} loss {t}\n" + lines))
     firsts = {name: found[name][0][1] for name in found.points if name != "train_avg/loss"}
     assert firsts == {f"val/{name}": pytest.approx(10 * n + 0.12) for n, name in enumerate(names)}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "memory: {t} GB",
+        "Saved the best model, loss {t}",
+        "{t} {v} 0.5",
+        "| size | {t} |",
+        "Epoch {e}",
+        "epochs: 9",
+    ],
+)
+def test_a_shape_that_gives_no_curve_is_explained_too(line):
+    parser = ConsoleParser()
+    parser.feed(epochs("step {e} loss {t}\n" + line + "\n").encode())
+    _, _, example, why = parser.explain()
+    assert example == "6 like: " + line.format(e=1, t=0.11, v=0.12)
+    assert why.startswith("  not read: it ")

@@ -28,9 +28,10 @@ _HEAD_BYTES = 4096  # by which a new start of the job is known
 _SMALL_BYTES = 64 * 1024  # a piece this small is a live file's
 _GROWTH = 8  # while a big file loads, it is read afresh each time that it has grown by this factor
 _PATIENCE_BYTES = 8 << 20  # text with no points so far in, and no sign of a job, is not scanned further
-_MOST_EXPLAINED = 40
+_MOST_UNREAD = 40  # shapes that are explained
 _FEWEST_POINTS = 3
 _UNPROVEN = "not read: a file of this name needs a curve of a loss or a score"
+_NO_PAIR = "not read: it is a remark, or has no name of a loss or a score, and no step"
 _JOB = re.compile(
     rb"slurmstepd|srun: |torch[./]distributed|ProcessGroupNCCL|CUDA out of memory|Running training"
     rb'|File "[^"\n]*(?:train|fine_?tun)[^"/\n]*\.py", line'
@@ -108,12 +109,17 @@ class ConsoleParser:
         counts: Counter[Note] = Counter()
         for note in self._reading.notes:  # each run of the file has its own
             counts[note._replace(lines=0)] += note.lines
+        if isinstance(self._scanner, Scanner):
+            counts.update(
+                {Note(line, 0, _NO_PAIR, False): n for line, n in self._scanner.unread.items() if n > 1}
+            )
         notes = sorted(counts, key=lambda note: (not note.is_read, -counts[note]))
+        shown = sum(note.is_read for note in notes) + _MOST_UNREAD
         text = []
-        for note in notes[:_MOST_EXPLAINED]:
+        for note in notes[:shown]:
             text += [f"{counts[note]:,} like: {note.example}", f"  {note.how}"]
-        if len(notes) > _MOST_EXPLAINED:
-            text.append(f"and {len(notes) - _MOST_EXPLAINED:,} rarer shapes")
+        if len(notes) > shown:
+            text.append(f"and {len(notes) - shown:,} rarer shapes that give no curve")
         if self._has_given_up:
             text.append(f"no metrics in the first {_PATIENCE_BYTES >> 20} MiB, so the rest was not searched")
         if isinstance(self._scanner, PatternScanner):

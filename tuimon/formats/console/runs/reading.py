@@ -13,7 +13,7 @@ from tuimon.formats.console.runs import steps
 from tuimon.formats.console.runs.batches import BatchBuilder, Note, PrintedRun
 from tuimon.formats.console.runs.followers import own_words
 from tuimon.formats.console.runs.stages import Stage, facts_of, stages_of
-from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, STEP, Kind, Lines, all_positions
+from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, FOLD, STEP, Kind, Lines, all_positions
 from tuimon.formats.console.vocabulary import OVERALL, names_reward
 from tuimon.model.arrays import Ints
 from tuimon.schema import TEST, TRAIN, VAL
@@ -21,6 +21,11 @@ from tuimon.schema import TEST, TRAIN, VAL
 _FEWEST_IN_A_STAGE = 5  # lines
 _MANY_STEPS = 50
 _MOST_FOLLOWERS = 200
+_WHY_NO_FAMILY = {
+    Kind.SETTING: "it has no values, but may state the total",
+    Kind.CELLS: "it is a row of one class, or has no header that names a loss, a score or the epoch",
+    Kind.BOXED: "it is in no box with a step",
+}
 _MOST_WITH_ONE_NAME = 2  # families with no counter that share a measure; more are classes or tasks
 _MOST_SETS = 12  # the same, of those that say that they evaluate
 
@@ -35,8 +40,8 @@ class Reading:
 
 def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
     """`trusted` lines were chosen by the user, and need not prove that they hold metrics."""
-    reading = Reading()
     everything = families.gather(found)
+    reading = Reading(notes=list(_notes_on_the_rest(found, everything)))
     accepted = list(_accepted(everything, reading.notes, trusted=trusted))
     leaders = _leaders([family for family in accepted if trusted or families.can_lead(family)])
     others = [family for family in accepted if not any(family is leader for leader in leaders)]
@@ -58,6 +63,23 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
         builder = BatchBuilder(stage, facts_of(stage, found), reading.notes)
         reading.runs.append(builder.build(list(filter(len, own)), evaluating))
     return reading
+
+
+def _notes_on_the_rest(found: Sequence[Lines], everything: Sequence[Lines]) -> Iterator[Note]:
+    """For the lines that are in no family with values."""
+    for family in everything:
+        if not family.metrics and (has_counter(family) or FOLD in family.columns):
+            yield Note.unread(family, "it has no values, but may lend its count to other lines")
+    examples = {family.example for family in everything}
+    has_boxes = any(lines.example in examples for lines in found if lines.shape.kind == Kind.BOXED)
+    for lines in found:
+        kind = lines.shape.kind
+        if (
+            kind in _WHY_NO_FAMILY
+            and lines.example not in examples
+            and not (kind == Kind.BOXED and has_boxes)
+        ):
+            yield Note.unread(lines, _WHY_NO_FAMILY[kind])
 
 
 def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) -> Iterator[Lines]:

@@ -5,6 +5,7 @@ The grammar sees only the first line of each skeleton. The others are read a blo
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ _TELLING_IN_FREE_TEXT = re.compile(
     rb"|^(?=.{0,120}$).*(?:train|val|test|stop|best|loss|---)"
 )
 _TELLING_IN_A_FLOOD = re.compile(rb"(?:loss|acc|epoch|step|iter)\w*\W{1,9}\x01|%\|")
+_FRACTION = re.compile(rb"(?<![\w.])\x01(?:\.\x01(?!\.)|e-)")
 _FREE_TEXT_SKELETONS, _FLOOD_SKELETONS = 500, 50_000
 _MOST_REMEMBERED_BYTES = 32 << 20
 _MOST_SHAPES = 5_000
@@ -49,12 +51,14 @@ class _ValuePlaces(NamedTuple):
 
     parts: tuple[tuple[Shape, tuple[Recipe, ...]], ...] = ()
     name_digits: tuple[int, ...] = ()  # the runs of digits in names, which tell top1 from top5
+    unread: str = ""  # an example, of a skeleton that has a fraction and says nothing
 
 
 class Scanner:
     """All lines of a file so far that say something, by their shape."""
 
     def __init__(self) -> None:
+        self.unread: Counter[str] = Counter()  # lines, by their example
         self._found: dict[Shape, list[Lines]] = {}
         self._layouts = {_ValuePlaces(): _NOTHING}
         self._by_number = [_ValuePlaces()]
@@ -66,7 +70,9 @@ class Scanner:
         """Take whole lines, which begin at this offset in the file."""
         block = Block(data)
         for number, rows in places_by_id(self._layout_numbers(block)):
-            if number != _NOTHING:
+            if example := self._by_number[number].unread:
+                self.unread[example] += len(rows)
+            elif number != _NOTHING:
                 for layout, alike in self._by_naming(number, block, rows):
                     for lines in _read(layout, block, alike, offset):
                         if lines.shape in self._found or len(self._found) < _MOST_SHAPES:
@@ -110,6 +116,8 @@ class Scanner:
         if telling.search(skeleton.lower()):
             layout = _layout_of(block.unsigned_line(row))
             self._fruitless_count += not layout.parts
+        if not layout.parts and len(self._layouts) < _MOST_SHAPES and _FRACTION.search(skeleton):
+            layout = _ValuePlaces(unread=_example(block.line(row)))
         number = self._layouts.setdefault(layout, len(self._layouts))
         if number == len(self._by_number):
             self._by_number.append(layout)
@@ -169,13 +177,16 @@ def _places_outside_escapes(raw: str) -> list[int]:
 
 
 def _read(layout: _ValuePlaces, block: Block, rows: Ints, offset: int) -> Iterator[Lines]:
-    example = clean(block.line(rows[0])).strip()
-    if len(example) > _EXAMPLE_LENGTH:
-        example = f"{example[: _EXAMPLE_LENGTH // 2]} … {example[-_EXAMPLE_LENGTH // 2 :]}"
+    example = _example(block.line(rows[0]))
     for place, (shape, recipes) in enumerate(layout.parts):
         columns = dict(zip(shape.keys, block.values(rows, recipes), strict=True))
         # Each part of a line has a position of its own, so that they keep their order.
         yield Lines(shape, example, block.offsets[rows] + (offset + place), columns)
+
+
+def _example(line: str) -> str:
+    line, half = clean(line).strip(), _EXAMPLE_LENGTH // 2
+    return line if len(line) <= _EXAMPLE_LENGTH else f"{line[:half]} … {line[-half:]}"
 
 
 def _looks_whole(line: str, earlier: str) -> bool:
