@@ -7,6 +7,7 @@ import pytest
 
 from tests.formats.console.printing import BY_EPOCH, BY_STEP, printed
 from tests.formats.reading import load_one, parse, write
+from tuimon.analysis.health.silence import patience
 from tuimon.formats.console.parser import ConsoleParser
 from tuimon.formats.items import Batch, RefusedError
 from tuimon.formats.registry import detect
@@ -446,7 +447,7 @@ def test_each_set_of_validation_has_its_own_name(lines, names):
         "{t} {v} 0.5",
         "| size | {t} |",
         "Epoch {e}",
-        "epochs: 9",
+        "Training for 9 epochs",
     ],
 )
 def test_a_shape_that_gives_no_curve_is_explained_too(line):
@@ -455,3 +456,14 @@ def test_a_shape_that_gives_no_curve_is_explained_too(line):
     _, _, example, why = parser.explain()
     assert example == "6 like: " + line.format(e=1, t=0.11, v=0.12)
     assert why.startswith("  not read: it ")
+
+
+def test_lines_that_were_lost_while_a_bar_moved_are_no_pause(tmp_path):
+    text = "".join(
+        f"\r 5%|█ | {n}/900 [{n}:00<09:00, 60.0s/it]"
+        + (f"{{'loss': 0.{n}5}}\n" if n % 2 == 0 and not 10 < n < 50 else "")
+        for n in range(1, 60)
+    )
+    run = load_one(write(tmp_path, {"a.out": text + "\n"}))
+    assert run.series["train/loss"].step.tolist() == [2, 4, 6, 8, 10, 50, 52, 54, 56, 58]
+    assert (run.step, len(run.attempts), patience(run)) == (59, 1, 180)

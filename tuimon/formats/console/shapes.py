@@ -142,6 +142,10 @@ def merge(parts: Sequence[Lines]) -> Lines:
     return merged.take(position.argsort(kind="stable")) if (position[1:] < position[:-1]).any() else merged
 
 
+def of_kind(kind: Kind, found: Iterable[Lines]) -> list[Lines]:
+    return [lines for lines in found if lines.shape.kind == kind]
+
+
 def all_positions(families: Iterable[Lines]) -> Ints:
     """Where their lines are, in order."""
     positions = [lines.position for lines in families]

@@ -196,19 +196,24 @@ class BatchBuilder:
         return self._spellings.setdefault(name.lower(), name)
 
     def _add_progress(self, split: str) -> Ints:
-        """Adds the draws of a bar that has gone on since the last point, and gives their positions."""
+        """Adds the draws of a bar that goes on between the points. Gives the positions of those at the end."""
         lead, stage, draws = self._lead, self._stage, self._stage.axis.draws
-        if draws is None or stage.rows.stop < len(stage.axis.step):
+        if draws is None:
             return np.zeros(0, np.intp)
-        count = draws.columns[BATCH]
-        later = draws.take(changes(count) & (draws.position > lead.position[-1]) & (count > stage.step[-1]))
-        if len(later):
+        count, before = draws.columns[BATCH], lead.latest(draws.position)
+        is_timed = self._times is not None and DAYTIME not in lead.columns and ELAPSED in lead.columns
+        # Lines may be lost or held back while the bar moves, and that was no pause in the training.
+        next_steps = stage.step[1:] if is_timed else np.zeros(len(lead) - 1)
+        limit = np.append(next_steps, np.inf if stage.rows.stop == len(stage.axis.step) else 0)
+        kept = changes(count) & (before >= 0) & (stage.step[before] < count) & (count < limit[before])
+        draws, before = draws.take(kept), before[kept]
+        if len(draws):
             time = None
-            if self._times and DAYTIME not in lead.columns and ELAPSED in lead.columns:
-                time = later.columns[ELAPSED] + (self._times.seconds[-1] - lead.columns[ELAPSED][-1])
-            step = later.columns[BATCH].clip(max=MAX_STEP)
-            self._batches.append(Batch(split, step, {}, time, position=later.position.astype(float)))
-        return later.position
+            if self._times and is_timed:
+                time = draws.columns[ELAPSED] + (self._times.seconds - lead.columns[ELAPSED])[before]
+            step = draws.columns[BATCH].clip(max=MAX_STEP)
+            self._batches.append(Batch(split, step, {}, time, position=draws.position.astype(float)))
+        return draws.position[before == len(lead) - 1]
 
 
 def select(batch: Batch, rows: Mask | slice) -> Batch:

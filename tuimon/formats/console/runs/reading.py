@@ -13,7 +13,17 @@ from tuimon.formats.console.runs import steps
 from tuimon.formats.console.runs.batches import BatchBuilder, Note, PrintedRun
 from tuimon.formats.console.runs.followers import own_words
 from tuimon.formats.console.runs.stages import Stage, facts_of, stages_of
-from tuimon.formats.console.shapes import BATCH, BATCHES, EPOCH, FOLD, STEP, Kind, Lines, all_positions
+from tuimon.formats.console.shapes import (
+    BATCH,
+    BATCHES,
+    EPOCH,
+    FOLD,
+    STEP,
+    Kind,
+    Lines,
+    all_positions,
+    of_kind,
+)
 from tuimon.formats.console.vocabulary import OVERALL, names_reward
 from tuimon.model.arrays import Ints
 from tuimon.schema import TEST, TRAIN, VAL
@@ -21,11 +31,6 @@ from tuimon.schema import TEST, TRAIN, VAL
 _FEWEST_IN_A_STAGE = 5  # lines
 _MANY_STEPS = 50
 _MOST_FOLLOWERS = 200
-_WHY_NO_FAMILY = {
-    Kind.SETTING: "it has no values, but may state the total",
-    Kind.CELLS: "it is a row of one class, or has no header that names a loss, a score or the epoch",
-    Kind.BOXED: "it is in no box with a step",
-}
 _MOST_WITH_ONE_NAME = 2  # families with no counter that share a measure; more are classes or tasks
 _MOST_SETS = 12  # the same, of those that say that they evaluate
 
@@ -70,16 +75,16 @@ def _notes_on_the_rest(found: Sequence[Lines], everything: Sequence[Lines]) -> I
     for family in everything:
         if not family.metrics and (has_counter(family) or FOLD in family.columns):
             yield Note.unread(family, "it has no values, but may lend its count to other lines")
-    examples = {family.example for family in everything}
-    has_boxes = any(lines.example in examples for lines in found if lines.shape.kind == Kind.BOXED)
-    for lines in found:
-        kind = lines.shape.kind
-        if (
-            kind in _WHY_NO_FAMILY
-            and lines.example not in examples
-            and not (kind == Kind.BOXED and has_boxes)
-        ):
-            yield Note.unread(lines, _WHY_NO_FAMILY[kind])
+    has_boxes = any(
+        family.example == lines.example for lines in of_kind(Kind.BOXED, found)[:1] for family in everything
+    )
+    for lines in of_kind(Kind.SETTING, found):
+        yield Note.unread(lines, "it has no values, but may state the total")
+    for lines in of_kind(Kind.CELLS, found):
+        if not any((family.latest_position(lines.position) == lines.position).any() for family in everything):
+            yield Note.unread(lines, "it is a row of one class, or has no header that names a measure")
+    for lines in () if has_boxes else of_kind(Kind.BOXED, found):
+        yield Note.unread(lines, "it is in no box with a step")
 
 
 def _accepted(everything: Sequence[Lines], notes: list[Note], *, trusted: bool) -> Iterator[Lines]:
