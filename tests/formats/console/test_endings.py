@@ -21,6 +21,8 @@ ENDINGS = {
     traceback("KeyError: 'x'") + "Done.\n": (State.FAILED, ""),
     traceback("torch.OutOfMemoryError: CUDA out of memory. Tried"): (State.FAILED, "out of memory"),
     "^C" + traceback("KeyboardInterrupt"): (State.STOPPED, "interrupted"),
+    traceback("torch.SignalException: Process 7 got signal: 15"): (State.STOPPED, "terminated"),
+    traceback("KeyError: 1") + traceback("SignalException: Process 7 got signal: 15"): (State.FAILED, ""),
     WATCHDOG + traceback("torch.ChildFailedError: "): (State.FAILED, "NCCL time-out"),
     CANCELLED.format(""): (State.STOPPED, "cancelled"),
     traceback("KeyError: 'x'") + CANCELLED.format(""): (State.FAILED, ""),

@@ -467,3 +467,52 @@ def test_lines_that_were_lost_while_a_bar_moved_are_no_pause(tmp_path):
     run = load_one(write(tmp_path, {"a.out": text + "\n"}))
     assert run.series["train/loss"].step.tolist() == [2, 4, 6, 8, 10, 50, 52, 54, 56, 58]
     assert (run.step, len(run.attempts), patience(run)) == (59, 1, 180)
+
+
+def test_a_count_of_iterations_under_the_heading_of_times_is_no_duration():
+    rows = "| time/ | |\n| iterations | {e} |\n| total_timesteps | {e}0 |\n| train/ | |\n| loss | {t} |\n"
+    assert printed(epochs(f"{'-' * 20}\n{rows}{'-' * 20}\n")).facts.relative_clock is None
+
+
+def test_the_time_so_far_may_move_less_often_than_the_step():
+    text = "".join(f"step {n} | loss 0.{n} | elapsed: {900 + n // 4}\n" for n in range(1, 17))
+    assert times(text) == ([900 + n // 4 for n in range(1, 17)], True)
+
+
+def test_a_disabled_section_of_a_config_states_no_total():
+    config = "sampling ... {'enabled': False, 'num_epochs': 1000, 'max_steps': 900}\n"
+    facts = printed(config + epochs("epoch {e} loss {t}\n")).facts
+    assert (facts.epochs, printed(config + steps(1, 3)).facts.total_steps) == (None, None)
+
+
+@pytest.mark.parametrize("name", ["optim/grad_norm", "learning rate"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rate_or_a_norm_may_have_a_line_of_its_own(name, order):
+    found = printed(epochs("[step={e}0]\n" + "".join(["  loss={t}\n", f"  {name}={{v}}\n"][::order])))
+    assert found[f"train/{name}"][::5] == [(10, 0.12), (60, 0.62)]
+    assert not printed(epochs(name + ": {v}\n")).points
+
+
+@pytest.mark.parametrize(
+    ("line", "split"),
+    [
+        ("train_loss={t} val_loss={t}5 acc={v}", "val"),
+        ("train_loss={t} acc={v} val_loss={t}5", "train_avg"),
+        ("loss={t} val_loss={t}5 acc={v}", "train_avg"),
+        ("train_loss={t} val_loss={t}5 acc={v} val_acc={t}", "train_avg"),
+    ],
+)
+def test_a_score_after_the_losses_of_both_splits_goes_with_the_second(line, split):
+    assert printed(epochs("epoch {e} " + line + "\n"))[f"{split}/acc"][0] == (1, 0.12)
+
+
+def test_models_that_are_tested_after_training_stand_at_their_epochs():
+    training = epochs("epoch {e} batch 1/2 loss {t}\nepoch {e} batch 2/2 loss {v}\n")
+    found = printed(training + epochs("epoch {e} val acc {v}\n"))
+    assert [step for step, _ in found["val/acc"]] == [2, 4, 6, 8, 10, 12]
+
+
+def test_titles_that_come_again_in_a_second_bracket_take_its_name():
+    results = "Class  Box(P  mAP50)  Mask(P  mAP50)\n  all  0.5  {t}  0.5  {v}\n"
+    found = printed(epochs("Epoch  box_loss  Size\n {e}/6  {t}5  640\n" + results))
+    assert (found["val/mAP50"][0], found["val/Mask/mAP50"][0]) == ((1, 0.11), (1, 0.12))

@@ -248,4 +248,6 @@ def _raised(error: str, traceback: str) -> Ending:
     error = error[:_LONGEST_ERROR]
     if error.startswith("KeyboardInterrupt") or error.endswith("got signal: 2"):
         return Ending(State.STOPPED, "interrupted", error, traceback)
+    if error.endswith(("got signal: 1", "got signal: 15")):  # a launcher that was hung up on, or terminated
+        return Ending(State.STOPPED, "terminated", error, traceback)
     return Ending(State.FAILED, "out of memory" if _OUT_OF_MEMORY.search(error) else "", error, traceback)

@@ -11,7 +11,7 @@ from tuimon.formats.console.grammar.counters import GAP
 from tuimon.formats.console.shapes import COUNT, COUNTS, RECORD, REMAINING, Amount, Key, Term
 from tuimon.formats.console.vocabulary import FILLERS, names_measure, split_in, words_of
 from tuimon.formats.dialects.naming import canonical
-from tuimon.schema import TRAIN, VAL
+from tuimon.schema import TEST, TRAIN, VAL
 
 _VALUE = re.compile(
     rf"""(?<![\w.@/+-])(?:
@@ -114,6 +114,12 @@ class Pairs:
             name += " time"
         return split, name
 
+    def _follows_both_splits(self, name: str, line: str) -> bool:
+        """Whether it is the score in "train_loss 0.5, test_loss 0.6, acc 0.9"."""
+        splits = [key.split for key in self.values]
+        is_score = names_measure(name) and not vocabulary.names_loss(name)
+        return is_score and TRAIN in splits and splits[-1] in (VAL, TEST) and line.count(name) == 1
+
     def _add_metric(self, before: str, printed: str, value: re.Match[str]) -> None:
         if self.heading is None:
             self.heading = value.string[: value.start()].rpartition(printed)[0]
@@ -125,6 +131,8 @@ class Pairs:
         if is_record or (canonical(printed) in _BOOKKEEPING and not value["duration"]):
             return
         key = Key(name, split or (self._split if names_measure(name) else ""))
+        if not key.split and self._follows_both_splits(name, value.string):
+            key = key._replace(split=next(reversed(self.values)).split)
         if key in self.values and self._group:
             key = key._replace(name=f"{self._group}/{name}")
         if self.two_splits and (second := _SECOND_VALUE.match(value.string, value.end())):

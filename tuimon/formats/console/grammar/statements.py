@@ -24,7 +24,14 @@ from tuimon.formats.console.shapes import (
     Shape,
     Statement,
 )
-from tuimon.formats.console.vocabulary import FILLERS, names_measure, says_closing, split_in, words_of
+from tuimon.formats.console.vocabulary import (
+    FILLERS,
+    names_measure,
+    names_rate_or_norm,
+    says_closing,
+    split_in,
+    words_of,
+)
 from tuimon.schema import TEST, VAL
 
 LONGEST_LINE = 16_384  # characters; of a longer one, only the totals are read
@@ -73,6 +80,7 @@ _STATED_TOTALS = [
         (EPOCHS, r"(?:train\w* for|max:) (?P<n>\d+) epochs"),
     )
 ]
+_DISABLED = re.compile(r"""enabled["']?: [Ff]alse[^}]*""")  # a section of a config, with its defaults
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
 _FIRST_VALUE = re.compile(r"(?<![\w/])[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
 _NUMBERED_CLASS = re.compile(r"\b(class|category|label)[ :=_]*\d")
@@ -154,6 +162,8 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
         return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
     phase = _phase(shape.split)
+    if len(pairs.names) == 1 and any(names_rate_or_norm(key.name) for key in shape.keys):
+        return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
     # A score of any name is known by its split.
     if any((key.split or shape.split) in (VAL, TEST) for key in shape.keys if key.is_metric):
         return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
@@ -224,6 +234,7 @@ def _cell_values(place: int, cell: re.Match[str]) -> dict[Key, Amount]:
 
 def _stated_totals(line: str) -> list[Statement]:
     values: dict[Key, Amount] = {}
+    line = _DISABLED.sub(lambda section: " " * len(section[0]), line)
     for key, form in _STATED_TOTALS if _MAY_STATE_TOTAL.search(line) else ():
         if match := form.search(line):
             values.setdefault(key, amounts.of_group(match, "n"))

@@ -1,6 +1,5 @@
 """The two shapes that span lines: rows under a header, and a box with one name and value to a line."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -42,13 +41,15 @@ def read_tables(found: Sequence[Lines]) -> Iterator[Lines]:
 
 def _named(rows: Lines, titles: list[str]) -> Lines:
     columns: dict[Key, Floats] = {}
-    split = VAL if rows.shape.label else ""
+    split, group = VAL if rows.shape.label else "", ""
     for key, column in rows.columns.items():
         if not key.name.isdigit():
             columns[key] = column
             continue
         title = titles[int(key.name)]
-        title = title if title.count("(") == title.count(")") else re.sub(r".*\(|\)", "", title)
+        if title.count("(") != title.count(")"):  # "Box(P  R)  Mask(P  R)"
+            opened, _, title = title.replace(")", "").rpartition("(")
+            group = opened or group
         role = EPOCH if canonical(title) in (*DIALECT.epoch, "e") else STEP if _is_step(title) else None
         if role:
             columns[TOTAL_OF[role] if key.is_mean else role] = column
@@ -57,6 +58,8 @@ def _named(rows: Lines, titles: list[str]) -> Lines:
             # As "accuracy" after "valid_loss" does, a score goes with the column before it.
             follows = names_measure(title) and any(known.split == VAL for known in list(columns)[-1:])
             named = Key(name or title, own or split or (VAL if follows else ""))
+            if named in columns and group:
+                named = named._replace(name=f"{group}/{named.name}")
             # A line above may head the same titles "Train" and "Valid".
             columns.setdefault(named._replace(split=VAL) if named in columns else named, column)
     is_redrawn = EPOCHS in columns and STEP not in columns

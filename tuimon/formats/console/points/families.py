@@ -26,7 +26,7 @@ from tuimon.formats.console.shapes import (
     merge,
     share,
 )
-from tuimon.formats.console.vocabulary import names_loss, names_measure, names_time
+from tuimon.formats.console.vocabulary import names_loss, names_measure, names_rate_or_norm, names_time
 from tuimon.schema import TEST, TRAIN, VAL
 
 COUNTERS = (STEP, BATCH, EPOCH)
@@ -164,7 +164,8 @@ def why_unread(lines: Lines) -> str | None:
         recurs = has_counter(lines) or (len(lines) >= _FEWEST_UNKNOWN and is_evaluation(lines))
         is_whole = not recurs and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
-    is_result = is_evaluation(lines)
+    # These belong to the step before them, and need no counter of their own.
+    is_result = is_evaluation(lines) or all(names_rate_or_norm(key.name) for key in figures)
     if not (is_result or STEP in lines.columns or EPOCH in lines.columns or lines.shape.kind == Kind.BAR):
         return "it has no step or epoch, and no name of a loss or a score"
     if len(lines) < _FEWEST_UNKNOWN or not (counts or is_result):

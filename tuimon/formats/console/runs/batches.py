@@ -86,7 +86,7 @@ class BatchBuilder:
         self._add(lead.without(*clocks.times_so_far(lead)), rows, _counter_in_words(stage.axis))
         # A line that states a result names its curve before one that is worked out from batches.
         for family in sorted(others, key=lambda family: (family.shape.kind == Kind.MEAN_BAR, -len(family))):
-            if why := followers.why_unread(family) or self._add_follower(family):
+            if why := followers.why_unread(family, lead) or self._add_follower(family):
                 self._notes.append(Note.unread(family, why))
         positions = np.append(lead.position[changes(stage.step)][-_LAST_STEPS:], self._add_progress(split))
         facts = self._facts._replace(relative_clock=self._times.is_relative if self._times else None)
@@ -196,7 +196,7 @@ class BatchBuilder:
         return self._spellings.setdefault(name.lower(), name)
 
     def _add_progress(self, split: str) -> Ints:
-        """Adds the draws of a bar that goes on between the points. Gives the positions of those at the end."""
+        """Adds the draws of a bar that goes on between the points. Gives where the closing ones are."""
         lead, stage, draws = self._lead, self._stage, self._stage.axis.draws
         if draws is None:
             return np.zeros(0, np.intp)

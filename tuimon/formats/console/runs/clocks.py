@@ -30,7 +30,7 @@ _LEAP_YEAR = 2024  # stands in where a stamp has none, so that every day exists
 _FEWEST_TO_TELL = 3
 _OF_A_STEP = re.compile(
     r"(dt|time|(step|step_avg|iter|batch)_?time|(elapsed_)?time[/_](per_)?(step|iter|iteration|batch)"
-    r"|(s|sec|ms)/(it|iter|step|batch)|timing_s/step)(_?\(?(ms|s|sec)\)?)?"
+    r"|(s|sec|ms)/(it|iter|step|batch)|timing_s/step)([_(]+(ms|s|sec)\)?)?"
 )
 _OF_AN_EPOCH = re.compile(r"((epoch|elapsed|total|train|cost)_)?(time|duration|elapsed)(_\w+)?(_?\(\w+\))?")
 
@@ -75,7 +75,8 @@ def _climbs(seconds: Floats) -> bool:
         return False
     moves = np.diff(known)
     has_grown = known.max() > 1.5 * known[0] or len(known) >= 4 * _FEWEST_TO_TELL
-    return bool(has_grown and share(moves < 0) < 1 / 5 and share(moves > 0) > 1 / 3)
+    rises, falls = share(moves > 0), share(moves < 0)
+    return bool(has_grown and falls < 1 / 5 and rises > (1 / 3 if falls else 1 / 8))
 
 
 def _carried_on(elapsed: Floats) -> Floats:

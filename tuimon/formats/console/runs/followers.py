@@ -83,11 +83,12 @@ def _names_in(splits: tuple[str, ...], *all_lines: Lines) -> set[str]:
     }
 
 
-def why_unread(family: Lines) -> str | None:
+def why_unread(family: Lines, lead: Lines) -> str | None:
     """Why a family that might have led is no follower."""
     if len(family) == 1 and not has_counter(family) and not is_evaluation(family):
         return "it comes once, with no step"
-    is_known = measures(family) or any(names_rate_or_norm(key.name) for key in family.metrics)
+    is_placed = has_counter(family) or abs(len(family) - len(lead)) <= 1
+    is_known = measures(family) or (is_placed and any(names_rate_or_norm(key.name) for key in family.metrics))
     if not is_known and not is_evaluation(family) and (STEP not in family.columns or BATCH in family.columns):
         return "it has no step, and no name of a loss or a score"
     return None
@@ -175,8 +176,14 @@ def steps_by_place(family: Lines, stage: Stage, *, counts_from_zero: bool) -> Fl
     """Each line stands at the step printed before it, or at the epoch's end if that step was its last."""
     axis, step = stage.axis, stage.step
     before = stage.lines.latest(family.position)
-    if axis.counter in (EPOCH, None) and before[0] < 0 and len(before) == len(step) > before[-1] + 1:
-        return step[before + 1]  # each is printed ahead of its epoch's line
+    may_come_first = axis.counter in (EPOCH, None) or not is_evaluation(family)
+    if may_come_first and before[0] < 0 and len(before) == len(step) > before[-1] + 1:
+        return step[before + 1]  # each is printed ahead of its leading line
+    epochs, own = stage.lines.columns.get(EPOCH), family.columns.get(EPOCH)
+    if epochs is not None and own is not None and len(before) > 1 and before[0] == len(step) - 1:
+        before = (epochs.searchsorted(own, "right") - 1).clip(
+            0
+        )  # each epoch's model is tested after training
     placed = step[before]
     if axis.epoch_length is not None and axis.epoch_start is not None:
         rows = before.clip(0) + stage.rows.start
