@@ -1,15 +1,16 @@
 """What one attempt writes, from its start record to its end record."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
-from time import time
+from contextlib import suppress
+from time import monotonic, time
 from typing import Any
 
 from tuimon import schema
 from tuimon.host import processes, slurm
 from tuimon.train.disk.heartbeat import HeartbeatThreads
 from tuimon.train.disk.log_folder import LogFolder, json_line
-from tuimon.train.disk.surroundings import Surroundings
 from tuimon.train.inputs import cuda
 from tuimon.train.process import launch
 from tuimon.train.sinks.sink import LoggedMedia
@@ -17,6 +18,8 @@ from tuimon.train.sinks.sink import LoggedMedia
 _OWN_GPUS_SECONDS = 5.0
 _LOCK_SECONDS = 0.2
 _LONGEST_STEM = 80  # of a media file's name
+# The seconds between two marks in the output, which later grow with the attempt's age.
+_SHORTEST_MARK_INTERVAL, _MARK_INTERVALS_IN_AGE = 2.0, 200
 
 
 class Journal:
@@ -27,11 +30,11 @@ class Journal:
     ) -> None:
         self.folder = folder
         facts = processes.identity() | facts | launch.start_fields() | {"slurm": slurm.current_job()}
-        self.heartbeat = HeartbeatThreads(
-            folder, describe, Surroundings(folder, facts["stdout"], self._mark_output)
-        )
+        self.heartbeat = HeartbeatThreads(folder, describe, self._mark_output)
         self._describe = describe
-        self._marked_step = 0
+        self._stdout = facts["stdout"]
+        self._began = self._marked_at = monotonic()
+        self._marked_step = self._marked_size = 0
         self.own_gpus_due = 0.0
         self._media_files = 0
         self._has_histograms = False
@@ -80,8 +83,19 @@ class Journal:
         self.folder.append_once(schema.RUN_FILE, self._end_line)
         self.heartbeat.stop()
 
-    def _mark_output(self, size: int) -> None:
-        """Record the output's size at this step, unless the trainer is busy. For the upkeep thread."""
+    def _mark_output(self) -> None:
+        """Record the output's size at this step, if that is due. For the upkeep thread."""
+        now = monotonic()
+        interval = max(_SHORTEST_MARK_INTERVAL, (now - self._began) / _MARK_INTERVALS_IN_AGE)
+        if self._stdout and now - self._marked_at >= interval:
+            self._marked_at = now
+            with suppress(OSError):
+                if (size := os.stat(self._stdout).st_size) != self._marked_size:
+                    self._marked_size = size
+                    self._record_size(size)
+
+    def _record_size(self, size: int) -> None:
+        """Unless the trainer is busy."""
         if self.folder.lock.acquire(timeout=_LOCK_SECONDS):
             try:
                 step = self._describe().get("step", 0)
