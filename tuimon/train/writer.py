@@ -69,7 +69,7 @@ class Writer:
         path = os.path.abspath(os.path.expanduser(path))
         run = RunInfo(path, plain_config(config), to_whole(window, "window", 1), self._progress)
         self._output = WriterOutput(run, role, checked_sinks(sinks), all_ranks)
-        self._recorder = Recorder(self._output, run.window)
+        self._recorder = Recorder(self._output)
         self._output.describe = self._recorder.as_live
         self._tracker = Tracker(self._recorder)
         if resume is not False and resume is not None:

@@ -2,20 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tuimon import schema
 from tuimon.splits import IN_WRITER, split_of_key
 from tuimon.train.inputs.layouts import RowLayout, checked_split, layout_of
 from tuimon.train.inputs.values import is_shard, to_number
 from tuimon.train.notices import Notices
-
-
-class KeysBySplit(NamedTuple):
-    """The metrics of one `log` call, sorted into rows."""
-
-    rows: dict[str, dict[str, Any]]  # by split, train first; a row is empty if all its values were absent
-    axes: dict[str, Any]  # `step` and `epoch`, where they were among the keys
 
 
 @lru_cache(maxsize=4096)
@@ -50,16 +43,18 @@ def single_layout(keys: tuple[object, ...], split: str | None, default_split: st
 
 def group_by_split(
     metrics: Mapping[Any, Any], split: str | None, default_split: str, notices: Notices
-) -> KeysBySplit:
-    found = KeysBySplit({}, {})
+) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
+    """The rows by split, train first, and any `step` and `epoch`. A row of absent values stays, empty."""
+    rows: dict[str, dict[str, Any]] = {}
+    axes = {}
     for key, value in _flatten(metrics):
         own_split, name = locate(key, split, default_split)
         if name == "timestamp":
             raise ValueError(f"the key {key!r} is reserved for the time of the row: choose another name")
         if name in schema.AXIS_KEYS:
-            found.axes[name] = value
+            axes[name] = value
             continue
-        row = found.rows.setdefault(own_split, {})
+        row = rows.setdefault(own_split, {})
         is_part = note_if_shard(value, key, notices)
         if (number := to_number(value, key)) is not None:
             row[name] = number
@@ -67,9 +62,7 @@ def group_by_split(
             notices.once_for_key(
                 own_split, name, f"{key!r} is left out: a {type(value).__name__} is not a number"
             )
-    if len(found.rows) > 1:
-        return found._replace(rows=dict(sorted(found.rows.items(), key=lambda row: row[0] != schema.TRAIN)))
-    return found
+    return dict(sorted(rows.items(), key=lambda row: row[0] != schema.TRAIN)), axes
 
 
 def note_if_shard(value: Any, key: object, notices: Notices) -> bool:

@@ -75,13 +75,13 @@ class Loop:
         return times
 
     def as_live(self) -> dict[str, Any]:
-        means = list(self.sums.pass_so_far().values.items())[:_MOST_LIVE_MEANS]
+        means = list(self.sums.pass_so_far().items())[:_MOST_LIVE_MEANS]
         return {
             "split": self.split,
             "epoch": self.epoch,
             "done": self.done,
             "total": self.total,
-            "means": {name: schema.json_number(mean) for name, mean in means},
+            "means": {name: schema.json_number(mean) for name, (mean, _) in means},
         }
 
     def _now(self) -> float:

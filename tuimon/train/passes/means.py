@@ -13,25 +13,7 @@ PASS_TIME = "epoch_time"
 _GPU_PEAK = "gpu_peak_gib"
 
 Part = tuple[tuple[str, ...], Values]  # of a row: names, and a value for each followed by their weight
-
-
-class Weighted(NamedTuple):
-    """A row, with the weight behind each of its values."""
-
-    values: dict[str, float]
-    weights: dict[str, float]
-
-    def parts(self) -> Iterator[Part]:
-        place, names, values = 0, tuple(self.values), tuple(self.values.values())
-        for weight, run in groupby(self.weights.values()):
-            part = slice(place, place := place + len(list(run)))
-            yield names[part], (*values[part], weight)
-
-    def add_unweighted(self, values: Mapping[str, float]) -> None:
-        """The script's own value wins over one that the writer measured."""
-        for name, value in values.items():
-            if name not in self.values:
-                self.values[name], self.weights[name] = value, 1
+Weighted = dict[str, tuple[float, float]]  # a row: each name's value, and the weight behind it
 
 
 class Share(NamedTuple):
@@ -65,16 +47,14 @@ class Sums:
         self._step_amounts[name] += amount[0]
 
     def step_so_far(self) -> Weighted:
-        row = _averaged(self._step_rows)
-        row.add_unweighted(self._step_seconds)
-        return row
+        return _with_measured(_averaged(self._step_rows), self._step_seconds)
 
     def end_step(self, data_time: float, step_time: float) -> list[Part]:
         """The step's row. The script's own value wins over one that the writer measured."""
         parts, self._step_rows = self._step_rows, []
         logged = {name for names, _ in parts for name in names}
         if len(logged) < sum(len(names) for names, _ in parts):  # a name was logged more than once
-            parts = list(_averaged(parts).parts())
+            parts = list(parts_of(_averaged(parts)))
         times = {"data_time": round(data_time, 7), "step_time": round(step_time, 7), **self._step_seconds}
         self._step_seconds.clear()
         parts.append(_measured(times, logged))
@@ -86,15 +66,23 @@ class Sums:
         return parts
 
     def pass_so_far(self) -> Weighted:
-        tallies = self._means.by_name()
-        return Weighted(
-            {name: tally.mean for name, tally in tallies.items()},
-            {name: tally.weight for name, tally in tallies.items()},
-        )
+        return {name: (tally.mean, tally.weight) for name, tally in self._means.by_name().items()}
 
     def share(self, seconds: float, gpu_peak: float | None) -> Share:
         sums = {name: tally.sums for name, tally in self._means.by_name().items()}
         return Share(sums, dict(self._amounts), seconds, gpu_peak)
+
+
+def parts_of(row: Weighted) -> Iterator[Part]:
+    """Neighbours of one weight share a part."""
+    for weight, neighbours in groupby(row, key=lambda name: row[name][1]):
+        names = tuple(neighbours)
+        yield names, (*(row[name][0] for name in names), weight)
+
+
+def _with_measured(row: Weighted, values: Mapping[str, float]) -> Weighted:
+    """The script's own value wins over one that the writer measured."""
+    return row | {name: (value, 1) for name, value in values.items() if name not in row}
 
 
 def _averaged(parts: list[Part]) -> Weighted:
@@ -103,10 +91,7 @@ def _averaged(parts: list[Part]) -> Weighted:
         for name, value in zip(names, numbers[:-1], strict=True):
             columns[name][0].append(value)
             columns[name][1].append(numbers[-1])
-    return Weighted(
-        {name: combined(values, weights) for name, (values, weights) in columns.items()},
-        {name: sum(weights) for name, (_, weights) in columns.items()},
-    )
+    return {name: (combined(values, weights), sum(weights)) for name, (values, weights) in columns.items()}
 
 
 def _measured(values: dict[str, float], taken: set[str]) -> Part:
@@ -116,24 +101,24 @@ def _measured(values: dict[str, float], taken: set[str]) -> Part:
 
 def pass_result(shares: list[Share]) -> Weighted:
     """The row of a pass's means over the ranks. Empty if no rank had a batch."""
-    row = Weighted({}, {})
+    row: Weighted = {}
     amounts: Counter[str] = Counter()
     for name in dict.fromkeys(name for share in shares for name in share.sums):
         parts = [share.sums[name] for share in shares if name in share.sums]
         totals, weights, nonfinite = zip(*parts, strict=True)
         tally = Tally(1, (), (sum(totals), sum(weights), sum(nonfinite)))
-        row.values[name], row.weights[name] = tally.mean, tally.weight
+        row[name] = tally.mean, tally.weight
         if tally.nonfinite:
-            row.add_unweighted({name + schema.NONFINITE_SUFFIX: tally.nonfinite})
-    if not row.values:
+            row.setdefault(name + schema.NONFINITE_SUFFIX, (tally.nonfinite, 1))
+    if not row:
         return row
     for share in shares:
         amounts.update(share.amounts)
     seconds = max(share.seconds for share in shares)
-    row.add_unweighted(rates(amounts, seconds) | {PASS_TIME: round(seconds, 7)})
+    measured = rates(amounts, seconds) | {PASS_TIME: round(seconds, 7)}
     if peak := max(share.gpu_peak or 0 for share in shares):
-        row.add_unweighted({_GPU_PEAK: peak})
-    return row
+        measured[_GPU_PEAK] = peak
+    return _with_measured(row, measured)
 
 
 def rates(amounts: Mapping[str, float], seconds: float) -> dict[str, float]:

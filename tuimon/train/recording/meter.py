@@ -46,16 +46,16 @@ def splits_of(recorder: Recorder) -> list[str]:
 def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = None) -> dict[str, Tally]:
     """Copies, of those among the names that have been logged."""
     written = recorder.tallies[split].by_name() if split in recorder.tallies else {}
-    in_hand = Weighted({}, {})
+    in_hand: Weighted = {}
     if loop := recorder.passes.of_split(split):
         in_hand = loop.sums.step_so_far() if loop.trains else loop.sums.pass_so_far()
     copies = {}
-    for name in {**written, **in_hand.values} if names is None else names:
+    for name in {**written, **in_hand} if names is None else names:
         if name in written:
             copies[name] = Tally(recorder.window, written[name].recent, written[name].sums)
-        if name in in_hand.values:
-            tally = copies.setdefault(name, Tally(recorder.window))
-            tally.extend([in_hand.values[name]], in_hand.weights[name])
+        if name in in_hand:
+            value, weight = in_hand[name]
+            copies.setdefault(name, Tally(recorder.window)).extend([value], weight)
     return copies
 
 

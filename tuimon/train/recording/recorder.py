@@ -28,10 +28,10 @@ _HOW_TO_PLACE = 'to give a step or a split, call log(metrics, step=..., split="v
 class Recorder:
     """The meters, the histories and the passes under way. All are read and changed under `lock`."""
 
-    def __init__(self, output: WriterOutput, window: int) -> None:
+    def __init__(self, output: WriterOutput) -> None:
         self.output = output
         self.progress = output.progress
-        self.window = window
+        self.window = window = output.run.window
         self.tallies: defaultdict[str, Tallies] = defaultdict(lambda: Tallies(window))
         self.results = ResultHistories()
         self._created = perf_counter()
@@ -69,14 +69,14 @@ class Recorder:
             if layout and are_plain(numbers) and weight >= 0:
                 self._add(layout, numbers, step, epoch, split, advance)
                 return
-            found = group_by_split(metrics, split, self.passes.default_split, self.output.notices)
-            step = found.axes.get("step") if step is None else step
-            epoch = found.axes.get("epoch") if epoch is None else epoch
+            rows, axes = group_by_split(metrics, split, self.passes.default_split, self.output.notices)
+            step = axes.get("step") if step is None else step
+            epoch = axes.get("epoch") if epoch is None else epoch
             weight = self._amount(weight, "weight")
-            for own_split, row in found.rows.items():
+            for own_split, row in rows.items():
                 own_numbers = start_transfer((*row.values(), weight))
                 self._add(layout_of(own_split, tuple(row)), own_numbers, step, epoch, split, advance)
-            if not found.rows and epoch is not None:
+            if not rows and epoch is not None:
                 self.progress.epoch = to_finite(epoch, "epoch")
 
     def add_seconds(self, split: str, name: str, seconds: float) -> None:

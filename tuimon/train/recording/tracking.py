@@ -12,7 +12,7 @@ from tuimon import schema
 from tuimon.train.inputs import cuda
 from tuimon.train.inputs.values import Values
 from tuimon.train.passes.loops import Loop
-from tuimon.train.passes.means import PASS_TIME, Share, Sums, pass_result
+from tuimon.train.passes.means import PASS_TIME, Share, Sums, parts_of, pass_result
 from tuimon.train.process import ranks
 from tuimon.train.recording.recorder import Recorder
 
@@ -177,15 +177,15 @@ class Tracker:
 
     def _write_result(self, loop: Loop, shares: list[Share], step: int, complete: bool) -> None:
         recorder, row, timestamp = self._recorder, pass_result(shares), round(time(), 3)
-        if loop.trains or not row.values:
-            recorder.write_parts(schema.TRAIN_AVG, row.parts(), step, loop.epoch, timestamp)
+        if loop.trains or not row:
+            recorder.write_parts(schema.TRAIN_AVG, parts_of(row), step, loop.epoch, timestamp)
             return
         is_short = not complete and recorder.results.is_short(loop.split, loop.batches)
         if is_short:  # before the row, so that no viewer takes that for the best meanwhile
             recorder.output.record(
                 "left_early", split=loop.split, step=step, timestamp=timestamp, batches=loop.batches
             )
-        recorder.write_parts(loop.split, row.parts(), step, loop.epoch, timestamp)
+        recorder.write_parts(loop.split, parts_of(row), step, loop.epoch, timestamp)
         loop.result = recorder.results.newest[loop.split], timestamp
         loop.result[0].short_batches = loop.batches if is_short else None
         if complete:
