@@ -33,9 +33,8 @@ class WriterOptions:
     def open(self, run_dir: str | os.PathLike[str], **facts: Any) -> DrivenWriter:
         """A new writer. `facts` are what the trainer knows, and win over the options."""
         self._was_opened = True
-        return DrivenWriter(
-            run_dir, **(self._options | {"config": self.config, "sinks": self._sinks} | facts)
-        )
+        options = self._options | {"config": self.config, "sinks": self._sinks} | facts
+        return DrivenWriter(run_dir, **options)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_sinks": [] if self._was_opened else list(filter(_pickles, self._sinks))}

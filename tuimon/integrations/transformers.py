@@ -170,13 +170,9 @@ def _claim_trial_dir(parent: str | os.PathLike[str], state: TrainerState) -> str
         return folder
     with tolerate(OSError):  # the writer will say what is wrong with the disk
         os.makedirs(parent, exist_ok=True)
-        while not _make_new(folder):
+        while True:
+            with tolerate(FileExistsError):
+                os.mkdir(folder)
+                break
             folder = os.path.join(parent, f"{name or 'run'}-{next(numbers)}")
     return folder
-
-
-def _make_new(folder: str) -> bool:
-    with tolerate(FileExistsError):
-        os.mkdir(folder)
-        return True
-    return False

@@ -14,17 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.schema import json_number
+from tuimon.train.inputs.values import is_shard
 from tuimon.train.media.arrays import to_array
-from tuimon.train.notices import say
+from tuimon.train.notices import Notices
 
 _BINS = 64
 _CHUNK = 1 << 16  # values, which in double precision still fit the processor's cache
 _SAMPLE_SIZE = 16_384
 
+_notices = Notices()
+
 
 def histogram(value: Any, name: str) -> dict[str, Any]:
     """The fields of a line of histograms.jsonl, with every value counted."""
-    return _describe(_local_array(value, name), may_sample=False) | _mark(_is_shard(value))
+    return _of_own_part(value, name, _is_part(value), may_sample=False)
 
 
 def model_histograms(model: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -41,12 +44,23 @@ def model_histograms(model: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     # FSDP1's shards are flat. A view that has its shape back shows that its whole buffer is gathered.
     gathered = {_buffer(view) for view in parameters.values() if _is_fsdp1_view(view) and view.ndim > 1}
     for name, parameter in parameters.items():
-        is_shard = _is_shard(parameter, gathered)
-        yield f"weights/{name}", _describe(_local_array(parameter, name), may_sample=True) | _mark(is_shard)
+        is_part = _is_part(parameter, gathered)
+        yield f"weights/{name}", _of_own_part(parameter, name, is_part, may_sample=True)
         if (grad := parameter.grad) is not None:
             # FSDP1 can gather a parameter and leave its gradient a shard.
-            is_shard = is_shard or _is_shard(grad) or grad.shape != parameter.shape
-            yield f"gradients/{name}", _describe(_local_array(grad, name), may_sample=True) | _mark(is_shard)
+            is_part = is_part or _is_part(grad) or grad.shape != parameter.shape
+            yield f"gradients/{name}", _of_own_part(grad, name, is_part, may_sample=True)
+
+
+def _of_own_part(value: Any, name: str, is_part: bool, *, may_sample: bool) -> dict[str, Any]:
+    """The fields for what this rank holds of a value."""
+    array = to_array(value.ds_tensor if _is_zero3_partitioned(value) else value, name)
+    fields = _describe(array, may_sample=may_sample)
+    if is_part:
+        advice = "all_ranks=True logs each rank's"
+        _notices.once("shard", f"the histogram of a sharded tensor covers only this rank's shard; {advice}")
+        fields["shard"] = True
+    return fields
 
 
 def _describe(array: NDArray[Any], *, may_sample: bool) -> dict[str, Any]:
@@ -123,22 +137,10 @@ def _sample_places() -> NDArray[np.float64]:
     return (np.arange(_SAMPLE_SIZE) + np.random.default_rng(0).random(_SAMPLE_SIZE)) / _SAMPLE_SIZE
 
 
-def _local_array(value: Any, name: str) -> NDArray[Any]:
-    """What this rank holds of a value."""
-    return to_array(value.ds_tensor if _is_zero3_partitioned(value) else value, name)
-
-
-def _mark(is_shard: bool) -> dict[str, bool]:
-    if not is_shard:
-        return {}
-    _say_once_that_shards_are_logged()
-    return {"shard": True}
-
-
-def _is_shard(value: Any, gathered: Container[int] = ()) -> bool:
-    if hasattr(value, "placements") and hasattr(value, "device_mesh"):  # FSDP2 and other DTensors
-        axes = zip(value.placements, value.device_mesh.shape, strict=True)
-        return any(ranks > 1 and not placement.is_replicate() for placement, ranks in axes)
+def _is_part(value: Any, gathered: Container[int] = ()) -> bool:
+    """Whether other ranks hold other parts of it."""
+    if hasattr(value, "placements"):  # FSDP2 and other DTensors
+        return is_shard(value)
     if hasattr(value, "_unpadded_unsharded_size"):  # FSDP1's flat parameter
         return bool(value.numel() < value._unpadded_unsharded_size.numel())
     if _is_fsdp1_view(value):
@@ -157,8 +159,3 @@ def _is_fsdp1_view(value: Any) -> bool:
 
 def _buffer(tensor: Any) -> int:
     return int(tensor.untyped_storage().data_ptr())
-
-
-@cache
-def _say_once_that_shards_are_logged() -> None:
-    say("the histogram of a sharded tensor covers only this rank's shard; all_ranks=True logs each rank's")
