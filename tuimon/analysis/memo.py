@@ -29,5 +29,5 @@ _of_owners: WeakKeyDictionary[object, Memo] = WeakKeyDictionary()
 
 
 def memo_of(owner: object) -> Memo:
-    """One that goes when its owner does, as the series of a growing metric does with each snapshot."""
+    """A memo that goes when its owner does, as the series of a growing metric does with each snapshot."""
     return _of_owners.get(owner) or _of_owners.setdefault(owner, Memo())

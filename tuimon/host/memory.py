@@ -42,7 +42,7 @@ class KillCount:
 
 
 def limits(pid: int) -> list[MemoryLimit]:
-    """The machine's, and those of each cgroup that holds the process."""
+    """The machine's limit, and that of each cgroup that holds the process."""
     machine = read_counts("/proc/meminfo")
     if "MemAvailable" not in machine:
         return []

@@ -24,7 +24,7 @@ class WrittenFile(NamedTuple):
 
 
 def written_files(pid: int) -> list[WrittenFile]:
-    """Those that a process holds open for writing."""
+    """The files that a process holds open for writing."""
     files = []
     for descriptor in proc.numbered(f"/proc/{pid}/fd")[:_MAX_DESCRIPTORS]:
         path = proc.link(pid, f"fd/{descriptor}")

@@ -40,7 +40,7 @@ def read_status(pid: int) -> ProcessStatus | None:
 
 
 def process_status(pid: int) -> ProcessStatus | None:
-    """None once it has exited."""
+    """The status of a live process; None once it has exited."""
     status = read_status(pid)
     return status if status and not status.has_exited else None
 
@@ -70,7 +70,7 @@ def command_line(pid: int) -> list[str]:
 
 
 def environment(pid: int) -> dict[str, str]:
-    """As it was when the process started."""
+    """A process's environment, as it was at its start."""
     return dict(setting.partition("=")[::2] for setting in read_text(f"/proc/{pid}/environ").split("\0"))
 
 

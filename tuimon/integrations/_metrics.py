@@ -84,7 +84,7 @@ def _numbers(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]
 
 
 def _size(value: Any) -> int:
-    """0 if its shape is not known, as a ragged tensor's is not."""
+    """The number of elements. 0 if its shape is not known, as a ragged tensor's is not."""
     with tolerate(Exception):
         shape = getattr(value, "shape", None)
         return int(math.prod(shape)) if isinstance(shape, tuple) else 1
@@ -92,7 +92,7 @@ def _size(value: Any) -> int:
 
 
 def _as_list(array: Any) -> list[Any] | tuple[Any, ...]:
-    """Empty if it is too large or cannot be read, as a sparse tensor cannot."""
+    """An array's elements. Empty if it is too large or cannot be read, as a sparse tensor cannot."""
     if isinstance(array, (list, tuple)):
         return array
     with tolerate(Exception):

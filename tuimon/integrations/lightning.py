@@ -217,7 +217,7 @@ def _total_steps(trainer: Trainer) -> int | None:
 
 
 def _valid_step(step: object) -> int | None:
-    """None, which means the next step, for one such as -1."""
+    """The step, or None, which means the next, for one such as -1."""
     with tolerate(ValueError):
         return to_whole(step, "step")
     return None

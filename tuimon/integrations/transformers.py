@@ -150,7 +150,7 @@ def _absolute(path: str | os.PathLike[str]) -> str:
 
 
 def _steps_per_epoch(batches: int | None, accumulate: int) -> int | None:
-    """As the trainer reckons them, for its total and for a resume."""
+    """The steps of an epoch as the trainer reckons them, for its total and for a resume."""
     if not batches:
         return None
     if _VERSION < _COUNTS_SHORT_LAST_STEP_FROM:

@@ -39,7 +39,7 @@ class Shortage(NamedTuple):
 
 
 def steady_growth(run: Run, time: Floats, level: Floats) -> Growth | None:
-    """That of the longest window of the newest readings in which there is one.
+    """The growth over the longest window of the newest readings in which it is steady.
 
     It goes by the lowest reading of each part, so what is given back again, as by a sawtooth, is no growth.
     """
@@ -57,7 +57,7 @@ def steady_growth(run: Run, time: Floats, level: Floats) -> Growth | None:
 
 
 def shortage(context: RuleContext, growth: Growth, free: Floats) -> Shortage | None:
-    """None if the run or its job ends first, or if the limit is too far off to tell."""
+    """When `free` runs out. None if the run or its job ends first, or if that is too far off to tell."""
     run, eta = context.run, context.eta
     if context.state is not State.RUNNING or not np.isfinite(free[-1]):
         return None

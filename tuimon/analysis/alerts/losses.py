@@ -14,7 +14,7 @@ from tuimon.schema import TRAIN, TRAIN_AVG
 
 
 def alerted_losses(run: Run, alerts: Sequence[Alert], kind: AlertKind) -> list[Series]:
-    """Those with such an alert: of training before evaluation, and the whole before its parts."""
+    """The losses with such an alert: training's before evaluation's, and a total before its parts."""
     alerted = [run.series.get(alert.metric or "") for alert in alerts if alert.kind is kind]
     return sorted(
         (series for series in alerted if series and metric_names.is_loss(series.name)),

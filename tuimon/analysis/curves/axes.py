@@ -31,7 +31,7 @@ def positions(series: Series, run: Run, axis: XAxis) -> Floats | None:
 
 
 def usable_axes(run: Run) -> list[XAxis]:
-    """Those that the log tells, and then the keys of its rising metrics, counters first."""
+    """The axes that the log tells, and then the keys of its rising metrics, counters first."""
     logged = list(run.series.values())
     told = [
         axis for axis in X_AXES if any(positions(series.by_step, run, axis) is not None for series in logged)

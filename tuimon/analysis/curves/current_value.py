@@ -19,6 +19,6 @@ def current_value(series: Series, smoothing: Smoothing) -> float:
 
 
 def timely(smoothing: Smoothing, series: Series) -> Smoothing:
-    """Narrowed for a few rows that lie far apart, whose median of 20 would be old news."""
+    """The smoothing, narrowed for a few rows that lie far apart, whose median of 20 would be old news."""
     is_far_apart = series.step[-1] - series.step[0] > _FAR_APART * len(series)
     return smoothing.for_length(len(series)) if is_far_apart else smoothing

@@ -36,7 +36,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(run: Run, assessment: Assessment) -> Diagnosis | None:
-    """None for a run that is well, or whose alerts say all that there is to say."""
+    """Why a run is not well. None if it is, or if its alerts say all that there is to say."""
     state = assessment.state
     cause = cause_of_end(run, state)
     blow_up = find_blow_up(run, assessment.alerts, has_ended=assessment.is_over)

@@ -62,7 +62,7 @@ def cause_of_end(run: Run, state: State) -> Cause | None:
 
 
 def earlier_attempts(run: Run) -> list[EarlierAttempt]:
-    """Oldest first, and then the starts that made no step."""
+    """The attempts before the newest, oldest first, and then the starts that made no step."""
     is_between_attempts = run.attempts and run.attempts[-1].ending and run.vitals.last_step_at is None
     attempts = [
         EarlierAttempt(

@@ -10,7 +10,7 @@ _LOADER_WORKER = re.compile(r"Caught \w+ in (DataLoader worker) process ([0-9]+)
 
 
 def innermost_frame(traceback: str) -> StackFrame | None:
-    """That of the user's code, or the very last where all are a library's."""
+    """The innermost frame in the user's code, or the very last where all are a library's."""
     frames = [
         StackFrame(file, int(line), function.strip() or "<module>", is_user_code(file))
         for file, line, function in _FRAME.findall(_END_OF_A_POOL_WORKERS.split(traceback)[0])

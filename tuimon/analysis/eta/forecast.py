@@ -61,7 +61,7 @@ class Forecaster:
         self._memo = Memo()
 
     def pace(self, run: Run, place: int = -1) -> Pace | None:
-        """Of the attempt at this place."""
+        """The pace of the attempt at this index, by default the newest."""
         attempt = run.attempts[place] if run.attempts else None
         if attempt is None or attempt.time is None or not len(attempt.time):
             return None

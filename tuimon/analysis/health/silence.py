@@ -34,7 +34,7 @@ def is_stalled(run: Run, vitals: Vitals, now: float) -> bool:
 
 
 def unusual_silence(run: Run, now: float) -> float | None:
-    """Its seconds, once the next row is overdue, which is long before the run is called stalled."""
+    """The seconds of silence once the next row is overdue, long before the run is called stalled."""
     vitals, times = run.vitals, run.attempts[-1].time if run.attempts else None
     if vitals.last_activity_at is None:
         return None

@@ -21,7 +21,7 @@ def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _differ(values: Sequence[Any]) -> bool:
-    """As they are spelled, which is slow, so only those that are not plainly equal are."""
+    """Whether any are spelled differently. Spelling is slow, so plainly equal values are passed over."""
     first = values[0]
     return any(
         spell(value) != spell(first) for value in values if type(value) is not type(first) or value != first

@@ -73,7 +73,7 @@ _COUNTER_SAMPLES = 64
 
 @lru_cache(32_768)
 def importance(name: str) -> Importance:
-    """As far as the name tells."""
+    """A metric's importance, as far as its name tells."""
     words = set(words_of(name))
     if coco := COCO_SUMMARY.search(name):
         return Importance.GOAL if coco["place"] == "0" else Importance.DETAIL
@@ -104,7 +104,7 @@ def is_housekeeping(name: str) -> bool:
 
 
 def importance_of(series: Series) -> Importance:
-    """By its name, unless its values show it to be a constant or a counter."""
+    """A metric's importance by its name, unless its values show it to be a constant or a counter."""
     return memo_of(series).get("importance", lambda: _by_values(series, importance(series.name)))
 
 
@@ -126,7 +126,7 @@ def ranking(metrics: Mapping[str, Series]) -> dict[str, Importance]:
 
 
 def main_metric(run: Run) -> Series | None:
-    """The one that people judge the run by: its goal, or else its best evaluation, or else its loss."""
+    """The metric that people judge the run by: its goal, or else its best evaluation, or else its loss."""
     ranks = ranking(run.shown)
 
     def order(key: str) -> tuple[bool, bool, bool, int, bool, bool]:

@@ -19,7 +19,7 @@ _RECENT = np.linspace(0.75, 1, 6)  # of a run's length
 
 
 def behind(runs: Iterable[Run], live: Collection[Run], metric: str) -> set[Run]:
-    """Those whose recent best is worse than the median run is there, and than it was halfway there.
+    """The live runs whose recent best is worse than the median run is there, and than it was halfway there.
 
     A run is set only against those that log the same metrics and settings, and so are of the same script.
     """
@@ -49,14 +49,14 @@ def _is_under_way(run: Run, curve: RunCurve) -> bool:
 
 
 def _median_run(peers: list[RunCurve], points: Floats) -> Floats:
-    """At each point, of the runs that have reached it. Of two in the middle, it is their mean."""
+    """At each point, the median of the runs that have reached it. Of two in the middle, it is their mean."""
     x, places = np.unique(points, return_inverse=True)
     values = np.column_stack([np.where(x <= peer.end, peer.along(x), np.nan) for peer in peers])
     return ((row_medians(values) - row_medians(-values)) / 2)[places]
 
 
 def _recent_best(curve: RunCurve, sign: int) -> float:
-    """Times `sign`. NaN if it has no value, which is a matter for the alerts."""
+    """The best value of the last quarter, times `sign`. NaN if there is none, which is for the alerts."""
     return curve.memo.get(
         "recent", lambda: float(np.fmin.reduce(sign * curve.along(curve.end * _RECENT))), sign
     )

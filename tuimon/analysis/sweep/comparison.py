@@ -48,7 +48,7 @@ class Laggard(NamedTuple):
 def compare(
     curves: Mapping[Run, RunCurve | None], metric: str, x: XAxis, group: Grouper, at: ReadAt | None = None
 ) -> Comparison:
-    """At the furthest point that all but the short runs have reached, unless `at` names another."""
+    """Rank the runs at the furthest point that all but the short ones have reached, or else `at`."""
     known = {run: curve for run, curve in curves.items() if curve}
     point = common_point(known.values()) if at is None else at
     values = {} if point is None else values_at(known, x, point)
@@ -69,7 +69,7 @@ def over_seeds(comparison: Comparison, by_seed: Grouper) -> Comparison:
 
 
 def laggard(comparison: Comparison, state_of: Callable[[Run], State]) -> Laggard | None:
-    """Only one that is worth naming: it has broken off, or lies far back."""
+    """The run that sets the point, if it is worth naming: it has broken off, or lies far back."""
     curves = {run: curve_of(run, comparison.metric, comparison.x) for run in comparison.values}
     ends = {run: curve.end for run, curve in curves.items() if curve}
     at, furthest = comparison.at, max(ends.values(), default=0)
@@ -82,7 +82,7 @@ def laggard(comparison: Comparison, state_of: Callable[[Run], State]) -> Laggard
 
 
 def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: ReadAt) -> dict[Run, float]:
-    """Of the runs that have got there. A run may be past the point while its last evaluation is not."""
+    """The value of each run that has reached the point, even if its last evaluation has not."""
     reached = (
         run
         for run, curve in curves.items()
@@ -92,7 +92,7 @@ def values_at(curves: Mapping[Run, RunCurve], x: XAxis, at: ReadAt) -> dict[Run,
 
 
 def shared_metric(runs: Sequence[Run]) -> str | None:
-    """The one by which at least half of the runs are judged. None for runs of unlike kinds."""
+    """The metric by which at least half of the runs are judged. None for runs of unlike kinds."""
     sample = _voters(runs)
     for metric, votes in _main_metrics(sample):
         if 2 * votes >= len(sample) and 2 * sum(metric in run.shown for run in sample) > len(sample):

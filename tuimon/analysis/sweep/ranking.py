@@ -49,12 +49,12 @@ def shortest_counted(lengths: Sequence[float]) -> float:
 
 
 def better_end(curves: Iterable[RunCurve]) -> Direction | None:
-    """As the first curve that tells has it."""
+    """Whether lower or higher is better, by the first curve for which that is known."""
     return next(filter(None, (direction_of(curve.series) for curve in curves)), None)
 
 
 def standing(group: RunGroup, values: Mapping[Run, float]) -> Standing:
-    """Without numpy, which is slow on a few values. The sums are scaled so that none can overflow."""
+    """A group's mean and spread, by sums that cannot overflow. numpy would be slow on so few values."""
     known = [values[run] for run in group.runs if run in values and math.isfinite(values[run])]
     if (n := len(known)) < 2:
         return Standing(group, n, known[0] if known else None, None)
@@ -66,14 +66,14 @@ def standing(group: RunGroup, values: Mapping[Run, float]) -> Standing:
 def ranked(
     groups: Iterable[RunGroup], values: Mapping[Run, float], better: Direction | None
 ) -> list[Standing]:
-    """Best first, or lowest first if that is not known. Those with no value come last."""
+    """The groups' standings, best first or else lowest first. Those with no value come last."""
     sign = -1 if better == "max" else 1
     standings = (standing(group, values) for group in groups)
     return sorted(standings, key=lambda row: math.inf if row.mean is None else sign * row.mean)
 
 
 def lead(standings: Sequence[Standing]) -> Lead | None:
-    """Of ranked standings. One of the two that has no spread is taken to vary as the other does."""
+    """The lead in ranked standings. One of the two that has no spread is taken to vary as the other does."""
     if len(standings) < 2:
         return None
     first, second = standings[:2]

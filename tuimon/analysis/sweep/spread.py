@@ -24,7 +24,7 @@ class Band(NamedTuple):
 def band(
     curves: Sequence[RunCurve], most: int, window: Range | None = None, smoothing: Smoothing = MEDIAN
 ) -> Band:
-    """At the points that the runs have logged in the window, or at about `most` of them."""
+    """The runs' band at the points that they have logged in the window, or at about `most` of those."""
     logged = np.unique(np.concatenate([_points_in(curve.x, window, most) for curve in curves]))
     x = _points_in(logged, None, most)
     values = np.array([np.where(x <= curve.end, curve.along(x, smoothing), np.nan) for curve in curves])
@@ -43,7 +43,7 @@ def band_difference(group: Band, baseline: Band) -> Band:
 
 
 def _points_in(x: Floats, window: Range | None, most: int) -> Floats:
-    """With the nearest point beyond each edge, so that a line reaches it."""
+    """At most so many points, with the nearest beyond each edge of the window so that a line reaches it."""
     if window:
         x = x[max(int(np.searchsorted(x, window[0])) - 1, 0) : np.searchsorted(x, window[1], "right") + 1]
     return x if len(x) <= most else x[np.linspace(0, len(x) - 1, most).round().astype(np.intp)]

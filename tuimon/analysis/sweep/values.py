@@ -44,7 +44,7 @@ class RunCurve:
         return self.memo.get("at", lambda: float(self.along(self.x[row : row + 1])[0]), inputs=row)
 
     def read(self, reading: ReadAt) -> float | None:
-        """Where it is not known which end is better, the best is the last."""
+        """The value at a point, the last or the best. Where neither end is better, the best is the last."""
         if not isinstance(reading, str):
             return self.at(reading)
         found = self.memo.get("best", lambda: best(self.series)) if reading == "best" else None

@@ -50,7 +50,7 @@ def figure_metrics(runs: Sequence[Run]) -> list[str]:
 
 
 def best_first(groups: Sequence[RunGroup], metric: str, x: XAxis) -> list[RunGroup]:
-    """So that the legend is ranked, and the best have colours however many there are."""
+    """The groups as they rank, so that the best lead the legend and have colours however many there are."""
     curves = {run: curve for group in groups for run in group.runs if (curve := curve_of(run, metric, x))}
     values = values_at(curves, x, common_point(curves.values()) or 0)
     return [row.group for row in ranked(groups, values, better_end(curves.values()))]

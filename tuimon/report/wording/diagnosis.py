@@ -133,7 +133,7 @@ def story(run: Run, blow_up: BlowUp) -> str:
 
 
 def ranks(numbers: Sequence[int]) -> str:
-    """With neighbours as a range."""
+    """Some ranks in words, with neighbours as a range."""
     runs = [
         [rank for _, rank in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]

@@ -95,7 +95,7 @@ class Journal:
                     self._record_size(size)
 
     def _record_size(self, size: int) -> None:
-        """Unless the trainer is busy."""
+        """Write a mark, unless the trainer keeps its lock or has made no step since the last."""
         if self.folder.lock.acquire(timeout=_LOCK_SECONDS):
             try:
                 step = self._describe().get("step", 0)

@@ -149,7 +149,7 @@ def _is_part(value: Any, gathered: Container[int] = ()) -> bool:
 
 
 def _is_zero3_partitioned(value: Any) -> bool:
-    """DeepSpeed then leaves the parameter itself empty."""
+    """Whether DeepSpeed keeps this rank's part in `ds_tensor`, and leaves the parameter itself empty."""
     return hasattr(value, "ds_tensor") and value.numel() < value.ds_numel
 
 

@@ -30,7 +30,7 @@ class Tally:
         return self.total / self.weight if self.weight else math.nan
 
     def extend(self, values: Sequence[float], weights: Sequence[float] | float) -> None:
-        """With a weight for each value, or one for all."""
+        """Add values, with a weight for each or one for all."""
         self.recent.extend(values[-self._window :])
         if isinstance(weights, (int, float)):
             if math.isfinite(total := sum(values, 0.0)):
@@ -81,7 +81,7 @@ class Tallies:
 
 
 def lower_median(values: Iterable[float]) -> float:
-    """Of the finite values, as `torch.median` picks it."""
+    """The median of the finite values, as `torch.median` picks it."""
     finite = sorted(filter(math.isfinite, values))
     return finite[(len(finite) - 1) // 2] if finite else math.nan
 

@@ -74,7 +74,7 @@ class Sums:
 
 
 def parts_of(row: Weighted) -> Iterator[Part]:
-    """Neighbours of one weight share a part."""
+    """The row in parts. Neighbours of one weight share a part."""
     for weight, neighbours in groupby(row, key=lambda name: row[name][1]):
         names = tuple(neighbours)
         yield names, (*(row[name][0] for name in names), weight)

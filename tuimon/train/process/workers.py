@@ -22,7 +22,7 @@ def parent_pid() -> int | None:
 
 
 def call_at_exit(action: Callable[[], None]) -> None:
-    """For a child of multiprocessing, which may skip `atexit`."""
+    """Run `action` as a child of multiprocessing ends, which may skip `atexit`."""
     if parent_pid():
         sys.modules["multiprocessing.util"].Finalize(None, action, exitpriority=100)
 

@@ -44,7 +44,7 @@ def splits_of(recorder: Recorder) -> list[str]:
 
 
 def tallies_of(recorder: Recorder, split: str, names: Iterable[str] | None = None) -> dict[str, Tally]:
-    """Copies, of those among the names that have been logged."""
+    """Copies of a split's tallies, or of the named ones, with the row that a pass is still gathering."""
     written = recorder.tallies[split].by_name() if split in recorder.tallies else {}
     in_hand: Weighted = {}
     if loop := recorder.passes.of_split(split):

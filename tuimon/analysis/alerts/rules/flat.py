@@ -72,7 +72,7 @@ def _has_moved(values: Floats) -> bool:
 
 
 def _what_is_zero(run: Run, watched: WatchedMetrics) -> str:
-    """A printed rate may be a small one that was rounded."""
+    """The zero that explains a flat loss, in words. A printed rate of 0 may be a rounded one, so is none."""
     rates = [series for series in run.series.values() if metric_names.is_learning_rate(series.name)]
     if run.format != "console" and _are_zero(rates):
         return "the learning rate is zero"
@@ -82,7 +82,7 @@ def _what_is_zero(run: Run, watched: WatchedMetrics) -> str:
 
 
 def _are_zero(metrics: list[Series]) -> bool:
-    """Through the later half of the run."""
+    """Whether there are any, and all are zero through the later half of the run."""
     halves = [sampled(series.value[len(series) // 2 :], _SAMPLES) for series in metrics]
     return bool(halves) and not any(half.any() for half in halves)
 

@@ -24,7 +24,7 @@ def check(context: RuleContext) -> list[Alert]:
 
 
 def _growth(run: Run, used: Resources) -> Growth | None:
-    """The run's own, which is faster where the other ranks under the same limit grow too."""
+    """The growth of the run's memory, which is faster where other ranks under the same limit grow too."""
     own = steady_growth(run, used.time, used.memory)
     shared = own and steady_growth(run, used.time, -used.memory_free)
     if not (own and shared):
