@@ -146,6 +146,11 @@ _TEXTS = {
         "summary.csv",
         "epoch,train_loss,eval_top1\n0,3,10\nepoch,train_loss,eval_top1,lr\n1,2,20,0.5\n",
     ),
+    "sb3-monitor": (
+        "monitor.csv",
+        '#{"t_start": 1700000000.5, "env_id": "CartPole-v1"}\n'
+        "r,l,t\r\n-1.5,20,0.5\r\n3.25,30,1.5\r\n7.0,40,2.5\r\n",
+    ),
     "sb3": (
         "progress.csv",
         "time/iterations,rollout/ep_rew_mean,time/total_timesteps,time/time_elapsed,eval/mean_reward\n"

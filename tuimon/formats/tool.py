@@ -30,6 +30,7 @@ class Precedence(IntEnum):
     STORE = auto()  # a tracker's own store, or a whole history; often a copy of another log
     CONSOLE = auto()  # what the job printed
     COMMAND = auto()  # no points, but the life and the end of a job under `tuimon run`
+    LAST_RESORT = auto()  # a part of a training; shown only if it is named, or if no other run is
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from functools import partial
 from tuimon.model.problem import Problem
 from tuimon.model.run import Run
 from tuimon.store.assembly.builder import RunBuilder
-from tuimon.store.grouping.copies import BuiltRun, without_copies
+from tuimon.store.grouping.copies import BuiltRun, without_copies, without_last_resorts
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.grouping.run_names import RunNames
 from tuimon.store.options import Options
@@ -61,6 +61,7 @@ class RunSet:
             self._build(id, files, problems)
         self._stale, self._regrouped = set(), False
         built = [BuiltRun(builder.files, run) for builder in self.builders.values() for run in builder.runs]
+        built = without_last_resorts(built)
         # Jobs that run side by side are no copies of each other, however alike they are.
         self.runs = [run for _, run in built] if self._options.jobs else without_copies(built)
 

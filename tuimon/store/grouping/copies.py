@@ -24,6 +24,14 @@ class BuiltRun(NamedTuple):
     run: Run
 
 
+def without_last_resorts(built: list[BuiltRun]) -> list[BuiltRun]:
+    """Unless there are no other runs."""
+    kept = [
+        each for each in built if each.files.is_named or each.files.tool.precedence != Precedence.LAST_RESORT
+    ]
+    return kept or built
+
+
 def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
     """Each run once, from its best log, with what only a copy knows: its config, its output and its end."""
     lesser = sum(files.tool.precedence >= Precedence.STORE for files, _ in built)

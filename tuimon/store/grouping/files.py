@@ -73,6 +73,7 @@ def group_runs(
         grouper.add_text(runs, home, texts, linked[home])
     for home, records in by_kind[Precedence.COMMAND].items():
         _add_command(runs, home, tuple(log.name for log in records), linked[home])
+    runs += [run for home, at in by_kind[Precedence.LAST_RESORT].items() for run in grouper.runs(home, at)]
     return sorted(runs, key=lambda run: run.folder)
 
 
