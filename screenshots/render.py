@@ -50,7 +50,7 @@ def made_up(run, host):
     resources = run.resources and replace(run.resources, host=host)
     launch = run.launch
     if launch and launch.command[1:2] == (str(HERE / "train.py"),):
-        launch = replace(launch, command=("python", "train.py", *launch.command[2:]), folder="/data/speller")
+        launch = launch._replace(command=("python", "train.py", *launch.command[2:]), folder="/data/speller")
     return replace(run, host=run.host and host, ranks=ranks, resources=resources, launch=launch)
 
 
@@ -63,7 +63,7 @@ def picture(
             time.sleep(0.2)
             viewer.reread()
         runs = tuple(made_up(run, host) for run in viewer.session.runs)
-        viewer.loader.snapshot = replace(viewer.loader.snapshot, runs=runs)
+        viewer.loader.snapshot = viewer.loader.snapshot._replace(runs=runs)
         viewer.show_next_frame()
         for key in keys.split():
             viewer.press(key)

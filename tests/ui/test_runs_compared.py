@@ -152,7 +152,7 @@ def test_a_live_run_that_is_clearly_behind_is_flagged(show, ragged):
     runs = [
         replace(run, vitals=alive) if run.name in ("poor", "slow-b") else run for run in screen.session.runs
     ]
-    screen.loader.snapshot = replace(screen.loader.snapshot, runs=tuple(runs))
+    screen.loader.snapshot = screen.loader.snapshot._replace(runs=tuple(runs))
     screen.show_next_frame()
     assert [line.split()[1] for line in screen.text.splitlines() if "behind" in line] == ["poor"]
 

@@ -1,7 +1,6 @@
 """The real app on real files, without a terminal. A test asks for each frame, so no thread races with it."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 
 from textual import events
@@ -140,7 +139,7 @@ class Viewer:
         return self.show_next_frame()
 
     def replace_run(self, run):
-        self.loader.snapshot = replace(self.loader.snapshot, runs=(run,))
+        self.loader.snapshot = self.loader.snapshot._replace(runs=(run,))
         return self.show_next_frame()
 
     def show_next_frame(self):

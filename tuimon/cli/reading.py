@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tuimon.cli.parsers import count, line_pattern
@@ -68,7 +67,7 @@ def options_of(args: Namespace) -> Options:
 def open_loader(args: Namespace, *, live: bool = False) -> Loader:
     from tuimon.store.loader import Loader
 
-    return Loader(args.paths, replace(options_of(args), live=live))
+    return Loader(args.paths, options_of(args)._replace(live=live))
 
 
 def tell_problems(snapshot: Snapshot) -> int:

@@ -1,10 +1,9 @@
 """A checkpoint that a run has saved."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """What `log_checkpoint` recorded, and what has become of the file since."""
 
     step: int

@@ -1,13 +1,12 @@
 """How a start of the training ended."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tuimon.model.stacks import StackFrame
 from tuimon.model.state import State
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """What a log says of its end. One with no state withdraws the one before: the job has gone on."""
 
     state: State | None

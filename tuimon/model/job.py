@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 ENDED = "ENDED"  # our own state, for a job that has left the queue between two looks
 
@@ -34,8 +33,7 @@ CAUSES = frozenset({*_CAUSES.values(), REQUEUED})
 RESTART_CAUSES = frozenset({REQUEUED, "pre-empted", "node failure"})  # after which a job may start again
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """A job as SLURM last described it, or by its id alone. Instants are on the viewer's own clock.
 
     A state that is not known here, as a newer SLURM may give, is neither running nor ended.

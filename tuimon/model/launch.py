@@ -1,10 +1,9 @@
 """How a run was started."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """The command and its surroundings. None is not known."""
 
     command: tuple[str, ...] = ()  # without the values that look like secrets

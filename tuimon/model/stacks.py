@@ -1,7 +1,6 @@
 """Where a process stands in its code."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 WORKER_LOOP = "_worker_loop"  # the outermost call of a DataLoader worker
@@ -16,8 +15,7 @@ def is_user_code(file: str) -> bool:
     return not _NOT_THE_USERS.search(file.replace("\\", "/"))
 
 
-@dataclass(frozen=True)
-class StackFrame:
+class StackFrame(NamedTuple):
     """One call in a stack or a traceback."""
 
     file: str
@@ -45,8 +43,7 @@ class ThreadStack(NamedTuple):
         return next((frame for frame in reversed(self.frames) if frame.is_user_code), None)
 
 
-@dataclass(frozen=True)
-class Collectives:
+class Collectives(NamedTuple):
     """How many collective operations a rank has begun and ended in one process group."""
 
     group: str

@@ -1,15 +1,15 @@
 """How the user asked for the paths to be read, and what that changes in a run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from tuimon.formats.tool import Precedence, Tool
 from tuimon.model.run import Run
 from tuimon.model.series import Direction, matching
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """The flags that every reading command shares."""
 
     step_key: str | None = None

@@ -1,7 +1,6 @@
 """An alert, and what a rule is given to find one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -16,8 +15,7 @@ from tuimon.model.series import Series
 from tuimon.model.state import State
 
 
-@dataclass(frozen=True)
-class Alert:
+class Alert(NamedTuple):
     """One trouble, as the screen, `status` and hooks get it."""
 
     kind: AlertKind

@@ -1,6 +1,5 @@
 """Runs every rule over one run."""
 
-from dataclasses import replace
 from importlib import import_module
 
 from tuimon.analysis.alerts import rules
@@ -50,4 +49,4 @@ class AlertEngine:
         if alert.id not in self._present and now - seen > _OVER_AFTER:
             number += 1
         self._episodes[alert.id] = number, now
-        return replace(alert, id=f"{alert.id}#{number}")
+        return alert._replace(id=f"{alert.id}#{number}")

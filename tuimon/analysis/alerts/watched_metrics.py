@@ -1,6 +1,6 @@
 """Which of a run's metrics each rule looks at, told once from their names."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _SAMPLES = 256
 _LATEST_START = 0.2  # of the steps so far
 
 
-@dataclass(frozen=True)
-class WatchedMetrics:
+class WatchedMetrics(NamedTuple):
     """The keys of the series that the rules look at, the most telling first."""
 
     train_losses: list[str]

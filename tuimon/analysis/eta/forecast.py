@@ -1,7 +1,6 @@
 """The time that a run has left: its steps at today's pace, and the pauses still to come."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +24,7 @@ _MAX_OVERRUN = 3  # times the pace, for one-off pauses and a warm-up that may st
 _WARM_UP_FACTOR, _WARM_UP_PARTS = 1.2, 4  # a warm-up is so much slower, in the first quarter of an attempt
 
 
-@dataclass(frozen=True)
-class Eta:
+class Eta(NamedTuple):
     """The seconds that a run has left, and the range in which they probably lie."""
 
     seconds: float

@@ -3,7 +3,6 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import Any
 
 from tuimon.cli.commands.watch import add_on_alert, has_terminal, watch
@@ -38,7 +37,7 @@ def run(args: Namespace) -> int:
 
     hosts = [_host(typed, args) for typed in args.hosts]
     paths = [f"{host}:{JOBS_PATH}" for host in hosts] or [JOBS_PATH]
-    options = replace(options_of(args), jobs=True)
+    options = options_of(args)._replace(jobs=True)
     if has_terminal() and not args.json:
         return watch(paths, options, args.on_alert, title=f"jobs on {' '.join(hosts)}" if hosts else "jobs")
     with Loader(paths, options) as loader:

@@ -6,7 +6,6 @@ import codecs
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tuimon.cli import fault_log
@@ -55,7 +54,7 @@ def watch(paths: list[str], options: Options, on_alert: str | None = None, *, ti
     on_screen = has_terminal()
     if on_screen and codecs.lookup(sys.stdout.encoding).name != "utf-8":
         raise UsageError(f"the screen needs UTF-8, not {sys.stdout.encoding}: set LC_ALL=C.UTF-8")
-    with Loader(paths, replace(options, live=True, preview=on_screen)) as loader:
+    with Loader(paths, options._replace(live=True, preview=on_screen)) as loader:
         if on_screen:
             from tuimon.ui.launch import watch_on_screen
 

@@ -1,7 +1,6 @@
 """How a job ended, by the text that it printed last. `finished` needs a line that says so."""
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from tuimon.formats.console.grammar.counters import ends_of_bars
@@ -206,7 +205,7 @@ def _tracebacks(lines: list[str]) -> list[Ending]:
             taken.update(numbers)
             lead = [*lines[max(start - 1, 0) : start], line.partition(_TRACEBACK)[0]]
             if error and not any(map(_HARMLESS.search, lead)):
-                found.append(replace(_raised(error, text), rank=_rank_in(lead[-1])))
+                found.append(_raised(error, text)._replace(rank=_rank_in(lead[-1])))
     return found
 
 

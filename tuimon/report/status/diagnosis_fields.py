@@ -1,6 +1,5 @@
 """The fields of `status --json` that say why a run is not well, and how its earlier attempts ended."""
 
-from dataclasses import asdict
 from typing import Any
 
 from tuimon.analysis.diagnosis.blow_up import Symptom
@@ -24,7 +23,7 @@ def diagnosis_fields(run: Run, assessment: Assessment) -> dict[str, Any]:
             {"number": number, "last_step": whole(step), "ending": _ending(cause) if cause else None}
             for number, step, cause in earlier_attempts(run)
         ],
-        "checkpoints": [asdict(saved) for saved in run.checkpoints],
+        "checkpoints": [saved._asdict() for saved in run.checkpoints],
     }
 
 
@@ -36,8 +35,8 @@ def _diagnosis(run: Run, assessment: Assessment, diagnosis: Diagnosis) -> dict[s
         "headline": told.headline,
         "lines": told.lines,
         "last_good_step": whole(diagnosis.last_good_step),
-        "checkpoint": asdict(last) if last else None,
-        "intact_checkpoint": asdict(intact) if intact else None,
+        "checkpoint": last._asdict() if last else None,
+        "intact_checkpoint": intact._asdict() if intact else None,
         "ending": _ending(cause) if cause else None,
         "failed_ranks": [_ending(cause_of(failure)) for failure in run.failures],
         "hang": _hang(diagnosis.hang) if diagnosis.hang else None,
@@ -77,7 +76,7 @@ def _fold(fold: StackGroup) -> dict[str, Any]:
         "ranks": fold.ranks,
         "frames": [_frame(frame) for frame in fold.frames],
         "collectives": [
-            {"rank": member.rank, **asdict(counts)}
+            {"rank": member.rank, **counts._asdict()}
             for member in fold.members
             for counts in member.collectives
         ],
@@ -85,4 +84,4 @@ def _fold(fold: StackGroup) -> dict[str, Any]:
 
 
 def _frame(frame: StackFrame | None) -> dict[str, Any] | None:
-    return asdict(frame) if frame else None
+    return frame._asdict() if frame else None

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from tuimon.analysis.health.assessment import Assessment
@@ -51,7 +50,7 @@ def _run(run: Run, assessment: Assessment) -> dict[str, Any]:
             for alert in assessment.alerts
         ],
         **diagnosis_fields(run, assessment),
-        "launch": asdict(run.launch) if run.launch else None,
+        "launch": run.launch._asdict() if run.launch else None,
         "resources": _resources(run.resources) if run.resources else None,
         "config": strict(run.config),
         "metrics": {key: _metric(series) for key, series in run.shown.items()},

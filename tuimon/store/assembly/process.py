@@ -161,7 +161,7 @@ def _combined(printed: Ending | None, recorded: Ending | None) -> Ending | None:
     if printed.state is State.FINISHED:
         return recorded
     reason = printed.reason or (recorded.reason if recorded.state is not State.FINISHED else "")
-    return replace(printed, reason=reason)
+    return printed._replace(reason=reason)
 
 
 def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:

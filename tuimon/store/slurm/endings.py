@@ -33,7 +33,7 @@ def with_requeues(run: Run, causes: Mapping[int, str]) -> Run:
         if _was_restarted(attempt.slurm, following.slurm) and ending.state is not State.FINISHED:
             reason = causes.get(restart_count(attempt.slurm)) or REQUEUED
             attempts[place] = replace(
-                attempt, ending=ending if ending.error else replace(ending, reason=reason)
+                attempt, ending=ending if ending.error else ending._replace(reason=reason)
             )
     return run if attempts == list(run.attempts) else replace(run, attempts=tuple(attempts))
 
@@ -59,7 +59,7 @@ def _after_the_end(run: Run, job: Job) -> Vitals:
     died_before = is_watched and (last_sign(run) or 0) < (job.ends_at or 0) - _KILL_SECONDS - CLOCK_SKEW
     cause = "" if died_before or run.is_done else job.cause
     if vitals.ending:
-        return vitals.ended(replace(vitals.ending, reason=cause or vitals.end_reason))
+        return vitals.ended(vitals.ending._replace(reason=cause or vitals.end_reason))
     if cause:
         return vitals.ended(Ending(State.DEAD, cause))
     if vitals.heartbeat_seen or job.state != "FAILED" or run.has_reached_total:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from tuimon.model.job import ENDED, Job
@@ -40,7 +39,7 @@ class JobQueue:
             listener()
 
     def _ended(self, job: Job) -> Job:
-        return job if job.has_ended else replace(job, state=ENDED, ends_at=self.seen_at, exit_status=None)
+        return job if job.has_ended else job._replace(state=ENDED, ends_at=self.seen_at, exit_status=None)
 
 
 def read_job(fields: Mapping[str, Any], lead: float, seen_at: float | None) -> Job:

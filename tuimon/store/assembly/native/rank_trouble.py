@@ -6,7 +6,6 @@ Nothing names a start across ranks, but its processes are those that were alive 
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from tuimon.formats.items import Facts
@@ -48,7 +47,7 @@ def rank_life(
         rank,
         facts,
         max(facts.started or 0, beat or 0, (ending and ending.time) or 0),
-        replace(ending, rank=rank) if ending and ending.state is State.FAILED else None,
+        ending._replace(rank=rank) if ending and ending.state is State.FAILED else None,
         stacks and stacks._replace(rank=rank, host=process.get("host"), pid=process.get("pid")),
     )
 

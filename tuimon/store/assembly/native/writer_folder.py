@@ -7,7 +7,6 @@ import posixpath
 import re
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,13 +60,13 @@ class WriterFolder:
         ending, beat = self._contents(RUN_FILE).ending, self._heartbeat
         has_kills = beat.first_oom_kills is not None and (beat.oom_kills or 0) > beat.first_oom_kills
         if ending and has_kills and _KILLED_CHILD.search(f"{ending.reason} {ending.error}"):
-            return replace(ending, reason=_OUT_OF_MEMORY)
+            return ending._replace(reason=_OUT_OF_MEMORY)
         return ending
 
     @property
     def launch(self) -> Launch | None:
         launch, beat = self.facts.launch, self._heartbeat
-        return launch and replace(launch, commit=beat.commit, dirty=beat.dirty)
+        return launch and launch._replace(commit=beat.commit, dirty=beat.dirty)
 
     @property
     def resources(self) -> Resources | None:
