@@ -87,7 +87,7 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
         logged = [curve for curve in curves.values() if curve]
         first = min((float(curve.x[0]) for curve in logged), default=0)
         last = max((curve.end for curve in logged), default=0)
-        which, nearest = ("first", first) if comparison.at < first else ("last", last)
+        which, nearest = ("first", first) if (args.at or 0) < first else ("last", last)
         raise UsageError(f"no run has {heading(comparison)}; the {which} is at {point(x, nearest)}")
     return comparison
 

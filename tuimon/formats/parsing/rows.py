@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.limits import MAX_LIST_LENGTH, MAX_STEP
-from tuimon.formats.parsing.quantities import quantity
 from tuimon.model.arrays import Floats, Ints, Mask
 from tuimon.schema import NONFINITE_SPELLINGS
 
@@ -99,6 +98,8 @@ class Rows:
         if dict in types or list in types:
             self.add_dicts(f"{key}/", rows, list(map(_inner_cells, cells)))
             cells = [None if isinstance(cell, (dict, list)) else cell for cell in cells]
+        from tuimon.formats.parsing.quantities import quantity  # a tuimon run opens without its patterns
+
         meaning = {cell: values.number(cell) for cell in set(cells)}
         dressed = {cell: quantity(cell) for cell, found in meaning.items() if found is None and cell}
         for unit in sorted({found.unit for found in dressed.values() if found and found.unit}):
