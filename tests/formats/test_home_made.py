@@ -204,3 +204,21 @@ def test_a_table_of_results_is_no_log_for_having_a_number_of_steps(steps):
 def test_an_elapsed_time_that_is_no_clock_is_charted():
     rows = "".join(f"{500 * row},1,{took}\n" for row, took in enumerate([0.42, 0.06, 0.05, 0.06, 0.05]))
     assert len(read("log.csv", f"step,loss,elapsed_time\n{rows}")["train/elapsed_time"]) == 5
+
+
+@pytest.mark.parametrize("cuts", [(), range(1, 50)])
+@pytest.mark.parametrize(
+    ("key", "rows", "is_mixed"),
+    [
+        ("model", "cnn,1 cnn,2 mlp,1 mlp,2", True),
+        ("Model", "cnn,1 mlp,1 cnn,2 mlp,2", True),
+        ("fold", "0,1 0,2 1,1 1,2", True),
+        ("seed", "7,1 3,2 9,3 4,4", False),
+        ("optimizer", "adam,1 adam,2 sgd,3 sgd,4", False),
+        ("model", "cnn,1 cnn,2 cnn,1 cnn,2", False),
+    ],
+)
+def test_several_trainings_in_one_table_are_named(key, rows, is_mixed, cuts):
+    text = f"{key},epoch,loss\n" + "".join(f"{row},0.5\n" for row in rows.split())
+    remark = f"it has rows of more than one {key}, which are read as one run; give each a file"
+    assert read("log.csv", text, cuts).notices == ([remark] if is_mixed else [])

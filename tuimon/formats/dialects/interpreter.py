@@ -8,6 +8,7 @@ import numpy as np
 from tuimon.formats.dialects.clock import unread_date
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.dialects.explanation import explanation
+from tuimon.formats.dialects.mixed_runs import MixedRuns
 from tuimon.formats.dialects.roles import KeyRoles
 from tuimon.formats.dialects.splits import SplitColumns, SplitSorter
 from tuimon.formats.dialects.steps import StepAxis
@@ -37,6 +38,7 @@ class Interpreter:
         self._facts = Facts()
         self._totals = StatedTotals(self._roles, self._axis)
         self._remarked: set[str] = set()
+        self._mixed_runs = MixedRuns(self._roles)
 
     @property
     def choices(self) -> object:
@@ -57,6 +59,8 @@ class Interpreter:
         self._has_read, self._has_axes = True, rows.step is not None
         self._remark_on_texts(rows)
         count, bad = self._count(rows)
+        if remark := self._mixed_runs.remark(rows, count):
+            self._faults.remark(remark)
         logged_epoch = rows.numbers(roles.epoch) if roles.epoch else None
         epoch = self._carry_epoch(logged_epoch, len(rows))
         if roles.steps_are_epochs:
