@@ -40,6 +40,24 @@ def test_each_shape_of_a_history_gives_the_same_run(tmp_path, document, indent):
     assert points(run) == {"train/loss": [(1, 3), (2, 2)], "val/loss": [(1, 4), (2, 3)]}
 
 
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"loss": {"0": 3, "1": 2}, "val_loss": {"0": 4, "1": 3}},
+        {"1": {"loss": 3, "val_loss": 4}, "2": {"loss": 2, "val_loss": 3}},
+    ],
+)
+def test_numbered_keys_are_a_list_only_under_the_name_of_a_history(tmp_path, document):
+    saved(tmp_path, document, "per_class.json")
+    run = load_one(saved(tmp_path, document, "history.json"))
+    assert points(run) == {"train/loss": [(1, 3), (2, 2)], "val/loss": [(1, 4), (2, 3)]}
+
+
+def test_numbered_histories_are_runs(tmp_path):
+    runs = load([str(saved(tmp_path, {"0": LISTS, "1": LISTS}, "history.json"))])
+    assert [list(run.series["train/loss"].value) for run in runs] == [[3, 2], [3, 2]]
+
+
 @pytest.mark.parametrize("rows", [lambda loss: {"loss": [3, loss]}, lambda loss: [{"step": 1, "loss": loss}]])
 def test_two_histories_of_one_split_are_two_runs(tmp_path, rows):
     runs = load([str(saved(tmp_path, {"train_adam": rows(1), "train_sgd": rows(2)}))])

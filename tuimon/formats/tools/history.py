@@ -1,5 +1,6 @@
 """A script's own history in one JSON file, such as `json.dump(history.history)` after Keras's `fit`."""
 
+import re
 from functools import partial
 
 from tuimon.formats.dialects.dialect import Dialect
@@ -7,9 +8,11 @@ from tuimon.formats.items import Format
 from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Precedence, Tool
 
+_MAY_HOLD_A_LIST = re.compile(rb'\[|\{\s*"[01]"')
+
 
 def _recognise(head: Head) -> Format | None:
-    if head.path.suffix != ".json" or b"[" not in head.text:
+    if head.path.suffix != ".json" or not _MAY_HOLD_A_LIST.search(head.text):
         return None
     from tuimon.formats.trackers import history
 

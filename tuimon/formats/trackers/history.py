@@ -89,6 +89,8 @@ def _history(part: Any, name: str) -> list[Fields] | Fields | None:
     """Its rows or its lists of numbers, if a rising counter, a loss or the name shows them to be one."""
     is_named = any(map(_HISTORY_WORD.fullmatch, words(name)))
     history: list[Fields] | Fields
+    if is_named and isinstance(part, dict):  # with no such name, the numbers may be of classes
+        part = _numbered_as_list({key: _numbered_as_list(cells) for key, cells in part.items()})
     if isinstance(part, dict):
         history = {key: cells for key, cells in part.items() if _are_numbers(cells)}
         keys, counters = [key for key, cells in part.items() if isinstance(cells, list)], _LIST_COUNTERS
@@ -110,6 +112,19 @@ def _history(part: Any, name: str) -> list[Fields] | Fields | None:
     else:
         is_history = is_named and has_loss and not rows.texts
     return history if is_history else None
+
+
+def _numbered_as_list(part: Any) -> Any:
+    """A dict whose keys count from 0 or 1, as pandas' `to_json` writes a column, is a list.
+
+    Numbered parts that hold lists themselves are folds or seeds.
+    """
+    if not (isinstance(part, dict) and part):
+        return part
+    first = 0 if "0" in part else 1
+    is_numbered = all(key == str(number) for number, key in enumerate(part, first))
+    cells = (cell for row in part.values() for cell in values.mapping(row).values())
+    return list(part.values()) if is_numbered and not any(isinstance(cell, list) for cell in cells) else part
 
 
 def _are_numbers(cells: object) -> bool:
