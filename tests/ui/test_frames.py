@@ -67,7 +67,7 @@ def test_stopping_releases_a_thread_that_waits_for_media(follow, plain_run):
 def test_an_assessment_of_a_part_is_not_shown_for_the_whole_run(sweep, monkeypatch):
     with Loader([str(sweep)], Options()) as loader:
         whole, worker = loader.catch_up(), frames.FrameWorker(loader, Monitor())
-        loader.snapshot = replace(whole, runs=tuple(replace(run, loaded=0.5) for run in whole.runs))
+        loader.snapshot = whole._replace(runs=tuple(replace(run, loaded=0.5) for run in whole.runs))
         assert len(worker.make_frame(whole=True).assessments) == 4
         monkeypatch.setattr(frames, "_ASSESSING_SECONDS", -1)
         loader.snapshot = whole
