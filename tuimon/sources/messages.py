@@ -20,6 +20,11 @@ SQLITE_MARK = b"SQLite format 3\0"
 Framing = Literal["lines", "records", "bytes", "whole", "database"]
 
 
+def is_inside(name: str, folder: str) -> bool:
+    """By the names alone. A folder is inside itself."""
+    return f"{name}/".startswith(f"{folder.rstrip('/')}/")
+
+
 class Root(NamedTuple):
     """The path exists. A glob gives one of these for each match."""
 

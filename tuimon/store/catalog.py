@@ -18,7 +18,6 @@ from tuimon.sources import messages as m
 from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.found_files import FoundFiles, needs_summary
 from tuimon.store.grouping.files import FileSummary, RunFiles, group_runs
-from tuimon.store.grouping.folders import is_within
 from tuimon.store.grouping.run_names import RunNames
 from tuimon.store.options import Options
 from tuimon.store.probe_answers import ProbeAnswers
@@ -118,7 +117,7 @@ class Catalog:
             files = found[1].files
             # A run that was resumed in a new folder has media there too.
             folders = (files.folder, *map(posixpath.dirname, files.logs))
-            inside = next((folder for folder in folders if is_within(name, folder)), files.folder)
+            inside = next((folder for folder in folders if m.is_inside(name, folder)), files.folder)
             self._awaited[str(ticket := next(self._tickets))] = answer
             self.source.send(m.Fetch(ticket, name, inside, ranges))
         return found is not None

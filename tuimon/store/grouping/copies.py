@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tuimon.formats.tool import Precedence
 from tuimon.model.run import Run
+from tuimon.sources.messages import is_inside
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.grouping.fingerprints import SAME_MOMENT, Fingerprint
-from tuimon.store.grouping.folders import is_within
 
 _MOST_PAIRS = 250_000
 
@@ -87,10 +87,10 @@ def _gives_way(files: RunFiles, built: Sequence[BuiltRun], *, has_better_log: bo
         return has_better_log  # a tracker writes late, or never if the job is killed
     if files.tool.precedence > Precedence.STORE:
         return any(
-            _rank(other) < _rank(files) and is_within(other.folder, files.folder) for other, _ in built
+            _rank(other) < _rank(files) and is_inside(other.folder, files.folder) for other, _ in built
         )
     return not files.tool.layout.self_contained and any(
-        run.series and other.tool.precedence >= Precedence.STORE and is_within(files.folder, other.folder)
+        run.series and other.tool.precedence >= Precedence.STORE and is_inside(files.folder, other.folder)
         for other, run in built
     )
 

@@ -14,8 +14,8 @@ from tuimon.formats.items import CONFIG
 from tuimon.formats.registry import tools
 from tuimon.formats.tool import Precedence, Tool, numbers_in
 from tuimon.schema import TRAIN
-from tuimon.sources.messages import Root
-from tuimon.store.grouping.folders import Folders, LogName, is_within
+from tuimon.sources.messages import Root, is_inside
+from tuimon.store.grouping.folders import Folders, LogName
 
 _RESUMED = re.compile(r"[_.-](resumed?|continued|restart(ed)?)[_-]?\d*(?=\.\w+$)")
 _HOME_MADE = (Precedence.JSON_LINES, Precedence.TABLE)
@@ -225,7 +225,7 @@ def _linked_logs(
 
 
 def _lies_in(run: RunFiles, home: str, linked: Sequence[str]) -> bool:
-    return is_within(run.folder, home) or any(is_within(log, top) for top in linked for log in run.logs[-1:])
+    return is_inside(run.folder, home) or any(is_inside(log, top) for top in linked for log in run.logs[-1:])
 
 
 def _add_command(runs: list[RunFiles], home: str, records: tuple[str, ...], linked: Sequence[str]) -> None:

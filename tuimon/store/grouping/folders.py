@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tuimon.formats.dialects import naming
 from tuimon.formats.registry import tools
 from tuimon.formats.tool import Precedence, Tool
-from tuimon.sources.messages import Root
+from tuimon.sources.messages import Root, is_inside
 
 # These are inside a run only where the folder above them holds a log or a config.
 _MAYBE_INSIDE = re.compile(r"/((tb|tf|tensorboard|csv)([_-]?logs?)?|tboard|logs?|summaries|events|metrics)$")
@@ -50,7 +50,7 @@ class Folders:
                 self._side_files.update(layout.side_files([log.name for log in logs if log.format == format]))
         # By the new folder in which a tracker has resumed a run. What it printed there goes along.
         self._first_folders = {
-            dirname(name): home for name, home in self._side_files.items() if not is_within(name, home)
+            dirname(name): home for name, home in self._side_files.items() if not is_inside(name, home)
         }
 
     def home(self, log: LogName) -> str:
@@ -99,7 +99,3 @@ class Folders:
 
 def _without(subfolder: str, folder: str) -> str:
     return re.sub(f"(?:{subfolder})$", "", folder) or "/"
-
-
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")

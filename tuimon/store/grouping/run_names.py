@@ -2,7 +2,7 @@
 
 import posixpath
 
-from tuimon.sources.messages import Root
+from tuimon.sources.messages import Root, is_inside
 from tuimon.store.grouping.files import RunFiles
 
 
@@ -30,6 +30,6 @@ class RunNames:
     def _root_of(self, name: str) -> Root | None:
         if name in self.roots:
             return self.roots[name]
-        above = (root for root in self.roots.values() if name.startswith(root.name.rstrip("/") + "/"))
-        below = (root for root in self.roots.values() if root.name.startswith(name.rstrip("/") + "/"))
+        above = (root for root in self.roots.values() if is_inside(name, root.name))
+        below = (root for root in self.roots.values() if is_inside(root.name, name))
         return next(above, None) or next(below, None)

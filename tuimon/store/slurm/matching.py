@@ -8,7 +8,7 @@ from typing import Any
 
 from tuimon.model.job import Job
 from tuimon.model.run import Run
-from tuimon.store.grouping.folders import is_within
+from tuimon.sources.messages import is_inside
 
 CLOCK_SKEW = 120  # seconds between a cluster's controller and its file server
 _REQUEUE_SECONDS = 3600  # between the last sign of a script and the requeue of its job, as when a node fails
@@ -57,7 +57,7 @@ def job_of_folder(run: Run, log: str, able: Mapping[Job, Sequence[str]], *, gues
         [job for job in able if _is_in_path(job, log)],
         [job for job in timely if log in able[job] or (folder in able[job] and folder != job.folder)],
         [job for job in timely if re.search(rf"tfevents\.\d+\.{re.escape(job.nodes)}(\.|$)", log)],
-        [job for job in timely if is_within(log, job.folder) and (began or guesses)],
+        [job for job in timely if is_inside(log, job.folder) and (began or guesses)],
     )
     likely = next(filter(None, evidence), [])
     return likely[0] if len(likely) == 1 else None
@@ -105,7 +105,7 @@ def last_sign(run: Run) -> float | None:
 
 def _is_in_path(job: Job, log: str) -> bool:
     """A short id counts only below the job's own folder."""
-    if is_within(log, job.folder):
+    if is_inside(log, job.folder):
         return is_named_in(job, log.removeprefix(job.folder))
     return len(job.number) >= _LONG_ID and is_named_in(job, log)
 
@@ -113,7 +113,7 @@ def _is_in_path(job: Job, log: str) -> bool:
 def _prints_to(job: Job, path: str) -> bool:
     """It is the job's output, or is named as `%x-%j` or `slurm-%j` would name that of one of its steps."""
     name = path.rpartition("/")[2]
-    is_named = name.startswith(("slurm", job.name)) and is_named_in(job, name) and is_within(path, job.folder)
+    is_named = name.startswith(("slurm", job.name)) and is_named_in(job, name) and is_inside(path, job.folder)
     return path in job.outputs or is_named
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Iterator
 
 from tuimon.sources.agent import limits
-from tuimon.sources.messages import Fetch, Fetched
+from tuimon.sources.messages import Fetch, Fetched, is_inside
 
 
 class ReplacedError(Exception):
@@ -35,10 +35,6 @@ def opened(path: str) -> Iterator[int]:
 
 def age(status: os.stat_result) -> float:
     return max(0.0, time.time() - status.st_mtime)
-
-
-def is_inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def fetch(request: Fetch) -> Fetched:

@@ -13,10 +13,11 @@ import time
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
-from tuimon.sources.agent.follow.files import is_inside, opened
+from tuimon.sources.agent.follow.files import opened
 from tuimon.sources.agent.limits import MIB
 from tuimon.sources.agent.printed_steps import PrintedSteps
 from tuimon.sources.agent.prober import OneShotProbe
+from tuimon.sources.messages import is_inside
 
 _SLICE_SECONDS = 0.05
 _SHOWN_BYTES = 4096  # of one line

@@ -15,11 +15,10 @@ from tuimon.host.open_files import written_files
 from tuimon.host.proc import pids_of
 from tuimon.host.scripts import Script, script_of
 from tuimon.host.squeue import TIME_OUT, queue_watch
-from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.named_paths import named_paths
 from tuimon.sources.agent.search.recent_logs import is_log, is_own_and_recent, recent_logs
-from tuimon.sources.messages import JOBS_PATH, Root
+from tuimon.sources.messages import JOBS_PATH, Root, is_inside
 
 RECENT_SECONDS = 600  # a log that nothing holds open counts as being written for so long
 

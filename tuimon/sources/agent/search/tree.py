@@ -7,11 +7,10 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Callable
 
 from tuimon.sources.agent import limits
-from tuimon.sources.agent.follow.files import is_inside
 from tuimon.sources.agent.outbox import Outbox
 from tuimon.sources.agent.search import names
 from tuimon.sources.agent.search.listing import FolderListing, PathGlob, list_folder
-from tuimon.sources.messages import JOBS_PATH, Root
+from tuimon.sources.messages import JOBS_PATH, Root, is_inside
 
 if TYPE_CHECKING:
     from tuimon.sources.agent.search.job_roots import JobRoots
