@@ -177,19 +177,24 @@ def _printed_ending(run: Run, files: RunFiles, ask: Ask) -> Ending | None:
         return None
     has_exited = bool(files.command and run.vitals.ending)
     for output in reversed(outputs[-_NEWEST_FILES:]):
-        question = {"output": output.file, "log": _busiest(files.logs), "named_by": output.named_by}
-        # Several runs may name one output.
-        if tail := ask("tail", f"{output.file} of {files.logs[0]}", {**question, "has_exited": has_exited}):
-            from tuimon.formats.console.endings import ending_of
-
-            ending = ending_of(tail["text"].encode(errors="replace"))
-            if ending and ending.state not in (None, State.FINISHED):
-                latest = _OUTPUT_AFTER if ending.error else _SCHEDULER_AFTER
-                if -_OUTPUT_BEFORE < tail["after"] <= latest:
-                    return ending
+        ending, after = ending_in(output, files.logs, ask, has_exited=has_exited)
+        if ending and ending.state not in (None, State.FINISHED):
+            latest = _OUTPUT_AFTER if ending.error else _SCHEDULER_AFTER
+            if -_OUTPUT_BEFORE < after <= latest:
+                return ending
     return None
 
 
-def _busiest(logs: Sequence[str]) -> str:
-    """The log that was written last: a writer's heartbeat, or else the newest."""
-    return next((name for name in reversed(logs) if name.endswith(LIVE_FILE)), logs[-1])
+def ending_in(
+    output: Output, logs: Sequence[str], ask: Ask, *, has_exited: bool = False
+) -> tuple[Ending | None, float]:
+    """What the end of an output tells, and how many seconds after the run's logs it was written."""
+    # The log that was written last: a writer's heartbeat, or else the newest.
+    log = next((name for name in reversed(logs) if name.endswith(LIVE_FILE)), logs[-1])
+    question = {"output": output.file, "log": log, "named_by": output.named_by, "has_exited": has_exited}
+    tail = ask("tail", f"{output.file} of {logs[0]}", question)  # several runs may name one output
+    if tail is None:
+        return None, 0
+    from tuimon.formats.console.endings import ending_of
+
+    return ending_of(tail["text"].encode(errors="replace")), tail["after"]

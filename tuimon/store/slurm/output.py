@@ -7,6 +7,7 @@ from tuimon.model.job import Job
 from tuimon.model.output import Output
 from tuimon.model.run import Run
 from tuimon.model.state import State
+from tuimon.store.assembly.process import ending_in
 from tuimon.store.probe_answers import Ask
 
 _STARTING_MINUTES = 15  # for which a job may still be printing its settings
@@ -22,14 +23,8 @@ def with_output(run: Run, job: Job, log: str, ask: Ask) -> Run:
     vitals = run.vitals
     if job.state != "FAILED" or vitals.end_state or vitals.heartbeat_seen or run.has_reached_total:
         return run
-    errors = job.outputs[-1]
-    if tail := ask("tail", f"{errors} of {log}", {"output": errors, "log": log, "named_by": log}):
-        from tuimon.formats.console.endings import ending_of
-
-        ending = ending_of(tail["text"].encode(errors="replace"))
-        if ending and ending.state is State.FAILED:
-            return replace(run, vitals=vitals.ended(ending))
-    return run
+    ending, _ = ending_in(Output(job.outputs[-1], named_by=log), [log], ask)
+    return replace(run, vitals=vitals.ended(ending)) if ending and ending.state is State.FAILED else run
 
 
 def paths_named_by(job: Job, ask: Ask) -> list[str] | None:
