@@ -66,7 +66,17 @@ class FoundFiles:
 
     def summary(self, name: str) -> FileSummary:
         written_at, file = self._detected[name].written_at, self.followed.get(name)
-        return FileSummary(written_at, *file.summary(), file.linked) if file else FileSummary(written_at)
+        if file is None:
+            return FileSummary(written_at)
+        progress = file.contents.table.progress
+        metrics = (key for contents in file.parsing.sections.values() for key in contents.table.keys)
+        return FileSummary(
+            written_at,
+            frozenset(metrics) if file.caught_up else None,
+            has_clock=progress is not None and progress.time is not None,
+            steps=(float(progress.step[0]), progress.top, len(progress)) if progress else (0, 0, 0),
+            linked=file.contents.facts.linked_logs or (),
+        )
 
     def includes(self, local: Path) -> bool:
         return local.exists() and any(
@@ -82,7 +92,7 @@ class FoundFiles:
     def explain(self) -> Iterator[str]:
         """How each log was read, under its name."""
         for name, file in sorted(self.followed.items()):
-            if file.format.name != CONFIG and (lines := file.parsing.explain()):
+            if file.format.name != CONFIG and (lines := file.parsing.parser.explain()):
                 yield f"{self._names.path(name)}: read as {file.format.name}"
                 yield from (f"  {line}" for line in lines)
 

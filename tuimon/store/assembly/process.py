@@ -18,7 +18,7 @@ from tuimon.schema import LINE_TIMES_FILE, LIVE_FILE, OUTPUT_FILE, RUN_FILE
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.probe_answers import Ask
-from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.log_file import LogFile, timelines
 
 _LONGEST_HANG = 14 * 86_400  # seconds; nobody is asked about a log that is older
 _BUFFERED_SECONDS = 240  # another tool may hold its rows back: TensorBoard does for two minutes
@@ -117,13 +117,13 @@ def _output_by_step(name: str, run: Run, line_times: Sequence[LogFile]) -> Outpu
     """The output of a run that is read from another log. Their clocks tell what was printed at which step."""
     steps, offsets = [], []
     for attempt in () if run.relative_clock else run.attempts:
-        for mark in (file.contents.table.progress for file in line_times):
-            if mark and mark.time is not None and attempt.time is not None and len(attempt.time):
+        for sizes, times in timelines(line_times):
+            if attempt.time is not None and len(attempt.time):
                 # Between two marks lies what was printed at the time of the second.
-                rows = attempt.time.searchsorted(mark.time[1:], "right") - 1
-                during = (rows >= 0) & (mark.time[0] <= attempt.time[-1])
+                rows = attempt.time.searchsorted(times[1:], "right") - 1
+                during = (rows >= 0) & (times[0] <= attempt.time[-1])
                 steps.append(attempt.step[rows[during]])
-                offsets.append(mark.step[:-1][during])
+                offsets.append(sizes[:-1][during])
     return Output(name, step=np.concatenate(steps), offset=np.concatenate(offsets)) if steps else Output(name)
 
 

@@ -1,6 +1,5 @@
 """The fields of a Run that follow from its points and its files, whichever tool wrote them."""
 
-import math
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from tuimon.model.media import Media
 from tuimon.model.run import Run
 from tuimon.store.assembly.attempts import Joined
 from tuimon.store.tables.log_file import LogFile
-from tuimon.store.tables.table import MAX_METRICS, PointTable
+from tuimon.store.tables.table import MAX_METRICS
 
 CLOCK_SKEW = 300  # seconds between the clocks of two machines
 _ZONES_APART = 26 * 3600
@@ -39,7 +38,7 @@ def fill(blank: Run, joined: Joined, facts: Facts, files: Sequence[LogFile], **m
         slurm=facts.slurm,
         media=tuple(Media(pointer, file.name) for file in files for pointer in file.contents.pointers),
         skipped_lines=sum(file.contents.skipped for file in files),
-        unfinished_lines=sum(file.caught_up and file.parsing.unfinished for file in files),
+        unfinished_lines=sum(file.caught_up and file.parsing.parser.unfinished for file in files),
         warnings=(*blank.warnings, *warnings),
         loaded=1.0 if all(file.caught_up for file in files) else read / (read + left + 1),
         preview=any(file.previewed for file in files),
@@ -57,12 +56,6 @@ def _steps_done(joined: Joined, facts: Facts) -> int | None:
     )
 
 
-def last_row_time(table: PointTable) -> float | None:
-    """By the writer's clock."""
-    times = [float(time[-1]) for track in table.tracks if (time := track.axis.time) is not None]
-    return max((time for time in times if math.isfinite(time)), default=None)
-
-
 def last_written(file: LogFile, *, skew: float = 0) -> float | None:
     """When a file's newest row was written, on the viewer's clock, where no heartbeat helps.
 
@@ -74,7 +67,7 @@ def last_written(file: LogFile, *, skew: float = 0) -> float | None:
     if contents.arrivals:
         return contents.arrivals[-1][1]
     is_rewritten = file.grew and file.format.framing == "whole"
-    stamped = None if contents.facts.relative_clock or is_rewritten else last_row_time(contents.table)
+    stamped = None if contents.facts.relative_clock or is_rewritten else contents.table.last_time
     skew = max(skew, _ZONES_APART) if contents.facts.clock_lacks_zone else skew
     return stamped if stamped is not None and stamped < file.written_at - skew else file.written_at
 

@@ -100,21 +100,14 @@ class Parsing:
 
     def __init__(self, parser: Parser) -> None:
         self.sections = {"": Contents()}  # what comes before any section is under ""
-        self._parser = parser
+        self.parser = parser
         self._current = self.sections[""]
         self._held: list[bytes] = []
         self._wanted_bytes = 0
 
     @property
-    def unfinished(self) -> bool:
-        return self._parser.unfinished
-
-    @property
     def has_points(self) -> bool:
         return any(contents.table.tracks for contents in self.sections.values())
-
-    def explain(self) -> list[str]:
-        return self._parser.explain()
 
     def feed(self, data: bytes, *, left: int) -> None:
         """`left` bytes are known to follow."""
@@ -122,14 +115,14 @@ class Parsing:
         if left >= CHUNK_BYTES and sum(map(len, self._held)) < self._wanted_bytes:
             return
         data, self._held = b"".join(self._held), []
-        items = self._parser.feed(data)
+        items = self.parser.feed(data)
         worth = (
             _BYTES_A_BATCH + _BYTES_A_METRIC * len(item.values) for item in items if isinstance(item, Batch)
         )
         self._wanted_bytes = min(sum(worth), _MOST_BYTES_AT_ONCE)
         self._take(items)
         if not left:
-            self._take(self._parser.finish())
+            self._take(self.parser.finish())
 
     def _take(self, items: list[Item]) -> None:
         for marker, stretch in groupby(items, lambda item: isinstance(item, (Section, Retraction)) and item):

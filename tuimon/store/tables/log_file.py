@@ -3,9 +3,11 @@
 import copy
 import math
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from tuimon.formats.items import Format, RereadError
+from tuimon.model.arrays import Floats
 from tuimon.sources.messages import Chunk, Preview
 from tuimon.store.tables.contents import Contents, Parsing
 
@@ -43,23 +45,10 @@ class LogFile:
         return self._preview is not None
 
     @property
-    def linked(self) -> tuple[str, ...]:
-        """The logs and folders that `tuimon run` says here are its job's."""
-        return self.contents.facts.linked_logs or ()
-
-    @property
-    def outline(self) -> tuple[bool, int, tuple[str, ...]]:
-        """What changes when the summary may have changed enough to matter."""
+    def outline(self) -> object:
+        """What changes when the file may have come to belong to another run."""
         tracks = sum(len(contents.table.tracks) for contents in self.parsing.sections.values())
-        return self.caught_up, tracks, self.linked
-
-    def summary(self) -> tuple[frozenset[str] | None, bool, tuple[float, float, int]]:
-        """Its metrics once it is read, whether it has a clock, and its first, last and number of steps."""
-        tracks = [track for contents in self.parsing.sections.values() for track in contents.table.tracks]
-        metrics = frozenset(f"{track.split}/{name}" for track in tracks for name in track.values)
-        progress = self.contents.table.progress
-        steps = (float(progress.step[0]), progress.top, len(progress)) if progress else (0, 0, 0)
-        return metrics if self.caught_up else None, progress is not None and progress.time is not None, steps
+        return self.caught_up, tracks, self.contents.facts.linked_logs or ()
 
     def section(self, key: str) -> "LogFile":
         """The file as it is now, with one of its many runs for its contents."""
@@ -123,3 +112,9 @@ class LogFile:
         self.written_at = now - age if believable else now
         self.seen_at = now
         self.grew |= changed
+
+
+def timelines(files: Iterable[LogFile]) -> list[tuple[Floats, Floats]]:
+    """The steps and times of each file that has a clock."""
+    axes = (file.contents.table.progress for file in files)
+    return [(axis.step, axis.time) for axis in axes if axis and axis.time is not None]

@@ -57,6 +57,16 @@ class PointTable:
         trained = self.rows_by_split.get(TRAIN) or self.rows_by_split.get(TRAIN_AVG)
         return trained or max(self.rows_by_split.values(), key=len, default=None)
 
+    @property
+    def keys(self) -> set[str]:
+        return {f"{split}/{name}" for split, name in self._track_of}
+
+    @property
+    def last_time(self) -> float | None:
+        """Of its newest row, by the writer's clock."""
+        times = [float(time[-1]) for track in self.tracks if (time := track.axis.time) is not None]
+        return max(filter(math.isfinite, times), default=None)
+
     def expect(self, times: float) -> None:
         """Make room for about this many times its size, so that full columns need not be copied often."""
         self._growth = min(max(1.1 * times, 2), _MOST_GROWTH)

@@ -20,10 +20,10 @@ from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.foreign import clocks
 from tuimon.store.assembly.foreign.restarts import split_attempts
-from tuimon.store.assembly.run_fields import CLOCK_SKEW, fill, last_row_time, last_written
+from tuimon.store.assembly.run_fields import CLOCK_SKEW, fill, last_written
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.tables.contents import overlay
-from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.log_file import LogFile, timelines
 from tuimon.store.tables.table import TableSlice
 
 _OVERSHOOT, _OVERSHOOT_ROWS = 1.05, 2  # a run that has passed its total by more has a wrong one
@@ -77,8 +77,7 @@ def _run(
         run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
     if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
         run = clocks.timed_on_arrival(run, starts, logs[0])
-    timelines = (progress.time for log in logs[1:] if (progress := log.contents.table.progress))
-    file_starts = [float(time[0]) for time in timelines if time is not None]
+    file_starts = [float(time[0]) for _, time in timelines(logs[1:])]
     return replace(
         run,
         attempts=tuple(clocks.with_outages(attempt, file_starts) for attempt in run.attempts),
@@ -200,7 +199,7 @@ def _is_short_of_its_total(run: Run) -> bool:
 def _remaining_seconds(logs: Sequence[LogFile], facts: Facts) -> float | None:
     if not logs:
         return None
-    if facts.total_seconds and facts.relative_clock and (spent := last_row_time(logs[-1].contents.table)):
+    if facts.total_seconds and facts.relative_clock and (spent := logs[-1].contents.table.last_time):
         return max(facts.total_seconds - spent, 0)
     stated = logs[-1].contents.facts.remaining_seconds
     return None if stated == math.inf else stated

@@ -9,7 +9,7 @@ from tuimon.model.arrays import Floats
 from tuimon.model.run import Attempt, Run
 from tuimon.model.series import Series
 from tuimon.store.assembly.attempts import AttemptRows, progress_rows
-from tuimon.store.tables.log_file import LogFile
+from tuimon.store.tables.log_file import LogFile, timelines
 
 _LEAST_OUTAGE, _LEAST_OUTAGE_BETWEEN_FILES = 3600, 60  # seconds
 _OUTAGE_FACTOR = 10  # times the usual wait between rows
@@ -21,27 +21,21 @@ _BINS = 1024  # of rows, among which the longest waits are sought
 
 def timed_by_lines(run: Run, starts: Sequence[AttemptRows], line_times: Sequence[LogFile]) -> Run:
     """Printed rows take the times that `tuimon run` recorded for their lines."""
-    marks = [
-        clock for file in line_times if (clock := file.contents.table.progress) and clock.time is not None
-    ]
+    marks = timelines(line_times)
     if not marks or run.preview:
         return run
-    sizes = np.concatenate([mark.step for mark in marks])
-    times = np.concatenate([*(mark.time for mark in marks if mark.time is not None), [np.nan]])
+    sizes = np.concatenate([size for size, _ in marks])
+    times = np.concatenate([*(time for _, time in marks), [np.nan]])
     return _timed(run, starts, lambda _, position: times[sizes.searchsorted(position, "right")])
 
 
 def timed_by_events(run: Run, starts: Sequence[AttemptRows], events: Sequence[LogFile]) -> Run:
     """Rows take the times of the same steps in the event files beside them."""
-    clocks = [clock for file in events if (clock := file.contents.table.progress) and clock.time is not None]
-    if not clocks or not run.attempts or not len(run.attempts[-1].step):
+    dates: dict[float, float] = {}
+    for steps, times in timelines(events):
+        dates.update(zip(steps.tolist(), times.tolist(), strict=True))
+    if not dates or not run.attempts or not len(run.attempts[-1].step):
         return run
-    dates = {
-        step: time
-        for clock in clocks
-        if clock.time is not None
-        for step, time in zip(clock.step.tolist(), clock.time.tolist(), strict=True)
-    }
     shift = min(dates) - min(attempt.step[0] for attempt in run.attempts if len(attempt.step))
     if abs(shift) > 1:  # one may count from 0 and the other from 1; any more, and they count different things
         return run

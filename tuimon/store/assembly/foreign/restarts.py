@@ -161,8 +161,7 @@ def _starts_anew(stretch: _Stretch, attempt: _Stretch) -> bool:
 
 
 def _metrics(stretch: _Stretch) -> set[str]:
-    tracks = (track for part in stretch.slices for track in part.table.tracks)
-    return {f"{track.split}/{name}" for track in tracks for name in track.values}
+    return {key for part in stretch.slices for key in part.table.keys}
 
 
 def _extend(attempt: _Stretch, stretch: _Stretch) -> None:

@@ -22,7 +22,7 @@ from tuimon.model.run import Pass, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LIVE_FILE, RESOURCES_FILE, RUN_FILE, TRAIN, parse_log_folder
 from tuimon.store.assembly.native.rank_trouble import RankLife, rank_life
-from tuimon.store.assembly.run_fields import CLOCK_SKEW, last_row_time, last_written
+from tuimon.store.assembly.run_fields import CLOCK_SKEW, last_written
 from tuimon.store.probe_answers import Ask
 from tuimon.store.tables.contents import Contents
 from tuimon.store.tables.log_file import LogFile
@@ -184,7 +184,7 @@ class WriterFolder:
         return bool(kills and kills > beat.oom_kills)
 
     def _written(self, file: LogFile) -> float | None:
-        stamped = last_row_time(file.contents.table)
+        stamped = file.contents.table.last_time
         instant = None if stamped is None else self._on_our_clock(stamped)
         return last_written(file) if instant is None else min(instant, file.seen_at)
 
