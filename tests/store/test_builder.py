@@ -25,7 +25,7 @@ def run_without(tmp_path):
                 file.take_chunk(Chunk(str(path), 0, 0, data))
         [found] = group_runs([Root(str(tmp_path), "a", False)], dict.fromkeys(files, "tuimon"))
         reasons = {name: "Permission denied" for name in files if name.endswith(unreadable)}
-        return RunBuilder(found, {}).build(Run("a", "a"), files, lambda *_: None, reasons)[0]
+        return RunBuilder("a", found, {}).build(Run("a", "a"), files, lambda *_: None, reasons)[0]
 
     return build
 

@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pytest
 
 from tests.formats.reading import load_one, write
 from tuimon.formats.items import Batch, Facts, Format, Section
@@ -7,6 +10,8 @@ from tuimon.model.run import Run
 from tuimon.sources.messages import CHUNK_BYTES, Chunk
 from tuimon.store.assembly.foreign.assembler import ForeignAssembler
 from tuimon.store.grouping.files import RunFiles
+from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 from tuimon.store.tables.log_file import LogFile
 
 
@@ -32,3 +37,12 @@ def test_each_section_of_a_file_is_a_run():
         ("a/adam", None, [5, 4]),
         ("a/sgd", 9, [7]),
     ]
+
+
+@pytest.mark.parametrize("name", ["adam", "adam #2"])
+def test_a_run_of_a_file_of_many_is_found_again_whatever_its_name(tmp_path, name):
+    data = json.dumps({name: {"loss": [3, 2, 1]}, "sgd": {"loss": [4, 3, 2]}})
+    (file := tmp_path / "history.json").write_text(data)
+    with Loader([str(tmp_path)], Options()) as loader:
+        [run] = [run for run in loader.catch_up().runs if run.name.endswith(name)]
+        assert loader.fetch(run.id, str(file), []) == data.encode()

@@ -79,7 +79,7 @@ def test_rows_with_no_clock_are_timed_as_they_arrive(monkeypatch):
     for step in range(50_001, 50_021, 2):
         now[0] += 1
         file.take_chunk(Chunk(file.name, 0, 0, f"{step},1\n{step + 1},1\n".encode()))
-    builder = RunBuilder(RunFiles("/a", "csv", (file.name,)), {})
+    builder = RunBuilder("a", RunFiles("/a", "csv", (file.name,)), {})
     (run,) = builder.build(Run("a", "a"), {file.name: file}, lambda *_: None, {})
     assessment = Assessor().assess(run, now[0])
     assert (assessment.rate, assessment.elapsed) == (pytest.approx(2), None)

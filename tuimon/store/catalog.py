@@ -103,33 +103,33 @@ class Catalog:
         self.source.send(m.ProbeRequest("gpus"))
 
     def prefer(self, ids: Iterable[str]) -> None:
-        builders = filter(None, map(self._runs.builder_of, ids))
-        self.source.send(m.Prefer([name for _, builder in builders for name in builder.files.logs]))
+        builders = filter(None, map(self._runs.builder_of.get, ids))
+        self.source.send(m.Prefer([name for builder in builders for name in builder.files.logs]))
 
     def choose_rank(self, id: str, rank: int) -> None:
-        if found := self._runs.builder_of(id):
-            found[1].rank = rank
-            self._touch([found[0]])
+        if builder := self._runs.builder_of.get(id):
+            builder.rank = rank
+            self._touch([builder.id])
 
     def fetch(self, id: str, name: str, ranges: list[tuple[int, int]], answer: Future[bytes]) -> bool:
         """Read bytes of a file inside a run. False if the run is not one of ours."""
-        if found := self._runs.builder_of(id):
-            files = found[1].files
+        if builder := self._runs.builder_of.get(id):
+            files = builder.files
             # A run that was resumed in a new folder has media there too.
             folders = (files.folder, *map(posixpath.dirname, files.logs))
             inside = next((folder for folder in folders if m.is_inside(name, folder)), files.folder)
             self._awaited[str(ticket := next(self._tickets))] = answer
             self.source.send(m.Fetch(ticket, name, inside, ranges))
-        return found is not None
+        return builder is not None
 
     def ask(self, id: str, probe: str, question: dict[str, Any], answer: Future[Any]) -> bool:
         """Put one question to a probe on a run's host. False if the run is not one of ours."""
-        if found := self._runs.builder_of(id):
+        if builder := self._runs.builder_of.get(id):
             self._awaited[ticket := str(next(self._tickets))] = answer
             roots = self._names.roots.values()
             watched = [posixpath.dirname(root.name) if root.is_file else root.name for root in roots]
             self.source.send(m.ProbeRequest(probe, ticket, {**question, "watched": watched}))
-        return found is not None
+        return builder is not None
 
     def _take(self, message: m.Message) -> None:
         match message:

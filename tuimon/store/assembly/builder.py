@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 class RunBuilder:
     """One run's files, its assembler, and the runs that were last built from them."""
 
-    def __init__(self, files: RunFiles, directions: Mapping[str, Direction]) -> None:
+    def __init__(self, id: str, files: RunFiles, directions: Mapping[str, Direction]) -> None:
+        self.id = id
         self.files = files
         self.rank: int | None = None  # the one that the user chose
         self.runs: list[Run] = []  # several after a double launch, or from a file of many

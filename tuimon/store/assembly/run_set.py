@@ -18,11 +18,12 @@ from tuimon.store.tables.log_file import LogFile
 
 
 class RunSet:
-    """A builder for each group of files, by the id of its run."""
+    """A builder for each group of files, by its id."""
 
     def __init__(self, names: RunNames, answers: ProbeAnswers, options: Options) -> None:
         self.builders: dict[str, RunBuilder] = {}
         self.runs: list[Run] = []
+        self.builder_of: dict[str, RunBuilder] = {}  # by the id of each run, of which a builder may have many
         self.ids_of_file: Mapping[str, list[str]] = {}  # of each file that is to be followed
         self._names = names
         self._answers = answers
@@ -40,7 +41,7 @@ class RunSet:
             if builder is None or builder.files != files:
                 self._stale.add(id)
             if builder is None or builder.files.format != files.format:
-                builder = RunBuilder(files, self._options.directions)
+                builder = RunBuilder(id, files, self._options.directions)
             builder.files, self.builders[id] = files, builder
             for name in files.followed:
                 self.ids_of_file[name].append(id)
@@ -49,17 +50,13 @@ class RunSet:
     def touch(self, ids: Iterable[str]) -> None:
         self._stale.update(ids)
 
-    def builder_of(self, run_id: str) -> tuple[str, RunBuilder] | None:
-        """With its id, which a run's own may go on from after a `#`."""
-        ids = (id for id in (run_id, run_id.rpartition("#")[0]) if id in self.builders)
-        return next(((id, self.builders[id]) for id in ids), None)
-
     def build(self, files: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]) -> None:
         if not (self._stale or self._regrouped):
             return
         for id in self._stale & self.builders.keys():
             self._build(id, files, problems)
         self._stale, self._regrouped = set(), False
+        self.builder_of = {run.id: builder for builder in self.builders.values() for run in builder.runs}
         built = [BuiltRun(builder.files, run) for builder in self.builders.values() for run in builder.runs]
         built = without_last_resorts(built)
         # Jobs that run side by side are no copies of each other, however alike they are.

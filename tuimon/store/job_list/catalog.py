@@ -49,8 +49,7 @@ class JobsCatalog(Catalog):
 
     def _choose(self) -> tuple[list[Run], list[Job]]:
         self._jobs.ask_for_queue()
-        builders = ((self._runs.builder_of(run.id), run) for run in self._jobs.runs)
-        built = [BuiltRun(found[1].files, run) for found, run in builders if found]
+        built = [BuiltRun(self._runs.builder_of[run.id].files, run) for run in self._jobs.runs]
         rows = self._roster.rows(built, self._queue.jobs, partial(self._answers.ask, "roster"))
         shown = {run.job.number for run in rows if run.job}
         # Until all is read, a job may only seem to have no log.

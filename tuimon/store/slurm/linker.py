@@ -66,10 +66,10 @@ class JobLinker:
         for run in runs.runs:
             if run.id in before and before[run.id][0] is run:
                 self._linked[run.id] = before[run.id]
-            elif found := runs.builder_of(run.id):
+            elif builder := runs.builder_of.get(run.id):
                 self._linked[run.id] = (
                     run,
-                    self._with_job(run, found[1].files, partial(self._answers.ask, found[0])),
+                    self._with_job(run, builder.files, partial(self._answers.ask, builder.id)),
                 )
         self.runs = [self._linked.get(run.id, (run, run))[1] for run in runs.runs]
 
