@@ -6,6 +6,7 @@ logs; the loader looks at their first bytes and asks it to follow those that are
 
 from __future__ import annotations
 
+import posixpath
 from typing import Any, Literal, NamedTuple, Protocol, Union
 
 from tuimon.model.problem import Problem
@@ -31,6 +32,10 @@ class Root(NamedTuple):
     name: str
     shown: str  # as the user would write it, without the host
     is_file: bool
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.name) if self.is_file else self.name
 
 
 class Found(NamedTuple):

@@ -99,9 +99,6 @@ class Catalog:
             problems.append(Problem("", "missing", self.files.why_no_run(self.source.path)))
         return problems
 
-    def watch_gpus(self) -> None:
-        self.source.send(m.ProbeRequest("gpus"))
-
     def prefer(self, ids: Iterable[str]) -> None:
         builders = filter(None, map(self._runs.builder_of.get, ids))
         self.source.send(m.Prefer([name for builder in builders for name in builder.files.logs]))
@@ -111,25 +108,23 @@ class Catalog:
             builder.rank = rank
             self._touch([builder.id])
 
-    def fetch(self, id: str, name: str, ranges: list[tuple[int, int]], answer: Future[bytes]) -> bool:
-        """Read bytes of a file inside a run. False if the run is not one of ours."""
-        if builder := self._runs.builder_of.get(id):
-            files = builder.files
-            # A run that was resumed in a new folder has media there too.
-            folders = (files.folder, *map(posixpath.dirname, files.logs))
-            inside = next((folder for folder in folders if m.is_inside(name, folder)), files.folder)
-            self._awaited[str(ticket := next(self._tickets))] = answer
-            self.source.send(m.Fetch(ticket, name, inside, ranges))
-        return builder is not None
+    def has_run(self, id: str) -> bool:
+        return id in self._runs.builder_of
 
-    def ask(self, id: str, probe: str, question: dict[str, Any], answer: Future[Any]) -> bool:
-        """Put one question to a probe on a run's host. False if the run is not one of ours."""
-        if builder := self._runs.builder_of.get(id):
-            self._awaited[ticket := str(next(self._tickets))] = answer
-            roots = self._names.roots.values()
-            watched = [posixpath.dirname(root.name) if root.is_file else root.name for root in roots]
-            self.source.send(m.ProbeRequest(probe, ticket, {**question, "watched": watched}))
-        return builder is not None
+    def fetch(self, id: str, name: str, ranges: list[tuple[int, int]], answer: Future[bytes]) -> None:
+        """Read bytes of a file inside a run."""
+        files = self._runs.builder_of[id].files
+        # A run that was resumed in a new folder has media there too.
+        folders = (files.folder, *map(posixpath.dirname, files.logs))
+        inside = next((folder for folder in folders if m.is_inside(name, folder)), files.folder)
+        self._awaited[str(ticket := next(self._tickets))] = answer
+        self.source.send(m.Fetch(ticket, name, inside, ranges))
+
+    def ask(self, probe: str, question: dict[str, Any], answer: Future[Any]) -> None:
+        """Put one question to a probe."""
+        self._awaited[ticket := str(next(self._tickets))] = answer
+        watched = [root.folder for root in self._names.roots.values()]
+        self.source.send(m.ProbeRequest(probe, ticket, {**question, "watched": watched}))
 
     def _take(self, message: m.Message) -> None:
         match message:
@@ -226,7 +221,7 @@ class Catalog:
 
     def _settle(self, ticket: str, value: Any, error: str) -> None:
         answer = self._awaited.pop(ticket, None)
-        if answer is None or answer.cancelled():
+        if answer is None:
             return
         if error:
             answer.set_exception(RefusedError(error))

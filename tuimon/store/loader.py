@@ -19,6 +19,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.formats.registry import file_names
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
+from tuimon.sources.messages import ProbeRequest
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
 from tuimon.store.options import Options
@@ -137,7 +138,7 @@ class Loader:
         return any(catalog.source.host is None and catalog.files.includes(path) for catalog in self._catalogs)
 
     def watch_gpus(self) -> None:
-        self._tell_all(Catalog.watch_gpus)
+        self._tell_all(lambda catalog: catalog.source.send(ProbeRequest("gpus")))
 
     def prefer(self, ids: Sequence[str]) -> None:
         """Read these runs first."""
@@ -148,11 +149,11 @@ class Loader:
 
     def fetch(self, id: str, name: str, ranges: list[tuple[int, int]]) -> bytes:
         """Bytes of a file inside a run; no ranges means all of it. Waits for them."""
-        return self._wait_for(lambda catalog, answer: catalog.fetch(id, name, ranges, answer))
+        return self._wait_for(id, lambda catalog, answer: catalog.fetch(id, name, ranges, answer))
 
     def ask(self, id: str, probe: str, question: dict[str, Any]) -> Any:
         """A probe's answer to one question, on a run's host. Waits for it."""
-        return self._wait_for(lambda catalog, answer: catalog.ask(id, probe, question, answer))
+        return self._wait_for(id, lambda catalog, answer: catalog.ask(probe, question, answer))
 
     def explain(self) -> list[str]:
         """How each log was read."""
@@ -164,12 +165,14 @@ class Loader:
             self._closed.set_exception(RefusedError("the viewer has closed"))
         self._command(lambda: None)
 
-    def _wait_for(self, request: Callable[[Catalog, Future[_Answer]], bool]) -> _Answer:
-        """`request` says whether the run is that catalog's."""
+    def _wait_for(self, id: str, request: Callable[[Catalog, Future[_Answer]], None]) -> _Answer:
+        """`request` is given the catalog that has the run."""
         answer: Future[_Answer] = Future()
 
         def ask() -> None:
-            if not any(request(catalog, answer) for catalog in self._catalogs):
+            if catalog := next((each for each in self._catalogs if each.has_run(id)), None):
+                request(catalog, answer)
+            else:
                 answer.set_exception(RefusedError("the run is gone"))
 
         self._command(ask)

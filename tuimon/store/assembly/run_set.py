@@ -54,7 +54,7 @@ class RunSet:
         if not (self._stale or self._regrouped):
             return
         for id in self._stale & self.builders.keys():
-            self._build(id, files, problems)
+            self._build(self.builders[id], files, problems)
         self._stale, self._regrouped = set(), False
         self.builder_of = {run.id: builder for builder in self.builders.values() for run in builder.runs}
         built = [BuiltRun(builder.files, run) for builder in self.builders.values() for run in builder.runs]
@@ -63,10 +63,9 @@ class RunSet:
         self.runs = [run for _, run in built] if self._options.jobs else without_copies(built)
 
     def _build(
-        self, id: str, read: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]
+        self, builder: RunBuilder, read: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]
     ) -> None:
-        builder = self.builders[id]
-        files, tool = builder.files, builder.files.tool
+        id, files, tool = builder.id, builder.files, builder.files.tool
         names = self._names.run_name(files), self._names.path(files.folder)
         blank = Run(
             *names, id, tool.family or tool.name, ssh_host=self._names.host, globs=self._options.metrics

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -51,7 +51,8 @@ class Fingerprint:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._last_active = run.vitals.last_activity_at or 0
-        self._values: dict[str, FirstValues] = {}
+        has_restarts = len(run.attempts) > 1
+        self._first_values = cache(lambda key: FirstValues(run.series[key].value, has_restarts=has_restarts))
 
     def seconds_from(self, other: "Fingerprint") -> float:
         return abs(self._last_active - other._last_active)
@@ -77,13 +78,6 @@ class Fingerprint:
         for key in self._keys:
             if key in other.run.series and (theirs := other._first_values(key)).varies:
                 yield theirs.agrees_with(self._first_values(key))
-
-    def _first_values(self, key: str) -> FirstValues:
-        if key not in self._values:
-            self._values[key] = FirstValues(
-                self.run.series[key].value, has_restarts=len(self.run.attempts) > 1
-            )
-        return self._values[key]
 
     @cached_property
     def _keys(self) -> list[str]:

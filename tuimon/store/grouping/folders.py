@@ -31,7 +31,7 @@ class Folders:
     """What each folder holds, from which a log's run folder is told."""
 
     def __init__(self, roots: Sequence[Root], logs: Sequence[LogName], configs: Iterable[str]) -> None:
-        self._tops = {dirname(root.name) if root.is_file else root.name for root in roots}
+        self._tops = {root.folder for root in roots}
         self._subfolders = "|".join(filter(None, (tool.layout.subfolder for tool in tools().values())))
         self._configs: defaultdict[str, list[str]] = defaultdict(list)
         for name in configs:

@@ -47,7 +47,7 @@ class JobLinker:
         self.runs: list[Run] = []
         self._queue = queue
         self._answers = answers
-        self._linked: dict[str, tuple[Run, Run]] = {}  # by id: the run without its job, and with it
+        self._linked: dict[Run, Run] = {}  # each run, and the same with its job
         self._first_asked: dict[tuple[str, str], float] = {}  # by run and probe
         # By run and restart count. A requeue empties the output, which alone said why.
         self._causes: defaultdict[str, dict[int, str]] = defaultdict(dict)
@@ -64,14 +64,10 @@ class JobLinker:
     def link(self, runs: RunSet) -> None:
         before, self._linked = self._linked, {}
         for run in runs.runs:
-            if run.id in before and before[run.id][0] is run:
-                self._linked[run.id] = before[run.id]
-            elif builder := runs.builder_of.get(run.id):
-                self._linked[run.id] = (
-                    run,
-                    self._with_job(run, builder.files, partial(self._answers.ask, builder.id)),
-                )
-        self.runs = [self._linked.get(run.id, (run, run))[1] for run in runs.runs]
+            builder = runs.builder_of[run.id]
+            ask = partial(self._answers.ask, builder.id)
+            self._linked[run] = before.get(run) or self._with_job(run, builder.files, ask)
+        self.runs = list(self._linked.values())
 
     def printing_to(self, paths: Sequence[str]) -> list[Job]:
         """The jobs of these files, which are no runs as yet."""
@@ -116,9 +112,8 @@ class JobLinker:
             return None
         number = self._numbers.get(run.id)
         same = [job for job in queue.jobs if job.number == number and job.is_running]
-        job = (self._match(run, origin, same, ask) if same else None) or self._match(
-            run, origin, queue.jobs, ask
-        )
+        job = self._match(run, origin, same, ask) if same else None
+        job = job or self._match(run, origin, queue.jobs, ask)
         self._numbers[run.id] = job.number if job else ""
         if job is None and id and not (run.vitals.end_state or run.vitals.process_alive or run.is_done):
             account = _answer(ask, "sacct", id, id)
@@ -132,13 +127,8 @@ class JobLinker:
         log, *outputs = origin["paths"]
         job = job_of_files(run, log, outputs, jobs)
         # A writer would have recorded its job, and a process here would have it in its environment.
-        if (
-            job
-            or run.vitals.heartbeat_seen
-            or run.vitals.holder
-            or id_in_name(log)
-            or run.id in self._unplaced
-        ):
+        would_have_told = run.vitals.heartbeat_seen or run.vitals.holder or id_in_name(log)
+        if job or would_have_told or run.id in self._unplaced:
             return job
         named = {job: paths_named_by(job, ask) for job in able_to_write(run, jobs)}
         able = {job: paths for job, paths in named.items() if paths is not None}
@@ -153,12 +143,8 @@ class JobLinker:
         """Where SLURM cannot be asked, a living script's own record of its time limit is all there is."""
         limit = (run.slurm or {}).get("end_time")
         lives = run.vitals.process_alive or (run.vitals.heartbeat_moved and not run.vitals.end_state)
-        is_known = (
-            lives
-            and self._queue.seen_at is None
-            and isinstance(limit, int)
-            and time.time() < limit < _LAST_TIME
-        )
+        is_ahead = isinstance(limit, int) and time.time() < limit < _LAST_TIME
+        is_known = lives and is_ahead and self._queue.seen_at is None
         return Job(id, seen_at=self._queue.seen_at, ends_at=limit if is_known else None)
 
 
