@@ -2,10 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+ProblemKind = Literal["missing", "unreadable", "limit", "refused", "disconnected"]
+
 
 class Problem(NamedTuple):
     """Something that the user should know, in one line that names the path. An empty text withdraws it."""
 
     name: str  # the file or folder; "" for the whole source
-    kind: Literal["missing", "unreadable", "limit", "refused", "disconnected"]
+    kind: ProblemKind
     text: str

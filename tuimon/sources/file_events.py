@@ -1,7 +1,5 @@
 """File events, which only ever make a look come sooner."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """From a PATH argument to its source."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
-from tuimon.model.problem import Problem
+from tuimon.model.problem import Problem, ProblemKind
 from tuimon.sources.agent.protocol import AgentMessage
 
-_ProblemKind = Literal["missing", "unreadable", "limit", "refused", "disconnected"]
 _MESSAGE_BYTES = 200
 
 
@@ -23,7 +20,7 @@ class Outbox:
         self._messages += messages
         self.size += sum(_MESSAGE_BYTES + len(getattr(message, "data", b"")) for message in messages)
 
-    def report_problem(self, name: str, kind: _ProblemKind, text: str) -> None:
+    def report_problem(self, name: str, kind: ProblemKind, text: str) -> None:
         """A name has one problem at a time, which is told once."""
         problem, told = Problem(name, kind, text), self.problems.get(name)
         if problem != told:

@@ -1,7 +1,5 @@
 """Why a link ended, in one line."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

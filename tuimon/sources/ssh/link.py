@@ -1,7 +1,5 @@
 """The connection to a remote host."""
 
-from __future__ import annotations
-
 import os
 import selectors
 import signal

@@ -1,7 +1,5 @@
 """Puts ssh's questions to the user, one host at a time, before the screen takes the terminal."""
 
-from __future__ import annotations
-
 import os
 import select
 import sys

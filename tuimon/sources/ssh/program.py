@@ -1,7 +1,5 @@
 """What runs on the remote host, and the ssh command that starts it."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from functools import cache

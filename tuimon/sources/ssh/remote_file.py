@@ -1,7 +1,5 @@
 """One followed remote file: how much of it the loader has, and where the rest comes from."""
 
-from __future__ import annotations
-
 import time
 import zlib
 

@@ -1,7 +1,5 @@
 """What the loader has asked and been told, so that a new link takes over with nothing lost or doubled."""
 
-from __future__ import annotations
-
 import zlib
 from itertools import count
 

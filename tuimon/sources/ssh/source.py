@@ -1,16 +1,15 @@
 """A path on another machine."""
 
-from __future__ import annotations
-
 import math
 import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal, cast, get_args
+from typing import cast, get_args
 
 import msgspec
 
+from tuimon.model.problem import ProblemKind
 from tuimon.sources import messages as m
 from tuimon.sources.agent import wire
 from tuimon.sources.agent.protocol import AgentMessage
@@ -190,6 +189,6 @@ class RemoteSource:
             self._retry_at = math.inf
         self._session.lose_link(f"{self.path}: {failure.text}")
 
-    def _report_problem(self, kind: Literal["refused", "disconnected"], text: str) -> None:
+    def _report_problem(self, kind: ProblemKind, text: str) -> None:
         state = "disconnected: " if self._has_worked else ""
         self._outbox.report_problem("", kind, f"{self.path}: {state}{text}")

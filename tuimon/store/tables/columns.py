@@ -64,7 +64,7 @@ def summarise(columns: Sequence[SummarisedArray]) -> None:
     new = [column.unsummarised() for column in columns]
     if not new or not len(new[0]):
         return
-    if len(new[0]) * len(new) > _MOST_COPIED or any(len(values) != len(new[0]) for values in new):
+    if len(new[0]) * len(new) > _MOST_COPIED:
         for column, values in zip(columns, new, strict=True):
             column.add_blocks(Blocks.of(values))
         return

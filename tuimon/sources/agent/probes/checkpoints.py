@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from tuimon.sources.agent.prober import Probe
@@ -21,20 +22,14 @@ class CheckpointsProbe(Probe):
     """Looks at each file once in a while, however often it is asked."""
 
     def __init__(self) -> None:
-        self._fates: dict[tuple[str, str, float | None], str | None] = {}
+        self._fate = lru_cache(maxsize=None)(_fate)
         self._forgets_at = 0.0
 
     def answer(self, question: list[list[Any]]) -> dict[str, str]:
         if time.monotonic() > self._forgets_at:
-            self._fates, self._forgets_at = {}, time.monotonic() + _REMEMBERED_SECONDS
-        found = {}
-        for path, folder_inode, modified in question:
-            key = path, folder_inode, modified
-            if key not in self._fates:
-                self._fates[key] = _fate(*key)
-            if fate := self._fates[key]:
-                found[path] = fate
-        return found
+            self._fate.cache_clear()
+            self._forgets_at = time.monotonic() + _REMEMBERED_SECONDS
+        return {saved[0]: fate for saved in question if (fate := self._fate(*saved))}
 
 
 def _fate(path: str, folder_inode: str, modified: float | None) -> str | None:

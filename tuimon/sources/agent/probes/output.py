@@ -11,6 +11,7 @@ import os
 import re
 import time
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Callable, Iterator
 
 from tuimon.sources.agent.follow.files import opened
@@ -143,10 +144,8 @@ class OutputProbe(OneShotProbe):
             return {"error": "It is outside the watched path"}
         try:
             with opened_output(name, named_by) as descriptor:
-                size = os.fstat(descriptor).st_size
-                return PrintedText(lambda size, offset: os.pread(descriptor, size, offset), size).answer(
-                    question
-                )
+                text = PrintedText(partial(os.pread, descriptor), os.fstat(descriptor).st_size)
+                return text.answer(question)
         except OSError as error:
             return {"error": error.strerror}
 
