@@ -205,6 +205,13 @@ def test_the_step_is_the_counter_that_most_rows_have(tmp_path, rows, steps):
     assert load_records(tmp_path, by_hand.history(rows)).series["train/loss"].step.tolist() == steps
 
 
+def test_the_rows_of_the_keras_callback_are_epochs(tmp_path):
+    rows = [{"epoch/epoch": epoch, "epoch/loss": 3 - epoch} for epoch in range(3)]
+    run = load_records(tmp_path, [by_hand.step_metric("epoch/*", "epoch/epoch"), *by_hand.history(rows)])
+    assert run.steps_are_epochs
+    assert points(run) == {"train/epoch/loss": [(0, 3), (1, 2), (2, 1)]}
+
+
 def test_the_step_metric_of_evaluations_alone_is_not_the_step(tmp_path):
     rows = [*[{"loss": 1, "epoch": 0}] * 9, {"val/acc": 0.5, "epoch": 0}] * 2
     run = load_records(tmp_path, [by_hand.step_metric("val/*", "epoch"), *by_hand.history(rows)])

@@ -49,7 +49,10 @@ class Dialect:
         *("timestep", "timesteps", "total_timesteps", "env_steps", "num_steps", "steps"),
         *("iterations", "iters"),
     )
-    epoch: Keys = ("epoch", "train/epoch", "train_epoch", "current_epoch", "epoch_num", "ep", "epochs")
+    epoch: Keys = (
+        *("epoch", "train/epoch", "epoch/epoch", "train_epoch"),
+        *("current_epoch", "epoch_num", "ep", "epochs"),
+    )
     split: Keys = ("split", "mode", "phase", "stage", "subset", "set", "type", "event", "kind")
     name_keys: Keys = ("metric", "name", "tag", "key")  # of a row that holds one `value`
     time: Keys = (
