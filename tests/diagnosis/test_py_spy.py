@@ -4,12 +4,17 @@ import os
 import shutil
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from tests.runs import eventually
+from tests.sources.sshd import Host
 from tuimon.sources.agent.prober import PENDING
 from tuimon.sources.agent.probes import py_spy
+from tuimon.store.loader import Loader
+from tuimon.store.on_demand.py_spy import dump_stacks
+from tuimon.store.options import Options
 
 NO_WRITER = """
 import time
@@ -66,6 +71,26 @@ def test_it_sees_into_the_worker_that_a_run_waits_for(train, watch_hang):
     viewer.press("W", "p")
     assert "stalled in load_shard" in viewer.press("escape")
     assert "that is in DataLoader worker" in viewer.text
+
+
+@pytest.mark.usefixtures("real_py_spy")
+def test_it_is_found_beside_the_script_and_answers_through_ssh(start, tmp_path):
+    host = Host(tmp_path / "host")  # with no py-spy on the PATH that ssh gives
+    (tmp_path / "train.py").write_text(NO_WRITER)
+    script = start(sys.executable, "train.py")
+    with Loader([f"gpu4:{tmp_path}/train.log"], Options(ssh=host.ssh, live=True)) as loader:
+
+        def stack_in_the_hang():
+            """None while the script is still on its way there."""
+            for run in loader.catch_up().runs:
+                for rank in dump_stacks(run, partial(loader.ask, run.id, "py_spy")).stacks:
+                    if str(rank.threads[0].user_frame) == "load_shard (train.py:4)":
+                        return rank
+            return None
+
+        rank = eventually(stack_in_the_hang, 200)
+    assert (rank.pid, rank.host) == (script.pid, os.uname().nodename)
+    assert [frame.function for frame in rank.threads[0].frames] == ["<module>", "load_shard"]
 
 
 def test_it_is_not_asked_about_a_process_on_another_host(start, watch_hang, tmp_path):
