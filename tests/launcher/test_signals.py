@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -29,6 +30,21 @@ def test_a_signal_reaches_the_job_once(job, sender, first):
     launcher = job.start(job.command(first + LISTENER))
     job.wait_until_ready()
     SENDERS[sender](launcher.pid, signal.SIGTERM)
+    assert all_signals(job, launcher) == ["SIGTERM"]
+
+
+def test_a_signal_comes_once_though_tuimon_is_held_up_after_a_witness_has_told_of_it(job):
+    launcher = job.start(job.command(LISTENER))
+    pid = job.wait_until_ready()["pid"]
+    witnesses = [other for other in descendants(launcher.pid) if other != pid]
+    inside, outside = sorted(witnesses, key=lambda witness: os.getpgid(witness) != launcher.pid)
+    for witness in witnesses:
+        os.kill(witness, signal.SIGSTOP)
+    time.sleep(1)  # tuimon now waits for the first one's answer
+    os.killpg(launcher.pid, signal.SIGTERM)
+    for witness in (inside, outside):
+        os.kill(witness, signal.SIGCONT)
+        time.sleep(1)
     assert all_signals(job, launcher) == ["SIGTERM"]
 
 

@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 _NAMES = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGABRT", "SIGXCPU")
 _REAL_TIME = range(signal.SIGRTMIN, signal.SIGRTMAX + 1) if sys.platform == "linux" else ()
@@ -28,6 +29,14 @@ import os, signal
 while os.read(0, 1):
     os.write(1, bytes([*(signal.sigwait([number]) for number in signal.sigpending()), 0]))
 """
+
+
+class Arrival(NamedTuple):
+    """A signal, and the two looks between which it came. On a busy machine they may be far apart."""
+
+    number: int
+    after: float
+    before: float
 
 
 class Witness:
@@ -53,8 +62,9 @@ class Witness:
             if select.select([self._process.stdout], [], [], _ANSWER_SECONDS)[0]:
                 self.heard_at.update(dict.fromkeys(self._process.stdout.read(4096), time.monotonic()))
 
-    def has_heard(self, number: int, at: float) -> bool:
-        return number in self.heard_at and self.heard_at[number] > at - _SAME_SENDING_SECONDS
+    def has_heard(self, arrival: Arrival) -> bool:
+        heard_at = self.heard_at.get(arrival.number)
+        return heard_at is not None and heard_at > arrival.after - _SAME_SENDING_SECONDS
 
     def close(self) -> None:
         self._process.kill()
@@ -67,42 +77,43 @@ class SignalRelay:
     def __init__(self, job: subprocess.Popen[bytes], command: Sequence[str]) -> None:
         self.received_at: dict[int, float] = {}
         self._job = job
-        self._waiting: list[tuple[int, float]] = []  # each with the time at which it came
-        self._asked_at = time.monotonic()
+        self._waiting: list[Arrival] = []
+        self._asked_at = self._looked_at = time.monotonic()
         self._in_group = Witness(command, in_group=True)
         self._outside = Witness(command, in_group=False)
 
     def receive(self) -> None:
+        last_look, self._looked_at = self._looked_at, time.monotonic()
         for number in take_pending():
-            self.received_at[number] = time.monotonic()
-            self._waiting.append((number, time.monotonic()))
+            self.received_at[number] = now = time.monotonic()
+            self._waiting.append(Arrival(number, last_look, now))
 
     def relay(self) -> None:
         """To be called many times a second."""
         self.receive()
         now = time.monotonic()
-        is_due = bool(self._waiting) and now > self._waiting[0][1] + _SAME_SENDING_SECONDS
+        is_due = bool(self._waiting) and now > self._waiting[0].before + _SAME_SENDING_SECONDS
         if is_due or now > self._asked_at + _ASKING_SECONDS:
             self._in_group.ask()
             self._outside.ask()
             self._asked_at = now
         if is_due:
             with suppress(OSError):  # the job has just ended, or runs as another user
-                self._pass_on(*self._waiting.pop(0))
+                self._pass_on(self._waiting.pop(0))
 
     def close(self) -> None:
         self._in_group.close()
         self._outside.close()
 
-    def _pass_on(self, number: int, at: float) -> None:
-        if self._outside.has_heard(number, at):  # it went to every process
+    def _pass_on(self, arrival: Arrival) -> None:
+        if self._outside.has_heard(arrival):  # it went to every process
             return
-        if not self._in_group.has_heard(number, at):
-            self._job.send_signal(number)
+        if not self._in_group.has_heard(arrival):
+            self._job.send_signal(arrival.number)
         elif (group := os.getpgid(self._job.pid)) != os.getpgrp():
-            os.killpg(group, number)
+            os.killpg(group, arrival.number)
             # `timeout` sends one signal twice: to its child, and to the group.
-            self._waiting = [waiting for waiting in self._waiting if waiting[0] != number]
+            self._waiting = [other for other in self._waiting if other.number != arrival.number]
 
 
 def take_pending() -> list[int]:
