@@ -14,17 +14,30 @@ from tuimon.analysis import humanize
 from tuimon.host.processes import identity
 
 EXAMPLE = Path(__file__).parent.parent / "examples/train_torch.py"
+# Runs a script, which crawls after its first epoch until the file `seen` appears.
+HELD_BACK = """
+import itertools, os, runpy, sys, time
+from torch.optim.optimizer import register_optimizer_step_post_hook
+steps = itertools.count(1)
+def hold_back(*_):
+    if next(steps) > 300 and not os.path.exists("seen"):
+        time.sleep(0.1)
+register_optimizer_step_post_hook(hold_back)
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 def test_a_real_torch_run_is_watched_from_before_its_start_to_its_end(terminal, tmp_path):
     pytest.importorskip("torch")
     terminal.start(TUIMON, "watch", "runs/a")
     terminal.wait_for("waiting for runs/a")
-    command = [sys.executable, EXAMPLE, tmp_path / "runs/a"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as training:
+    command = [sys.executable, "-c", HELD_BACK, EXAMPLE, "runs/a"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as training:
         live = terminal.wait_for("running", "ETA", "epoch ", "it/s", "─ train · val ", "━", "▁")
         step = re.search(r"[\d,]+/2,000", live)[0]
         terminal.until(lambda text: "/2,000" in text and step not in text)
+        (tmp_path / "seen").touch()
         median = float(training.stdout.read().split()[-1])
     done = terminal.wait_for("finished", "100%", "2,000/2,000")
     assert re.search(r"▌loss .*\n│ +train (\S+)", done)[1] == humanize.number(median)
