@@ -12,10 +12,11 @@ from tuimon.model.state import State
 # A quick test, which every sign below passes.
 _MAY_END = re.compile(
     rb"error|traceback|\*\*\*|kill|term_|timeout|fault|memory|dumped|interrupt|return code|can't open"
-    rb"|complet|finish|done|end|over|stop|runtime|training time|terminating|aborting|exiting"
+    rb"|complet|finish|done|end|over|stop|runtime|training time|terminating|aborting|exiting|sigterm|sigint"
 )
 _OF_A_PART = re.compile(
-    r"(?i)\b(?:epoch|fold|round|stage|phase|task|client|trial|tokenizer|seed)\b|\b(?:not|if|when|until|will)\b|print\("
+    r"(?i)\b(?:epoch|fold|round|stage|phase|task|client|trial|tokenizer|seed|warm-?up)\b"
+    r"|\b(?:not|if|when|until|will)\b|print\("
 )
 _PROGRESS = re.compile(
     r"""(?:loss|acc|reward|ppl|auc|rmse)[\w@/'"-]{0,30}[\s:=|]{1,20}["']?(?:-?\d+\.\d|nan\b)
@@ -90,6 +91,20 @@ _FROM_INSIDE = _signs(
         "NaN loss",
     ),
     (r"Detected KeyboardInterrupt|^(?:\^C)*KeyboardInterrupt\s*$", State.STOPPED, "interrupted"),
+)
+# A script that catches its trouble, or a wrapper round it, may go on to say that training has finished.
+_OWN_WORDS = _signs(
+    (
+        r"(?i)\btraining (?:was )?interrupted\b|\b(?:received|caught) (?:signal )?SIG(?:TERM|INT)\b",
+        State.STOPPED,
+        "interrupted",
+    ),
+    (
+        r"(?i)\b(?:training|job) (?:finished|completed|ended)\b.{0,40}?"
+        r"(?:\b(?:exit|return) (?:code|status)[:= ]+-?[1-9]|\b(?:with|due to) (?:an )?errors?\b(?![:= ]+\d))",
+        State.FAILED,
+        "",
+    ),
 )
 _EXIT_STATUS = _signs(
     (r"srun: error: .*Exited with exit code|exits with return code = -?[1-9]", State.FAILED, ""),
@@ -176,6 +191,7 @@ def _failure(lines: list[str]) -> Ending | None:
         inside,
         _first_sign(lines, _CANCELLED),
         *raised,
+        _first_sign(lines, _OWN_WORDS),
         _first_sign(lines, _EXIT_STATUS),
     )
     return next(filter(None, causes), None)
