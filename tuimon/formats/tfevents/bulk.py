@@ -110,7 +110,7 @@ class Templates:
         starts, sizes = records.starts, records.sizes
         if len(places) < len(starts):
             starts, sizes = starts.take(places), sizes.take(places)
-        padded = records.data + bytes(24)  # so that words can be read past the last record's end
+        padded = records.padded
         opening = at_each_byte(padded, "V24")[starts].view(_OPENING)
         steps, step_sizes = _steps(opening["step"].copy())
         times = opening["time"].copy()

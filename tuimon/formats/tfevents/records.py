@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import struct
 from bisect import bisect_left
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import google_crc32c
 import numpy as np
@@ -24,13 +26,19 @@ _FEW_BYTES = 2048  # below this, numpy costs more than it saves
 _TOP_OF_LENGTH = re.compile(rb"[^\0]\0{4}")
 
 
-class Records(NamedTuple):
+@dataclass(frozen=True)
+class Records:
     """Whole records whose checksums hold."""
 
     data: bytes
     offset: int  # of `data` in the file
     starts: Ints  # of the payloads in `data`
     sizes: Ints
+
+    @cached_property
+    def padded(self) -> bytes:
+        """The data, with room to read words past the last record's end."""
+        return self.data + bytes(24)
 
     def payload(self, place: int) -> bytes:
         return self.data[self.starts[place] : self.starts[place] + self.sizes[place]]
