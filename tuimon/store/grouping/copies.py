@@ -6,13 +6,17 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from tuimon.formats.tool import Precedence
 from tuimon.model.run import Run
 from tuimon.sources.messages import is_inside
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.grouping.fingerprints import SAME_MOMENT, Fingerprint
 
-_MOST_PAIRS = 250_000
+_MOST_PAIRS, _MOST_ECHO_PAIRS = 250_000, 2_500
+_OWN_FILES = (".log", ".txt")  # as a script names what it writes itself
+_HELD_BACK_SECONDS = 600
 
 _Rank = tuple[int, str]  # of a format; the better is the lower
 
@@ -34,6 +38,7 @@ def without_last_resorts(built: list[BuiltRun]) -> list[BuiltRun]:
 
 def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
     """Each run once, from its best log, with what only a copy knows: its config, its output and its end."""
+    built = _without_echoes(built)
     lesser = sum(files.tool.precedence >= Precedence.STORE for files, _ in built)
     if not lesser or len({each.files.format for each in built}) == 1:
         return [each.run for each in built]
@@ -57,6 +62,47 @@ def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
                     kept[original.id] = _completed(kept[original.id], kept[copy.id])
         kept = {id: run for id, run in kept.items() if id not in copies}
     return list(kept.values())
+
+
+def _without_echoes(built: Sequence[BuiltRun]) -> list[BuiltRun]:
+    """A script may print its lines and also write them to a file, as to `nohup.out` and `train.log`."""
+    by_folder: defaultdict[str, tuple[list[BuiltRun], list[BuiltRun]]] = defaultdict(lambda: ([], []))
+    for each in built:
+        files, run = each
+        if files.tool.precedence == Precedence.CONSOLE and run.series and not files.is_named:
+            is_captured = bool(files.command) or not all(name.endswith(_OWN_FILES) for name in files.logs)
+            by_folder[files.folder][is_captured].append(each)
+    kept = {each.run.id: each for each in built}
+    for written, captured in by_folder.values():
+        pairs = product(written, captured) if len(written) * len(captured) <= _MOST_ECHO_PAIRS else ()
+        free = {each.run.id for each in (*written, *captured)}
+        for pair in sorted(pairs, key=_seconds_apart):
+            # The file is written at once, while what is printed may be held back.
+            first, echo = sorted(pair, key=lambda each: (not each.files.command, -len(each.run.series)))
+            if {first.run.id, echo.run.id} <= free and _echoes(echo.run, first.run, _seconds_apart(pair)):
+                free -= {first.run.id, echo.run.id}
+                run = replace(
+                    _completed(first.run, echo.run), outputs=(*pair[0].run.outputs, *pair[1].run.outputs)
+                )
+                kept[first.run.id] = first._replace(run=run)
+                del kept[echo.run.id]
+    return list(kept.values())
+
+
+def _seconds_apart(pair: tuple[BuiltRun, BuiltRun]) -> float:
+    return abs((pair[0].run.vitals.last_activity_at or 0) - (pair[1].run.vitals.last_activity_at or 0))
+
+
+def _echoes(echo: Run, run: Run, seconds_apart: float) -> bool:
+    """Whether its curves are exactly the other's. An older start with the same seed has ended elsewhere."""
+    if not echo.series.keys() <= run.series.keys() or (
+        echo.step != run.step and seconds_apart > _HELD_BACK_SECONDS
+    ):
+        return False
+    pairs = [(line.value, run.series[key].value) for key, line in echo.series.items()]
+    shared = [(ours[: len(theirs)], theirs[: len(ours)]) for ours, theirs in pairs]
+    moves = any((ours != ours[:1]).any() for ours, _ in shared)
+    return moves and all(np.array_equal(*pair, equal_nan=True) for pair in shared)
 
 
 def _pairs(
