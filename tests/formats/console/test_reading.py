@@ -11,6 +11,7 @@ from tuimon.analysis.health.silence import patience
 from tuimon.formats.console.parser import ConsoleParser
 from tuimon.formats.items import Batch, RefusedError
 from tuimon.formats.registry import detect
+from tuimon.report.wording import phrases
 from tuimon.store.loader import load
 
 JUNK = """\
@@ -516,3 +517,34 @@ def test_titles_that_come_again_in_a_second_bracket_take_its_name():
     results = "Class  Box(P  mAP50)  Mask(P  mAP50)\n  all  0.5  {t}  0.5  {v}\n"
     found = printed(epochs("Epoch  box_loss  Size\n {e}/6  {t}5  640\n" + results))
     assert (found["val/mAP50"][0], found["val/Mask/mAP50"][0]) == ((1, 0.11), (1, 0.12))
+
+
+CRASH = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\nValueError: x\n'
+
+
+@pytest.mark.parametrize("printed_steps", [5, 7])
+def test_a_curve_that_is_printed_and_written_to_a_file_is_one_run(tmp_path, printed_steps):
+    run = load_one(write(tmp_path, {"train.log": steps(1, 7), "nohup.out": steps(1, printed_steps) + CRASH}))
+    assert (run.step, run.vitals.error, len(run.outputs)) == (7, "ValueError: x", 2)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.log": steps(1, 7), "nohup.out": steps(1, 6) + "step 7 loss 0.4287\n"},
+        {"slurm-1.out": steps(1, 7), "slurm-2.out": steps(1, 7)},
+        {"a/train.log": steps(1, 7), "b/nohup.out": steps(1, 7)},
+    ],
+)
+def test_other_runs_that_begin_alike_stay_apart(tmp_path, files):
+    assert len(load([str(write(tmp_path, files))])) == 2
+
+
+@pytest.mark.parametrize(
+    ("last", "closing", "done"),
+    [(290, "Training complete", "100%"), (280, "Training complete", "93%"), (290, "Early stopping", "96%")],
+)
+def test_a_run_that_finished_within_a_line_of_its_total_is_all_done(tmp_path, last, closing, done):
+    text = "".join(f"step {n}/300 loss {3 / n:.4f}\n" for n in range(10, last + 1, 10)) + closing + "\n"
+    run = load_one(write(tmp_path, {"a.out": text}))
+    assert phrases.percent(phrases.share_done(run, run.vitals.end_state)) == done

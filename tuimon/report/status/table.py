@@ -72,7 +72,7 @@ def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[st
 
 
 def _run_row(run: Run, assessment: Assessment) -> list[str]:
-    share = phrases.share_done(run)
+    share = phrases.share_done(run, assessment.state)
     return [
         run.name,
         phrases.state(assessment),

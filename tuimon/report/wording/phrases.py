@@ -22,8 +22,16 @@ _DAY = 86_400
 _WEEKDAY_FROM, _DATE_FROM, _FAR_OFF = 0.75 * _DAY, 6 * _DAY, 300 * _DAY
 
 
-def share_done(run: Run) -> float | None:
-    return min(max((run.step or 0) / run.total_steps, 0), 1) if run.total_steps else None
+def share_done(run: Run, state: State | None = None) -> float | None:
+    """A run that logs every tenth step may finish up to ten steps after its last row."""
+    if not run.total_steps:
+        return None
+    step = run.step or 0
+    if state is State.FINISHED and run.attempts and run.vitals.end_reason != "early stopping":
+        rows = run.attempts[-1].step[-2:]
+        if len(rows) > 1 and (stride := rows[1] - rows[0]) > 1 and run.total_steps - step <= stride:
+            return 1
+    return min(max(step / run.total_steps, 0), 1)
 
 
 def percent(share: float) -> str:
@@ -102,7 +110,7 @@ def point(found: Point, unit: str) -> str:
 
 def progress(run: Run, assessment: Assessment, now: float) -> list[str]:
     parts = [steps(run)]
-    if (share := share_done(run)) is not None:
+    if (share := share_done(run, assessment.state)) is not None:
         parts.append(percent(share))
     if how_fast := pace(run, assessment):
         parts.append(how_fast)
@@ -119,7 +127,7 @@ def title(assessed: Sequence[tuple[Run, Assessment]]) -> str:
         states = Counter(state(assessment) for _, assessment in assessed)
         return joined([*(f"{number} {word}" for word, number in states.most_common()), "tuimon"])
     run, assessment = assessed[0]
-    share, eta = share_done(run), assessment.eta
+    share, eta = share_done(run, assessment.state), assessment.eta
     how = f"ETA {humanize.duration(eta.seconds)}" if eta else state(assessment) if run.id else "waiting"
     done = "" if share is None else f"{percent(share)} "
     return joined([f"{'! ' if assessment.alerts else ''}{done}{how}", run.name[:100]])

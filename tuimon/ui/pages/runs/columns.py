@@ -190,7 +190,7 @@ class RunColumns:
 
     def _progress(self, row: RunGroup) -> Line:
         run = min(row.runs, key=_advance)
-        share = phrases.share_done(run)
+        share = phrases.share_done(run, self._assess(run).state)
         if share is None:
             return words(
                 "" if run.step is None else humanize.step(run.step) if self._brief else phrases.steps(run)

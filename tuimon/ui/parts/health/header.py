@@ -143,7 +143,7 @@ def _without_bar(gauge: _Gauge) -> Line:
 
 
 def _run_gauge(run: Run, assessment: Assessment, now: float) -> _Gauge:
-    share, count, remarks = phrases.share_done(run), phrases.steps(run), list[Line]()
+    share, count, remarks = phrases.share_done(run, assessment.state), phrases.steps(run), list[Line]()
     if eta := assessment.eta:
         left, clock = phrases.time_left(eta), phrases.eta_remark(eta, now)
         remarks.append([Span("ETA ", MUTED), Span(left, BOLD), Span(f" ({clock})", MUTED)])
