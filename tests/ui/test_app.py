@@ -201,6 +201,7 @@ viewer.close()
         name for name in loaded if re.match(r"tuimon\.(analysis|report|ui|launcher|store\.readers)", name)
     ]
     assert not [name for name in ours if re.search(late, name)]
+    assert not [name for name in loaded if re.match(r"tuimon\..*(job_roots|job_list|quantities)", name)]
 
 
 def test_the_filter_opens_again_with_its_text(show, plain_run):

@@ -8,6 +8,7 @@ import pytest
 from tests.runs import append, learning, write_attempt
 from tuimon.analysis.health.monitor import Monitor
 from tuimon.formats.items import RefusedError
+from tuimon.model.state import State
 from tuimon.store.loader import Loader
 from tuimon.store.options import Options
 from tuimon.ui.state import frames
@@ -73,3 +74,17 @@ def test_an_assessment_of_a_part_is_not_shown_for_the_whole_run(sweep, monkeypat
         loader.snapshot = whole
         worker.prefer([whole.runs[2].id])
         assert list(worker.make_frame().assessments) == [whole.runs[2].id]
+
+
+@pytest.mark.parametrize(
+    ("silences", "expected"), [([9.0], True), ([9.0, None], False), ([None], False), ([], False)]
+)
+def test_a_frame_is_silent_only_if_every_live_run_is(sweep, silences, expected):
+    with Loader([str(sweep)], Options()) as loader:
+        loader.catch_up()
+        frame = frames.FrameWorker(loader, Monitor()).make_frame(whole=True)
+    live = {
+        id: replace(found, state=State.RUNNING, silence=silence)
+        for (id, found), silence in zip(frame.assessments.items(), silences, strict=False)
+    }
+    assert frame._replace(assessments={**frame.assessments, **live}).is_silent == expected

@@ -283,3 +283,12 @@ def test_a_few_rows_far_apart_get_a_narrow_median_which_is_named(show, tmp_path)
     screen = show(write_attempt(tmp_path / "a", {"train": logged}))
     assert "60" in screen.line_with("▌loss").split()
     assert "median 3" in screen.text
+
+
+def test_a_frame_with_no_new_rows_keeps_the_panels_lines_and_a_key_does_not(under_way):
+    screen = under_way()
+    line = screen.lines[5]
+    screen.replace_run(replace(screen.session.run))
+    assert screen.lines[5] is line
+    screen.press("l")
+    assert screen.lines[5] is not line

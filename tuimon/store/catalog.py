@@ -47,7 +47,7 @@ class Catalog:
         self._regroup = False
         self._regroup_after = 0.0
         self._problems: dict[tuple[str, str], Problem] = {}
-        self._awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
+        self.awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
         self._asked = False  # for more, since that ticket went out
@@ -117,12 +117,12 @@ class Catalog:
         # A run that was resumed in a new folder has media there too.
         folders = (files.folder, *map(posixpath.dirname, files.logs))
         inside = next((folder for folder in folders if m.is_inside(name, folder)), files.folder)
-        self._awaited[str(ticket := next(self._tickets))] = answer
+        self.awaited[str(ticket := next(self._tickets))] = answer
         self.source.send(m.Fetch(ticket, name, inside, ranges))
 
     def ask(self, probe: str, question: dict[str, Any], answer: Future[Any]) -> None:
         """Put one question to a probe."""
-        self._awaited[ticket := str(next(self._tickets))] = answer
+        self.awaited[ticket := str(next(self._tickets))] = answer
         watched = [root.folder for root in self._names.roots.values()]
         self.source.send(m.ProbeRequest(probe, ticket, {**question, "watched": watched}))
 
@@ -189,7 +189,7 @@ class Catalog:
         self._note(Problem(name, "refused", f"{self._names.path(name)}: {why}"))
 
     def _note_answer(self, answer: m.ProbeAnswer) -> None:
-        if answer.key in self._awaited:
+        if answer.key in self.awaited:
             self._settle(answer.key, answer.value, answer.error)
         elif answer.probe == "gpus" and answer.value:
             self.gpus = add_reading(self.gpus, answer.value["host"], read_gpus(answer.value["gpus"]))
@@ -220,7 +220,7 @@ class Catalog:
         self._touch(self._runs.ids_of_file.get(problem.name, ()) if problem.name else self._runs.builders)
 
     def _settle(self, ticket: str, value: Any, error: str) -> None:
-        answer = self._awaited.pop(ticket, None)
+        answer = self.awaited.pop(ticket, None)
         if answer is None:
             return
         if error:

@@ -134,6 +134,11 @@ class Loader:
         """The last slice of work was history behind a preview."""
         return any(catalog.filling for catalog in self._catalogs)
 
+    @property
+    def owes_answers(self) -> bool:
+        """A thread waits in `fetch` or `ask`."""
+        return any(catalog.awaited for catalog in self._catalogs)
+
     def reads(self, path: Path) -> bool:
         return any(catalog.source.host is None and catalog.files.includes(path) for catalog in self._catalogs)
 

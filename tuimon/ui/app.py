@@ -120,8 +120,10 @@ class TuimonApp(App[None]):
             self.call_later(self._follow_the_page)
         await super().on_event(event)
 
-    def watch_title(self, title: str) -> None:
-        if sys.__stderr__ and self.is_running and not self.is_headless:
+    def _set_title(self, title: str) -> None:
+        before = self.title
+        self.set_reactive(App.title, title)  # an assignment would repaint the whole screen
+        if title != before and sys.__stderr__ and not self.is_headless:
             with suppress(OSError):  # the terminal may be gone
                 # Textual paints through this stream too, so neither cuts into the other's sequences.
                 sys.__stderr__.buffer.write(f"\x1b]2;{printable(title)}\x07".encode())
@@ -153,4 +155,4 @@ class TuimonApp(App[None]):
         session, page = self.session, self.pages[-1].page
         self._worker.prefer([run.id for run in page.runs_in_view()])
         titled = session.runs if page.name == "runs" else [session.run]
-        self.title = phrases.title([(run, session.assessment(run)) for run in titled])
+        self._set_title(phrases.title([(run, session.assessment(run)) for run in titled]))

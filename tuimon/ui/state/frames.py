@@ -30,6 +30,12 @@ class Frame(NamedTuple):
     charted: Mapping[str, Run]  # the runs as the first screen's charts show them: up to a second older
     now: float
 
+    @property
+    def is_silent(self) -> bool:
+        """Some runs are alive, and all of those are overdue with their next row."""
+        silences = [found.silence for found in self.assessments.values() if found.state.is_alive]
+        return self.snapshot.scanned and bool(silences) and all(silences)
+
 
 class FrameWorker:
     """Drives the loader and the monitor in one thread, and keeps the newest frame for the screen.
@@ -154,12 +160,13 @@ class FrameWorker:
         if any(run.series for run in frame.snapshot.runs) and not self._stopping:
             self._drawn.wait(_PATIENCE_SECONDS)
         cost = time.thread_time() - began + self._drawing_cost
-        self._due_at = self._made_at + min(max(cost / _FRAME_SHARE, _FRAME_SECONDS), _SLOWEST_FRAME_SECONDS)
+        least = _CLOCK_SECONDS if frame.is_silent else _FRAME_SECONDS
+        self._due_at = self._made_at + min(max(cost / _FRAME_SHARE, least), _SLOWEST_FRAME_SECONDS)
 
     def _rest(self, busy: bool) -> None:
         if busy:
             self._loader.pause(self._keys_until - time.monotonic())
-        elif self._loader.scanned and time.monotonic() < self._due_at:
+        elif self._loader.scanned and time.monotonic() < self._due_at and not self._loader.owes_answers:
             self._loader.pause(self._due_at - time.monotonic())
         else:
             self._loader.wait_for_work(_CLOCK_SECONDS / 2 if self._loader.scanned else _FRAME_SECONDS)

@@ -15,6 +15,7 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from tuimon.ui.drawing.line import Action, Line, span_at
+from tuimon.ui.drawing.palette import PLAIN
 from tuimon.ui.page import Page
 
 _SELECTED = Style(reverse=True)
@@ -34,9 +35,11 @@ class Canvas(ScrollView, can_focus=False):
 
     def show(self, lines: list[Line], top: int = 0, hidden: int = 0) -> None:
         """`hidden` rows are out of sight, `top` of them above."""
-        self.lines, self._top = lines, top
+        before, self.lines, self._top = self.lines, lines, top
         del self._rows[len(lines) :]
         for y, line in enumerate(lines):  # most are as they were, and a strip is costly to make
+            if y < len(before) and line is before[y]:
+                continue
             parts = [(span.text, span.style) for span in line]
             if y == len(self._rows) or parts != self._rows[y][0]:
                 self._rows[y : y + 1] = [(parts, Strip(starmap(Segment, parts)).simplify())]
@@ -47,14 +50,15 @@ class Canvas(ScrollView, can_focus=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """For painting, which has no use for the offsets of `render_line`; they cost more than the rest."""
-        strips = [self._strip(y).crop_extend(crop.x, crop.right, Style()) for y in crop.line_range]
+        selection, (_, background) = self.text_selection, self.background_colors
+        strips = [self._strip(y, selection).crop_extend(crop.x, crop.right, PLAIN) for y in crop.line_range]
         for line_filter in self.get_line_filters():
-            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
+            strips = [strip.apply_filter(line_filter, background) for strip in strips]
         return strips
 
     def render_line(self, y: int) -> Strip:
         """With the offsets by which Textual finds the character under the pointer."""
-        return self._strip(y).apply_offsets(0, y)
+        return self._strip(y, self.text_selection).apply_offsets(0, y)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         return _BORDERS.sub("", selection.extract("\n".join(strip.text for _, strip in self._rows))), "\n"
@@ -79,9 +83,9 @@ class Canvas(ScrollView, can_focus=False):
         by = -1 if isinstance(event, events.MouseScrollUp) else 1
         self._answer(partial(self._page.wheel, by, event.screen_x))
 
-    def _strip(self, y: int) -> Strip:
+    def _strip(self, y: int, selection: Selection | None) -> Strip:
         strip = self._rows[y][1] if y < len(self._rows) else Strip([])
-        if not (self.text_selection and (span := self.text_selection.get_span(y))):
+        if not (selection and (span := selection.get_span(y))):
             return strip
         start, end = (cell_len(strip.text[: None if at < 0 else at]) for at in span)
         return strip.crop(0, start) + strip.crop(start, end).apply_style(_SELECTED) + strip.crop(end)

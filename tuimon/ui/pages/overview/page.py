@@ -92,7 +92,12 @@ class Overview(Page):
                 placeholder(why, self.inner, self.room - 2), self.width, self.room, [], [], self.tabs()
             )
             return [*top, *empty, *bottom]
-        return [*top, *self._draw_panels(), *bottom]
+        hidden = self._panel_scroll.hidden
+        foot = join([words(f"↕ {phrases.count(hidden, 'more split')}" if hidden else ""), self.tabs()])
+        # While a run is silent, only the header changes.
+        view = self._in_view, self._arrangement, self._selected, self.width, self.room
+        inputs = self._charts, session.run.series, session.run.step, view, [span.text for span in foot]
+        return [*top, *self._memo.get("panels", partial(self._draw_panels, foot), inputs), *bottom]
 
     def move(self, by: int) -> None:
         rows = [row for panel in self._arrangement.panels for row in self._arrangement.grid(panel)]
@@ -214,13 +219,11 @@ class Overview(Page):
             scroll.index = next((place for place, row in enumerate(grid) if selected in row), scroll.index)
             self._in_view.append((panel, [grid[row] for row in scroll.fit(len(grid), count)]))
 
-    def _draw_panels(self) -> list[Line]:
+    def _draw_panels(self, foot: Line) -> list[Line]:
         rows, arrangement = [row for _, grid in self._in_view for row in grid], self._arrangement
         heights = iter(layout.heights(rows, self.room - 2 * len(self._in_view), self._entries[0]))
         row_width = self._share_of_width(arrangement.rows_across)
         painter = Painter(self._charts, self.session, list(chain(*rows)), row_width)
-        hidden = self._panel_scroll.hidden
-        foot = join([words(f"↕ {phrases.count(hidden, 'more split')}" if hidden else ""), self.tabs()])
         lines: list[Line] = []
         for panel, grid in self._in_view:
             body = [line for row in grid for line in self._draw_row(painter, row, next(heights))]
