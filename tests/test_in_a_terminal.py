@@ -32,7 +32,7 @@ def test_a_real_torch_run_is_watched_from_before_its_start_to_its_end(terminal, 
     pytest.importorskip("torch")
     terminal.start(TUIMON, "watch", "runs/a")
     terminal.wait_for("waiting for runs/a")
-    command = [sys.executable, "-c", HELD_BACK, EXAMPLE, "runs/a"]
+    command = [sys.executable, "-c", HELD_BACK, EXAMPLE, "runs/a", "--width=32"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as training:
         live = terminal.wait_for("running", "ETA", "epoch ", "it/s", "─ train · val ", "━", "▁")
         step = re.search(r"[\d,]+/2,000", live)[0]

@@ -16,7 +16,7 @@ LISTENER = """
 import itertools, os, signal, time
 for name in "SIGINT", "SIGTERM", "SIGUSR1", "SIGHUP":
     signal.signal(getattr(signal, name), lambda *_, name=name: os.write(1, f"got {name}\\n".encode()))
-print("ready")
+os.write(1, b"ready\\n")  # in one piece, which no handler can write into
 for step in itertools.count(1):
     if os.path.exists("stop"):
         break
