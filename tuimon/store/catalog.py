@@ -38,10 +38,10 @@ class Catalog:
         self.filling = False  # the last slice of work was history behind a preview
         self._names = RunNames(source.host)
         self.files = FoundFiles(self._names, options)
-        self._answers = ProbeAnswers(self._ask)
+        self._answers = ProbeAnswers(self._request)
         self._runs = RunSet(self._names, self._answers, options)
         self._queue = queue
-        self._jobs = JobLinker(queue, self._answers, lambda: self._touch(()), guesses=options.jobs)
+        self._jobs = JobLinker(queue, self._answers, lambda: self._outdate(()), guesses=options.jobs)
         self._shown: list[Run] = []
         self._job_rows: dict[tuple[Job, bool], Run] = {}  # by job, and whether the link is up
         self._regroup = False
@@ -50,7 +50,7 @@ class Catalog:
         self.awaited: dict[str, Future[Any]] = {}  # fetches and single questions, by their tickets
         self._tickets = itertools.count()
         self._sync_ticket: int | None = None
-        self._asked = False  # for more, since that ticket went out
+        self._requested = False  # for more, since that ticket went out
         self.sync()
 
     @property
@@ -65,7 +65,7 @@ class Catalog:
 
     def sync(self, *, rescan: bool = True) -> None:
         """`synced` turns true once all that the files hold now has been read."""
-        self._sync_ticket, self._asked = next(self._tickets), False
+        self._sync_ticket, self._requested = next(self._tickets), False
         self.source.send(m.Sync(self._sync_ticket, rescan))
 
     def pump(self) -> bool:
@@ -106,7 +106,7 @@ class Catalog:
     def choose_rank(self, id: str, rank: int) -> None:
         if builder := self._runs.builder_of.get(id):
             builder.rank = rank
-            self._touch([builder.id])
+            self._outdate([builder.id])
 
     def has_run(self, id: str) -> bool:
         return id in self._runs.builder_of
@@ -154,7 +154,7 @@ class Catalog:
         self.changed |= found.name in self.files.heads
 
     def _forget(self, name: str) -> None:
-        self._touch_file(name)
+        self._outdate_file(name)
         self.files.forget(name)
         self._answers.forget(name)
         self._problems.pop((name, "refused"), None)
@@ -177,7 +177,7 @@ class Catalog:
             self._unfollow(file.name)
             self._refuse(file.name, error)
         self._regroup |= file.outline != outline and needs_summary(file.format.name)
-        self._touch_file(file.name)
+        self._outdate_file(file.name)
 
     def _refuse(self, name: str, error: Exception) -> None:
         """Whatever goes wrong with one file must not take the other runs down."""
@@ -197,15 +197,15 @@ class Catalog:
         elif answer.probe == "slurm":
             self._queue.take(answer.value)
         elif askers := self._answers.take(answer):
-            self._touch(askers)
+            self._outdate(askers)
 
     def _note_synced(self, ticket: int) -> None:
         self._follow_what_is_needed()
         if ticket != self._sync_ticket:
             return
-        if not self._asked:
+        if not self._requested:
             self._build()  # which may have questions for the host
-        if self._asked:
+        if self._requested:
             self.sync(rescan=False)
             return
         self._sync_ticket = None
@@ -217,7 +217,7 @@ class Catalog:
             self._problems[problem.name, problem.kind] = problem
         else:
             self._problems.pop((problem.name, problem.kind), None)
-        self._touch(self._runs.ids_of_file.get(problem.name, ()) if problem.name else self._runs.builders)
+        self._outdate(self._runs.ids_of_file.get(problem.name, ()) if problem.name else self._runs.builders)
 
     def _settle(self, ticket: str, value: Any, error: str) -> None:
         answer = self.awaited.pop(ticket, None)
@@ -259,7 +259,7 @@ class Catalog:
         for name in self.files.followed.keys() - self._runs.ids_of_file.keys():
             self._unfollow(name)
         for name in [name for name in self._runs.ids_of_file if name not in self.files.followed]:
-            self._ask(self.files.follow(name))
+            self._request(self.files.follow(name))
         self._regroup, self.changed = False, True
 
     def _unfollow(self, name: str) -> None:
@@ -267,13 +267,14 @@ class Catalog:
         self.source.send(m.Unfollow(name))
         self._regroup = True
 
-    def _ask(self, request: m.Request) -> None:
+    def _request(self, request: m.Request) -> None:
+        """Send what must be answered before the catalog is `synced`."""
         self.source.send(request)
-        self._asked = True
+        self._requested = True
 
-    def _touch(self, ids: Iterable[str]) -> None:
+    def _outdate(self, ids: Iterable[str]) -> None:
         self.changed = True
-        self._runs.touch(ids)
+        self._runs.outdate(ids)
 
-    def _touch_file(self, name: str) -> None:
-        self._touch(self._runs.ids_of_file.get(name, ()))
+    def _outdate_file(self, name: str) -> None:
+        self._outdate(self._runs.ids_of_file.get(name, ()))

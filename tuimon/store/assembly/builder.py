@@ -41,15 +41,15 @@ class RunBuilder:
             self._assembler = assembler.ForeignAssembler(files.tool)
 
     def build(
-        self, blank: Run, read: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]
+        self, blank: Run, followed: Mapping[str, LogFile], ask: Ask, unreadable: Mapping[str, str]
     ) -> list[Run]:
         """The runs as the files are now. `blank` has only their names, and `unreadable` why a file is so."""
         blank = replace(blank, warnings=tuple(unreadable.values())) if unreadable else blank
-        logs = [read[name] for name in self.files.logs if name not in unreadable or read[name].read]
+        logs = [followed[name] for name in self.files.logs if name not in unreadable or followed[name].read]
         # With no way to see an end record, a heartbeat that has stopped proves nothing.
         unsure = {name.removesuffix(RUN_FILE) + LIVE_FILE for name in unreadable if name.endswith(RUN_FILE)}
         try:
-            runs = self._assemble(blank, [log for log in logs if log.name not in unsure], read, ask)
+            runs = self._assemble(blank, [log for log in logs if log.name not in unsure], followed, ask)
         except Exception as error:  # one bad run must not take the others down
             logging.getLogger(__name__).exception("could not build the run in %s", blank.path)
             return [replace(blank, warnings=(f"could not be read ({error!r})",))]
@@ -59,20 +59,22 @@ class RunBuilder:
             for run in runs
         ]
 
-    def _assemble(self, blank: Run, logs: list[LogFile], read: Mapping[str, LogFile], ask: Ask) -> list[Run]:
+    def _assemble(
+        self, blank: Run, logs: list[LogFile], followed: Mapping[str, LogFile], ask: Ask
+    ) -> list[Run]:
         files = self.files
         if isinstance(self._assembler, NativeAssembler):
             built = [(run, Facts()) for run in self._assembler.build(blank, logs, ask, self.rank)]
         else:
-            built = self._assembler.build(blank, files, logs, read)
+            built = self._assembler.build(blank, files, logs, followed)
         is_text = files.tool.precedence == Precedence.CONSOLE
         runs = []
         for place, (run, facts) in enumerate(built, 1):
             # Text with no points is a run only if it is a job's, or is named and shows a process.
             is_sure = not is_text or run.series or facts.is_job or files.command
-            is_followed = is_text and place < len(built)  # by another run of its job, so not under way
-            if (is_sure or files.is_named) and not is_followed:
-                run = with_process(run, files, read, ask)
+            has_successor = is_text and place < len(built)  # in its job, so it is not under way
+            if (is_sure or files.is_named) and not has_successor:
+                run = with_process(run, files, followed, ask)
             has_process = run.vitals.ending or run.vitals.holder
             if is_sure or (files.is_named and has_process):
                 runs.append(self._with_directions(run, {**(facts.directions or {}), **self._directions}))

@@ -28,15 +28,15 @@ _NEWEST_FILES = 3
 _OUTPUT_BEFORE, _OUTPUT_AFTER, _SCHEDULER_AFTER = 60, 3600, 7 * 86_400
 
 
-def with_process(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Run:
+def with_process(run: Run, files: RunFiles, followed: Mapping[str, LogFile], ask: Ask) -> Run:
     """The run with what its command, its host and its output say of it."""
     if files.outputs:
         beside = {name: Output(name) for name in files.outputs}
         run = replace(run, outputs=tuple((beside | {output.file: output for output in run.outputs}).values()))
     if files.command:
-        run = _with_command(run, [read[name] for name in files.command], ask)
+        run = _with_command(run, [followed[name] for name in files.command], ask)
     elif files.tool.precedence != Precedence.NATIVE:
-        run = replace(run, vitals=_with_holder(run, files, read, ask))
+        run = replace(run, vitals=_with_holder(run, files, followed, ask))
     if not run.vitals.process_alive:
         return _with_printed_ending(run, files, ask)
     if run.vitals.holder and not run.resources:
@@ -62,10 +62,10 @@ def _with_printed_ending(run: Run, files: RunFiles, ask: Ask) -> Run:
     return replace(run, vitals=run.vitals.ended(_combined(printed, recorded)))
 
 
-def _with_holder(run: Run, files: RunFiles, read: Mapping[str, LogFile], ask: Ask) -> Vitals:
+def _with_holder(run: Run, files: RunFiles, followed: Mapping[str, LogFile], ask: Ask) -> Vitals:
     """A process that holds a log open for writing is the run's process."""
     vitals, is_text = run.vitals, files.tool.precedence == Precedence.CONSOLE
-    logs = [read[name] for name in files.logs[-_NEWEST_FILES:]]
+    logs = [followed[name] for name in files.logs[-_NEWEST_FILES:]]
     written = max((log.written_at or 0 for log in logs), default=0)
     # Printed text may show an error that the script has caught. A file of many runs has one writer for all.
     is_shared = not is_text and any(len(log.parsing.sections) > 1 for log in logs)

@@ -47,7 +47,7 @@ class RunSet:
                 self.ids_of_file[name].append(id)
         self._regrouped = True
 
-    def touch(self, ids: Iterable[str]) -> None:
+    def outdate(self, ids: Iterable[str]) -> None:
         self._stale.update(ids)
 
     def build(self, files: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]) -> None:
@@ -63,7 +63,10 @@ class RunSet:
         self.runs = [run for _, run in built] if self._options.jobs else without_copies(built)
 
     def _build(
-        self, builder: RunBuilder, read: Mapping[str, LogFile], problems: Mapping[tuple[str, str], Problem]
+        self,
+        builder: RunBuilder,
+        followed: Mapping[str, LogFile],
+        problems: Mapping[tuple[str, str], Problem],
     ) -> None:
         id, files, tool = builder.id, builder.files, builder.files.tool
         names = self._names.run_name(files), self._names.path(files.folder)
@@ -73,7 +76,7 @@ class RunSet:
         unreadable = {
             name: found.text for name in files.logs if (found := problems.get((name, "unreadable")))
         }
-        runs = builder.build(blank, read, partial(self._answers.ask, id), unreadable)
+        runs = builder.build(blank, followed, partial(self._answers.ask, id), unreadable)
         if ("", "disconnected") in problems:
             runs = [replace(run, vitals=replace(run.vitals, connected=False)) for run in runs]
         builder.runs = [self._options.applied(run, tool) for run in runs]

@@ -37,7 +37,7 @@ class ForeignAssembler:
         self._joiners: defaultdict[str, AttemptJoiner] = defaultdict(joiner)  # by section
 
     def build(
-        self, blank: Run, files: RunFiles, logs: Sequence[LogFile], read: Mapping[str, LogFile]
+        self, blank: Run, files: RunFiles, logs: Sequence[LogFile], followed: Mapping[str, LogFile]
     ) -> list[tuple[Run, Facts]]:
         """One run, or one for each section of the files that hold many; each with what its files say."""
         if files.tool.layout.cumulative and logs:
@@ -48,11 +48,11 @@ class ForeignAssembler:
             sections = {"": list(logs), **sections}
         built = []
         for key, section in sections.items():
-            facts = _facts(files, section, [read[name] for name in files.configs])
+            facts = _facts(files, section, [followed[name] for name in files.configs])
             name = posixpath.join(blank.name, names[key]) if key else blank.name
             named = replace(blank, name=facts.name or name, id=f"{blank.id}#{key}" if key else blank.id)
             if not facts.deleted:
-                built.append((_run(named, self._joiners[key], facts, files, section, read), facts))
+                built.append((_run(named, self._joiners[key], facts, files, section, followed), facts))
         return built
 
 
@@ -62,7 +62,7 @@ def _run(
     facts: Facts,
     files: RunFiles,
     logs: Sequence[LogFile],
-    read: Mapping[str, LogFile],
+    followed: Mapping[str, LogFile],
 ) -> Run:
     starts = _attempts(logs, side_by_side=files.side_by_side)
     run = fill(blank, joiner.join(starts), facts, logs)
@@ -71,10 +71,10 @@ def _run(
     if _has_passed_its_total(run):
         run = replace(run, total_steps=None, epochs=None)
     if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
-        line_times = [read[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
+        line_times = [followed[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
         run = clocks.timed_by_lines(run, starts, line_times)
     elif files.clocks:
-        run = clocks.timed_by_events(run, starts, [read[name] for name in files.clocks])
+        run = clocks.timed_by_events(run, starts, [followed[name] for name in files.clocks])
     if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
         run = clocks.timed_on_arrival(run, starts, logs[0])
     file_starts = [float(time[0]) for _, time in timelines(logs[1:])]
