@@ -115,7 +115,9 @@ def assert_read_as_the_plain_way_does(blocks):
     for histories in blocks:
         dicts = as_dicts(histories, plain_faults)
         expected = rows_from_dicts(dicts, range(first, first := first + len(dicts)))
-        assert columns(reader.read(histories)[0]) == columns(expected)
+        rows, said = reader.read(histories)
+        assert (rows.lines.tolist(), columns(rows)) == (expected.lines.tolist(), columns(expected))
+        assert all(repr(row) in ("{}", repr(plain)) for row, plain in zip(said, dicts, strict=False))
         assert quick_faults.take() == plain_faults.take()
 
 
@@ -150,9 +152,32 @@ def test_the_quick_way_gives_what_the_plain_way_gives(blocks, repeats):
     assert_read_as_the_plain_way_does([block * repeats for block in blocks * 2])
 
 
+@pytest.mark.parametrize("path", [("a",), *ODD_KEYS], ids=lambda path: repr(path)[:20])
+def test_each_odd_item_is_read_as_the_plain_way_reads_it(path):
+    number, picture = item("1.5", "loss"), item('{"_type":"image-file"}', "picture")
+    assert_read_as_the_plain_way_does(
+        [number, number + item(value, *path), last]
+        for value in ["1", *ODD_VALUES]
+        for last in (number, picture)
+    )
+
+
+def test_an_image_sends_only_its_own_row_the_plain_way():
+    logged = [
+        item("1", "loss"),
+        item("2", "loss") + item('{"_type":"image-file"}', "picture"),
+        item("3", "loss"),
+    ]
+    rows, dicts = HistoryReader(Faults()).read(logged)
+    assert rows.column("loss").tolist() == [1, 2, 3]
+    assert dicts == [{}, {"loss": 2, "picture": {"_type": "image-file"}}, {}]
+
+
 def test_damage_is_read_the_quick_way_as_it_is_the_plain_way(fuzz_rounds):
     dice, clean = random.Random(3), item("1.5", "loss") + item("NaN", "lr") + item("12", "_step")
-    assert_read_as_the_plain_way_does([clean, damaged(clean, dice)] for _ in range(10 * fuzz_rounds))
+    kinds = [clean, clean, clean + item('{"a":["b c",1]}', "said")]
+    blocks = ([dice.choice(kinds), damaged(dice.choice(kinds), dice)] for _ in range(10 * fuzz_rounds))
+    assert_read_as_the_plain_way_does(blocks)
 
 
 def test_nan_and_changing_keys_keep_to_the_quick_way():

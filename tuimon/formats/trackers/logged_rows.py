@@ -38,13 +38,14 @@ class LoggedRows:
         self._times: Floats = np.full(1, -math.inf)
 
     def read(self, rows: Rows, dicts: list[Fields]) -> list[Item]:
-        """`dicts` are the same rows, or none if those hold only numbers."""
+        """`dicts` are the same rows, but may be empty or lacking where those hold only numbers."""
         self._steps = _continued(self._steps, rows, self._step_key)
         self._times = _continued(self._times, rows, TRACKER_TIME)
         items = self._interpreter.read(rows)
         for row, step in zip(dicts, self._steps[1:].tolist(), strict=False):
-            blank = Pointer("text", self._split, "", step, values.instant(row.get(TRACKER_TIME)))
-            items += self._pointers(row, "", blank)
+            if row:
+                blank = Pointer("text", self._split, "", step, values.instant(row.get(TRACKER_TIME)))
+                items += self._pointers(row, "", blank)
         return items
 
     def steps_at(self, times: Floats) -> Floats:

@@ -6,6 +6,7 @@ An item of under 128 bytes is four bytes, its key, three bytes, and its value, w
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from tuimon.formats.parsing.lines import count_lines
 from tuimon.formats.parsing.rows import at_each_byte
 from tuimon.formats.wandb import messages
 
@@ -38,4 +39,4 @@ def as_json_lines(histories: list[bytes]) -> bytes | None:
     at_each_byte(data, "S7")[boundaries] = b"}\n    {"
     lines = data[2:-5].tobytes()
     has_strings = np.count_nonzero(data == ord('"')) != 2 * (len(starts) - len(boundaries))
-    return None if has_strings or b"\\" in lines else lines
+    return None if has_strings or b"\\" in lines or count_lines(lines) != len(histories) else lines
