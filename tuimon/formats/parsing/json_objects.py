@@ -33,6 +33,10 @@ def load_object(data: bytes) -> Fields:
     return found
 
 
+def load_value(data: bytes) -> Any:
+    return load_object(b'{"":%b}' % data)[""]
+
+
 def _too_deep(found: Fields) -> bool:
     level: list[Any] = [found]
     for _ in range(MAX_NESTING):

@@ -10,10 +10,9 @@ from tuimon.formats.items import Facts, Format, Item
 from tuimon.formats.parsing import values
 from tuimon.formats.parsing.lines import whole_file
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label
-from tuimon.formats.tools import lightning
+from tuimon.formats.tools import lightning, ultralytics
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
-from tuimon.schema import VAL
 
 DIALECT = Dialect(
     step=("global_step", "step"),  # a point has its own step, so these are only hidden
@@ -23,7 +22,7 @@ DIALECT = Dialect(
     rules=(
         KeyRule(r"system/(?P<name>.+)", "system", own_steps=True),  # sampled by a thread, every ten seconds
         *lightning.RULES,
-        KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL),  # YOLO's
+        ultralytics.SCORES,
         EVALUATION,
     ),
     step_may_reset=False,

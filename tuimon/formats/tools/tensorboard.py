@@ -11,8 +11,8 @@ from tuimon.formats.dialects.dialect import EVALUATION, Dialect, KeyRule, Plan
 from tuimon.formats.dialects.naming import split_of_folder, split_of_word, words
 from tuimon.formats.items import Format
 from tuimon.formats.tool import Head, Layout, Precedence, Tool, no_label, numbers_in
-from tuimon.formats.tools import lightning, transformers
-from tuimon.schema import TRAIN, VAL
+from tuimon.formats.tools import lightning, transformers, ultralytics
+from tuimon.schema import TRAIN
 from tuimon.splits import split_of_key
 
 _DIALECT = Dialect(
@@ -26,7 +26,7 @@ _DIALECT = Dialect(
     rules=(
         *lightning.RULES,
         KeyRule(r".+ vs (samples|tokens)", own_steps=True),  # Megatron's twins of its other tags
-        KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL),  # YOLO's
+        ultralytics.SCORES,
         EVALUATION,
     ),
     step_may_reset=False,

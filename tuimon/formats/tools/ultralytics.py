@@ -9,6 +9,9 @@ from tuimon.formats.parsing import values
 from tuimon.formats.tool import Precedence, Tool
 from tuimon.schema import VAL
 
+# As it names them in other tools' logs, where `metrics/` alone says nothing.
+SCORES = KeyRule(r"metrics/(?P<name>(precision|recall|mAP|accuracy_top).*)", VAL)
+
 
 def _totals(config: Mapping[str, Any]) -> Facts:
     """With `time` in hours, it trains for that long, whatever `epochs` says."""

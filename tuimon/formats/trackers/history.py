@@ -15,9 +15,9 @@ from tuimon.formats.dialects.naming import canonical, split_of_word, words
 from tuimon.formats.dialects.sniff import names_a_metric
 from tuimon.formats.items import BadJsonError, Batch, Facts, Item, Section
 from tuimon.formats.parsing import values
-from tuimon.formats.parsing.json_objects import load_object
+from tuimon.formats.parsing.json_objects import load_value
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
+from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts, without_nan
 from tuimon.model.arrays import Floats
 from tuimon.schema import VAL
 from tuimon.splits import split_of_key
@@ -38,13 +38,13 @@ _TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"?|[\[\]{},]')
 def holds_history(start: bytes, file_name: str, *, is_cut: bool) -> bool:
     """From the first bytes of a file."""
     with suppress(BadJsonError):
-        return bool(_histories(_load(_closed(start) if is_cut else start), file_name))
+        return bool(_histories(load_value(_closed(start) if is_cut else start), file_name))
     return False
 
 
 def read(plan: Plan, file_name: str, data: bytes) -> list[Item]:
     """Histories under `train` and `val` are one run. Under keys such as models' names, each is a run."""
-    document = _load(data)
+    document = load_value(data)
     histories = _histories(document, file_name)
     stated = (values.mapping(values.mapping(document).get(key)) for key in _SETTINGS_KEYS)
     items: list[Item] = [settings.facts_of(config) for config in stated if config]
@@ -58,10 +58,6 @@ def read(plan: Plan, file_name: str, data: bytes) -> list[Item]:
         items += [] if is_one_run else [Section(key, values.without_surrogates(key))]
         items += _read_history(replace(plan, split=_split_named(key) or plan.split), history)
     return items
-
-
-def _load(data: bytes) -> Any:
-    return load_object(b'{"":%b}' % data)[""]
 
 
 def _closed(start: bytes) -> bytes:
@@ -138,7 +134,7 @@ def _are_numbers(cells: object) -> bool:
 
 def _rises(counts: Floats | None) -> bool:
     """Mostly: a counter may start again, or serve both a train row and a val row."""
-    changes = np.diff(counts[~np.isnan(counts)]) if counts is not None else -np.ones(1)
+    changes = np.diff(without_nan(counts)) if counts is not None else -np.ones(1)
     return len(changes) < 2 or (changes > 0).sum() > 2 * (changes < 0).sum()
 
 

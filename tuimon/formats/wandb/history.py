@@ -7,7 +7,7 @@ from typing import Any
 
 from tuimon.formats.items import BadJsonError
 from tuimon.formats.json.bulk import BulkReader
-from tuimon.formats.parsing.json_objects import load_object
+from tuimon.formats.parsing.json_objects import load_value
 from tuimon.formats.parsing.limits import MAX_NESTING
 from tuimon.formats.parsing.lines import Faults
 from tuimon.formats.parsing.rows import Fields, Rows, rows_from_dicts
@@ -58,7 +58,7 @@ def unfold(items: Any, into: Fields, faults: Faults) -> Fields:
     for item in items:
         *outer, key = messages.path_of(item)
         try:
-            value = load_object(b'{"":%b}' % item.value)[""]
+            value = load_value(item.value)
         except BadJsonError as error:
             faults.add(f"the value of {key} {error}")
             continue
