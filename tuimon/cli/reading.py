@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from tuimon.cli.parsers import count, line_pattern
+from tuimon.cli.values import count, line_pattern
 from tuimon.report.streams import complain
 
 if TYPE_CHECKING:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from tuimon.cli import values
 from tuimon.cli.comparing import add_comparing, grouper_of, only, x_axis_of
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, open_loader, tell_problems
 from tuimon.report.streams import complain
 
@@ -17,25 +16,23 @@ if TYPE_CHECKING:
     from tuimon.analysis.sweep.comparison import Comparison
     from tuimon.model.run import Run
 
+SUMMARY = "rank runs at an equal point, best first"
+DETAILS = "Without --at, at the furthest point that they have all reached."
+EXAMPLES = (
+    "compare runs",
+    "compare runs --metric val/loss --group-by lr --to md",
+    "compare runs --seeds --x tokens --at 1e9 --json",
+)
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "compare",
-        "rank runs at an equal point, best first",
-        "Without --at, at the furthest point that they have all reached.",
-        "compare runs",
-        "compare runs --metric val/loss --group-by lr --to md",
-        "compare runs --seeds --x tokens --at 1e9 --json",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--metric", metavar="M", help="such as val/loss; without it, the runs' main metric")
-    parser.add_argument("--at", type=_point, metavar="N", help="the point on the x axis")
+    parser.add_argument("--at", type=values.point, metavar="N", help="the point on the x axis")
     add_comparing(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--to", choices=["md", "csv"], help="print Markdown or CSV")
     form.add_argument("--json", action="store_true", help="print JSON")
     add_reading(parser, metrics=False)
-    return parser
 
 
 def run(args: Namespace) -> int:
@@ -90,13 +87,3 @@ def _compare(runs: Sequence[Run], args: Namespace) -> Comparison:
         which, nearest = ("first", first) if (args.at or 0) < first else ("last", last)
         raise UsageError(f"no run has {heading(comparison)}; the {which} is at {point(x, nearest)}")
     return comparison
-
-
-def _point(text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise ArgumentTypeError(f"{text!r} is not a number, such as 5000 or 1e9")
-    return number

@@ -1,28 +1,22 @@
 """`tuimon demo`."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from tuimon.cli.commands.watch import watch
-from tuimon.cli.parsers import command_parser, count
+from tuimon.cli.values import count
 
 _RUN_SECONDS, _SWEEP_SECONDS = 30, 90
 
+SUMMARY = "train a small numpy network in another process, and watch it"
+DETAILS = ""
+EXAMPLES = ("demo", "demo --sweep")
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "demo",
-        "train a small numpy network in another process, and watch it",
-        "",
-        "demo",
-        "demo --sweep",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seconds", type=_seconds, metavar="N", help="about how long it trains")
     parser.add_argument(
         "--sweep", action="store_true", help="train four learning rates with three seeds each"
     )
-    return parser
 
 
 def run(args: Namespace) -> int:

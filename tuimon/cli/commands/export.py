@@ -7,10 +7,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tuimon.cli.comparing import add_comparing, grouper_of, x_axis_of
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, open_loader, tell_problems
 from tuimon.report.streams import complain
 
@@ -21,25 +20,23 @@ if TYPE_CHECKING:
 _FIGURES = ("png", "pdf")
 _FORMATS = ("csv", "jsonl", "tensorboard", "svg", *_FIGURES)
 
+SUMMARY = "write every point, a figure, or a picture of the screen"
+DETAILS = "Without -o, to standard output."
+EXAMPLES = (
+    "export runs/a --to csv > a.csv",
+    "export runs/a --to tensorboard -o boards/a",
+    "export runs --to pdf -o loss.pdf --metrics val/loss --group-by lr",
+    "export runs/a --to svg -o a.svg",
+)
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "export",
-        "write every point, a figure, or a picture of the screen",
-        "Without -o, to standard output.",
-        "export runs/a --to csv > a.csv",
-        "export runs/a --to tensorboard -o boards/a",
-        "export runs --to pdf -o loss.pdf --metrics val/loss --group-by lr",
-        "export runs/a --to svg -o a.svg",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--to", choices=_FORMATS, help="the format; by default that of the suffix of -o")
     add("-o", "--output", metavar="OUT", help="a file; for tensorboard, a folder")
     add("--all-attempts", action="store_true", help="add superseded points and an attempt column")
     add_comparing(parser)
     add_reading(parser)
-    return parser
 
 
 def run(args: Namespace) -> int:

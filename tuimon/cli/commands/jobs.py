@@ -3,28 +3,20 @@
 import json
 import time
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from tuimon.cli.commands.watch import add_on_alert, has_terminal, watch
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, options_of, tell_problems
 
+SUMMARY = "watch all that you are training, with no path"
+DETAILS = "Your SLURM jobs, and your processes that write a log. With no terminal, take one look."
+EXAMPLES = ("jobs", "jobs login1 gpu3", "jobs login1 --json | jq '.runs[].job'")
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "jobs",
-        "watch all that you are training, with no path",
-        "Your SLURM jobs, and your processes that write a log. With no terminal, take one look.",
-        "jobs",
-        "jobs login1 gpu3",
-        "jobs login1 --json | jq '.runs[].job'",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("hosts", nargs="*", metavar="HOST", help="[user@]host; with none, this machine")
     parser.add_argument("--json", action="store_true", help="take one look, and print what status does")
     add_reading(parser, paths=None)
     add_on_alert(parser)
-    return parser
 
 
 def run(args: Namespace) -> int:

@@ -5,28 +5,21 @@ import time
 from argparse import REMAINDER, ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, options_of, reading_flags
 
 _CARD_SECONDS = 3.0  # to read a failed run; a script's next command is waiting
 
+SUMMARY = "start a command, record it and watch it"
+DETAILS = "q leaves the screen for the plain output, and the job goes on.\nThe exit status is the command's."
+EXAMPLES = ("run -- python train.py --lr 3e-4", "run --dir runs/a -- torchrun --nproc-per-node 8 train.py")
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "run",
-        "start a command, record it and watch it",
-        "q leaves the screen for the plain output, and the job goes on.\nThe exit status is the command's.",
-        "run -- python train.py --lr 3e-4",
-        "run --dir runs/a -- torchrun --nproc-per-node 8 train.py",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "tuimon run [-h] [--dir DIR] [OPTION ...] -- COMMAND ..."
     parser.add_argument("--dir", type=Path, help="the run's folder; by default a new one under runs/")
     add_reading(parser, paths=None, ssh=False)
     parser.add_argument("job", nargs=REMAINDER, metavar="COMMAND", help="the program and its arguments")
-    return parser
 
 
 def run(args: Namespace) -> int:

@@ -2,28 +2,24 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, open_loader, tell_problems
 from tuimon.report.streams import say
 
+SUMMARY = "take one look at runs"
+DETAILS = ""
+EXAMPLES = (
+    "status runs",
+    "status gpu3:runs/a --json | jq '.runs[0].eta_seconds'",
+    "status slurm-123.out --explain",
+)
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "status",
-        "take one look at runs",
-        "",
-        "status runs",
-        "status gpu3:runs/a --json | jq '.runs[0].eta_seconds'",
-        "status slurm-123.out --explain",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     add_reading(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON in place of a table")
     form.add_argument("--explain", action="store_true", help="also show how each log's lines were read")
-    return parser
 
 
 def run(args: Namespace) -> int:

@@ -6,29 +6,26 @@ import codecs
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tuimon.cli import fault_log
-from tuimon.cli.parsers import command_parser
 from tuimon.cli.reading import add_reading, options_of
 
 if TYPE_CHECKING:
     from tuimon.store.options import Options
 
+SUMMARY = "watch runs live"
+DETAILS = "With no PATH, those in this folder. With no terminal, print lines until they end."
+EXAMPLES = (
+    "watch runs/a",
+    "watch runs/a gpu3:runs/b --metrics '*loss*'",
+    """watch runs/a --on-alert 'notify-send -- "$TUIMON_RUN" "$TUIMON_MESSAGE"'""",
+)
 
-def add_parser(commands: Any) -> ArgumentParser:
-    parser = command_parser(
-        commands,
-        "watch",
-        "watch runs live",
-        "With no PATH, those in this folder. With no terminal, print lines until they end.",
-        "watch runs/a",
-        "watch runs/a gpu3:runs/b --metrics '*loss*'",
-        """watch runs/a --on-alert 'notify-send -- "$TUIMON_RUN" "$TUIMON_MESSAGE"'""",
-    )
+
+def add_arguments(parser: ArgumentParser) -> None:
     add_reading(parser, paths="*")
     add_on_alert(parser)
-    return parser
 
 
 def add_on_alert(parser: ArgumentParser) -> None:
