@@ -20,6 +20,10 @@ class Memo:
         result: T = kept[1]
         return result
 
+    def call(self, function: Callable[..., T], *arguments: object, also: object = None) -> T:
+        """The function's result, kept while the arguments, and whatever it `also` depends on, are equal."""
+        return self.get(function, lambda: function(*arguments), (arguments, also))
+
     def last(self, name: Hashable) -> Any:
         """The newest result under a name, whatever its inputs; None if there is none."""
         return self._results.get(name, (None, None))[1]

@@ -30,11 +30,8 @@ def heatmap(records: Sequence[Histogram], chosen: int, colour: str, width: int, 
     low, high = _scale(list(drawn.values()))
     densities = {place: shares(record, (low, high), bins)[::-1] for place, record in drawn.items()}
     grid = np.column_stack([densities[place] for place in of_column])
-    levels = (
-        np.ceil(np.sqrt(grid.clip(0) / np.maximum(grid.max(0), 1e-12)) * 4 - _FAINTEST)
-        .clip(0, 4)
-        .astype(np.intp)
-    )
+    darkness = np.sqrt(grid.clip(0) / np.maximum(grid.max(0), 1e-12))
+    levels = np.ceil(darkness * 4 - _FAINTEST).clip(0, 4).astype(np.intp)
     cells = Cells(columns, height)
     cells.paint(slice(bins), np.array([ord(shade) for shade in SHADES])[levels], ink(colour))
     cells.paint(bins, "─", FAINT)

@@ -7,6 +7,7 @@ import numpy as np
 from tuimon.analysis import humanize
 from tuimon.analysis.health.liveness import rank_state
 from tuimon.analysis.metrics.timings import step_seconds
+from tuimon.analysis.quantiles import lower_median
 from tuimon.model.hardware import GpuHistory
 from tuimon.model.run import Rank
 from tuimon.schema import WINDOW
@@ -68,7 +69,7 @@ class Hardware(Page):
         run, now = self.session.run, self.session.frame.now
         times = [step_seconds(rank.series, rank.attempt) for rank in ranks]
         known = sorted(time for time in times if time)
-        slowest = known[-1] if known and known[-1] > _SLOWER * known[(len(known) - 1) // 2] else None
+        slowest = known[-1] if known and known[-1] > _SLOWER * lower_median(known) else None
         furthest = max((rank.step or 0 for rank in ranks), default=0)
 
         def step_time(row: int) -> Line:

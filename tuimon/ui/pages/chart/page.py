@@ -12,7 +12,6 @@ from tuimon.ui.drawing.plot import Look, Plot, plot
 from tuimon.ui.drawing.plot_area import Curve, Mark
 from tuimon.ui.page import INSIDE, Page
 from tuimon.ui.pages.chart.annotations import Annotation, annotations, overlay_annotations, x_of_step
-from tuimon.ui.pages.chart.log_axis import on_log_axis
 from tuimon.ui.pages.chart.readout import ranked_readout, readout
 from tuimon.ui.pages.chart.viewport import Viewport, nearest_row
 from tuimon.ui.parts.charts import curves
@@ -59,7 +58,7 @@ class Chart(Page):
         if (axis, prefs.log_x) != (self._axis, self._log_x):
             viewport.reset()
         self._axis, self._log_x, self.step = axis, prefs.log_x, None
-        viewport.curves = on_log_axis(found, axis, self._memo) if prefs.log_x else found
+        viewport.curves = curves.on_log_axis(found, axis, self._memo) if prefs.log_x else found
         if (cursor := viewport.cursor) is not None and viewport.curves:
             curve = min(viewport.curves, key=lambda curve: abs(curve.x[nearest_row(curve, cursor)] - cursor))
             self.step = float(curve.series.step[nearest_row(curve, cursor)])

@@ -73,14 +73,8 @@ class Gallery(Page, Generic[Piece]):
         body = self.draw_piece(*self.loaded, height) if self.loaded else why_not
         names = as_many_as_fit(map(self._name, self._choice.shown), self.inner, gap(2))
         corner = [Span(f"{self._choice.index + 1} of {len(self._names)}", MUTED)]
-        return self.framed(
-            [
-                names,
-                *block(body, self.inner, height),
-                self.slider.draw(self.inner, step_unit(self.session.run)),
-            ],
-            corner,
-        )
+        slider = self.slider.draw(self.inner, step_unit(self.session.run))
+        return self.framed([names, *block(body, self.inner, height), slider], corner)
 
     def move(self, by: int) -> None:
         self._choice.move(by)

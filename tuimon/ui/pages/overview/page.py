@@ -81,11 +81,8 @@ class Overview(Page):
             waiting = "\n\n".join([f"waiting for {' and '.join(session.paths)}", *reasons])
             return [top[0], *placeholder(waiting, self.width, self.height - 1)]
         if self.room < _LEAST_FOR_PANELS:
-            return [
-                *top[:2],
-                *bottom[-1:],
-                *([gap(1), Span(text)] for text in phrases.figures(session.run, 3)),
-            ]
+            figures = [[gap(1), Span(text)] for text in phrases.figures(session.run, 3)]
+            return [*top[:2], *bottom[-1:], *figures]
         if not self._selected:
             why = "no metric matches the filter" if self.search.total else "no metrics yet"
             empty = box(
@@ -181,9 +178,7 @@ class Overview(Page):
         session, run, prefs = self.session, self.session.run, self.session.prefs
         charted = curves.charted(session, run).shown
         logged = {**run.shown, **matching(superseded_ahead(run), run.globs), **charted}
-        metrics, paired = self._memo.get(
-            "ranks", lambda: (ranked_entries(logged), partners_in(logged)), logged
-        )
+        metrics, paired = self._memo.call(ranked_entries, logged), self._memo.call(partners_in, logged)
         listed = panels(metrics, prefs.filter, tuple(prefs.pins), tuple(prefs.folds))
         # A metric that was searched for or pinned is wanted by itself.
         pinned = {pin.partition("/")[2] for pin in prefs.pins}

@@ -19,24 +19,23 @@ class _TickList(Page):
     """Some items, with those that are chosen first."""
 
     can_search = True
+    item: str  # what each is, in a word or two
 
-    def __init__(
-        self, session: ViewerSession, opener: Page, title: str, chosen: list[str], items: Iterable[str]
-    ) -> None:
+    def __init__(self, session: ViewerSession, opener: Page, chosen: list[str], items: Iterable[str]) -> None:
         super().__init__(session)
         self._opener = opener
         self.scroll = self._table = TableView(self.toggle)
-        self._title, self._chosen, self._every = title, chosen, list(dict.fromkeys([*chosen, *items]))
+        self._chosen, self._every = chosen, list(dict.fromkeys([*chosen, *items]))
         self._listed = self._every
 
     def update(self) -> None:
         self._listed = self.search.narrow(self._every)
-        column = TableColumn(f"  {self._title}", self._cell, widest=self.inner)
+        column = TableColumn(f"  {self.item}", self._cell, widest=self.inner)
         self._table.update([column], len(self._listed), self.inner, self.room)
 
     def draw(self) -> list[Line]:
         return self.framed(
-            self._table.lines if self._every else f"no {self._title} to choose", self._table.position()
+            self._table.lines if self._every else f"no {self.item} to choose", self._table.position()
         )
 
     def top_line(self, width: int) -> Line:
@@ -59,13 +58,11 @@ class _TickList(Page):
 class Chooser(_TickList):
     """All the runs' metrics, with a tick on those that the table shows."""
 
-    name = "metrics in the table of runs"
+    name, item = "metrics in the table of runs", "metric"
 
     def __init__(self, session: ViewerSession, opener: Page, chosen: list[str]) -> None:
         names = {metric: series.name for run in session.runs for metric, series in run.shown.items()}
-        super().__init__(
-            session, opener, "metric", chosen, sorted(names, key=lambda metric: importance(names[metric]))
-        )
+        super().__init__(session, opener, chosen, sorted(names, key=lambda metric: importance(names[metric])))
 
     def _keep(self, chosen: list[str]) -> None:
         self.session.prefs.columns = chosen
@@ -74,12 +71,10 @@ class Chooser(_TickList):
 class Grouping(_TickList):
     """The config keys in which the runs differ, with a tick on those by which they are grouped."""
 
-    name = "group the runs by"
+    name, item = "group the runs by", "config key"
 
     def __init__(self, session: ViewerSession, opener: Page) -> None:
-        super().__init__(
-            session, opener, "config key", list(session.prefs.group_by), SweepSettings(session.runs).differing
-        )
+        super().__init__(session, opener, list(session.prefs.group_by), SweepSettings(session.runs).differing)
 
     def _keep(self, chosen: list[str]) -> None:
         self.session.prefs.regroup(chosen)

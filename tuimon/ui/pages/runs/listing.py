@@ -42,27 +42,20 @@ class Listing:
         ids = set(prefs.hidden)
         self.visible = visible = [run for run in session.runs if run.id not in ids]
         self.hidden = [alone(run) for run in session.runs if run.id in ids]
-        sources = memo.get("sources", partial(SweepSettings.sources, visible), visible)
+        sources = memo.call(SweepSettings.sources, visible)
         self.settings = memo.get("settings", partial(SweepSettings, visible), sources)
         # The filter may ask for troubles, so they are judged before it, among all the visible runs.
         metrics, metric = self._metrics_of(visible, "visible")
-        self.troubles = memo.get(
-            "troubles", partial(self._troubles, metric), (session.frame, visible, metric)
-        )
-        filtering = search.text, visible, self.settings, [metric or "", *metrics]
-        typed = memo.get("filter", partial(read_filter, *filtering), filtering)
+        self.troubles = memo.call(self._troubles, metric, also=(session.frame, visible))
+        typed = memo.call(read_filter, search.text, visible, self.settings, [metric or "", *metrics])
         allowed = visible
         if search.text:
-            allowed = memo.get(
-                "allowed", partial(self._allowed, typed), (typed, session.frame, visible, dict(prefs.notes))
-            )
+            allowed = memo.call(self._allowed, typed, also=(session.frame, visible, dict(prefs.notes)))
             metrics, metric = self._metrics_of(allowed or visible, "allowed")
         self.metrics = metrics
         reading: ReadAt | None = None if prefs.level else "best" if prefs.best else "last"
         view = View(metric, prefs.axis, reading, tuple(prefs.group_by), prefs.by_seed, typed.of_metrics)
-        self.standings = memo.get(
-            "standings", partial(Standings, allowed, self.settings, view), (allowed, self.settings, view)
-        )
+        self.standings = memo.call(Standings, allowed, self.settings, view)
         search.matches = sum(len(row.runs) for row in (*self.standings.ranked, *self.standings.apart))
         search.total = len(visible)
         search.summary = f"no setting or metric {typed.unknown}" if typed.unknown and not allowed else None
@@ -110,6 +103,5 @@ class Listing:
 
 def _usual_columns(runs: Sequence[Run]) -> list[str]:
     shared = shared_metric(runs)
-    return (
-        list(dict.fromkeys([shared, *usual_metrics(runs, _USUAL_COLUMNS)]))[:_USUAL_COLUMNS] if shared else []
-    )
+    usual = [shared, *usual_metrics(runs, _USUAL_COLUMNS)] if shared else []
+    return list(dict.fromkeys(usual))[:_USUAL_COLUMNS]

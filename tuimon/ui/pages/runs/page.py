@@ -44,18 +44,15 @@ class Runs(Page):
         self._table = RunTable(session, self._listing, self.sort_by, self.open, partial(self.move, 0))
         self.scroll = self._table.view
         self._preview, self._memo = PreviewChart(session), Memo()
-        self._title: Line = []
         self._inside: list[Line] = []  # of the box
         self._below: list[Line] = []
         self._moved = opener is not None  # until then the top row is selected, whichever run comes to it
 
     def update(self) -> None:
-        session, listing, table = self.session, self._listing, self._table
+        listing, table = self._listing, self._table
         listing.update()
         table.arrange(self.inner)
         self._follow_focus()
-        titled = session, len(listing.hidden), self.width
-        self._title = self._memo.get("title", partial(remarks.title, *titled), (titled, session.frame))
         has_foot = self.height >= _LEAST_FOR_FOOT
         self._below = self._notices() if has_foot else []
         self.room -= len(self._below)
@@ -71,10 +68,11 @@ class Runs(Page):
     def draw(self) -> list[Line]:
         corner = join([self.scroll.position(), *self._readings()])
         boxed = box(self._inside, self.width, self.room + 2, [Span("runs", ACCENT)], corner, self.tabs())
-        return [self._title, *boxed, *self._below]
+        return [self.top_line(self.width), *boxed, *self._below]
 
     def top_line(self, width: int) -> Line:
-        return remarks.title(self.session, len(self._listing.hidden), width)
+        session, hidden = self.session, len(self._listing.hidden)
+        return self._memo.call(remarks.title, session, hidden, width, also=session.frame)
 
     def runs_in_view(self) -> Sequence[Run]:
         shown = self.scroll.shown
@@ -233,9 +231,7 @@ class Runs(Page):
 
     def _verdict(self) -> list[Line]:
         judged = self._listing.standings, self.session, self.inner
-        return self._memo.get(
-            "verdict", partial(remarks.verdict_lines, *judged), (judged, self.session.frame)
-        )
+        return self._memo.call(remarks.verdict_lines, *judged, also=self.session.frame)
 
     def _troubles_out_of_view(self) -> Line:
         rows, shown = self._table.rows, self.scroll.shown

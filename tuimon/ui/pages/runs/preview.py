@@ -40,13 +40,11 @@ class PreviewChart:
         drawn = [replace(curve, band=False) for curve in of_compared(session, picks, key, axis, self._memo)]
         if not drawn:
             return []
-        baseline = session.baseline
+        baseline, is_whole = session.baseline, len(drawn_rows) == len(rows)
         look = Look(curves.extent(drawn), axis, log=prefs.log and not baseline, least_for_x_axis=8)
         facts = [
-            f"{len(drawn_rows)} of {len(rows)}, without the worst or shortest"
-            if len(drawn_rows) < len(rows)
-            else "",
-            "mean and spread" if prefs.is_grouped else "of each run" if len(drawn_rows) == len(rows) else "",
+            "" if is_whole else f"{len(drawn_rows)} of {len(rows)}, without the worst or shortest",
+            "mean and spread" if prefs.is_grouped else "of each run" if is_whole else "",
             f"less {baseline.name}" if baseline else "",
         ]
         title = [gap(1), Span(key, BOLD), gap(2), *join(map(words, facts))]

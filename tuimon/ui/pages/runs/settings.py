@@ -2,23 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from tuimon.analysis.metrics.configs import differing, spell
 from tuimon.analysis.sweep.comparison import Grouper
-from tuimon.analysis.sweep.groups import RunGroup, Settings, grouped, is_seed, settings_of, telling_keys
+from tuimon.analysis.sweep.groups import RunGroup, grouped, is_seed, settings_of, telling_keys
 from tuimon.model.run import Run
 from tuimon.text import in_natural_order
 
 _LONGEST_SETTING = 12  # longer ones are mostly paths and names, which explain nothing
-
-
-class _Membership(NamedTuple):
-    """The group that a run belongs to."""
-
-    place: int
-    name: str
-    config: Settings
 
 
 class SweepSettings:
@@ -27,7 +18,7 @@ class SweepSettings:
     def __init__(self, runs: Sequence[Run]) -> None:
         self._runs = sorted(runs, key=lambda run: in_natural_order(run.name))
         self.places = {run.id: place for place, run in enumerate(self._runs)}  # by name
-        self._memberships: dict[tuple[tuple[str, ...], bool], dict[str, _Membership]] = {}
+        self._groupers: dict[tuple[tuple[str, ...], bool], Grouper] = {}
 
     @staticmethod
     def sources(runs: Sequence[Run]) -> object:
@@ -55,20 +46,19 @@ class SweepSettings:
     def grouper(self, keys: Sequence[str] = (), *, seeds: bool = False) -> Grouper:
         """For any of these runs, at any later moment."""
         how = tuple(keys), seeds
-        if how not in self._memberships:
-            groups = grouped(self._runs, keys, seeds=seeds, telling=self.telling)
-            self._memberships[how] = {
-                run.id: _Membership(place, group.name, group.config)
-                for place, group in enumerate(groups)
-                for run in group.runs
-            }
-        memberships = self._memberships[how]
+        if how not in self._groupers:
+            self._groupers[how] = _grouper_like(grouped(self._runs, keys, seeds=seeds, telling=self.telling))
+        return self._groupers[how]
 
-        def group(runs: Sequence[Run]) -> list[RunGroup]:
-            members: dict[int, tuple[_Membership, list[Run]]] = {}
-            for run in runs:
-                of = memberships[run.id]
-                members.setdefault(of.place, (of, []))[1].append(run)
-            return [RunGroup(of.name, tuple(alike), of.config) for of, alike in members.values()]
 
-        return group
+def _grouper_like(groups: Sequence[RunGroup]) -> Grouper:
+    """One that puts newer versions of these groups' runs where the older stand."""
+    places = {run.id: place for place, group in enumerate(groups) for run in group.runs}
+
+    def group(runs: Sequence[Run]) -> list[RunGroup]:
+        members: dict[int, list[Run]] = {}
+        for run in runs:
+            members.setdefault(places[run.id], []).append(run)
+        return [groups[place]._replace(runs=tuple(alike)) for place, alike in members.items()]
+
+    return group

@@ -75,13 +75,10 @@ class RunTable:
         """By the row before which each stands."""
         listing, standings, dividers = self._listing, self._listing.standings, {}
         if standings.apart and standings.comparison:
-            dividers[len(standings.ranked)] = (
-                f"{len(standings.apart):,} with no {heading(standings.comparison)}"
-            )
-        if listing.with_hidden and listing.hidden:
-            dividers[len(self.rows) - len(listing.hidden)] = (
-                f"{len(listing.hidden):,} hidden; h brings one back"
-            )
+            lack = heading(standings.comparison)
+            dividers[len(standings.ranked)] = f"{len(standings.apart):,} with no {lack}"
+        if listing.with_hidden and (hidden := len(listing.hidden)):
+            dividers[len(self.rows) - hidden] = f"{hidden:,} hidden; h brings one back"
         return dividers
 
     def _group_colours(self) -> dict[str, str]:
@@ -137,9 +134,7 @@ class RunTable:
         standings, metric = self._listing.standings, next(iter(self._listing.metrics), None)
         look = metric, min(max((self._width - 48) // 4, 6), 36), self._session.prefs.smoothing
         rows = [*standings.ranked, *standings.apart]
-        return RunColumn(
-            "history", "", self._memo.get("history", partial(Histories, rows, *look), (standings, look)).line
-        )
+        return RunColumn("history", "", self._memo.call(Histories, rows, *look, also=standings).line)
 
     def _table_column(self, column: RunColumn) -> TableColumn:
         marked, arrow = column.id == self.sort, "↑" if self._session.prefs.reverse else "↓"

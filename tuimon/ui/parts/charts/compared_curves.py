@@ -41,17 +41,8 @@ def _of_runs(session: ViewerSession, picks: Sequence[Pick], key: str, axis: XAxi
         if (series := run.series.get(key)) and (x := positions(series.by_step, run, axis)) is not None:
             chosen = smoothing_for(series, run, session.prefs.smoothing)
             nan = nan_colour(series, nonfinite_alerts(session, run))
-            yield Curve(
-                series.by_step,
-                x,
-                chosen,
-                colour,
-                run.name,
-                letter,
-                band=not place,
-                nan_colour=nan,
-                unit=step_unit(run),
-            )
+            curve = Curve(series.by_step, x, chosen, colour, run.name, letter, band=not place)
+            yield replace(curve, nan_colour=nan, unit=step_unit(run))
 
 
 def _of_groups(
@@ -83,11 +74,10 @@ def _of_group(
     """With no colour or name yet. None if it shares no stretch of the axis with the baseline."""
     first, chosen = members[0].series, smoothing_for(members[0].series, run, smoothing)
     level = band(base, _GROUP_POINTS, smoothing=chosen) if base else None
+    apart = members
     if level is not None:
         reference = base[0] if len(base) == 1 else _as_curve(level.x, level.mean, base)
         apart = [curve for member in members if (curve := difference(member, reference))]
-    else:
-        apart = list(members)
     blown = hull([stretch for it in (*members, *base) if (stretch := _blown(it, chosen))])
     drawn = partial(Curve, smoothing=chosen, colour="", band=False, is_difference=bool(base), blown=blown)
     runs = [drawn(replace(it.series, direction=first.direction) if base else it.series, it.x) for it in apart]

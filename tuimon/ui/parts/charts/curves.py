@@ -11,6 +11,7 @@ from tuimon.analysis.curves.scale import is_planned
 from tuimon.analysis.curves.smoothing import RAW, Smoothing
 from tuimon.analysis.curves.value_range import Range
 from tuimon.analysis.health.assessment import Alert
+from tuimon.analysis.memo import Memo
 from tuimon.analysis.metrics.figures import first_nonfinite, is_sparse
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
@@ -92,19 +93,27 @@ def of_earlier_attempts(run: Run, key: str, axis: XAxis, smoothing: Smoothing) -
         series = attempt.series[key].by_step
         first = int(np.searchsorted(series.step, attempt.superseded_from))
         if first < len(series) and (x := positions(series, run, axis)) is not None:
-            chosen = smoothing_alone(series, run, smoothing)
-            label, digit = f"attempt {attempt.number}", str(attempt.number % 10)
-            yield Curve(
-                series,
-                x,
-                chosen,
-                palette.GREY,
-                label,
-                digit,
-                band=False,
-                since=float(x[first]),
-                unit=step_unit(run),
-            )
+            chosen, label = smoothing_alone(series, run, smoothing), f"attempt {attempt.number}"
+            curve = Curve(series, x, chosen, palette.GREY, label, letter=label[-1], unit=step_unit(run))
+            yield replace(curve, band=False, since=float(x[first]))
+
+
+def on_log_axis(curves: Sequence[Curve], axis: XAxis, memo: Memo) -> list[Curve]:
+    """With x in powers of ten. Zero has no place there, so it stands at half the first x above it."""
+    firsts = [curve.x[np.searchsorted(curve.x, 0, side="right") :][:1] for curve in curves]
+    floor = float(min(np.concatenate([[], *firsts]), default=2)) / 2
+
+    def powers(x: Floats | float) -> Floats:
+        return np.asarray(np.log10(np.maximum(x, floor)))
+
+    def moved(curve: Curve, place: tuple[int, ...]) -> Curve:
+        x = memo.get(place, lambda: powers(curve.x), inputs=(curve.series, axis, floor))
+        members = tuple(moved(member, (*place, row)) for row, member in enumerate(curve.members))
+        since = None if curve.since is None else float(powers(curve.since))
+        blown = curve.blown and (float(powers(curve.blown[0])), float(powers(curve.blown[1])))
+        return replace(curve, x=x, members=members, since=since, blown=blown)
+
+    return [moved(curve, (place,)) for place, curve in enumerate(curves)]
 
 
 def charted(session: ViewerSession, run: Run) -> Run:
