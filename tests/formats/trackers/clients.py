@@ -21,6 +21,8 @@ _QUIET = {
     "HF_HUB_OFFLINE": "1",
     "DO_NOT_TRACK": "1",
 }
+# wandb 0.17's service names its port before it listens there, so on a busy machine its client is refused.
+_WITHOUT_SERVICE = {"WANDB_DISABLE_SERVICE": "true", "WANDB_START_METHOD": "thread"}
 
 
 def start(client, folder, script, *arguments):
@@ -29,10 +31,11 @@ def start(client, folder, script, *arguments):
         pytest.skip(f"{client} is not installed")
     folder.mkdir(exist_ok=True)
     home = {"HOME": str(folder / ".home"), "TRACKIO_DIR": str(folder)}
+    settings = _QUIET | home | (_WITHOUT_SERVICE if client == "old wandb" else {})
     return subprocess.Popen(
         [sys.executable if client == "wandb" else OTHER_PYTHON, "-c", textwrap.dedent(script), *arguments],
         cwd=folder,
-        env=os.environ | _QUIET | home,
+        env=os.environ | settings,
         text=True,
         **dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
     )
