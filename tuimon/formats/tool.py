@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -33,23 +32,21 @@ class Precedence(IntEnum):
     LAST_RESORT = auto()  # a part of a training; shown only if it is named, or if no other run is
 
 
-@dataclass(frozen=True)
 class Head:
     """The start of a file, by which it is recognised."""
 
-    path: PurePosixPath
-    data: bytes  # as it is in the file
-    step_key: str | None = None  # the user's choice
-    pattern: str | None = None  # likewise
+    def __init__(
+        self, path: PurePosixPath, data: bytes, step_key: str | None = None, pattern: str | None = None
+    ) -> None:
+        self.path = path
+        self.data = data  # as it is in the file
+        self.is_cut = len(data) >= HEAD_BYTES  # the file goes on
+        self.step_key = step_key  # the user's choice
+        self.pattern = pattern  # likewise
 
     @cached_property
     def text(self) -> bytes:
         return without_marks(with_plain_line_ends(self.data))
-
-    @property
-    def is_cut(self) -> bool:
-        """The file goes on."""
-        return len(self.data) >= HEAD_BYTES
 
     def plan(self, dialect: Dialect) -> Plan:
         """How to read the file in this dialect, with the split that its path names."""

@@ -1,7 +1,6 @@
 """A log that was found with too few rows to tell what its keys mean."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -64,7 +63,7 @@ class YoungLogParser(Parser):
         start = self._data[: HEAD_BYTES if is_cut else self._data.rfind(b"\n") + 1]
         if len(start) <= len(self._head.data):
             return None
-        self._head = replace(self._head, data=start)
+        self._head = Head(self._head.path, start, self._head.step_key)
         found = self._recognise(self._head)
         if not isinstance(found, Format):
             return None

@@ -1,7 +1,6 @@
 """Works out from a CSV file's first lines where its header is, how it spells numbers, and its dialect."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 
@@ -50,7 +49,7 @@ def recognise(tool_of: Callable[[list[str]], Tool], head: Head) -> Format | str 
         return "no row has as many cells as its header"
     tool = tool_of(reader.header)
     shape = shape._replace(numeric=frozenset(key for group in rows.groups for key in group.columns))
-    parser = partial(CsvParser, replace(head.plan(tool.dialect), head=rows), shape)
+    parser = partial(CsvParser, head.plan(tool.dialect)._replace(head=rows), shape)
     why_not = why_not_a_log(tool.dialect, rows, head.step_key, head.path.stem)
     return why_not or Format(tool.name, "lines", parser)
 

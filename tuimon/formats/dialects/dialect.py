@@ -110,8 +110,7 @@ class Dialect:
 COUNTERS = frozenset((*Dialect.step, *Dialect.spare_step, *Dialect.epoch))
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """What detection found out about a log."""
 
     dialect: Dialect

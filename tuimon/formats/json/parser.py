@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from itertools import dropwhile
 
@@ -113,7 +112,7 @@ def _checked(plan: Plan, objects: list[Fields], stem: str, *, within_first_line:
     if not objects:
         return NO_STEP
     rows = rows_from_dicts(objects, range(len(objects)))
-    return why_not_a_log(plan.dialect, rows, plan.step_key, stem) or replace(plan, head=rows)
+    return why_not_a_log(plan.dialect, rows, plan.step_key, stem) or plan._replace(head=rows)
 
 
 def _start_of_object(head: bytes) -> Fields | None:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -85,7 +84,7 @@ class _StoredRun:
         self._rows_read += len(rows)
         if self._rows is None:
             key = self._plan.step_key or axis.choose_step(rows)
-            plan = replace(self._plan, dialect=axis.with_step(self._plan.dialect, key), step_key=None)
+            plan = self._plan._replace(dialect=axis.with_step(self._plan.dialect, key), step_key=None)
             self._rows = LoggedRows(plan, key, self._database.media, "media", self.faults)
         return self._rows.read(rows, dicts)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def read(plan: Plan, file_name: str, data: bytes) -> list[Item]:
         }
     for key, history in histories.items():
         items += [] if is_one_run else [Section(key, values.without_surrogates(key))]
-        items += _read_history(replace(plan, split=_split_named(key) or plan.split), history)
+        items += _read_history(plan._replace(split=_split_named(key) or plan.split), history)
     return items
 
 
@@ -175,5 +174,5 @@ def _read_lists(plan: Plan, lists: Fields, faults: Faults) -> Iterator[Item]:
         yield Facts(total_steps=0, steps_are_epochs=True)
     for length in {len(cells) for cells in lists.values()} - {longest, longest - 1}:
         alike = {key: cells for key, cells in lists.items() if len(cells) == length}
-        found = Interpreter(replace(plan, step_key=None), faults).read(_rows_of_lists(alike))
+        found = Interpreter(plan._replace(step_key=None), faults).read(_rows_of_lists(alike))
         yield from (batch._replace(own_steps=True) for batch in found if isinstance(batch, Batch))

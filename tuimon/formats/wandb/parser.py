@@ -1,7 +1,5 @@
 """A growing `.wandb` file."""
 
-from dataclasses import replace
-
 from tuimon.formats.dialects.dialect import Plan
 from tuimon.formats.items import Item, Parser, Retraction
 from tuimon.formats.parsing.lines import Faults
@@ -69,4 +67,4 @@ class WandbParser(Parser):
 
     def _new_reader(self) -> RunReader:
         step, *declared = self._axes
-        return RunReader(replace(self._plan, dialect=with_step(self._plan.dialect, step, declared)), step)
+        return RunReader(self._plan._replace(dialect=with_step(self._plan.dialect, step, declared)), step)
