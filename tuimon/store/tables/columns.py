@@ -1,7 +1,5 @@
 """Growing numpy columns. They only ever append, so a view that was handed out stays true."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tuimon.formats.items import Batch
@@ -10,7 +8,6 @@ from tuimon.model.series import BLOCK, Blocks
 
 AXES = ("step", "time", "epoch", "position")
 _NO_BLOCKS = Blocks.of(np.empty(0))
-_MOST_COPIED = 100_000  # values
 
 
 class GrowingArray:
@@ -38,39 +35,26 @@ class GrowingArray:
 class SummarisedArray(GrowingArray):
     """A metric's values, with their block summaries."""
 
-    __slots__ = ("_summaries", "blocks")
+    __slots__ = ("_blocks", "_summaries")
 
     def __init__(self, values: Floats) -> None:
         super().__init__(values)
-        self.blocks = _NO_BLOCKS
-        self._summaries: list[GrowingArray] = []
+        self._blocks = _NO_BLOCKS
+        self._summaries: list[GrowingArray] = []  # of which the blocks are views, once they have grown
 
-    def unsummarised(self) -> Floats:
-        """Its whole blocks that have no summary yet."""
-        return self._data[len(self.blocks.low) * BLOCK : self.size // BLOCK * BLOCK]
-
-    def add_blocks(self, new: Blocks) -> None:
-        if not len(self.blocks.low):
-            self.blocks = new
-            return
-        self._summaries = self._summaries or list(map(GrowingArray, self.blocks))
-        for column, values in zip(self._summaries, new, strict=True):
-            column.append(values)
-        self.blocks = Blocks(*(column.view() for column in self._summaries))
-
-
-def summarise(columns: Sequence[SummarisedArray]) -> None:
-    """Brings the summaries of columns of one length up to date: together if that is a small copy."""
-    new = [column.unsummarised() for column in columns]
-    if not new or not len(new[0]):
-        return
-    if len(new[0]) * len(new) > _MOST_COPIED:
-        for column, values in zip(columns, new, strict=True):
-            column.add_blocks(Blocks.of(values))
-        return
-    together = (figures.reshape(len(new), -1) for figures in Blocks.of(np.concatenate(new)))
-    for column, *figures in zip(columns, *together, strict=True):
-        column.add_blocks(Blocks(*figures))
+    def blocks(self) -> Blocks:
+        """Only the values that have come since the last call are read."""
+        done = len(self._blocks.low) * BLOCK
+        if self.size - done < BLOCK:
+            return self._blocks
+        blocks = Blocks.of(self.view()[done:])
+        if done:
+            self._summaries = self._summaries or list(map(GrowingArray, self._blocks))
+            for column, values in zip(self._summaries, blocks, strict=True):
+                column.append(values)
+            blocks = Blocks(*(column.view() for column in self._summaries))
+        self._blocks = blocks
+        return blocks
 
 
 class RowAxis:

@@ -10,7 +10,7 @@ from tuimon.formats.items import Batch
 from tuimon.model.arrays import Ints, Mask
 from tuimon.model.series import Reordering, Series
 from tuimon.schema import TRAIN, TRAIN_AVG
-from tuimon.store.tables.columns import AXES, RowAxis, SummarisedArray, summarise
+from tuimon.store.tables.columns import AXES, RowAxis, SummarisedArray
 
 MAX_METRICS = 20_000
 _MOST_GROWTH = 50
@@ -32,9 +32,8 @@ class Track:
     def series(self) -> Iterator[Series]:
         split, step, values, time, epoch, _, own_steps = self.batch()
         reordering = Reordering(step, time, epoch) if self.axis.falls else None
-        summarise(list(self.values.values()))
         for name, column in self.values.items():
-            yield Series(split, name, step, values[name], time, epoch, column.blocks, reordering, own_steps)
+            yield Series(split, name, step, values[name], time, epoch, column.blocks(), reordering, own_steps)
 
 
 class PointTable:
