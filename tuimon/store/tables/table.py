@@ -67,7 +67,7 @@ class PointTable:
         return max(filter(math.isfinite, times), default=None)
 
     def expect(self, times: float) -> None:
-        """Make room for about this many times its size, so that full columns need not be copied often."""
+        """Make room for about this many times its size, so that few outgrown columns are left in memory."""
         self._growth = min(max(1.1 * times, 2), _MOST_GROWTH)
 
     def extend(self, batches: Sequence[Batch]) -> None:
