@@ -548,3 +548,14 @@ def test_a_run_that_finished_within_a_line_of_its_total_is_all_done(tmp_path, la
     text = "".join(f"step {n}/300 loss {3 / n:.4f}\n" for n in range(10, last + 1, 10)) + closing + "\n"
     run = load_one(write(tmp_path, {"a.out": text}))
     assert phrases.percent(phrases.share_done(run, run.vitals.end_state)) == done
+
+
+def test_epochs_that_start_again_each_round_are_one_run(tmp_path):
+    clients = "".join(f"Client {c} epoch {n} loss {c}{{t}}{n}\n" for c in range(3) for n in (1, 2))
+    run = load_one(write(tmp_path, {"a.out": epochs("Round {e}/9\n" + clients + "Test accuracy: {v}\n")}))
+    assert run.series["train/loss"].step.tolist() == list(range(1, 13))  # of the first client
+    assert run.series["val/accuracy"].step.tolist() == list(range(2, 13, 2))
+
+
+def test_the_names_of_tests_are_no_curves():
+    assert not printed(epochs("tests/test_eta.py::test_the_error[{e}00 s, then {e}0 steps] PASSED\n")).points

@@ -23,7 +23,7 @@ _STAMP_WITHIN = 60  # characters from the line's start
 _AFTER_A_NAME = re.compile(r"(?i)(?:[a-z][:=]|eta|time|elapsed|[<\d]) *$")
 _RANK = re.compile(
     r"(?i)\[(?:rank|default|gpu|worker|proc(?:ess)?)[ :_=]*(\d+)(?:/\d+)?\]:?|^ *(\d+): (?=\D)"
-    r"|(?<=\] )\((\d+)/\d+\)(?= [A-Z])|\b(?:local_|global_)?rank[ :=]*(\d+)\b(?![.@]|:? *\d)"
+    r"|(?<=\] )\((\d+)/\d+\)(?= [A-Z])|\b(?:(?:local_|global_)?rank|client)[ :=]*(\d+)\b(?![.@]|:? *\d)"
     r"|^\[1,(\d+)\]<std\w+>:"
 )
 _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING|WARN|ERROR|CRITICAL|NOTICE|LOGS|SUCCESS)\b(?::[\w.]+:(?! ))?")

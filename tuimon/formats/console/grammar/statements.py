@@ -83,7 +83,7 @@ _STATED_TOTALS = [
 _DISABLED = re.compile(r"""enabled["']?: [Ff]alse[^}]*""")  # a section of a config, with its defaults
 _MAY_STATE_TOTAL = re.compile(r"(?i)epoch|step|iter|update")
 _FIRST_VALUE = re.compile(r"(?<![\w/])[\w/]*(?:[\s:=]+-?\d|[:=] ?(?:None|n/a|N/A|nan))")
-_NUMBERED_CLASS = re.compile(r"\b(class|category|label)[ :=_]*\d")
+_NUMBERED_PART = re.compile(r"\b(class|category|label|round)[ :=_]*\d")
 _LABEL_WORDS = 8
 _LEVELS = frozenset({"info", "debug"})
 
@@ -117,7 +117,8 @@ def _read_part(line: str) -> list[Statement]:
         return [_boxed(boxed)]
     if _RECAP.search(line):
         return [Statement(Shape(Kind.RECAP))]
-    if _CODE.search(prefix.message) or len(_SETTINGS.findall(line)) > _MOST_SETTINGS:
+    is_code = _CODE.search(prefix.message) or ".py::" in line  # the latter in a test's name
+    if is_code or len(_SETTINGS.findall(line)) > _MOST_SETTINGS:
         return _stated_totals(line)
     if not _HAS_NUMBER.search(prefix.message):  # most prose, which must cost little
         return _without_numbers(prefix, line)
@@ -174,7 +175,7 @@ def _label(prefix: Prefix, heading: str) -> str:
     """The last words before the first value. A star marks the summary of an evaluation."""
     opening = _FIRST_VALUE.split(heading.strip(), maxsplit=1)[0]
     words = [word for word in dict.fromkeys(words_of(f"{prefix.logger} {opening}")) if word not in _LEVELS]
-    marks = _NUMBERED_CLASS.findall(heading.lower()) + re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)
+    marks = _NUMBERED_PART.findall(heading.lower()) + re.findall(rf"^\s*(\{SUMMARY_MARK}) ", heading)
     return " ".join([*words[-_LABEL_WORDS:], *marks])
 
 

@@ -84,6 +84,9 @@ def _largest(families: list[Lines]) -> list[Lines]:
 
 
 def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
+    if _starts_again_each_round(lines, others):
+        lines = lines.without(*TOTAL_OF, *TOTAL_OF.values())
+        return Axis(lines, _counted(lines), None)
     draws = None
     if _own_counter(lines) is None and not _has_an_epoch_a_row(with_epochs(lines, others)):
         lines, draws = _with_borrowed_counter(lines, others)
@@ -102,6 +105,14 @@ def axis_of(lines: Lines, others: Sequence[Lines]) -> Axis:
     if _starts_again(lines, counter):
         return _unrolled(lines, counter)
     return Axis(lines, lines.columns[counter], counter, draws=draws)
+
+
+def _starts_again_each_round(lines: Lines, others: Sequence[Lines]) -> bool:
+    """As a federated client's epochs do, under a heading such as "Round 2"."""
+    has_rounds = any(
+        other.shape.label == "round" and not other.metrics and len(other) > 1 for other in others
+    )
+    return has_rounds and EPOCH in lines.columns and bool((np.diff(lines.columns[EPOCH]) < 0).any())
 
 
 def _unrounded(count: Floats) -> Floats:
