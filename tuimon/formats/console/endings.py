@@ -1,7 +1,6 @@
 """How a job ended, by the text that it printed last. `finished` needs a line that says so."""
 
 import re
-from typing import NamedTuple
 
 from tuimon.formats.console.grammar.counters import ends_of_bars
 from tuimon.formats.console.grammar.prefixes import clean
@@ -49,20 +48,11 @@ _DIGITS = b"0123456789"
 _TELLING_LETTERS = 8
 
 
-class _Sign(NamedTuple):
-    """A line by which the system, a launcher or a library tells of the end."""
-
-    form: re.Pattern[str]
-    state: State
-    reason: str
-
-
-def _signs(*signs: tuple[str, State, str]) -> list[_Sign]:
-    return [_Sign(re.compile(form), state, reason) for form, state, reason in signs]
-
+# A line by which the system, a launcher or a library tells of the end: its pattern, the state and the reason.
+_Sign = tuple[str, State, str]
 
 # These are the cause of whatever else is printed with them.
-_FROM_OUTSIDE = _signs(
+_FROM_OUTSIDE = [
     (r"\*\*\* .* DUE TO TIME LIMIT|PBS: job killed: walltime|^TERM_RUNLIMIT", State.STOPPED, "time limit"),
     (r"\*\*\* .* DUE TO PREEMPTION", State.STOPPED, "pre-empted"),
     (r"\*\*\* .* DUE TO JOB REQUEUE", State.STOPPED, "requeued"),
@@ -72,9 +62,9 @@ _FROM_OUTSIDE = _signs(
         State.FAILED,
         "out of memory",
     ),
-)
-_CANCELLED = _signs((r"\*\*\* (?:JOB|STEP) .* CANCELLED AT", State.STOPPED, "cancelled"))
-_FROM_INSIDE = _signs(
+]
+_CANCELLED = [(r"\*\*\* (?:JOB|STEP) .* CANCELLED AT", State.STOPPED, "cancelled")]
+_FROM_INSIDE = [
     (r"Watchdog caught collective operation timeout", State.FAILED, _TIMED_OUT),
     (r"(?:^|\] ?|line \d+: +\d+ )Killed(?:\s*$|\s\s)", State.FAILED, "killed"),
     (r"(?:^|\d |error: )Segmentation fault|Signal 11 \(SIGSEGV\)", State.FAILED, "segmentation fault"),
@@ -91,9 +81,9 @@ _FROM_INSIDE = _signs(
         "NaN loss",
     ),
     (r"Detected KeyboardInterrupt|^(?:\^C)*KeyboardInterrupt\s*$", State.STOPPED, "interrupted"),
-)
+]
 # A script that catches its trouble, or a wrapper round it, may go on to say that training has finished.
-_OWN_WORDS = _signs(
+_OWN_WORDS = [
     (
         r"(?i)\btraining (?:was )?interrupted\b|\b(?:received|caught) (?:signal )?SIG(?:TERM|INT)\b",
         State.STOPPED,
@@ -105,11 +95,11 @@ _OWN_WORDS = _signs(
         State.FAILED,
         "",
     ),
-)
-_EXIT_STATUS = _signs(
+]
+_EXIT_STATUS = [
     (r"srun: error: .*Exited with exit code|exits with return code = -?[1-9]", State.FAILED, ""),
     (r"^(?:Syntax|Indentation)Error: |python[\d.]*: can't open file|^[\w-]+\.py: error: ", State.FAILED, ""),
-)
+]
 
 
 def ending_of(tail: bytes) -> Ending | None:
@@ -198,10 +188,10 @@ def _failure(lines: list[str]) -> Ending | None:
 
 
 def _first_sign(lines: list[str], signs: list[_Sign]) -> Ending | None:
-    for sign in signs:
-        if line := next(filter(sign.form.search, lines), None):
+    for pattern, state, reason in signs:
+        if line := next(filter(re.compile(pattern).search, lines), None):
             error = _RANK.sub("", line).strip()[:_LONGEST_ERROR]
-            return Ending(sign.state, sign.reason, error, rank=_rank_in(line))
+            return Ending(state, reason, error, rank=_rank_in(line))
     return None
 
 

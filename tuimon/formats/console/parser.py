@@ -5,7 +5,7 @@ which makes the result the same wherever the input was cut. Only what is new is 
 """
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -61,8 +61,7 @@ class ConsoleParser:
         self._size = self._size_when_read = 0
         self._head = self._open_line = b""
         self._is_too_long = False  # the line under way is being passed over
-        self._tail: deque[bytes] = deque()
-        self._tail_size = 0
+        self._tail = bytearray()
         self._reading = Reading()
         self._sent: list[_Sent] = []
         self._has_given_up = False
@@ -73,7 +72,8 @@ class ConsoleParser:
 
     def feed(self, data: bytes) -> list[Item]:
         self._head += data[: _HEAD_BYTES - len(self._head)]
-        self._keep_tail(data)
+        self._tail += data[-_TAIL_BYTES:]
+        del self._tail[:-_TAIL_BYTES]
         items: list[Item] = []
         for start in range(0, len(data), _BLOCK_BYTES):
             piece = data[start : start + _BLOCK_BYTES]
@@ -91,7 +91,7 @@ class ConsoleParser:
             return []
         self._size_when_read = self._size
         self._reading = self._read_curves()
-        tail = b"".join(self._tail)[-_TAIL_BYTES:]
+        tail = bytes(self._tail)
         runs = self._reading.runs
         now = [_Sent(run.facts, _by_names(run.batches), Ending(State.FINISHED)) for run in runs]
         if runs:
@@ -125,12 +125,6 @@ class ConsoleParser:
         if isinstance(self._scanner, PatternScanner):
             return text or ["--pattern finds a number in no line"]
         return text or ["no line has a name with a value beside a step, an epoch, a loss or a score"]
-
-    def _keep_tail(self, data: bytes) -> None:
-        self._tail.append(data[-_TAIL_BYTES:])
-        self._tail_size += len(self._tail[-1])
-        while self._tail_size - len(self._tail[0]) >= _TAIL_BYTES:
-            self._tail_size -= len(self._tail.popleft())
 
     def _scan(self, piece: bytes) -> None:
         end = max(piece.rfind(b"\n"), piece.rfind(b"\r")) + 1

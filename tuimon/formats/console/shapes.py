@@ -123,6 +123,13 @@ class Lines:
         """Where those rows are in the file; -1 where there is none."""
         return np.append(self.position, -1)[self.latest(positions)]
 
+    def changes_in(self, keys: Iterable[Key]) -> Mask:
+        """The rows in which one of these columns changes, of those that it has."""
+        changed = np.zeros(len(self), np.bool_)
+        for key in self.columns.keys() & keys:
+            changed |= changes(self.columns[key])
+        return changed
+
     def first_of(self, *keys: Key) -> Key | None:
         return next((key for key in keys if key in self.columns), None)
 
@@ -142,8 +149,8 @@ def merge(parts: Sequence[Lines]) -> Lines:
     return merged.take(position.argsort(kind="stable")) if (position[1:] < position[:-1]).any() else merged
 
 
-def of_kind(kind: Kind, found: Iterable[Lines]) -> list[Lines]:
-    return [lines for lines in found if lines.shape.kind == kind]
+def of_kind(found: Iterable[Lines], *kinds: Kind) -> list[Lines]:
+    return [lines for lines in found if lines.shape.kind in kinds]
 
 
 def all_positions(families: Iterable[Lines]) -> Ints:
@@ -152,7 +159,7 @@ def all_positions(families: Iterable[Lines]) -> Ints:
     return np.sort(np.concatenate(positions), kind="stable") if positions else np.zeros(0, np.intp)
 
 
-def changes(column: Floats) -> Mask:
+def changes(column: Floats | Ints) -> Mask:
     """The rows that differ from the one before, and the first."""
     changed = np.ones(len(column), np.bool_)
     changed[1:] = column[1:] != column[:-1]

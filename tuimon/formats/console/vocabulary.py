@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from tuimon.formats.console.shapes import Key
 from tuimon.formats.dialects.dialect import Dialect
 from tuimon.formats.dialects.naming import canonical
 from tuimon.schema import TEST, TRAIN, TRAIN_AVG, VAL
@@ -113,6 +114,11 @@ def names_time_left(name: str) -> bool:
 def split_in(text: str) -> str:
     """The split that the last such word in a text names, or ""."""
     return next((_SPLITS[word] for word in reversed(words_of(text)) if word in _SPLITS), "")
+
+
+def key_of(printed: str) -> Key:
+    split, name = split_and_name(printed)
+    return Key(name or printed, split)
 
 
 @lru_cache(_CACHED_NAMES)

@@ -1,6 +1,7 @@
 """Finds a line's progress bar, epoch and step."""
 
 import re
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tuimon.formats.console.grammar import amounts
@@ -45,23 +46,8 @@ _COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|(?:\.[0-9]+)?[kKM]\b|\.0(?![0
 _OUT_OF = rf"(?:\]?\s*(?:/|of|out of)\s*\[?(?P<total>{WHOLE}(?:(?:\.[0-9]+)?[kKM])?)(?![\w]|\.[0-9]))?"
 _PERCENT = r"(?:\s*\(\s*[0-9.]+%\))?"
 _LONGEST_LEAD = 24  # characters of a counter before its word, as in "after training_step"
-_NOT_AFTER = "".join(
-    rf"(?<!\b{word}[ -])"
-    for word in (
-        "per",
-        "best",
-        "max",
-        "num",
-        "total",
-        "this",
-        "warmup",
-        "start",
-        "last",
-        "every",
-        "each",
-        "next",
-    )
-)
+_OF_A_SETTING = "per best max num total this warmup start last every each next"  # as in "every step"
+_NOT_AFTER = "".join(rf"(?<!\b{word}[ -])" for word in _OF_A_SETTING.split())
 
 
 class _Named(NamedTuple):
@@ -122,12 +108,23 @@ _PERHAPS_A_COUNT = re.compile(rf"^\s*(?P<bare>\d+)(?=[ ,|:\t]+[A-Za-z])|[\[|]\s*
 _FIRST_VALUE = re.compile(r"\d\.\d")
 
 
-class Counters(NamedTuple):
+@dataclass
+class Counters:
     """A line's counters, and what is left of it."""
 
     kind: Kind
     roles: dict[Key, Amount]
     rest: str
+
+    def take(self, match: re.Match[str], key: Key | None) -> None:
+        """Keeps a counter under a key, and blanks it but for the split that "Epoch(val)" names."""
+        if key:
+            self.roles.update(_count_and_total(match, key))
+        groups = match.groupdict()
+        word = groups.get("mode") or groups.get("kept") or ""
+        self.rest = (
+            self.rest[: match.start()] + (GAP + word).ljust(len(match[0]), GAP) + self.rest[match.end() :]
+        )
 
 
 def ends_of_bars(line: str) -> list[int]:
@@ -148,39 +145,33 @@ def read_bar(line: str) -> Counters:
 
 def read_counters(bar: Counters) -> Counters:
     """Adds the counters that stand outside the bar."""
-    roles, line = dict(bar.roles), bar.rest
+    found = replace(bar, roles=dict(bar.roles))
     for form, key in ((_FOLD, FOLD), (_EPOCH, EPOCH), *_NAMED_COUNTERS):
-        if match := form.search(line):
-            free = BATCH if key == STEP and STEP in roles else key
-            if free not in roles:
-                roles.update(_count_and_total(match, free))
-            line = _without(match)
-    if (match := _COUNT_FIRST.search(line)) and (key := EPOCH if match["epoch"] else STEP) not in roles:
-        roles.update(_count_and_total(match, key))
-        line = _without(match)
-    return _with_unnamed_counters(Counters(bar.kind, roles, line))
+        if match := form.search(found.rest):
+            free = BATCH if key == STEP and STEP in found.roles else key
+            found.take(match, None if free in found.roles else free)
+    if (match := _COUNT_FIRST.search(found.rest)) and (
+        key := EPOCH if match["epoch"] else STEP
+    ) not in found.roles:
+        found.take(match, key)
+    _take_unnamed(found)
+    return replace(found, roles=dict(sorted(found.roles.items(), key=lambda role: role[1][0].at)))
 
 
-def _with_unnamed_counters(named: Counters) -> Counters:
-    """Those that only their brackets or their place show."""
-    roles, line = dict(named.roles), named.rest
-    if EPOCH not in roles and (match := _TWO_BRACKETS.search(line) or _EPOCH_AND_BATCH.match(line)):
-        if match.re is _EPOCH_AND_BATCH:
-            roles.update({EPOCH: amounts.of_group(match, "epoch"), **_count_and_total(match, BATCH)})
-        else:
-            roles.update(_count_and_total(match, EPOCH))
-        line = _without(match)
-    if not roles.keys() & {EPOCH, STEP, BATCH} and (match := _LEADING.match(line)):
-        roles.update(_count_and_total(match, STEP))
-        line = _without(match)
-    if BATCHES not in roles and (match := _unnamed_batch(line)):
-        if match["n"] or (EPOCH in roles and BATCH not in roles):
-            roles.update(_count_and_total(match, BATCH))
-        line = _without(match)
-    if not roles.keys() & {STEP, BATCH} and (match := _PERHAPS_A_COUNT.search(line)):
-        roles.update(_count_and_total(match, COUNT))
-        line = _without(match)
-    return Counters(named.kind, dict(sorted(roles.items(), key=lambda role: role[1][0].at)), line)
+def _take_unnamed(found: Counters) -> None:
+    """The counters that only their brackets or their place show."""
+    roles = found.roles
+    if EPOCH not in roles and (match := _TWO_BRACKETS.search(found.rest)):
+        found.take(match, EPOCH)
+    elif EPOCH not in roles and (match := _EPOCH_AND_BATCH.match(found.rest)):
+        roles[EPOCH] = amounts.of_group(match, "epoch")
+        found.take(match, BATCH)
+    if not roles.keys() & {EPOCH, STEP, BATCH} and (match := _LEADING.match(found.rest)):
+        found.take(match, STEP)
+    if BATCHES not in roles and (match := _unnamed_batch(found.rest)):
+        found.take(match, BATCH if match["n"] or (EPOCH in roles and BATCH not in roles) else None)
+    if not roles.keys() & {STEP, BATCH} and (match := _PERHAPS_A_COUNT.search(found.rest)):
+        found.take(match, COUNT)
 
 
 def _unnamed_batch(line: str) -> re.Match[str] | None:
@@ -198,11 +189,3 @@ def _count_and_total(match: re.Match[str], key: Key) -> dict[Key, Amount]:
     if groups.get("total") and key in TOTAL_OF:
         roles[TOTAL_OF[key]] = amounts.of_group(match, "total")
     return roles
-
-
-def _without(match: re.Match[str]) -> str:
-    """The line with a counter blanked, but for the split that "Epoch(val)" or "val_step" names."""
-    groups = match.groupdict()
-    word = groups.get("mode") or groups.get("kept") or ""
-    left = (GAP + word).ljust(len(match[0]), GAP)
-    return match.string[: match.start()] + left + match.string[match.end() :]

@@ -74,20 +74,11 @@ class Pairs:
         elif (not value["part"] or value["percent"]) and (has_sign or _is_plain_pair(name, value)):
             self._add_metric(before, name, value)
 
-    @staticmethod
-    def _is_in_braces(value: re.Match[str]) -> bool:
-        return value.string.rfind("{", 0, value.start()) > value.string.rfind("}", 0, value.start())
-
     def _is_count(self, name: str, value: re.Match[str]) -> bool:
         is_whole = value["part"] or (value["number"] and re.fullmatch(WHOLE, value[0]))
-        if (
-            not is_whole
-            or self.has_step
-            or COUNT in self.values
-            or names_measure(name)
-            or vocabulary.names_time(name)
-            or "lr" in words_of(name)
-        ):
+        if not is_whole or self.has_step or COUNT in self.values:
+            return False
+        if names_measure(name) or vocabulary.names_time(name) or "lr" in words_of(name):
             return False
         return self.heading is None or canonical(name) in vocabulary.DIALECT.spare_step
 
@@ -104,13 +95,11 @@ class Pairs:
         self._last_name = name
         if split and names_measure(name):  # "loss train: 0.5, val: 0.6"
             self._subject = name
-        if vocabulary.names_loss(self._group) and self._is_in_braces(value) and not names_measure(name):
+        is_in_braces = value.string.rfind("{", 0, value.start()) > value.string.rfind("}", 0, value.start())
+        if vocabulary.names_loss(self._group) and is_in_braces and not names_measure(name):
             name = f"{self._group}/{name}"
-        if (
-            value["duration"]
-            and not vocabulary.names_time(name)
-            and (name.lower() == "cost" or not names_measure(name))
-        ):
+        is_measure = names_measure(name) and name.lower() != "cost"
+        if value["duration"] and not (is_measure or vocabulary.names_time(name)):
             name += " time"
         return split, name
 

@@ -83,12 +83,11 @@ def read_prefix(line: str) -> Prefix:
 
 def _is_stamp(stamp: re.Match[str]) -> bool:
     """With no date, a time after a name is a duration."""
-    if stamp["a"] or stamp["month"]:
-        return not re.search(r"(?i)(eta|finish|end|until)\w*\W*$", stamp.string[: stamp.start()])
     before = stamp.string[: stamp.start()]
-    return len(before.strip()) < _STAMP_WITHIN // 2 and not (
-        _AFTER_A_NAME.search(before) or _HAS_VALUE.search(before)
-    )
+    if stamp["a"] or stamp["month"]:
+        return not re.search(r"(?i)(eta|finish|end|until)\w*\W*$", before)
+    is_value = _AFTER_A_NAME.search(before) or _HAS_VALUE.search(before)
+    return not is_value and len(before.strip()) < _STAMP_WITHIN // 2
 
 
 def _stamp_roles(stamp: re.Match[str]) -> dict[Key, Amount]:

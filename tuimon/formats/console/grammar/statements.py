@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from tuimon.formats.console.grammar import amounts, counters
-from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE
+from tuimon.formats.console.grammar import counters
+from tuimon.formats.console.grammar.amounts import DURATION, NUMBER, WHOLE, duration, of_group
 from tuimon.formats.console.grammar.counters import GAP, Counters
 from tuimon.formats.console.grammar.pairs import read_pairs
 from tuimon.formats.console.grammar.prefixes import Prefix, read_prefix
@@ -120,22 +120,18 @@ def _read_part(line: str) -> list[Statement]:
     is_code = _CODE.search(prefix.message) or ".py::" in line  # the latter in a test's name
     if is_code or len(_SETTINGS.findall(line)) > _MOST_SETTINGS:
         return _stated_totals(line)
+    closing = [Statement(Shape(Kind.CLOSING))] if says_closing(line) else []
     if not _HAS_NUMBER.search(prefix.message):  # most prose, which must cost little
-        return _without_numbers(prefix, line)
+        split = split_in(prefix.message)
+        phase = [] if split and _REMARK.search(prefix.message) else _phase(split)
+        return (_header(prefix.message) or phase) + closing
     bar = counters.read_bar(prefix.message)
     found = _table_line(bar, prefix) or _pairs(counters.read_counters(bar), prefix)
     if BATCHES in bar.roles and _BAR_OF_EPOCHS.match(bar.rest):
         found.append(_statement(Kind.SETTING, {EPOCHS: bar.roles[BATCHES]}))
-    if says_closing(line):
-        return [*found, Statement(Shape(Kind.CLOSING))]
-    return found if any(_has_measure(part.shape) for part in found) else found + _stated_totals(line)
-
-
-def _without_numbers(prefix: Prefix, line: str) -> list[Statement]:
-    closing = [Statement(Shape(Kind.CLOSING))] if says_closing(line) else []
-    split = split_in(prefix.message)
-    phase = [] if split and _REMARK.search(prefix.message) else _phase(split)
-    return (_header(prefix.message) or phase) + closing
+    if closing or any(_has_measure(part.shape) for part in found):
+        return found + closing
+    return found + _stated_totals(line)
 
 
 def _phase(split: str) -> list[Statement]:
@@ -146,8 +142,8 @@ def _has_measure(shape: Shape) -> bool:
     return any(key.is_metric and names_measure(key.name) for key in shape.keys)
 
 
-def _statement(kind: Kind, values: dict[Key, Amount], label: str = "", split: str = "") -> Statement:
-    return Statement(Shape(kind, tuple(values), label, split), tuple(values.values()))
+def _statement(kind: Kind, values: dict[Key, Amount], label: str = "") -> Statement:
+    return Statement(Shape(kind, tuple(values), label), tuple(values.values()))
 
 
 def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
@@ -159,16 +155,14 @@ def _pairs(found: Counters, prefix: Prefix) -> list[Statement]:
     shape = Shape(found.kind, tuple(values), _label(prefix, heading), split_in(heading))
     if not _has_measure(shape) and _DOWNLOAD.search(prefix.message) and found.kind != Kind.PAIRS:
         return []
+    said = Statement(shape, tuple(values.values()), tuple(pairs.names))
     is_counted = COUNT in values and (pairs.names or len(words_of(heading)) == 1)
     if is_counted or _has_measure(shape) or not values.keys().isdisjoint((EPOCH, STEP, BATCH, FOLD)):
-        return [Statement(shape, tuple(values.values()), tuple(pairs.names))]
-    phase = _phase(shape.split)
-    if len(pairs.names) == 1 and any(names_rate_or_norm(key.name) for key in shape.keys):
-        return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
+        return [said]
     # A score of any name is known by its split.
-    if any((key.split or shape.split) in (VAL, TEST) for key in shape.keys if key.is_metric):
-        return [*phase, Statement(shape, tuple(values.values()), tuple(pairs.names))]
-    return phase
+    is_score = any((key.split or shape.split) in (VAL, TEST) for key in shape.keys if key.is_metric)
+    is_rate_or_norm = len(pairs.names) == 1 and any(names_rate_or_norm(key.name) for key in shape.keys)
+    return _phase(shape.split) + ([said] if is_score or is_rate_or_norm else [])
 
 
 def _label(prefix: Prefix, heading: str) -> str:
@@ -182,7 +176,7 @@ def _label(prefix: Prefix, heading: str) -> str:
 def _boxed(match: re.Match[str]) -> Statement:
     if match["number"] is None:
         return Statement(Shape(Kind.GROUP, label=match["name"]))
-    values = {Key(match["name"]): amounts.of_group(match, "number")}
+    values = {Key(match["name"]): of_group(match, "number")}
     return _statement(Kind.BOXED, values)._replace(names=(match.span("name"),))
 
 
@@ -224,13 +218,8 @@ def _cell_values(place: int, cell: re.Match[str]) -> dict[Key, Amount]:
     """A cell is named for its place until a header names it. In "3/50", the 50 goes by `is_mean`."""
     key = Key(str(place))
     if cell["part"]:
-        return {
-            key: amounts.of_group(cell, "part"),
-            key._replace(is_mean=True): amounts.of_group(cell, "whole"),
-        }
-    return {
-        key: amounts.of_group(cell, "number") if cell["number"] else amounts.duration(cell[0], cell.start())
-    }
+        return {key: of_group(cell, "part"), key._replace(is_mean=True): of_group(cell, "whole")}
+    return {key: of_group(cell, "number") if cell["number"] else duration(cell[0], cell.start())}
 
 
 def _stated_totals(line: str) -> list[Statement]:
@@ -238,5 +227,5 @@ def _stated_totals(line: str) -> list[Statement]:
     line = _DISABLED.sub(lambda section: " " * len(section[0]), line)
     for key, form in _STATED_TOTALS if _MAY_STATE_TOTAL.search(line) else ():
         if match := form.search(line):
-            values.setdefault(key, amounts.of_group(match, "n"))
+            values.setdefault(key, of_group(match, "n"))
     return [_statement(Kind.SETTING, values)] if values else []

@@ -5,8 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.formats.console.shapes import BATCH, EPOCH, EPOCHS, STEP, TOTAL_OF, Key, Kind, Lines, Shape, merge
-from tuimon.formats.console.vocabulary import DIALECT, names_measure, split_and_name
+from tuimon.formats.console.shapes import (
+    BATCH,
+    EPOCH,
+    EPOCHS,
+    STEP,
+    TOTAL_OF,
+    Key,
+    Kind,
+    Lines,
+    Shape,
+    merge,
+    of_kind,
+)
+from tuimon.formats.console.vocabulary import DIALECT, key_of, names_measure, split_and_name
 from tuimon.formats.dialects.naming import canonical
 from tuimon.model.arrays import Floats
 from tuimon.schema import VAL
@@ -23,7 +35,7 @@ _BOX_STEPS = (
 
 def read_tables(found: Sequence[Lines]) -> Iterator[Lines]:
     """Rows of cells, named by the latest header that has as many columns."""
-    headers = [lines for lines in found if lines.shape.kind == Kind.HEADER]
+    headers = of_kind(found, Kind.HEADER)
     for rows in found:
         if rows.shape.kind != Kind.CELLS or rows.shape.label not in _SUMMARY_ROWS:
             continue
@@ -73,8 +85,8 @@ def _is_step(title: str) -> bool:
 
 def read_boxes(found: Sequence[Lines]) -> Iterator[Lines]:
     """One row for each box. A name goes by the heading above it: `rollout/` and `ep_rew_mean`."""
-    rules = [lines for lines in found if lines.shape.kind == Kind.RULE]
-    entries = [lines for lines in found if lines.shape.kind == Kind.BOXED]
+    rules = of_kind(found, Kind.RULE)
+    entries = of_kind(found, Kind.BOXED)
     if not rules or not entries:
         return
     borders = merge(rules)
@@ -98,11 +110,6 @@ def read_boxes(found: Sequence[Lines]) -> Iterator[Lines]:
     by_word = {canonical(name.rpartition("/")[2]): name for name in printed}
     step = next((by_word[word] for word in (*_BOX_STEPS, *DIALECT.epoch) if word in by_word), None)
     if step is not None:
-        columns = {STEP if name == step else _box_key(name): column for name, column in printed.items()}
+        columns = {STEP if name == step else key_of(name): column for name, column in printed.items()}
         boxes = Lines(Shape(Kind.PAIRS, tuple(columns)), entries[0].example, borders.position, columns)
         yield boxes.take(~np.isnan(columns[STEP]))
-
-
-def _box_key(printed: str) -> Key:
-    split, name = split_and_name(printed)
-    return Key(name or printed, split)

@@ -24,9 +24,11 @@ from tuimon.formats.console.shapes import (
     changes,
     last_of_each,
     merge,
+    of_kind,
     share,
 )
 from tuimon.formats.console.vocabulary import names_loss, names_measure, names_rate_or_norm, names_time
+from tuimon.model.arrays import Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
 COUNTERS = (STEP, BATCH, EPOCH)
@@ -36,15 +38,15 @@ _FEWEST_UNKNOWN = 5  # lines, where no name is a known loss or score
 
 def gather(found: Sequence[Lines]) -> list[Lines]:
     """Families, by first appearance. Optional values and trailing remarks make no new family."""
-    plain = [lines for lines in found if lines.shape.kind in (Kind.PAIRS, Kind.BAR, Kind.MEAN_BAR)]
-    repeated = _after_recaps(found, plain)
+    plain = of_kind(found, Kind.PAIRS, Kind.BAR, Kind.MEAN_BAR)
+    repeated = _after_recaps(all_positions(of_kind(found, Kind.RECAP)), plain)
     alike: dict[object, list[Lines]] = {}
     for lines in (*plain, *read_tables(found), *read_boxes(found)):
-        kept = lines.take(~np.isin(lines.position, repeated)) if repeated else lines
+        kept = lines.take(~np.isin(lines.position, repeated)) if len(repeated) else lines
         if len(kept):
             alike.setdefault(_identity(kept), []).append(kept)
     families = [_with_count_as_step(_of_one_rank(merge(parts))) for parts in alike.values()]
-    phases = [lines for lines in found if lines.shape.kind == Kind.PHASE]
+    phases = of_kind(found, Kind.PHASE)
     families = [part for family in families for part in _by_phase(family, phases)]
     return sorted(families, key=lambda family: family.position[0])
 
@@ -64,15 +66,11 @@ def _by_phase(family: Lines, phases: Sequence[Lines]) -> list[Lines]:
     return list(filter(len, parts))
 
 
-def _after_recaps(found: Sequence[Lines], plain: Sequence[Lines]) -> list[int]:
+def _after_recaps(recaps: Ints, plain: Sequence[Lines]) -> Ints:
     """The positions of the lines in which a booster prints its best step again."""
-    recaps = [at for lines in found if lines.shape.kind == Kind.RECAP for at in lines.position.tolist()]
-    if not recaps or not plain:
-        return []
-    positions = all_positions(plain)
+    positions = all_positions(plain if len(recaps) else ())
     following = positions.searchsorted(recaps)
-    repeated: list[int] = positions[following[following < len(positions)]].tolist()
-    return repeated
+    return positions[following[following < len(positions)]]
 
 
 def _identity(lines: Lines) -> object:
@@ -137,12 +135,7 @@ def without_repeats(lines: Lines) -> Lines:
     """Two logging handlers print each line twice, and so do ranks that share their figures."""
     has_step = STEP in lines.columns or BATCH in lines.columns
     figures = (has_step and measures(lines)) or lines.metrics
-    keys = [key for key in (*COUNTERS, *figures) if key in lines.columns]
-    new = np.zeros(len(lines), np.bool_)
-    for key in keys:
-        new |= changes(lines.columns[key])
-        if new.all():
-            return lines
+    new = lines.changes_in((*COUNTERS, *figures))
     # With no step, a value may well come twice; only doing so throughout shows a second handler.
     comes_once = last_of_each(new)[new][:-1]  # the newest value may yet come again
     return lines.take(new) if has_step or share(comes_once) < 1 - MOSTLY else lines
@@ -157,7 +150,7 @@ def why_unread(lines: Lines) -> str | None:
     if sums_up_folds(lines):
         return "it sums up a fold"
     moving = [key for key in figures if changes(lines.columns[key][:PROBE_ROWS])[1:].any()]
-    counts = any(changes(lines.columns[key])[1:].any() for key in COUNTERS if key in lines.columns)
+    counts = lines.changes_in(COUNTERS)[1:].any()
     if known:
         is_test = split_of(lines, known[0]) == TEST and not has_loss(lines)  # one seed gives one result
         is_fixed = len(lines) > 1 and not (moving or counts or (is_test and len(lines) < _FEWEST_TO_RECUR))

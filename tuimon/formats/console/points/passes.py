@@ -49,33 +49,31 @@ def has_values(lines: Lines) -> Mask:
 
 def split_off_evaluation(lines: Lines) -> list[Lines]:
     """One statement may print both passes of an epoch. The one that is shorter and comes second evaluates."""
-    counter = next((key for key in (BATCH, STEP) if TOTAL_OF[key] in lines.columns), None)
     if lines.shape.split:
         return [lines]
-    if counter is None:
-        return _split_by_length(lines)
-    total = lines.columns[TOTAL_OF[counter]]
-    if not (total < total[0]).any():
-        return [lines]
-    starts = pass_starts(lines, counter)
+    if counter := next((key for key in (BATCH, STEP) if TOTAL_OF[key] in lines.columns), None):
+        return _split_by_total(lines, counter)
+    counter = lines.first_of(BATCH, STEP)
+    return _split_by_length(lines, counter) if counter and EPOCH in lines.columns else [lines]
+
+
+def _split_by_total(lines: Lines, counter: Key) -> list[Lines]:
+    total, starts = lines.columns[TOTAL_OF[counter]], pass_starts(lines, counter)
     is_short = total[starts] < total[0]
     if EPOCH in lines.columns:
         is_second = is_short & ~changes(lines.columns[EPOCH][starts])
     else:
         is_second = is_short & ~np.roll(is_short, 1)
         is_second &= is_second.sum() == is_short.sum()
-    second = is_second[starts.cumsum() - 1]
-    if not second.any():
+    if not is_second.any():
         return [lines]
+    second = is_second[starts.cumsum() - 1]
     split = VAL if is_second.sum() > 1 or len(is_second) == 2 else TEST
     return [lines.take(~second), as_split(lines.take(second), split)]
 
 
-def _split_by_length(lines: Lines) -> list[Lines]:
+def _split_by_length(lines: Lines, counter: Key) -> list[Lines]:
     """With no totals, such a pass is told from a restart only if nearly every epoch has one."""
-    counter = lines.first_of(BATCH, STEP)
-    if counter is None or EPOCH not in lines.columns:
-        return [lines]
     starts = pass_starts(lines, counter)
     last_counts = lines.columns[counter][last_of_each(starts)]
     opens_epoch = changes(lines.columns[EPOCH][starts])
@@ -91,20 +89,16 @@ def steps_of_bar(bar: Lines) -> Lines:
     valued = has_values(bar)
     starts = pass_starts(bar)
     moved = starts | changes(bar.columns[BATCH])
-    fresh = np.zeros(len(bar), np.bool_)
     stepwise = [key for key in bar.metrics if not _is_stale(bar, key)]
-    for key in stepwise:
-        fresh |= changes(bar.columns[key])
-    count = bar.columns[BATCH]
+    fresh = valued & bar.changes_in(stepwise)
+    count, total = bar.columns[BATCH], bar.columns.get(BATCHES, np.nan)
     if known := [key for key in measures(bar) if key in stepwise]:
         # Once a pass is over, a new learning rate is no new step.
-        is_over = ~moved & (count == bar.columns.get(BATCHES, np.nan))
-        fresh &= ~is_over | np.logical_or.reduce([changes(bar.columns[key]) for key in known])
-    fresh &= valued
+        fresh &= moved | (count != total) | bar.changes_in(known)
     visit = moved.cumsum() - 1  # the draws at one count
     is_last = last_of_each(moved)
     # A second draw at a count, with the same values, is a step whose values round to the same.
-    ends_pass = last_of_each(starts) | (count == bar.columns.get(BATCHES, np.nan))
+    ends_pass = last_of_each(starts) | (count == total)
     steady = is_last & ~moved & valued & ~ends_pass & (np.bincount(visit, fresh) == 0)[visit]
     kept = fresh | steady if share(~moved[fresh]) > 1 / 2 else fresh
     # A quick loop sets values several times between two moves of the count.
@@ -113,19 +107,15 @@ def steps_of_bar(bar: Lines) -> Lines:
     in_visit = np.bincount(visit, kept)[visit]
     surplus = np.where(room > 0, in_visit - room, 0).clip(0)
     kept &= nth >= surplus
-    count = np.fmin(count + nth - surplus, bar.columns.get(BATCHES, np.nan))
+    count = np.fmin(count + nth - surplus, total)
     return bar.with_columns({BATCH: count}).without(*set(bar.metrics) - set(stepwise)).take(kept)
 
 
 def _is_stale(bar: Lines, key: Key) -> bool:
     """A bar of training goes on showing the results of the last evaluation or epoch."""
-    return (
-        split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch") or _is_set_between_passes(bar, key)
-    )
-
-
-def _is_set_between_passes(bar: Lines, key: Key) -> bool:
-    """Such a value is missing until the first pass ends, and then changes once a pass at most."""
+    if split_of(bar, key) in (VAL, TEST) or key.name.endswith("_epoch"):
+        return True
+    # A value that is set between passes is missing until the first ends, then changes once a pass at most.
     column = bar.columns[key]
     if BATCHES not in bar.columns or not np.isnan(column[:_FEWEST_WITHOUT]).all():
         return False
@@ -144,7 +134,7 @@ def stale_results(bar: Lines) -> Iterator[Lines]:
     for columns in by_split.values():
         shown = Lines(bar.shape._replace(kind=Kind.MEAN_BAR), bar.example, bar.position, columns)
         shown = shown.take(has_values(shown))
-        yield shown.take(np.logical_or.reduce([changes(column) for column in shown.columns.values()]))
+        yield shown.take(shown.changes_in(columns))
 
 
 def split_off_stale_results(lines: Lines) -> list[Lines]:

@@ -90,7 +90,7 @@ class BatchBuilder:
                 self._notes.append(Note.unread(family, why))
         positions = np.append(lead.position[changes(stage.step)][-_LAST_STEPS:], self._add_progress(split))
         facts = self._facts._replace(relative_clock=self._times.is_relative if self._times else None)
-        return PrintedRun(facts, self._batches, stage.first_position, positions[-_LAST_STEPS:])
+        return PrintedRun(facts, self._batches, int(lead.position[0]), positions[-_LAST_STEPS:])
 
     def _leader_sums_up(self, others: list[Lines]) -> bool:
         """Whether each leading line is of an epoch. With no counter, as many evaluations show that."""
@@ -213,21 +213,18 @@ class BatchBuilder:
                 time = draws.columns[ELAPSED] + (self._times.seconds - lead.columns[ELAPSED])[before]
             step = draws.columns[BATCH].clip(max=MAX_STEP)
             self._batches.append(Batch(split, step, {}, time, position=draws.position.astype(float)))
-        return draws.position[before == len(lead) - 1]
+        return draws.take(before == len(lead) - 1).position
 
 
 def select(batch: Batch, rows: Mask | slice) -> Batch:
-    time, epoch, position = (
-        None if c is None else c[rows] for c in (batch.time, batch.epoch, batch.position)
-    )
+    axes = (None if axis is None else axis[rows] for axis in (batch.time, batch.epoch, batch.position))
+    time, epoch, position = axes
     values = {name: column[rows] for name, column in batch.values.items()}
     return Batch(batch.split, batch.step[rows], values, time, epoch, position)
 
 
 def _recurs(split: str, *all_lines: Lines) -> bool:
-    return any(
-        split_of(lines, key) == split for lines in all_lines if len(lines) > 1 for key in measures(lines)
-    )
+    return bool(followers.names_in((split,), *(lines for lines in all_lines if len(lines) > 1)))
 
 
 def _with_means(family: Lines) -> Lines:

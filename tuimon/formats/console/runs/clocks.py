@@ -82,10 +82,8 @@ def _climbs(seconds: Floats) -> bool:
 def _carried_on(elapsed: Floats) -> Floats:
     """Goes on where a bar's or an epoch's own clock starts again."""
     elapsed = fill_forward(np.where((elapsed >= 0) & (elapsed <= MAX_TIME), elapsed, np.nan), 0.0)
-    falls = np.flatnonzero(elapsed[1:] < elapsed[:-1])
-    carried = np.zeros(len(elapsed))
-    carried[falls + 1] = elapsed[falls]
-    return elapsed + carried.cumsum() if len(falls) else elapsed
+    carried = np.where(elapsed[1:] < elapsed[:-1], elapsed[:-1], 0)
+    return elapsed + np.append(0, carried.cumsum())
 
 
 def _sum(durations: Floats) -> Floats:

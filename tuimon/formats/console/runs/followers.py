@@ -51,7 +51,7 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
         if share(marked > lead.latest_position(family.position)) > MOSTLY:
             return True
     names = {key.name.lower() for key in known}
-    if len(family) > len(lead) + 1 or names & _names_in((VAL, TEST), lead, *others):
+    if len(family) > len(lead) + 1 or names & names_in((VAL, TEST), lead, *others):
         return False
     if RECORD in family.columns and names - {key.name.lower() for key in lead.metrics}:
         return True
@@ -60,27 +60,19 @@ def is_unmarked_evaluation(family: Lines, stage: Stage, others: Sequence[Lines],
     only_scores = has_loss(lead) and not has_loss(family) and not any(map(names_reward, names))
     # A summary of several lines may give the mean of a score that the steps show.
     only_scores &= not (has_score and _follows_a_loss(family, others))
-    is_twin = is_coarse and bool(names & _names_in((TRAIN,), lead))  # "loss" beside "train loss"
+    is_twin = is_coarse and bool(names & names_in((TRAIN,), lead))  # "loss" beside "train loss"
     return is_twin or (only_scores and (is_coarse or 2 * len(family) <= len(lead)))
 
 
 def _follows_a_loss(family: Lines, others: Sequence[Lines]) -> bool:
     """Whether each of its lines comes straight after a line with a loss of training."""
-    return not has_counter(family) and any(
-        len(other) == len(family)
-        and has_loss(other)
-        and not is_evaluation(other)
-        and bool(
-            ((family.position > other.position) & (family.position < other.position + _LINE_BYTES)).all()
-        )
-        for other in others
-    )
+    losses = (other for other in others if len(other) == len(family) and has_loss(other))
+    gaps = (family.position - other.position for other in losses if not is_evaluation(other))
+    return not has_counter(family) and any(((gap > 0) & (gap < _LINE_BYTES)).all() for gap in gaps)
 
 
-def _names_in(splits: tuple[str, ...], *all_lines: Lines) -> set[str]:
-    return {
-        key.name.lower() for lines in all_lines for key in measures(lines) if split_of(lines, key) in splits
-    }
+def names_in(splits: tuple[str, ...], *families: Lines) -> set[str]:
+    return {key.name.lower() for each in families for key in measures(each) if split_of(each, key) in splits}
 
 
 def why_unread(family: Lines, lead: Lines) -> str | None:
@@ -115,7 +107,7 @@ def in_pairs(family: Lines, stage: Stage) -> list[Lines]:
     """An evaluation that always prints two such lines, as for a model and its EMA, has two sets of curves."""
     if STEP in family.columns or not is_evaluation(family):
         return [family]
-    first = changes(stage.lines.latest(family.position).astype(np.float64))
+    first = changes(stage.lines.latest(family.position))
     if len(family) < 2 * _FEWEST_PAIRS or not first[::2].all() or first[1::2].any():
         return [family]
     second = _renamed(family.take(~first), "{} #2")
@@ -161,9 +153,7 @@ def _renamed(family: Lines, form: str) -> Lines:
 def one_a_step(family: Lines, stage: Stage) -> Lines:
     """Of the lines between two steps, the first: a later one tests the best model, or another."""
     before = stage.lines.latest(family.position)
-    first = changes(before.astype(np.float64))
-    if EPOCH in family.columns:
-        first |= changes(family.columns[EPOCH])
+    first = changes(before) | family.changes_in([EPOCH])
     is_crowded = np.median(np.diff(np.flatnonzero(first), append=len(first))) > _MOST_AT_A_STEP
     if is_crowded and not family.shape.label.endswith(SUMMARY_MARK):
         first[:] = False

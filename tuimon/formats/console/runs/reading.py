@@ -76,14 +76,14 @@ def _notes_on_the_rest(found: Sequence[Lines], everything: Sequence[Lines]) -> I
         if not family.metrics and (has_counter(family) or FOLD in family.columns):
             yield Note.unread(family, "it has no values, but may lend its count to other lines")
     has_boxes = any(
-        family.example == lines.example for lines in of_kind(Kind.BOXED, found)[:1] for family in everything
+        family.example == lines.example for lines in of_kind(found, Kind.BOXED)[:1] for family in everything
     )
-    for lines in of_kind(Kind.SETTING, found):
+    for lines in of_kind(found, Kind.SETTING):
         yield Note.unread(lines, "it has no values, but may state the total")
-    for lines in of_kind(Kind.CELLS, found):
+    for lines in of_kind(found, Kind.CELLS):
         if not any((family.latest_position(lines.position) == lines.position).any() for family in everything):
             yield Note.unread(lines, "it is a row of one class, or has no header that names a measure")
-    for lines in () if has_boxes else of_kind(Kind.BOXED, found):
+    for lines in () if has_boxes else of_kind(found, Kind.BOXED):
         yield Note.unread(lines, "it is in no box with a step")
 
 
@@ -193,11 +193,11 @@ def _is_overall(family: Lines, others: Sequence[Lines]) -> bool:
 
 def _opening(before: Stage, after: Stage, followers: Sequence[Lines]) -> float:
     """Where a run begins: at its first step, or at an evaluation that it ran before that."""
-    start = after.first_position
+    start = int(after.lines.position[0])
     key = EPOCH if after.axis.by_epoch else STEP
     for family in followers:
         if key in family.columns:
-            between = (before.last_position < family.position) & (family.position < start)
+            between = (before.lines.position[-1] < family.position) & (family.position < start)
             early = family.position[between & (family.columns[key] <= after.step[0])]
             start = min([start, *early[:1].tolist()])
     return start

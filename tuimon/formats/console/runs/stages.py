@@ -18,7 +18,9 @@ from tuimon.formats.console.shapes import (
     Key,
     Kind,
     Lines,
+    all_positions,
     merge,
+    of_kind,
 )
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
@@ -43,21 +45,9 @@ class Stage:
     def lines(self) -> Lines:
         return self.axis.lines.take(self.rows)
 
-    @property
-    def first_position(self) -> int:
-        return int(self.axis.lines.position[self.rows.start])
-
-    @property
-    def last_position(self) -> int:
-        return int(self.axis.lines.position[self.rows.stop - 1])
-
     def last(self, key: Key) -> float | None:
-        column = self.axis.lines.columns.get(key)
-        return (
-            None
-            if column is None or np.isnan(column[self.rows.stop - 1])
-            else float(column[self.rows.stop - 1])
-        )
+        value = self.lines.columns[key][-1] if key in self.lines.columns else np.nan
+        return None if np.isnan(value) else float(value)
 
 
 def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
@@ -66,9 +56,8 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
     falls = np.flatnonzero(step[1:] < step[:-1]) + 1
     if not len(falls) or len(falls) > _MOST_RUNS:
         return [Stage(axis, slice(0, len(step)))]
-    closings = [lines for lines in found if lines.shape.kind in (Kind.CLOSING, Kind.RECAP)]
     folds = [lines for lines in found if FOLD in lines.columns]
-    marks = merge(closings) if closings else None
+    marks = all_positions(of_kind(found, Kind.CLOSING, Kind.RECAP))
     fold = merge(folds) if folds else None
     last_counts = np.append(step[falls - 1], step[-1])
     cuts = [0]
@@ -77,7 +66,7 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
         if len(before.step) < _FEWEST_ROWS or step[fall] > max(before.step[:2].max(), 1):
             continue
         between = position[fall - 1 : fall + 1]
-        is_closed = marks is not None and np.ptp(marks.latest(between)) > 0
+        is_closed = np.ptp(marks.searchsorted(between, "right")) > 0
         is_new_fold = fold is not None and np.ptp(fold.columns[FOLD][fold.latest(between)]) > 0
         ends_alike = np.count_nonzero(last_counts == step[fall - 1]) > 1 and step[fall - 1] == step.max()
         if is_closed or is_new_fold or ends_alike or _is_complete(before, found):
@@ -100,9 +89,8 @@ def facts_of(stage: Stage, found: Sequence[Lines]) -> Facts:
     if epochs and stage.last(EPOCHS) and axis.lines.columns[EPOCH].min() == 0:
         epochs += epoch == epochs or epochs % 5 == 4
     if axis.by_epoch:
-        return Facts(
-            total_steps=0, epochs=epochs, steps_are_epochs=True, counts_from_zero=bool(step.min() == 0)
-        )
+        from_zero = bool(step.min() == 0)
+        return Facts(total_steps=0, epochs=epochs, steps_are_epochs=True, counts_from_zero=from_zero)
     if axis.counter is None:
         return Facts(epochs=epochs, steps_per_epoch=_epoch_length(stage))
     own_total = _whole(stage.last(TOTAL_OF[axis.counter]))
@@ -124,7 +112,7 @@ def facts_of(stage: Stage, found: Sequence[Lines]) -> Facts:
     if epochs and is_known and epoch is not None and (stated is None or stated != own_total):
         by_epochs = _whole(start + (epochs - epoch + (all_epochs.min() >= 1)) * length)
         total = by_epochs if by_epochs and by_epochs >= step[-1] else None
-    from_zero = _counts_from_zero(axis.lines.columns[axis.counter][stage.rows])
+    from_zero = _counts_from_zero(stage.lines.columns[axis.counter])
     return Facts(total, epochs, _whole(length) if is_known else None, counts_from_zero=from_zero)
 
 
@@ -144,7 +132,7 @@ def _stated(key: Key, stage: Stage, found: Sequence[Lines], reached: float) -> i
         return None
     said = merge(settings)
     falls = np.flatnonzero(np.diff(stage.step) < 0)
-    began = stage.axis.lines.position[stage.rows][falls[-1] + 1 if len(falls) else 0]
+    began = stage.lines.position[falls[-1] + 1 if len(falls) else 0]
     earlier = stage.axis.lines.position[stage.rows.start - 1] if stage.rows.start else -1
     fitting = (said.position < began) & (said.columns[key] >= max(reached, 1))
     own = fitting & (said.position > earlier)

@@ -155,11 +155,10 @@ def _own_counter(lines: Lines) -> Key | None:
 def _with_borrowed_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines, Lines | None]:
     """Each row takes the count of the latest bar or line, from the family whose count moves with the rows."""
     best, best_fit = None, (0.0, False)
-    lenders = [other for other in others if other.shape.split not in (VAL, TEST)]
-    for source in _largest([other for other in lenders if _own_counter(other) and other is not lines]):
+    lenders = [other for other in others if other.shape.split not in (VAL, TEST) and other is not lines]
+    for source in _largest(list(filter(_own_counter, lenders))):
         counter = _own_counter(source)
-        assert counter
-        if measures(source) and is_evaluation(source):
+        if counter is None or (measures(source) and is_evaluation(source)):
             continue
         source = _main_bar(source, lines.position) if BATCHES in source.columns else source
         rows = rows_beside(source, lines.position)
@@ -172,12 +171,8 @@ def _with_borrowed_counter(lines: Lines, others: Sequence[Lines]) -> tuple[Lines
     if best is None:
         return lines, None
     source, rows, counter = best
-    lent = [
-        key
-        for key in (counter, TOTAL_OF[counter], EPOCH, EPOCHS, ELAPSED, REMAINING)
-        if key in source.columns
-    ]
-    columns = {key: source.columns[key][rows] for key in lent if key not in lines.columns}
+    lent = {counter, TOTAL_OF[counter], EPOCH, EPOCHS, ELAPSED, REMAINING} - lines.columns.keys()
+    columns = {key: column[rows] for key, column in source.columns.items() if key in lent}
     return lines.with_columns(columns), source if source.shape.kind == Kind.BAR else None
 
 

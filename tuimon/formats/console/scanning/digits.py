@@ -133,9 +133,9 @@ class Block:
 
     def _scaled(self, first: Ints, whole: NDArray[Any], term: Decimal) -> Floats:
         """All digits as one whole number, then one division: so it rounds as `float` does."""
-        fraction, places = (
-            (0 * whole, 0 * first) if term.fraction is None else self._run(first + term.fraction)
-        )
+        fraction, places = 0 * whole, 0 * first
+        if term.fraction is not None:
+            fraction, places = self._run(first + term.fraction)
         digits = np.asarray(whole * _POWERS[places] + fraction, np.float64)
         if term.exponent is None:
             down, value = places, digits / _POWERS[places]
@@ -145,9 +145,8 @@ class Block:
             value = np.where(down < 0, digits * _POWERS[abs(down)], digits / _POWERS[abs(down)])
         if digits.max() >= _EXACT_WHOLE or down.max() > _EXACT_POWER:
             long = ((digits >= _EXACT_WHOLE) | (down > _EXACT_POWER)) & (down >= 0)
-            value[long] = (whole[long] * _LONG_POWERS[places[long]] + fraction[long]) / _LONG_POWERS[
-                down[long]
-            ]
+            all_digits = whole[long] * _LONG_POWERS[places[long]] + fraction[long]
+            value[long] = all_digits / _LONG_POWERS[down[long]]
         return value
 
     def _run(self, runs: Ints) -> tuple[NDArray[Any], Ints]:
@@ -159,9 +158,8 @@ class Block:
         ends, lengths = self._ends[runs] - (lengths - _MOST_DIGITS).clip(0), lengths.clip(max=_MOST_DIGITS)
         value = np.zeros(len(runs), np.longdouble)
         for done in range(0, min(longest, _MOST_DIGITS), _WORD_BYTES):
-            value += (
-                self._eight((ends - done).clip(0), (lengths - done).clip(0, _WORD_BYTES)) * _LONG_POWERS[done]
-            )
+            eight = self._eight((ends - done).clip(0), (lengths - done).clip(0, _WORD_BYTES))
+            value += eight * _LONG_POWERS[done]
         return value, lengths
 
     @cached_property

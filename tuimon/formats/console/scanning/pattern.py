@@ -18,7 +18,7 @@ from tuimon.formats.console.shapes import (
     Shape,
     merge,
 )
-from tuimon.formats.console.vocabulary import DIALECT, split_and_name
+from tuimon.formats.console.vocabulary import DIALECT, key_of
 from tuimon.formats.dialects.naming import canonical
 from tuimon.formats.items import RefusedError
 
@@ -40,23 +40,15 @@ class PatternScanner:
             raise RefusedError(f"--pattern is no regular expression: {error}") from None
         if not self._pattern.groupindex:
             raise RefusedError(r"--pattern needs a named group for each value, as in 'loss (?P<loss>\S+)'")
-        self._keys = {
-            group: _ROLES.get(canonical(group))
-            or Key(split_and_name(group)[1] or group, split_and_name(group)[0])
-            for group in self._pattern.groupindex
-        }
+        self._keys = {name: _ROLES.get(canonical(name)) or key_of(name) for name in self._pattern.groupindex}
         self._found: dict[Shape, list[Lines]] = {}
 
     def scan(self, data: bytes, offset: int) -> None:
         rows: dict[tuple[Key, ...], tuple[str, list[int], list[list[float]]]] = {}
         for line in re.finditer(rb"[^\r\n]+", data):
             text = clean(line[0].decode(errors="replace"))
-            match = self._pattern.search(text)
-            numbers = (
-                {self._keys[group]: _number(cell) for group, cell in match.groupdict().items()}
-                if match
-                else {}
-            )
+            cells = match.groupdict() if (match := self._pattern.search(text)) else {}
+            numbers = {self._keys[group]: _number(cell) for group, cell in cells.items()}
             if said := {key: number for key, number in numbers.items() if number is not None}:
                 _, positions, table = rows.setdefault(tuple(said), (text.strip(), [], []))
                 positions.append(offset + line.start())
