@@ -82,8 +82,8 @@ def _climbs(seconds: Floats) -> bool:
 def _carried_on(elapsed: Floats) -> Floats:
     """Goes on where a bar's or an epoch's own clock starts again."""
     elapsed = fill_forward(np.where((elapsed >= 0) & (elapsed <= MAX_TIME), elapsed, np.nan), 0.0)
-    carried = np.where(elapsed[1:] < elapsed[:-1], elapsed[:-1], 0)
-    return elapsed + np.append(0, carried.cumsum())
+    carried: Floats = np.append(0, np.where(elapsed[1:] < elapsed[:-1], elapsed[:-1], 0)).cumsum()
+    return elapsed + carried
 
 
 def _sum(durations: Floats) -> Floats:
