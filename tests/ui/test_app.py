@@ -218,3 +218,14 @@ def test_the_help_has_room_for_what_each_key_does(name):
 
 def test_the_palette_knows_the_word_winner(show, sweep):
     assert "find the winner" in search_palette(show(sweep), "winner", "group seeds")
+
+
+def test_a_first_page_that_has_given_way_to_the_table_no_longer_touches_the_view(show, tmp_path):
+    write_attempt(tmp_path / "runs/a", {"train": [{"step": 1, "loss": 1}]})
+    screen = show(tmp_path / "runs")
+    write_attempt(tmp_path / "runs/b", {"train": [{"step": 1, "loss": 2}]})
+    assert "2 runs" in screen.reread()
+    screen.press("enter", "/", "l", "enter", "r")
+    screen.resize(100, 30)
+    assert [page.page.name for page in screen.app.pages] == ["runs"]
+    assert screen.session.prefs.filter == "l"

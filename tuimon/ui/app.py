@@ -61,12 +61,19 @@ class TuimonApp(App[None]):
         self.session = session
         self._worker, self._hook, self._fault_log = worker, hook, fault_log
         self._touched = False  # until then the first page follows the number of runs
+        self._foot = 0  # the first page's place in the stack: 1 once it is another, since 0 cannot be closed
+        session.frame = worker.frame
         session.open_page, session.in_background = self.open_page, self._in_background
 
     @property
     def pages(self) -> list[PageScreen]:
         """Those that are open; the last is on show."""
-        return [screen for screen in self.screen_stack if isinstance(screen, PageScreen)]
+        return [screen for screen in self.screen_stack[self._foot :] if isinstance(screen, PageScreen)]
+
+    def get_default_screen(self) -> PageScreen:
+        """The first page, with no empty screen beneath it, whose making would hold it up."""
+        screen = screen_class(first_page(self.session))
+        return screen(screen.PAGE(self.session), self._fault_log, has_back=False)
 
     def open_page(self, name: str, focus: str = "", **arguments: Any) -> None:
         """Open a page, perhaps of another run. A tab takes the place of another, and closes itself."""
@@ -94,7 +101,7 @@ class TuimonApp(App[None]):
         session, worker, began = self.session, self._worker, time.thread_time()
         before, session.frame = session.run, worker.frame
         session.focus = _successor(before, session).id
-        if not (self._touched or (self.pages and self.pages[0].page.name == first_page(session))):
+        if not self._touched and self.pages[0].page.name != first_page(session):
             self._show(0, first_page(session))
             began = time.thread_time()  # importing a page says nothing of what a drawing costs
         else:
@@ -144,6 +151,9 @@ class TuimonApp(App[None]):
         """Close all but the first `kept` pages, and open another on top of them."""
         opener = self.pages[-1].page if kept else None
         page = screen_class(name).PAGE(self.session, opener, **arguments) if name else None
+        if not kept:
+            self._foot = 1
+            self.screen_stack[0].disable_messages(events.Resize, events.ScreenResume)  # so it draws no more
         while len(self.pages) > kept:
             self.pop_screen()
         if name and page:
