@@ -27,8 +27,8 @@ def table(folder, name, losses, age=0):
     save(folder / name / "log.csv", f"step,loss\n{rows}", age)
 
 
-def board(folder, name, losses):
-    scalars = (events.scalar("loss", step, loss, time.time()) for step, loss in enumerate(losses))
+def board(folder, name, losses, key="loss"):
+    scalars = (events.scalar(key, step, loss, time.time()) for step, loss in enumerate(losses))
     save(folder / name / events.NAME, events.event_file(*scalars))
 
 
@@ -122,6 +122,14 @@ def test_a_copy_under_other_names_is_known_by_its_times(tmp_path):
     board(tmp_path, "a", LOSSES)
     tracked(tmp_path, "one", OTHER_LOSSES, key="mean_cost")
     assert ends(tmp_path) == {"a": State.FINISHED}
+
+
+@pytest.mark.parametrize(("key", "count"), [("val/loss", 2), ("train/loss", 1)])
+def test_another_held_out_loss_at_the_same_time_is_another_run(tmp_path, key, count):
+    """A train loss may differ in a copy, since one logger may average it."""
+    board(tmp_path, "a", LOSSES, key)
+    tracked(tmp_path, "one", OTHER_LOSSES, key=key)
+    assert len(ends(tmp_path)) == count
 
 
 def test_times_alone_do_not_say_which_of_two_parallel_runs_has_failed(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 
 from tuimon.model.arrays import Floats
 from tuimon.model.run import Run
+from tuimon.schema import TEST, VAL
 
 SAME_MOMENT = 30  # seconds between two loggers' first or last rows
 
@@ -72,7 +73,18 @@ class Fingerprint:
         (began, ended), (other_began, other_ended) = self._period, other._period
         slack = SAME_MOMENT + self.run.vitals.flush_seconds
         overlap = began <= other_ended + 1 and other_began <= ended + 1
-        return overlap and abs(began - other_began) <= slack and abs(ended - other_ended) <= slack
+        together = overlap and abs(began - other_began) <= slack and abs(ended - other_ended) <= slack
+        return together and not any(self._contradicts(other, key) for key in self._keys)
+
+    def _contradicts(self, other: "Fingerprint", key: str) -> bool:
+        """Whether an evaluation's loss, which no logger averages, differs at the very same steps."""
+        ours, theirs = self.run.series[key], other.run.series.get(key)
+        is_printed = self.run.format == "console"  # and so rounded to any degree
+        if theirs is None or is_printed or ours.split not in (VAL, TEST) or "loss" not in key.lower():
+            return False
+        first = slice(min(len(ours), len(theirs), _FIRST_POINTS))
+        at_same_steps = np.array_equal(ours.step[first], theirs.step[first])
+        return at_same_steps and not any(map(_is_close, ours.value[first], theirs.value[first]))
 
     def _verdicts(self, other: "Fingerprint") -> Iterator[bool]:
         for key in self._keys:
