@@ -2,11 +2,15 @@ import errno
 import subprocess
 import sys
 
+import pytest
 from watchdog.observers import Observer
 
 from tests.sources.viewer import append, rows, write
+from tuimon.sources import local
 from tuimon.sources.agent import schedule
 from tuimon.sources.agent.follow import follower
+from tuimon.store.loader import Loader
+from tuimon.store.options import Options
 
 
 def test_a_write_wakes_the_loader(view, logs):
@@ -33,6 +37,23 @@ def test_polling_goes_on_when_the_inotify_limits_are_used_up(view, logs, monkeyp
     viewer = view(logs).until(lambda: refusals)
     append(log, rows(5, 10))
     viewer.has(log)
+
+
+@pytest.mark.parametrize(("paths", "watches"), [(1, 8), (4, 8), (30, 0)])
+def test_many_paths_take_no_more_watches_than_one(logs, monkeypatch, paths, watches):
+    watched = set()
+    monkeypatch.setattr(local.LocalSource, "_watch", lambda self, folders: watched.update(folders))
+    for path in range(paths):
+        for run in range(9):
+            write(logs / f"sweep{path}/run{run}/log.jsonl", rows(0, 5))
+    with Loader(list(map(str, logs.iterdir())), Options(live=True)) as loader:
+        loader.catch_up()
+        watched.clear()
+        now = local.time.monotonic() + 60
+        monkeypatch.setattr(local.time, "monotonic", lambda: now)
+        while loader.pump() or len(watched) < watches:
+            pass
+    assert len(watched) == watches
 
 
 def test_a_quiet_sweep_is_looked_at_rarely(view, logs, monkeypatch):

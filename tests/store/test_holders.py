@@ -11,6 +11,7 @@ from tests.runs import eventually
 from tuimon.analysis.health.assessment import Assessor
 from tuimon.analysis.health.monitor import Monitor
 from tuimon.report.follow import wait
+from tuimon.sources.agent.probes import holder
 from tuimon.store.loader import Loader
 from tuimon.store.options import Options
 
@@ -49,6 +50,18 @@ def test_a_log_that_is_held_open_is_running_or_stalled(silent_for, state, traine
     trainer(silent_for)
     with Loader([str(tmp_path)], Options()) as loader:
         assert assess(loader).state == state
+
+
+def test_many_paths_share_one_look_at_the_processes(tmp_path, monkeypatch):
+    scans = []
+    monkeypatch.setattr(holder, "pids_of", lambda users: scans.append(users) or [])
+    monkeypatch.setattr(holder, "_PAUSE_IN_DOUBT", (600, 1))
+    monkeypatch.setattr(holder, "_USUAL_PAUSE", (600, 1))
+    logs = [tmp_path / f"{number}.csv" for number in range(30)]
+    for log in logs:
+        log.write_text("step,loss\n1,3\n2,2\n")
+    with Loader(list(map(str, logs)), Options()) as loader:
+        assert (len(loader.catch_up().runs), len(scans)) == (30, 1)
 
 
 def test_a_first_look_at_a_log_with_no_clock_goes_by_how_long_its_process_wrote(trainer, tmp_path):

@@ -8,13 +8,22 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import cast
 
+from tuimon.sources.agent.prober import Probe
 from tuimon.sources.agent.tailer import Tailer
 from tuimon.sources.messages import Chunk, Gone, Message, Request
 
-_WATCHED_FOLDERS = 8
+_WATCHED_FOLDERS = 8  # each takes threads, and one of the 128 inotify instances that a user has
 _FIRST_WATCH_SECONDS = 0.5  # importing watchdog any sooner would slow the first screen
 _REWATCH_SECONDS = 3.0
 _BUSY_CHUNKS = 12  # in that time
+
+
+class LocalHost:
+    """What the paths on this machine share, since a shell's `runs/*` may give hundreds of them."""
+
+    def __init__(self, paths: int = 1) -> None:
+        self.probes: dict[str, Probe] = {}
+        self.watches_a_path = _WATCHED_FOLDERS // max(paths, 1)
 
 
 class LocalSource:
@@ -22,15 +31,18 @@ class LocalSource:
 
     host: str | None = None
 
-    def __init__(self, path: str, file_names: Sequence[str], wake: Callable[[], None], *, live: bool) -> None:
+    def __init__(
+        self, path: str, file_names: Sequence[str], wake: Callable[[], None], shared: LocalHost, *, live: bool
+    ) -> None:
         self.path = path
         self._wake = wake
-        self._tailer = Tailer(path, file_names)
+        self._tailer = Tailer(path, file_names, shared.probes)
+        self._most_watched = shared.watches_a_path if live else 0
         self._changed: set[str] = set()  # filled by watchdog's thread
         self._chunks: Counter[str] = Counter()
         self._watched: set[str] = set()
         self._folder_sets: SimpleQueue[set[str] | None] | None = None
-        self._rewatch_due = time.monotonic() + _FIRST_WATCH_SECONDS if live else float("inf")
+        self._rewatch_due = time.monotonic() + _FIRST_WATCH_SECONDS if self._most_watched else float("inf")
 
     def send(self, request: Request) -> None:
         self._tailer.send(request)
@@ -49,7 +61,7 @@ class LocalSource:
             # Polling keeps up with a busy folder, whose events, one for each row, would only cost time.
             busy = {folder for folder, count in self._chunks.items() if count > _BUSY_CHUNKS}
             self._chunks.clear()
-            self._watch(self._tailer.lively_folders(_WATCHED_FOLDERS) - busy)
+            self._watch(self._tailer.lively_folders(self._most_watched) - busy)
             self._rewatch_due = time.monotonic() + (
                 _REWATCH_SECONDS if self._watched or busy else _FIRST_WATCH_SECONDS
             )

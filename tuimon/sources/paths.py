@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 
-from tuimon.sources.local import LocalSource
+from tuimon.sources.local import LocalHost, LocalSource
 from tuimon.sources.messages import JOBS_PATH, Source
 
 # As scp reads it: a colon before any slash ends the host, and brackets hold an IPv6 address.
@@ -45,6 +45,7 @@ def open_source(
     ssh: str | None = None,
     live: bool = True,
     file_names: Sequence[str] = (),
+    local_host: LocalHost | None = None,
 ) -> Source:
     """`wake` may be called from any thread. `live=False` is for one look: no events and no reconnecting.
 
@@ -57,7 +58,7 @@ def open_source(
 
         shown = path.removesuffix(f":{JOBS_PATH}")
         return RemoteSource(shown, *remote, file_names, _ssh_words(ssh), wake, live=live)
-    return LocalSource(path, file_names, wake, live=live)
+    return LocalSource(path, file_names, wake, local_host or LocalHost(), live=live)
 
 
 def wait_for_logins(sources: Sequence[Source]) -> None:

@@ -19,6 +19,7 @@ from tuimon.formats.items import RefusedError
 from tuimon.formats.registry import file_names
 from tuimon.model.run import Run
 from tuimon.model.snapshot import Snapshot
+from tuimon.sources.local import LocalHost
 from tuimon.sources.messages import ProbeRequest
 from tuimon.sources.paths import open_source, wait_for_logins
 from tuimon.store.catalog import Catalog
@@ -48,6 +49,7 @@ class Loader:
         self._catalogs: list[Catalog] = []
         self._closed: Future[Any] = Future()
         queues: defaultdict[str | None, JobQueue] = defaultdict(JobQueue)  # by host
+        local_host = LocalHost(len(set(paths)))
         catalog = Catalog
         if options.jobs:
             from tuimon.store.job_list.catalog import JobsCatalog  # a path's first screen does without it
@@ -56,7 +58,12 @@ class Loader:
         try:
             for path in dict.fromkeys(paths):
                 source = open_source(
-                    path, self._woken.set, ssh=options.ssh, live=options.live, file_names=file_names()
+                    path,
+                    self._woken.set,
+                    ssh=options.ssh,
+                    live=options.live,
+                    file_names=file_names(),
+                    local_host=local_host,
                 )
                 self._catalogs.append(catalog(source, options, queues[source.host]))
             wait_for_logins([catalog.source for catalog in self._catalogs])

@@ -45,12 +45,15 @@ class OneShotProbe(Probe):
 
 
 class Prober:
-    """The open requests of one source. `tell` is given each new answer, and the files to read first."""
+    """The open requests of one source. `tell` is given each new answer, and the files to read first.
 
-    def __init__(self, tell: Callable[[ProbeAnswer, list[str]], None]) -> None:
+    `probes` has those made so far, by name. The sources that one thread drives may share it.
+    """
+
+    def __init__(self, tell: Callable[[ProbeAnswer, list[str]], None], probes: dict[str, Probe]) -> None:
         self.due = math.inf
         self._tell = tell
-        self._probes: dict[str, Probe] = {}
+        self._probes = probes
         self._open: dict[tuple[str, str], tuple[ProbeRequest, Any]] = {}  # each with the value last told
 
     def ask(self, request: ProbeRequest, told: Any = PENDING) -> None:

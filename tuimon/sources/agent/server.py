@@ -62,7 +62,7 @@ class Server:
 
     def _serve(self, hello: wire.Hello) -> None:
         os.environ.update(hello.environment)
-        tailer = self._tailer = Tailer(hello.path, hello.file_names)
+        tailer = self._tailer = Tailer(hello.path, hello.file_names, probes={})
         window, held = SendWindow(), set(hello.held)
         while True:
             patience = tailer.rest() if window.is_open else None

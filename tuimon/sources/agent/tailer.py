@@ -13,7 +13,7 @@ from tuimon.sources.agent.follow.files import age, fetch
 from tuimon.sources.agent.follow.follower import Follower
 from tuimon.sources.agent.follow.readers import FileReader
 from tuimon.sources.agent.outbox import Outbox
-from tuimon.sources.agent.prober import Prober
+from tuimon.sources.agent.prober import Probe, Prober
 from tuimon.sources.agent.protocol import AgentMessage, AgentRequest, Proceed, Resume, Started
 from tuimon.sources.agent.schedule import Backlog, Schedule
 from tuimon.sources.agent.search import names
@@ -47,13 +47,13 @@ class HeldMessage:
 class Tailer:
     """Answers the loader's requests for one path, in short slices and with the most wanted work first."""
 
-    def __init__(self, path: str, file_names: Sequence[str]) -> None:
+    def __init__(self, path: str, file_names: Sequence[str], probes: dict[str, Probe]) -> None:
         self.patterns = names.FilePatterns(file_names)
         self._outbox = Outbox()
         self._tree = FileTree(path, self.patterns, self._outbox, self._added, self._removed)
         self._follower = Follower(self._outbox, self._tree.shown)
         self._similar_names = names.SimilarNames()
-        self._prober = Prober(self._hold)
+        self._prober = Prober(self._hold, probes)
         self._schedule = Schedule()
         self._search = Backlog()  # folders to list and files to announce, the promising first, then by depth
         self._reading = Backlog()  # followed files that have more to give
