@@ -37,6 +37,8 @@ ENDINGS = {
     "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n": (State.FAILED, "out of memory"),
     "run.sh: line 4:  1234 Killed                  python train.py\n": (State.FAILED, "killed"),
     "Segmentation fault (core dumped)\n": (State.FAILED, "segmentation fault"),
+    "srun: error: gpu1: task 0: Killed\n": (State.FAILED, "killed"),
+    "srun: error: gpu1: tasks 0-3: Segmentation fault\n": (State.FAILED, "segmentation fault"),
     "Training complete!\n": (State.FINISHED, ""),
     "Training finished with exit code 0\n": (State.FINISHED, ""),
     "Training finished with error 0.02\n": (State.FINISHED, ""),
@@ -83,6 +85,42 @@ def test_the_traceback_is_that_of_the_rank_that_failed_first():
     ending = printed(STEPS + mixed + WATCHDOG + traceback("torch.ChildFailedError: ")).ending
     assert (ending.error, ending.traceback + "\n") == ("ValueError: bad batch", traceback(ending.error))
     assert ending.rank == 1
+
+
+def torchrun_report(*ranks, closed=()):
+    """Each rank is its number, its exit code and its signal. The last is the root cause."""
+    lines = [f"W0521 10:00:00 api.py:897] Sending process 70{rank} closing signal SIGTERM" for rank in closed]
+    lines += [*traceback("torch.errors.ChildFailedError: ").splitlines(), "=" * 40, "train.py FAILED"]
+    for rank, status, signal in ranks:
+        lines += [
+            f"  rank      : {rank} (local_rank: {rank % 8})",
+            f"  exitcode  : {status} (pid: 70{rank})",
+            "  error_file: <N/A>",
+            f"  traceback : Signal {-status} ({signal}) received" if signal else "  traceback : To enable",
+        ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+LOST = traceback("RuntimeError: Connection closed by peer", "[rank0]: ")
+
+
+@pytest.mark.parametrize("label", ["", "3: "])
+@pytest.mark.parametrize(
+    ("tail", "reason", "rank"),
+    [
+        (torchrun_report((0, -15, "SIGTERM"), (9, -9, "SIGKILL"), closed=[0]), "killed by SIGKILL", 9),
+        (torchrun_report((1, -11, "SIGSEGV")), "killed by SIGSEGV", 1),
+        (torchrun_report((1, 1, "")), "exit status 1", 1),
+        (LOST + torchrun_report((1, 3, "")), "exit status 3", 1),
+        (LOST + torchrun_report((1, -9, "SIGKILL"), (0, 1, "")), "killed by SIGKILL", 1),
+        (LOST + torchrun_report((1, -9, "SIGKILL"), (0, 1, ""), closed=[1]), "", 0),
+        (WATCHDOG + torchrun_report((0, -6, "SIGABRT")), "NCCL time-out", 0),
+    ],
+)
+def test_torchrun_names_the_rank_that_ended_with_no_traceback(tail, reason, rank, label):
+    text = STEPS + "".join(label + line for line in tail.splitlines(keepends=True))
+    for ending in (printed(text).ending, ending_of(text.encode())):
+        assert (ending.state, ending.reason, ending.rank) == (State.FAILED, reason, rank)
 
 
 def test_chained_exceptions_are_one_traceback_that_ends_in_the_last():

@@ -4,6 +4,7 @@ import re
 
 from tuimon.formats.console.grammar.counters import ends_of_bars
 from tuimon.formats.console.grammar.prefixes import clean
+from tuimon.formats.console.torchrun import failed_rank
 from tuimon.formats.console.vocabulary import says_closing
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
@@ -66,8 +67,8 @@ _FROM_OUTSIDE = [
 _CANCELLED = [(r"\*\*\* (?:JOB|STEP) .* CANCELLED AT", State.STOPPED, "cancelled")]
 _FROM_INSIDE = [
     (r"Watchdog caught collective operation timeout", State.FAILED, _TIMED_OUT),
-    (r"(?:^|\] ?|line \d+: +\d+ )Killed(?:\s*$|\s\s)", State.FAILED, "killed"),
-    (r"(?:^|\d |error: )Segmentation fault|Signal 11 \(SIGSEGV\)", State.FAILED, "segmentation fault"),
+    (r"(?:^|\] ?|line \d+: +\d+ |: tasks? [\d,-]+: )Killed(?:\s*$|\s\s)", State.FAILED, "killed"),
+    (r"(?:^|\d |error: |: tasks? [\d,-]+: )Segmentation fault", State.FAILED, "segmentation fault"),
     (r"^(?:[\w.]+Error: )?CUDA out of memory\. Tried", State.FAILED, "out of memory"),
     (
         r"(?:Aborted|Bus error|Illegal instruction) +\(core dumped\)|^Fatal Python error",
@@ -180,6 +181,7 @@ def _failure(lines: list[str]) -> Ending | None:
         first_hand,
         inside,
         _first_sign(lines, _CANCELLED),
+        failed_rank(lines, has_raised=any("ChildFailedError" not in (each.error or "") for each in raised)),
         *raised,
         _first_sign(lines, _OWN_WORDS),
         _first_sign(lines, _EXIT_STATUS),
