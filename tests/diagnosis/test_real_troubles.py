@@ -36,8 +36,17 @@ def test_a_crash_in_a_loader_worker_is_told_by_the_workers_own_line(train, watch
 def test_the_rank_that_failed_first_is_named(train, watch, tmp_path):
     train("rank-crash", ranks=True).wait()
     assert f"rank 1 crashed in {place('go_wrong', 'a bad label')}" in watch().text
-    ending = status(tmp_path / "run")["diagnosis"]["ending"]
+    found = status(tmp_path / "run")
+    ending = found["diagnosis"]["ending"]
     assert (ending["rank"], ending["error"]) == (1, "ValueError: a bad label")
+    assert "by peer" not in found["reason"]
+
+
+def test_a_rank_that_was_killed_is_named_and_not_the_one_that_lost_it(train, tmp_path):
+    train("rank-kill", ranks=True).wait()
+    found = status(tmp_path / "run")
+    assert (found["state"], found["diagnosis"]["headline"]) == ("failed", "rank 1 killed by SIGKILL")
+    assert found["reason"].startswith("killed by SIGKILL")
 
 
 def test_an_absent_rank_is_the_odd_one_out(train, watch_hang):

@@ -38,7 +38,7 @@ class Rows(torch.utils.data.Dataset):
 
 
 def go_wrong():
-    if TROUBLE == "kill":
+    if TROUBLE == "kill" or (TROUBLE == "rank-kill" and RANK == 1):
         os.kill(os.getpid(), signal.SIGKILL)
     if TROUBLE in ("absent", "time-out") and RANK == 1:
         load_shard()

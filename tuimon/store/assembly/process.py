@@ -15,6 +15,7 @@ from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.state import State
 from tuimon.schema import LINE_TIMES_FILE, LIVE_FILE, OUTPUT_FILE, RUN_FILE
+from tuimon.store.assembly.native.rank_trouble import LOST_PEER
 from tuimon.store.assembly.native.writer_folder import WriterFolder
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.probe_answers import Ask
@@ -37,12 +38,26 @@ def with_process(run: Run, files: RunFiles, followed: Mapping[str, LogFile], ask
         run = _with_command(run, [followed[name] for name in files.command], ask)
     elif files.tool.precedence != Precedence.NATIVE:
         run = replace(run, vitals=_with_holder(run, files, followed, ask))
+    if run.failures and LOST_PEER.search(run.vitals.error or ""):
+        return _with_first_failure(run, files, ask)
     if not run.vitals.process_alive:
         return _with_printed_ending(run, files, ask)
     if run.vitals.holder and not run.resources:
         key, question = (*files.logs, *files.command)[0], {"pid": run.vitals.holder, "folder": files.folder}
         return replace(run, resources=read_resources(ask("resources", key, question) or {}))
     return run
+
+
+def _with_first_failure(run: Run, files: RunFiles, ask: Ask) -> Run:
+    """Rank 0 only lost a peer. If that left no record, as when it was killed, its launcher may name it."""
+    failures = run.failures
+    if LOST_PEER.search(failures[0].error or ""):
+        printed = _printed_ending(run, files, ask)
+        known = {None, *(failure.rank for failure in failures)}
+        if not printed or printed.rank in known or LOST_PEER.search(printed.error or ""):
+            return run
+        failures = (printed, *failures)
+    return replace(run, failures=failures, vitals=run.vitals.ended(failures[0]))
 
 
 def _with_printed_ending(run: Run, files: RunFiles, ask: Ask) -> Run:
