@@ -71,6 +71,17 @@ def test_out_of_memory_is_named(slurm):
     assert (run["state"], run["reason"]) == ("dead", "out of memory")
 
 
+def test_the_table_says_why_the_scheduler_stopped_a_run(slurm):
+    slurm.prints("squeue")
+    steps = "".join(f"step {n}/900 loss {1 / n:.4f}\n" for n in range(1, 50))
+    limit = "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-05-21T10:00:00 DUE TO TIME LIMIT ***\n"
+    (slurm.folder / "late.log").write_text(steps + limit)
+    (slurm.folder / "left.log").write_text(f"{steps}KeyboardInterrupt\n")
+    table = tuimon("status", "late.log", "left.log", cwd=slurm.folder, env=slurm.environment).stdout
+    [line] = [line for line in table.splitlines() if line.startswith("!")]
+    assert "late.log: stopped: ended by the scheduler: time limit" in line
+
+
 def test_the_accounts_name_the_end_of_a_job_that_the_queue_has_forgotten(slurm):
     slurm.prints("squeue")
     slurm.prints(

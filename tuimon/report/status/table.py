@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tuimon.analysis import humanize
 from tuimon.analysis.diagnosis.diagnosis import diagnose
-from tuimon.analysis.diagnosis.endings import earlier_attempts
+from tuimon.analysis.diagnosis.endings import Trouble, earlier_attempts
 from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import figures
 from tuimon.model.run import Run
@@ -56,13 +56,13 @@ def _one_run(run: Run, assessment: Assessment) -> Iterator[str]:
 
 
 def _troubles(run: Run, assessment: Assessment, prefix: str = "") -> Iterator[str]:
-    """The diagnosis stands for the alerts that it tells. Among other runs it has a line, and a stop none."""
+    """The diagnosis stands for its alerts. Among other runs it has a line, and a plain stop none."""
     alerts = assessment.alerts
     if diagnosis := diagnose(run, assessment):
         told = account(run, assessment, diagnosis)
         if not prefix:
             yield from _in_full(told)
-        elif diagnosis.alerts or assessment.state is not State.STOPPED:
+        elif diagnosis.alerts or diagnosis.kind is Trouble.KILL or assessment.state is not State.STOPPED:
             is_unsaid = diagnosis.cause and not told.headline.startswith(assessment.state)
             state = f"{assessment.state}: " if is_unsaid else ""
             yield printable(phrases.joined([f"! {prefix}{state}{told.summary}", told.rescue]))
