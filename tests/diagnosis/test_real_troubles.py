@@ -1,6 +1,8 @@
 """Real trainings that go wrong, and what the screen and `status` then say."""
 
 import math
+import time
+from dataclasses import replace
 from pathlib import Path
 
 from tests.runs import eventually, status, tuimon
@@ -73,6 +75,13 @@ def test_an_absent_rank_is_the_odd_one_out(train, watch_hang):
     hang = found["diagnosis"]["hang"]
     assert (hang["odd_ranks"], [fold["ranks"] for fold in hang["stacks"]]) == ([1], [[1], [0]])
     assert found["alerts"][0]["message"].startswith(f"stalled at step 120 in {where}")
+
+    viewer.resize(200, 24)
+    elsewhere = replace(
+        run.vitals, process_alive=None, heartbeat_seen=time.time() + 3600, heartbeat_moved=True
+    )
+    viewer.replace_run(replace(run, vitals=elsewhere))
+    assert f"py-spy dump --nonblocking --pid {run.stacks[1].pid}" in viewer.press("p")
 
 
 def test_the_rank_that_hung_is_named_and_not_the_one_that_timed_out(train, tmp_path):

@@ -19,9 +19,11 @@ class Dump(NamedTuple):
     time: float
 
 
-def dump_stacks(run: Run, ask: Callable[[dict[str, Any]], dict[str, Any]]) -> Dump:
-    """`ask` puts a question to the probe `py_spy` and waits."""
-    if reason := _why_out_of_reach(run):
+def dump_stacks(
+    run: Run, ask: Callable[[dict[str, Any]], dict[str, Any]], odd: RankStacks | None = None
+) -> Dump:
+    """`ask` puts a question to the probe `py_spy` and waits. `odd` is the rank that is most worth a look."""
+    if reason := _why_out_of_reach(run, odd):
         return Dump((), [reason], time.time())
     answer = ask({"pids": sorted(_pids(run)), "asked_at": time.time()})
     host, every = answer["host"], answer["processes"]
@@ -54,7 +56,7 @@ def _trainers(every: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _why_out_of_reach(run: Run) -> str:
+def _why_out_of_reach(run: Run, odd: RankStacks | None) -> str:
     """The host must have found the process alive, since a pid means nothing on another machine."""
     vitals = run.vitals
     pid = vitals.pid or vitals.holder
@@ -62,7 +64,8 @@ def _why_out_of_reach(run: Run) -> str:
         return ""
     if vitals.end_state or vitals.process_alive is False:
         return "its process is gone, so there is nothing for py-spy to look at"
-    where = run.host or (run.job and run.job.nodes) or "the machine where it trains"
+    host, pid = (odd.host, odd.pid) if odd else (run.host, pid)
+    where = host or (run.job and run.job.nodes) or "the machine where it trains"
     command = f"py-spy dump --nonblocking --pid {pid or 'PID'}"
     return f"its process is not to be seen where its files are read; on {where}, run: {command}"
 

@@ -70,7 +70,9 @@ class DiagnosisPage(Page):
     def ask_py_spy(self) -> None:
         run, loader = self.session.run, self.session.loader
         self.loaded, self.why_not_loaded = None, ""
-        self.job = PageJob(time.time(), partial(dump_stacks, run, partial(loader.ask, run.id, "py_spy")))
+        hang = find_hang(run.stacks, run.world_size)
+        odd = hang.odd.members[0] if hang and hang.odd else None
+        self.job = PageJob(time.time(), partial(dump_stacks, run, partial(loader.ask, run.id, "py_spy"), odd))
         self.scroll.scroll_to(0)
 
     def _dump(self) -> Dump | None:
