@@ -141,6 +141,18 @@ def test_the_job_that_printed_a_logs_folder_gives_it_its_exception(slurm):
     assert (run["job"]["id"], run["state"], run["error"]) == ("8", "failed", "KeyError: 5")
 
 
+def test_a_trainers_checkpoints_are_one_row_of_jobs(slurm):
+    slurm.prints("squeue", slurm.job("7"), slurm.job("8"))
+    for last in (10, 20, 30):
+        history = [{"step": step, "loss": 1 / step} for step in range(1, last + 1)]
+        state = slurm.folder / f"out/tuned/checkpoint-{last}/trainer_state.json"
+        state.parent.mkdir(parents=True)
+        state.write_text(json.dumps({"global_step": last, "max_steps": 90, "log_history": history}))
+    runs = json.loads(tuimon("jobs", "--json", env=slurm.environment).stdout)["runs"]
+    found = [(run["name"], run["step"]) for run in runs if f"{slurm.folder}/out" in run["path"]]
+    assert found == [("tuned", 30)]
+
+
 def test_a_job_with_no_time_limit_has_no_time_left(slurm):
     slurm.prints("squeue", slurm.job(start=NOW - 900, end=NOW - 900 + 365 * 86_400))
     [run] = slurm.status(json_log(slurm.folder / "logs", NOW - 60))

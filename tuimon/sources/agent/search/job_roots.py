@@ -28,7 +28,11 @@ _PAUSE_FACTOR = 30  # times what a search took, since a cluster's file server is
 _OF_OTHER_PROGRAMS = re.compile(r"^/(var/log|run)/|/\.(cache|local|config|npm|[\w-]+-server)/")
 _OF_A_COMMAND = re.compile(r"command-\d+")
 _TEXT_SUFFIXES = ("log", "txt", "out", "err")
-_INSIDE_A_RUN = ("train", "val", "validation", "eval", "test")
+# A split's folder, a Trainer's checkpoint, and where MMEngine, MLflow and DVCLive keep their points.
+_INSIDE_A_RUN = re.compile(
+    r"(/(train|val|validation|eval|test|checkpoint-\d+|last-checkpoint|vis_data)"
+    r"|(?<=/[0-9a-f]{32})/metrics(/.+)?|/plots/metrics(/.+)?)$"
+)
 
 
 class JobRoots:
@@ -121,7 +125,8 @@ def _root_of(log: str, projects: set[str]) -> str:
         return above
     if names.suffix(name) in _TEXT_SUFFIXES or _holds_any(folder, projects):
         return log
-    return above if folder_name in _INSIDE_A_RUN and not _holds_any(above, projects) else folder
+    run = _INSIDE_A_RUN.sub("", folder) or "/"
+    return folder if _holds_any(run, projects) else run
 
 
 def _holds_any(folder: str, paths: set[str]) -> bool:
