@@ -1,5 +1,6 @@
 import copy
 import pickle
+import signal
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,21 @@ def test_an_error_that_the_script_catches_is_failed_wherever_it_came(tmp_path, m
         trainer(tmp_path, max_epochs=1).fit(Model(), LOADER, LOADER)
     assert ending(tmp_path)["error"] == "ZeroDivisionError: division by zero"
     assert status(tmp_path)["state"] == "failed"
+
+
+@pytest.mark.parametrize("epochs", [3, -1])
+def test_a_requeue_stops_the_one_attempt_that_trains_on_until_sigterm(tmp_path, epochs):
+    class Scheduler(lightning.Callback):
+        def on_train_batch_end(self, trainer, *_):
+            if trainer.global_step == 2:
+                trainer.logger.finalize("finished")  # as Lightning's handler of SIGUSR1 does
+            if trainer.global_step == 4:
+                signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(SystemExit):
+        trainer(tmp_path, max_epochs=epochs, callbacks=[Scheduler()]).fit(Model(), LOADER)
+    seen = status(tmp_path)
+    assert (seen["state"], seen["attempts"], seen["step"]) == ("stopped", 1, 4)
 
 
 def test_without_a_trainer_names_and_the_given_end_are_kept(tmp_path):

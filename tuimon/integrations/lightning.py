@@ -104,11 +104,16 @@ class TuimonLogger(Logger):
 
     def finalize(self, status: str) -> None:
         """Lightning says "finished" when SLURM takes the job away, and "failed" for Ctrl-C too."""
+        if status == "finished" and self._hooks.is_training:
+            return  # it has asked to be requeued, and trains on until SIGTERM comes
         writer = self._opened() if status == "failed" and self._trainer else self._writer
         self._writer, self._hooks.is_training = None, False
         if writer is None:
             return
-        if status == "failed" and (error := sys.exc_info()[1]):
+        error = sys.exc_info()[1] if status == "failed" else None
+        if type(error).__name__ == "SIGTERMException":  # to the writer, an exit with status 0
+            writer.close("stopped")
+        elif error:
             # `close` would take no notice of an error that is older than the writer.
             writer.__exit__(type(error), error, error.__traceback__)
         else:
