@@ -391,6 +391,13 @@ def test_a_value_that_is_wrapped_under_a_bar_is_a_point_where_it_is_new():
     assert [value for _, value in printed(text)["val/loss"]] == [0.15, 0.25, 0.35]
 
 
+@pytest.mark.parametrize(("epoch", "step"), [(0, 20), (2, 70), (3, 95)])
+def test_lightnings_rich_bar_counts_epochs_from_zero(epoch, step):
+    bar = "Epoch {0}/3  ━━━━━━━━━━━━━╸    {1}/25 0:00:03 • 0:00:01 16.40it/s train_loss: 0.0{1}\n"
+    found = printed("".join(bar.format(epoch, batch) for batch in range(14, 21)))
+    assert (found["train/loss"][-1][0], found.facts.total_steps) == (step, 100)
+
+
 def test_downloads_are_no_curves():
     assert not printed("".join(f"  ━━━━━━━━ {n}.5/{n}.5 kB {n}.6 MB/s  0:00:00\n" for n in range(9))).points
 

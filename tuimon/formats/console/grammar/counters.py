@@ -13,6 +13,7 @@ from tuimon.formats.console.shapes import (
     COUNT,
     ELAPSED,
     EPOCH,
+    EPOCHS,
     FOLD,
     REMAINING,
     STEP,
@@ -20,6 +21,7 @@ from tuimon.formats.console.shapes import (
     Amount,
     Key,
     Kind,
+    Term,
 )
 
 GAP = "\0"  # stands where a counter stood: it ends a name, but does not part one from its value
@@ -40,6 +42,8 @@ _LEADING_BAR = re.compile(
     (?:\ -\ ETA:\ {DURATION}|(?:\ -)?\ \d+s(?:\ -)?(?:\ \d+\w+/\w+)?)?""",
     re.VERBOSE,
 )
+# Lightning's Rich bar counts epochs from 0, and gives the last one in place of their number.
+_FROM_EPOCH_ZERO = re.compile(r"Epoch \d+/\d+ +[━╸╺ ]+\d+/\d+ +[\d:]+ • [-\d:]+ +[\d.]+it/s")
 _BAR_END = re.compile(rf"(?:<[\d:?]+|\[[\d:]+), +{_RATE}(?:[^\[\]]|\[[^\[\]]*\])*\](?=\s*\S)")
 
 _COUNT = rf"(?P<n>{WHOLE}(?:(?:\.[0-9]+)?e\+[0-9]+|(?:\.[0-9]+)?[kKM]\b|\.0(?![0-9]))?)(?![\w%]|\.[0-9])"
@@ -115,6 +119,7 @@ class Counters:
     kind: Kind
     roles: dict[Key, Amount]
     rest: str
+    from_epoch_zero: bool = False
 
     def take(self, match: re.Match[str], key: Key | None) -> None:
         """Keeps a counter under a key, and blanks it but for the split that "Epoch(val)" names."""
@@ -139,7 +144,7 @@ def read_bar(line: str) -> Counters:
             for group, key in (("elapsed", ELAPSED), ("left", REMAINING)):
                 if text := match.groupdict().get(group):
                     roles[key] = amounts.duration(text, match.start(group))
-            return Counters(kind, roles, blank(line, *match.span(), "|"))
+            return Counters(kind, roles, blank(line, *match.span(), "|"), bool(_FROM_EPOCH_ZERO.search(line)))
     return Counters(Kind.PAIRS, {}, line)
 
 
@@ -155,6 +160,8 @@ def read_counters(bar: Counters) -> Counters:
     ) not in found.roles:
         found.take(match, key)
     _take_unnamed(found)
+    for key in found.roles.keys() & {EPOCH, EPOCHS} if found.from_epoch_zero else ():
+        found.roles[key] += (Term(found.roles[key][0].at, ""),)
     return replace(found, roles=dict(sorted(found.roles.items(), key=lambda role: role[1][0].at)))
 
 
