@@ -87,6 +87,14 @@ def test_the_traceback_is_that_of_the_rank_that_failed_first():
     assert ending.rank == 1
 
 
+@pytest.mark.parametrize(("between", "rank"), [("", 1), (CANCELLED.format(" DUE TO JOB REQUEUE"), 0)])
+@pytest.mark.parametrize("before", [OPENING, STEPS])
+def test_buffered_steps_do_not_hide_the_rank_that_failed_first(before, between, rank):
+    first = traceback("ValueError: bad batch", "[rank1]: ") + between
+    text = before + first + STEPS.replace("step ", "step 1") + LOST
+    assert printed(text).ending.rank == ending_of(text.encode()).rank == rank
+
+
 def torchrun_report(*ranks, closed=()):
     """Each rank is its number, its exit code and its signal. The last is the root cause."""
     lines = [f"W0521 10:00:00 api.py:897] Sending process 70{rank} closing signal SIGTERM" for rank in closed]

@@ -39,6 +39,8 @@ _SECOND_HAND = re.compile(
     r"ChildFailedError|CalledProcessError|ProcessExitedException|SignalException|DistBackendError|DistNetworkError"
     r"|NCCL (?:error|communicator)|Connection (?:reset|closed) by peer|BrokenPipeError|EOFError|[Tt]imed out"
 )
+_END_OF_A_START = re.compile(rb"ChildFailedError|CANCELLED AT")
+_BUFFERED_BYTES = 32_768  # Python's buffer of standard output, and a traceback before it
 _OUT_OF_MEMORY = re.compile(
     r"(?i)out of memory|OutOfMemory|\bMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|_ALLOC_FAILED"
 )
@@ -113,20 +115,34 @@ def ending_of(tail: bytes) -> Ending | None:
     return ending_after(b"".join(lines[:last]), b"".join(lines[near:last]), b"".join(lines[last:]))
 
 
-def ending_after(training: bytes, last_steps: bytes, rest: bytes) -> Ending | None:
-    """The ending in `rest`, which begins with the last step. `last_steps` is the end of `training`."""
+def ending_after(training: bytes, last_steps: bytes, rest: bytes, opening: bytes = b"") -> Ending | None:
+    """The ending in `rest`, which begins with the last step. `last_steps` is the end of `training`.
+
+    `opening` came before the first step.
+    """
     if not _MAY_END.search(rest.lower()):
         return None
     lines = _clean_lines(rest)
     if _failure(lines):
         # Other ranks may print a step or two after the first has failed.
-        return _failure(_clean_lines(last_steps) + lines)
+        ending = _failure(_clean_lines(last_steps) + lines)
+        return _raised_earlier(opening + training, ending) or ending if ending else None
     for line in lines:
         said = says_closing(line[max(ends_of_bars(line), default=0) :])
         # What was said before, with more training after it, only ends an epoch or a fold.
         if said and (said["early"] or not _is_of_a_part(said)) and said[0].strip().encode() not in training:
             return Ending(State.FINISHED, "early stopping" if said["early"] else "")
     return None
+
+
+def _raised_earlier(earlier: bytes, ending: Ending) -> Ending | None:
+    """What a rank that lost its peer held in its buffer comes after the peer's traceback."""
+    if ending.rank is None or not _SECOND_HAND.search(ending.error or ""):
+        return None
+    this_start = _END_OF_A_START.split(earlier[-_BUFFERED_BYTES:])[-1]
+    last = next(reversed(_tracebacks(_clean_lines(this_start))), None)
+    is_a_peers = last and last.rank not in (None, ending.rank) and not _SECOND_HAND.search(last.error or "")
+    return last if is_a_peers else None
 
 
 def since_last_start(head: bytes, text: bytes) -> bytes:

@@ -154,7 +154,7 @@ class ConsoleParser:
             max(int(position) - offset, 0)
             for position in (run.first_position, run.last_positions[0], run.last_positions[-1])
         )
-        ending = ending_after(tail[began:last], tail[near:last], tail[last:])
+        ending = ending_after(tail[began:last], tail[near:last], tail[last:], tail[:began])
         if ending and ending.state != State.FINISHED:
             restarted = since_last_start(self._head[: run.first_position], tail[last:])
             if len(restarted) < len(tail) - last:
