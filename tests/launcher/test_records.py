@@ -16,6 +16,18 @@ def test_output_is_passed_on_and_kept_and_the_status_is_the_jobs(job):
     assert (end["state"], end["reason"], end["exit_status"]) == ("failed", "exit status 3", 3)
 
 
+def test_output_that_was_passed_on_to_a_file_is_no_second_run(job):
+    script = "for step in range(1, 21): print(f'step {step}/20 loss {1 / step:.4f}')\nraise SystemExit(7)"
+    passed_on = job.complete(job.command(script)).stdout
+    (job.folder / "batch.out").write_text(passed_on)
+    (job.folder / "other.out").write_text(passed_on.replace("loss 0.", "loss 1."))
+    written = (job.folder / "run/output.log").stat().st_mtime
+    for name in ("batch.out", "other.out"):
+        os.utime(job.folder / name, (written, written))
+    runs = json.loads(job.complete([*TUIMON, "status", ".", "--json"]).stdout)["runs"]
+    assert sorted(run["state"] for run in runs) == ["failed", "finished"]
+
+
 @pytest.mark.parametrize(("name", "number", "state"), [("SIGKILL", 9, "failed"), ("SIGTERM", 15, "stopped")])
 def test_a_signal_that_ends_the_job_is_named(job, name, number, state):
     assert job.complete(job.command(f"import os; os.kill(os.getpid(), {number})")).returncode == 128 + number

@@ -38,7 +38,7 @@ def without_last_resorts(built: list[BuiltRun]) -> list[BuiltRun]:
 
 def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
     """Each run once, from its best log, with what only a copy knows: its config, its output and its end."""
-    built = _without_echoes(built)
+    built = _without_echoes(_without_passed_on(built))
     lesser = sum(files.tool.precedence >= Precedence.STORE for files, _ in built)
     if not lesser or len({each.files.format for each in built}) == 1:
         return [each.run for each in built]
@@ -62,6 +62,23 @@ def without_copies(built: Sequence[BuiltRun]) -> list[Run]:
                     kept[original.id] = _completed(kept[original.id], kept[copy.id])
         kept = {id: run for id, run in kept.items() if id not in copies}
     return list(kept.values())
+
+
+def _without_passed_on(built: Sequence[BuiltRun]) -> Sequence[BuiltRun]:
+    """What `tuimon run` passes on in a batch job lands in a folder above, as `slurm-123.out`."""
+    printed = [each for each in built if each.files.tool.precedence == Precedence.CONSOLE and each.run.series]
+    recorded = [each for each in printed if each.files.command]
+    texts = [each for each in printed if not (each.files.command or each.files.is_named)]
+    pairs = product(texts, recorded) if len(texts) * len(recorded) <= _MOST_PAIRS else ()
+    passed_on = {
+        text.run.id
+        for text, job in pairs
+        if (apart := _seconds_apart((text, job))) <= SAME_MOMENT
+        and text.files.folder != job.files.folder
+        and is_inside(job.files.folder, text.files.folder)
+        and _echoes(text.run, job.run, apart)
+    }
+    return [each for each in built if each.run.id not in passed_on]
 
 
 def _without_echoes(built: Sequence[BuiltRun]) -> list[BuiltRun]:
