@@ -61,10 +61,27 @@ def test_a_trial_whose_thread_raised_has_failed(run):
     assert ending(run / "0")["error"] == "MemoryError: too big"
 
 
-@pytest.mark.parametrize("kind", ["ThreadPoolExecutor", "ProcessPoolExecutor"])
-def test_a_trial_whose_error_an_executor_keeps_is_not_finished(run, kind):
+def test_a_trial_with_no_total_whose_task_raised_in_a_thread_has_failed(run):
+    code = """
+        from concurrent import futures
+        kept = []
+        def trial(number):
+            kept.append(tuimon.Writer(f"{RUN}/{number}"))
+            kept[-1].log({"loss": 1})
+            assert number != 1
+        with futures.ThreadPoolExecutor(1) as pool:
+            results = [pool.submit(trial, number) for number in range(3)]
+    """
+    run_script(run, code)
+    assert [ending(run / name)["state"] for name in "012"] == ["finished", "failed", "finished"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "state"), [("ThreadPoolExecutor", "failed"), ("ProcessPoolExecutor", "stopped")]
+)
+def test_a_trial_whose_error_an_executor_keeps_is_not_finished(run, kind, state):
     main = f"with futures.{kind}(2) as pool: results = [pool.submit(trial, job) for job in JOBS]"
-    assert states(run, ["raises", "whole"], main) == ["stopped", "finished"]
+    assert states(run, ["raises", "whole"], main) == [state, "finished"]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])

@@ -11,6 +11,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterator, Mapping
+from functools import partial
 from time import time
 from types import FrameType
 from typing import Any, Literal
@@ -46,6 +47,7 @@ class OpenRun:
         self._is_task = self.ends_with_task = loop is not None
         if loop:
             workers.call_after_task(loop, open_runs.end_task)
+        workers.call_if_task_raises(partial(_task_raised, weakref.ref(self)))  # a future may be kept for long
         self.output.on_open = lambda: open_runs.begin(self)
         self.output.is_dropped = lambda: self.writer() is None
         open_runs.add(self)
@@ -77,6 +79,13 @@ class OpenRun:
             is_done = progress.total is not None and not progress.is_short_of_total
             return ("finished", {}) if is_done else ("stopped", _UNSEEN)
         return "failed", crashes.describe(error)
+
+    def note_raised(self, thread: threading.Thread | None, error: BaseException | None) -> None:
+        """An exception has ended a thread or its task, which may be this run's."""
+        if self.thread is thread:
+            self.thread_outcome = self.output.last_row, self.outcome(error)
+            if self.creator is thread and not self._progress.has_reached_goal:
+                self.end_unclosed(None, is_trial=True)  # now, since the process may live on for long
 
     def end_unclosed(self, error: BaseException | None, *, is_trial: bool, for_good: bool = False) -> None:
         """End a run that was left open. Unless that is for good, another row begins a new attempt."""
@@ -114,6 +123,11 @@ class OpenRun:
         self.output.leave_to_parent()
         self._recorder.in_flight.keep_for_ever()
         self._recorder.forget_work_in_hand()
+
+
+def _task_raised(reference: "weakref.ref[OpenRun]", error: BaseException) -> None:
+    if (run := reference()) and run in open_runs:
+        run.note_raised(threading.current_thread(), error)
 
 
 class _OpenRuns:
@@ -172,10 +186,7 @@ class _OpenRuns:
 
     def _thread_raised(self, details: threading.ExceptHookArgs) -> None:
         for run in self:
-            if run.thread is details.thread:
-                run.thread_outcome = run.output.last_row, run.outcome(details.exc_value)
-                if run.creator is details.thread and not run.output.progress.has_reached_goal:
-                    run.end_unclosed(None, is_trial=True)  # now, since the process may live on for long
+            run.note_raised(details.thread, details.exc_value)
         self._older_hook(details)
 
     def _end_all(self) -> None:

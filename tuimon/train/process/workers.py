@@ -6,6 +6,7 @@ from types import FrameType
 from typing import Any
 
 _POOL_LOOP = ("multiprocessing.pool", "worker")
+_THREAD_TASK = ("concurrent.futures.thread", "run")
 _EXECUTOR_LOOP = "_process_worker"  # of concurrent.futures, and of joblib's loky
 
 
@@ -36,6 +37,21 @@ def task_loop() -> FrameType | None:
             return frame if parent_pid() and {"task", "call_item"} & set(frame.f_locals) else None
         frame = frame.f_back
     return None
+
+
+def call_if_task_raises(action: Callable[[BaseException], None]) -> None:
+    """Give `action` the exception that a `ThreadPoolExecutor` keeps, if this thread runs a task of one."""
+    frame: FrameType | None = sys._getframe()
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != _THREAD_TASK:
+        frame = frame.f_back
+    future = getattr(frame.f_locals.get("self"), "future", None) if frame else None
+
+    def look(done: Any) -> None:
+        if (error := done.exception()) is not None:
+            action(error)
+
+    if future:
+        future.add_done_callback(look)
 
 
 def call_after_task(loop: FrameType, action: Callable[[BaseException | None], None]) -> None:
