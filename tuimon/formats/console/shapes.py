@@ -36,6 +36,7 @@ RANK, FOLD = Key("@rank"), Key("@fold")
 DATE, DAYTIME = Key("@date"), Key("@daytime")  # a date's three numbers side by side; seconds since midnight
 ELAPSED, REMAINING = Key("@elapsed"), Key("@remaining")
 RECORD = Key("@record")  # is there if the line also gives a best result so far
+BRACKETED = Key("@bracketed")  # is there if the step has no word, and opens the line as in "[50]"
 MOSTLY = 0.8  # the share of lines that makes a rule
 PROBE_ROWS = 2000  # the first so many lines show how a column behaves
 SUMMARY_MARK = "*"

@@ -18,6 +18,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 _LOSSES = word_set("nll xent ce bce mse rmse mae ppl perplexity bpc bpb cost elbo objective crossentropy")
+_ERRORS = word_set("mse rmse mae")  # losses by which a fitted model is judged too
 _REWARDS = word_set("reward rewards rew return returns")
 _SCORES = _REWARDS | word_set(
     "acc accuracy accuracies accu top prec precision recall auc auroc auprc ap map iou miou iu dice dsc bleu "
@@ -44,6 +45,7 @@ _SPLITS = {
 _SHORT_SPLITS = {"tr": TRAIN, "te": TEST, "ts": TEST, "tst": TEST, "va": VAL, "vl": VAL, **_SPLITS}
 _SHORTENED = re.compile(rf"({'|'.join(_SHORT_SPLITS)})(?:[_ ]?(l|loss|acc)|[_ ](.+))", re.I)
 _BOOSTER_SET = re.compile(r"([a-z]+)(?:_(\d+))?(?:'s |-|(?<=\d) )(.+)")
+_OF_FOLDS = re.compile(r"(?:cv(?:_agg)?'s )+(.+)")  # their mean, of validation unless it says otherwise
 _TIME_LEFT = re.compile(r"(^|_)eta($|_)|remain|(^|_)left$|^estimated|^etc$")
 _MAY_CLOSE = re.compile("train|tuning|optimi|stop|epochs")  # many times quicker
 _CLOSING = re.compile(
@@ -90,6 +92,13 @@ def names_measure(name: str) -> bool:
     return bool(_SHORT_SCORE.search(name) or _IN_OTHER_LANGUAGES.search(name))
 
 
+def names_result(name: str) -> bool:
+    """Whether it is a measure by which a fitted model is judged: a score or an error, and no reward."""
+    if names_loss(name):
+        return words_of(name)[-1] in _ERRORS
+    return _subject(name, _SCORES - _REWARDS, ("acc", "accuracy")) or bool(_SHORT_SCORE.search(name))
+
+
 def says_closing(line: str) -> re.Match[str] | None:
     """Where a line says that training is over."""
     return _MAY_CLOSE.search(line.lower()) and _CLOSING.search(line)
@@ -128,6 +137,9 @@ def split_and_name(printed: str) -> tuple[str, str]:
         return _SPLITS[printed.lower()], ""
     if printed.startswith("tim"):  # timing/testing
         return "", printed
+    if match := _OF_FOLDS.fullmatch(printed):
+        said, measure = split_and_name(match[1])
+        return said or VAL, measure
     if (match := _BOOSTER_SET.fullmatch(printed)) and match[1] in _SPLITS:  # valid_1's auc, train-rmse
         return _SPLITS[match[1]], match[3] + (f"_{match[2]}" if match[2] else "")
     split, name, _ = DIALECT.meaning(printed)

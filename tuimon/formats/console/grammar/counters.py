@@ -10,6 +10,7 @@ from tuimon.formats.console.grammar.prefixes import blank
 from tuimon.formats.console.shapes import (
     BATCH,
     BATCHES,
+    BRACKETED,
     COUNT,
     ELAPSED,
     EPOCH,
@@ -175,6 +176,8 @@ def _take_unnamed(found: Counters) -> None:
         found.take(match, BATCH)
     if not roles.keys() & {EPOCH, STEP, BATCH} and (match := _LEADING.match(found.rest)):
         found.take(match, STEP)
+        if match["n"]:
+            roles[BRACKETED] = (Term(0, ""),)
     if BATCHES not in roles and (match := _unnamed_batch(found.rest)):
         found.take(match, BATCH if match["n"] or (EPOCH in roles and BATCH not in roles) else None)
     if not roles.keys() & {STEP, BATCH} and (match := _PERHAPS_A_COUNT.search(found.rest)):

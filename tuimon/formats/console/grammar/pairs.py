@@ -32,6 +32,7 @@ _BEFORE_NAME = re.compile(
 )
 _QUALIFIED = re.compile(rf"\((?P<name>\w+)\) @\[(?P<terms>[^\]]*)\] = *(?P<number>{NUMBER})")
 _LIST_GOES_ON = re.compile(r"(?: +-?\d+\.\d+){2}|(?:,? +-?\d+\.\d[\de-]*)+ *\]")
+_THRESHOLD = re.compile(r"(?<=\w) 0?\.\d\d?: *-?\d+\.\d")
 _TWO_SPLITS = re.compile(r"(?i)[(\[]?\b(train|val|valid|dev) ?/ ?(val|valid|validation|dev|test)\b[)\]]?")
 _NUMBERED_SET = re.compile(r"\b(valid(?:ation)?)_(\d+)(?='s |-[a-z])")
 _OF_ONE = re.compile(r"(?:\w+ )?(\w+) (?:of|for|on) (\w+)")
@@ -89,6 +90,9 @@ class Pairs:
             self._split = split
         if subjects := [word for word in re.findall(r"[\w@-]+", before) if names_measure(word)]:
             self._subject = subjects[-1]
+            # A counter may part a sentence from its measure: "Accuracy at epoch 3 of the net on 50 images"
+            if before.rstrip().endswith(GAP) and printed.split()[0] in FILLERS and not names_measure(name):
+                name = ""
         if value["duration"] and not name:  # "the overhead of testing was 0.1 seconds"
             return split, "time"
         name = name or (self._last_name if before.endswith("(") else "") or self._subject
@@ -151,6 +155,8 @@ def read_pairs(line: str, *, has_step: bool) -> Pairs:
         if separator and not separator["sign"] and last_word in FILLERS | _NUMBERED:
             if "." not in value[0]:
                 continue  # the number is part of a name: "top 5 accuracy", "on the 10000 test images"
+        elif names_measure(name) and _THRESHOLD.match(line, value.start() - 1):
+            continue  # part of a name too: "AP .75: 0.4"
         elif separator and name and _is_its_value(name, separator, value):
             pairs.add(before, name, value, has_sign=bool(separator["sign"]))
         start = value.end()

@@ -27,13 +27,22 @@ from tuimon.formats.console.shapes import (
     of_kind,
     share,
 )
-from tuimon.formats.console.vocabulary import names_loss, names_measure, names_rate_or_norm, names_time
-from tuimon.model.arrays import Ints
+from tuimon.formats.console.vocabulary import (
+    names_loss,
+    names_measure,
+    names_rate_or_norm,
+    names_result,
+    names_time,
+)
+from tuimon.model.arrays import Floats, Ints
 from tuimon.schema import TEST, TRAIN, VAL
 
 COUNTERS = (STEP, BATCH, EPOCH)
 _FEWEST_TO_RECUR = 3
 _FEWEST_UNKNOWN = 5  # lines, where no name is a known loss or score
+_FEWEST_IN_A_RERUN = 5  # lines of training
+_MOST_MODELS = 50  # whose results one file gives
+_TREND = 0.6  # the rank correlation of a curve with time
 
 
 def gather(found: Sequence[Lines]) -> list[Lines]:
@@ -96,6 +105,10 @@ def is_evaluation(lines: Lines) -> bool:
     return all(split_of(lines, key) in (VAL, TEST) for key in measures(lines) or lines.metrics)
 
 
+def evaluates_at_a_step(lines: Lines) -> bool:
+    return STEP in lines.columns and is_evaluation(lines)
+
+
 def has_counter(lines: Lines) -> bool:
     return any(key in lines.columns for key in COUNTERS)
 
@@ -131,11 +144,13 @@ def _with_count_as_step(lines: Lines) -> Lines:
     return rest.with_columns({STEP: count, **totals})
 
 
-def without_repeats(lines: Lines) -> Lines:
+def without_repeats(lines: Lines, training: Ints) -> Lines:
     """Two logging handlers print each line twice, and so do ranks that share their figures."""
     has_step = STEP in lines.columns or BATCH in lines.columns
     figures = (has_step and measures(lines)) or lines.metrics
     new = lines.changes_in((*COUNTERS, *figures))
+    if evaluates_at_a_step(lines):  # with training between, it is the result of a rerun with the same seed
+        new[1:] |= np.diff(training.searchsorted(lines.position)) >= _FEWEST_IN_A_RERUN
     # With no step, a value may well come twice; only doing so throughout shows a second handler.
     comes_once = last_of_each(new)[new][:-1]  # the newest value may yet come again
     return lines.take(new) if has_step or share(comes_once) < 1 - MOSTLY else lines
@@ -153,7 +168,8 @@ def why_unread(lines: Lines) -> str | None:
     counts = lines.changes_in(COUNTERS)[1:].any()
     if known:
         is_test = split_of(lines, known[0]) == TEST and not has_loss(lines)  # one seed gives one result
-        is_fixed = len(lines) > 1 and not (moving or counts or (is_test and len(lines) < _FEWEST_TO_RECUR))
+        may_repeat = (is_test and len(lines) < _FEWEST_TO_RECUR) or evaluates_at_a_step(lines)
+        is_fixed = len(lines) > 1 and not (moving or counts or may_repeat)
         recurs = has_counter(lines) or (len(lines) >= _FEWEST_UNKNOWN and is_evaluation(lines))
         is_whole = not recurs and not any((lines.columns[key] % 1 > 0).any() for key in known)
         return "its values never change" if is_fixed else "it has only whole numbers" if is_whole else None
@@ -173,11 +189,20 @@ def sums_up_folds(lines: Lines) -> bool:
     return is_unplaced and bool(changes(lines.columns[FOLD]).all())
 
 
-def can_lead(lines: Lines) -> bool:
+def can_lead(lines: Lines, *, has_counters_near: bool) -> bool:
     """Whether a family alone is proof of training. Settings and results also look like `loss: 0.5`."""
     if has_counter(lines):
         return True
-    return (len(lines) >= _FEWEST_TO_RECUR and bool(measures(lines))) or (len(lines) > 1 and has_loss(lines))
+    known = measures(lines)
+    if not has_counters_near and len(lines) <= _MOST_MODELS and all(names_result(key.name) for key in known):
+        # They may be the results of several models, which come in no order.
+        return len(lines) >= _FEWEST_UNKNOWN and any(_has_trend(lines.columns[key]) for key in known[:1])
+    return (len(lines) >= _FEWEST_TO_RECUR and bool(known)) or (len(lines) > 1 and has_loss(lines))
+
+
+def _has_trend(values: Floats) -> bool:
+    ranks = np.unique(values, return_inverse=True)[1]
+    return bool(abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _TREND)
 
 
 def has_loss(lines: Lines) -> bool:

@@ -65,11 +65,26 @@ def _split_by_total(lines: Lines, counter: Key) -> list[Lines]:
     else:
         is_second = is_short & ~np.roll(is_short, 1)
         is_second &= is_second.sum() == is_short.sum()
+    is_second &= ~_restarts(lines, counter, starts)
     if not is_second.any():
         return [lines]
     second = is_second[starts.cumsum() - 1]
     split = VAL if is_second.sum() > 1 or len(is_second) == 2 else TEST
     return [lines.take(~second), as_split(lines.take(second), split)]
+
+
+def _restarts(lines: Lines, counter: Key, starts: Mask) -> Mask:
+    """The pass with which training starts again on a larger batch: the first length never comes back, and
+    its last pass broke off, or later epochs have the new length."""
+    count, totals = lines.columns[counter], lines.columns[TOTAL_OF[counter]][starts]
+    restarts = np.zeros(len(totals), np.bool_)
+    last = len(totals) - 1 - (totals == totals[0])[::-1].argmax()
+    if last + 1 < len(totals):
+        done = count[starts.cumsum() - 1 == last]
+        broke_off = len(done) > 1 and done[-1] + 2 * np.diff(done).max() < totals[0]
+        epochs = lines.columns.get(EPOCH, np.zeros(len(lines)))[starts]
+        restarts[last + 1] = broke_off or (totals[epochs > epochs[last + 1]] == totals[last + 1]).any()
+    return restarts
 
 
 def _split_by_length(lines: Lines, counter: Key) -> list[Lines]:

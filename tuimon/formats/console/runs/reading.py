@@ -48,11 +48,14 @@ def read_curves(found: Sequence[Lines], *, trusted: bool = False) -> Reading:
     everything = families.gather(found)
     reading = Reading(notes=list(_notes_on_the_rest(found, everything)))
     accepted = list(_accepted(everything, reading.notes, trusted=trusted))
-    leaders = _leaders([family for family in accepted if trusted or families.can_lead(family)])
+    is_counted = any(map(has_counter, everything))
+    leaders = _leaders(
+        [family for family in accepted if trusted or families.can_lead(family, has_counters_near=is_counted)]
+    )
     others = [family for family in accepted if not any(family is leader for leader in leaders)]
     if not leaders:
         reading.notes += [
-            Note.unread(family, "it has no step or epoch, and does not recur") for family in others
+            Note.unread(family, "it has no step or epoch, and does not recur as a curve") for family in others
         ]
         return reading
     followers = _without_classes(sorted(others, key=len, reverse=True)[:_MOST_FOLLOWERS], reading.notes)
@@ -121,7 +124,7 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
         parts = passes.split_off_evaluation(family)
     for part in parts:
         if counter := passes.batch_counter(part, training if len(parts) == 1 else parts[0].position):
-            results = passes.pass_results(families.without_repeats(part), counter)
+            results = passes.pass_results(families.without_repeats(part, training), counter)
             yield replace(results, shape=results.shape._replace(kind=Kind.MEAN_BAR))
         elif kind == Kind.MEAN_BAR:
             # Keras has its validation on an epoch's closing line. A table's row needs no such end.
@@ -130,7 +133,7 @@ def _points_of(family: Lines, everything: Sequence[Lines], training: Ints) -> It
             yield passes.steps_of_bar(part)
             yield from passes.stale_results(part)
         else:
-            yield from passes.split_off_stale_results(families.without_repeats(part))
+            yield from passes.split_off_stale_results(families.without_repeats(part, training))
 
 
 def _counter_falls(family: Lines) -> bool:

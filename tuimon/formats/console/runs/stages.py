@@ -7,8 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from tuimon.formats.console.points.families import measures, split_of
 from tuimon.formats.console.runs.steps import Axis
 from tuimon.formats.console.shapes import (
+    BRACKETED,
     EPOCH,
     EPOCHS,
     FOLD,
@@ -25,6 +27,7 @@ from tuimon.formats.console.shapes import (
 from tuimon.formats.items import Facts
 from tuimon.formats.parsing import values
 from tuimon.model.arrays import Floats
+from tuimon.schema import TEST, VAL
 
 _MOST_RUNS = 500
 _FEWEST_ROWS = 2  # of a run that another follows
@@ -69,9 +72,14 @@ def stages_of(axis: Axis, found: Sequence[Lines]) -> list[Stage]:
         is_closed = np.ptp(marks.searchsorted(between, "right")) > 0
         is_new_fold = fold is not None and np.ptp(fold.columns[FOLD][fold.latest(between)]) > 0
         ends_alike = np.count_nonzero(last_counts == step[fall - 1]) > 1 and step[fall - 1] == step.max()
-        if is_closed or is_new_fold or ends_alike or _is_complete(before, found):
+        if is_closed or is_new_fold or ends_alike or _is_boosting(axis.lines) or _is_complete(before, found):
             cuts.append(fall)
     return [Stage(axis, slice(*rows)) for rows in pairwise([*cuts, len(step)])]
+
+
+def _is_boosting(lines: Lines) -> bool:
+    """Rounds that each validate. A script fits such models in turn, and they may stop early with no word."""
+    return BRACKETED in lines.columns and any(split_of(lines, key) in (VAL, TEST) for key in measures(lines))
 
 
 def _is_complete(stage: Stage, found: Sequence[Lines]) -> bool:

@@ -65,6 +65,10 @@ def with_epochs(lines: Lines, others: Sequence[Lines]) -> Lines:
         comes_first = source.position[0] < lines.position[0] or (not source.metrics and named[0] > 1)
         rows = source.latest(lines.position) + (not comes_first)
         epoch = np.append(named, named[0] - 1 if comes_first else named[-1] + 1)[rows]
+        if comes_first and share(changes(rows)) > _AGREEMENT:
+            # With a heading for each line, one that has none before a new count from 2 is that count's first.
+            following = named.take(rows + 1, mode="clip")
+            epoch[~changes(rows) & last_of_each(changes(rows)) & (following == 2) & (epoch > 2)] = 1
         turns = np.diff(np.floor(epoch)) != 0
         if (moves < 0).any():
             falls = (moves < 0) | (turns & (moves == 0))  # a pass may have only one line
@@ -261,7 +265,7 @@ def _unrolled(lines: Lines, counter: Key) -> Axis:
     starts = changes(epoch)
     longest = count.max() + (count.min() == 0)
     stated = lines.columns.get(TOTAL_OF[counter], np.full(len(lines), np.nan))[last_of_each(starts)]
-    reached = np.maximum.reduceat(count, np.flatnonzero(starts))
+    reached = count[last_of_each(starts)]
     lengths = np.where(np.isnan(stated), longest, np.maximum(stated, reached))
     epochs = epoch[starts]
     offsets = [max(epochs[0] - min(epochs.min(), 1), 0) * lengths[0]]
