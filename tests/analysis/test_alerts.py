@@ -120,6 +120,17 @@ def test_each_of_several_spikes_is_reported_at_its_own_step(count):
     assert [(alert.kind, alert.step) for alert in found] == [("spike", step) for step in steps]
 
 
+@pytest.mark.parametrize("rows_to_build", [3, 6, 12, 24])
+@pytest.mark.parametrize("onset", [170, 3000])
+def test_a_spike_that_builds_up_and_passes_is_one_spike(rows_to_build, onset):
+    values = falling(onset + 600)
+    hump = np.append(np.geomspace(1, 300, rows_to_build + 1), np.geomspace(300, 1, 60))
+    values[onset : onset + len(hump)] *= hump
+    [alert] = alerts_of(run_of({"train/loss": values}))
+    assert alert.kind == "spike"
+    assert onset < alert.step <= onset + rows_to_build + 1
+
+
 def test_a_spike_gives_its_value_and_the_usual_one():
     assert messages({"train/grad_norm": [1.25] * 1406 + [412.0] + [1.25] * 9}) == [
         "train/grad_norm spiked to 412 at step 1,407 (usually 1.250)"

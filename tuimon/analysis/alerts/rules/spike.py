@@ -20,6 +20,7 @@ from tuimon.model.series import BLOCK, Series
 _MIN_HISTORY, _HISTORY, _MIN_WINDOWS = 20, 4096, 4
 _WINDOW, _RECENT = 32, 128
 _SHORT_PAST = 40  # points, at which a past earns half the trust
+_RUN_UP = 16  # points over which a spike may build
 _MIN_NONZERO = 0.75  # a loss that is switched off more often has no level
 # The least factor over the level: of the main loss, the rest, and in a GAN or reinforcement learning.
 _MAIN_LOSS_FACTOR, _OTHER_FACTOR, _MOVING_FACTOR = 1.5, 5, 20
@@ -86,11 +87,17 @@ class _SpikeScanner:
         if len(past) < _MIN_HISTORY:
             return
         usual = lower_median(past[-_WINDOW:])
-        if _stands_out(value, past, usual, _min_factor(series, watched)):
+        if _stands_out(value, _before_run_up(past, usual), usual, _min_factor(series, watched)):
             before, step = series.step[row - _MIN_HISTORY], float(series.step[row])
             if not rate_was_raised(run, watched, before, step):
                 end = row + min(_AFTERMATH, row // _AFTERMATH_PARTS)
                 self._found.append(_Spike(row, step, value, usual, end))
+
+
+def _before_run_up(past: Floats, usual: float) -> Floats:
+    """Without the last points that are all above the level, or each step of a rise would excuse the next."""
+    last_usual = int(np.argmax(past[::-1] <= usual))
+    return past[: max(len(past) - min(last_usual, _RUN_UP), _MIN_HISTORY)]
 
 
 def _min_factor(series: Series, watched: WatchedMetrics) -> float:
