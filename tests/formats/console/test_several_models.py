@@ -32,6 +32,14 @@ def test_boosters_that_stop_early_with_no_word_are_runs_of_their_own(tmp_path):
     assert [run["val/rmse"][-1] for run in runs_in(tmp_path, text)] == [5.5, 3.3, 4.4]
 
 
+def test_a_booster_that_crashed_and_was_started_again_has_not_finished(tmp_path):
+    rounds = [f"[{n}]\teval-rmse:{9 / n:.2f}\n" for n in range(1, 9)]
+    crash = 'Traceback (most recent call last):\n  File "fit.py", line 3, in <module>\nKeyError: 7\n'
+    text = "".join([*rounds[:5], crash, *rounds[:7], *rounds])
+    runs = load([str(write(tmp_path, {"a.out": text}))])
+    assert [run.vitals.end_state for run in runs] == ["failed", "finished", None]
+
+
 def batches(epoch, total, last=None):
     counts = range(10, (last or total) + 1, 10)
     return "".join(f"Epoch: [{epoch}] [{n}/{total}] loss: {epoch}.{n:03} ({epoch}.5)\n" for n in counts)

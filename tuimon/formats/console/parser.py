@@ -7,6 +7,7 @@ which makes the result the same wherever the input was cut. Only what is new is 
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -93,9 +94,12 @@ class ConsoleParser:
         self._reading = self._read_curves()
         tail = bytes(self._tail)
         runs = self._reading.runs
-        now = [_Sent(run.facts, _by_names(run.batches), Ending(State.FINISHED)) for run in runs]
         if runs:
-            now[-1].ending = self._ending(runs[-1], tail)
+            endings = [self._earlier_ending(*pair, tail) for pair in pairwise(runs)]
+            endings.append(self._ending(runs[-1], tail))
+            now = [
+                _Sent(run.facts, _by_names(run.batches), end) for run, end in zip(runs, endings, strict=True)
+            ]
         else:
             # With no step taken, nothing shows that training has finished.
             ending = ending_of(since_last_start(self._head, tail))
@@ -147,6 +151,16 @@ class ConsoleParser:
             return reading
         doubted = (note._replace(how=_UNPROVEN) if note.is_read else note for note in reading.notes)
         return Reading([], list(doubted))
+
+    def _earlier_ending(self, run: PrintedRun, following: PrintedRun, tail: bytes) -> Ending | None:
+        """It has reached its total or given way to the next model, unless a failure lies between the two."""
+        offset = self._size - len(tail)
+        last, next_first = (
+            max(int(at) - offset, 0) for at in (run.last_positions[-1], following.first_position)
+        )
+        has_total = run.facts.total_steps or run.facts.epochs
+        ending = None if has_total else ending_after(b"", b"", tail[last:next_first])
+        return ending if ending and ending.state != State.FINISHED else Ending(State.FINISHED)
 
     def _ending(self, run: PrintedRun, tail: bytes) -> Ending | None:
         offset = self._size - len(tail)
