@@ -17,7 +17,12 @@ def traceback(error, prefix=""):
     return "".join(f"{prefix}{line}\n" for line in lines)
 
 
+TERMINATING = (
+    "W0521 10:00:00.778000 28 torch/multiprocessing/spawn.py:165] Terminating process 29 via SIGTERM\n"
+)
+
 ENDINGS = {
+    TERMINATING + traceback("torch.ProcessExitedException: process 1 terminated"): (State.FAILED, ""),
     traceback("KeyError: 'x'") + "Done.\n": (State.FAILED, ""),
     traceback("torch.OutOfMemoryError: CUDA out of memory. Tried"): (State.FAILED, "out of memory"),
     "^C" + traceback("KeyboardInterrupt"): (State.STOPPED, "interrupted"),
@@ -60,6 +65,7 @@ NO_ENDINGS = [
     "The training data is done loading\n",
     "Training done: 50%\n",
     "Training over 8 GPUs\n",
+    "W0521 10:00:00.778000 28 loader.py:165] Skipping a file\n" + traceback("OSError: x"),
     "--- Logging error ---\n" + traceback("ValueError: x"),
     traceback("OSError: retrying") + STEPS.replace("step ", "step 1"),
     "Training done\n" + STEPS.replace("step ", "step 1") + "Training done\n",

@@ -32,6 +32,7 @@ _HARMLESS = re.compile(
     r"Exception ignored|Logging error|Exception in thread|Error in atexit|WARN|[Ww]arning\b.*:\s*$|[Rr]etry"
     r"|\bW\d{4} \d\d:"
 )
+_CLOSES_RANKS = re.compile(r"(?:Terminating|Sending) process \d+")  # a launcher's warning, before it raises
 _CHAINED = re.compile(r"During handling of the above|The above exception was the direct")
 _EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::.*|(?<=[a-z])\s*)$")
 # What a rank or a launcher raises because another process has failed.
@@ -228,7 +229,7 @@ def _tracebacks(lines: list[str]) -> list[Ending]:
             text, error, numbers = _traceback(lines, start)
             taken.update(numbers)
             lead = [*lines[max(start - 1, 0) : start], line.partition(_TRACEBACK)[0]]
-            if error and not any(map(_HARMLESS.search, lead)):
+            if error and not any(_HARMLESS.search(said) and not _CLOSES_RANKS.search(said) for said in lead):
                 found.append(_raised(error, text)._replace(rank=_rank_in(lead[-1])))
     return found
 
