@@ -3,10 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.train.runs import line_of, loaded, run_script, script, torchrun
+from tests.train.runs import ending, line_of, loaded, run_script, script, torchrun
 from tuimon.host import memory
 
 
@@ -152,3 +153,23 @@ def test_under_tuimon_run_a_script_with_no_writer_is_judged_alike(run, tmp_path,
     """
     subprocess.run(script(run, code), cwd=tmp_path, capture_output=True, timeout=120)
     assert loaded(run).vitals.end_reason == reason
+
+
+def test_an_exit_over_a_caught_exception_is_told_by_that_exception(run):
+    code = """
+        import multiprocessing
+        def train():
+            tuimon.Writer(RUN).log({"loss": 1})
+            int("x")
+        def wrap():
+            try:
+                train()
+            except Exception:
+                sys.exit(1)
+        multiprocessing.get_context("fork").Process(target=wrap).start()
+    """
+    run_script(run, code)
+    end = ending(run)
+    assert end["state"] == "failed"
+    if sys.version_info < (3, 13):  # from which a child keeps only its exit status
+        assert (end["error"][:10], end["frame"]["function"]) == ("ValueError", "train")

@@ -16,6 +16,8 @@ _PRINTED_FRAME = re.compile(r'^ +File "(.+)", line ([0-9]{1,9}), in (.+)$', re.M
 
 
 def describe(error: BaseException) -> dict[str, Any]:
+    if isinstance(error, SystemExit) and isinstance(error.__context__, Exception):
+        error = error.__context__  # torch's `spawn`, like many scripts, catches it and exits with 1
     fields: dict[str, Any] = {"failed_at": time(), "error": _shortened(error_text(error), _LONGEST_ERROR)}
     with tolerate(Exception):  # little memory or stack may be left
         report = traceback.TracebackException.from_exception(error, limit=-_MOST_FRAMES)
