@@ -16,6 +16,20 @@ def test_output_is_passed_on_and_kept_and_the_status_is_the_jobs(job):
     assert (end["state"], end["reason"], end["exit_status"]) == ("failed", "exit status 3", 3)
 
 
+def test_earlier_starts_keep_their_tracebacks_and_their_signals(job):
+    script = """import os, sys
+first, how = int(sys.argv[1]), sys.argv[2]
+for step in range(first, first + 30):
+    print(f"step {step}/70 loss {1 / step:.4f}")
+exec(how)"""
+    for first, how in (("1", "{}['label']"), ("21", "os.kill(os.getpid(), 9)"), ("41", "pass")):
+        job.complete(job.command(script, first, how))
+    [run] = json.loads(job.complete([*TUIMON, "status", "run", "--json"]).stdout)["runs"]
+    crashed, killed = (attempt["ending"] for attempt in run["earlier_attempts"])
+    assert (run["state"], crashed["error"], killed["signal"]) == ("finished", "KeyError: 'label'", "SIGKILL")
+    assert "exec(how)" in crashed["traceback"]
+
+
 def test_output_that_was_passed_on_to_a_file_is_no_second_run(job):
     script = "for step in range(1, 21): print(f'step {step}/20 loss {1 / step:.4f}')\nraise SystemExit(7)"
     passed_on = job.complete(job.command(script)).stdout

@@ -56,12 +56,14 @@ class Facts(NamedTuple):
     tells_end: bool | None = None  # the tool records its own end, so reaching the total is none
     clock_lacks_zone: bool | None = None  # so its dates may be hours off
     linked_logs: tuple[str, ...] | None = None  # what `tuimon run` has linked into the run's folder
+    earlier_endings: tuple[tuple[float, Ending], ...] | None = None  # each after the row at that position
     # The rest come from format 1's start record.
     process: Mapping[str, Any] | None = None  # as `tuimon.host.processes.identity` gives it
     role: str | None = None
     resume_step: int | None = None
     stdout: str | None = None  # the file that the script prints to
     stderr: str | None = None  # if that is another
+    output_offset: int | None = None  # where in its output a start under `tuimon run` begins
     world_size: int | None = None
     rank: int | None = None
     started: float | None = None  # when the record was written

@@ -21,6 +21,7 @@ from tuimon.formats.items import Batch, Facts, Item, Retraction, Section
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
+from tuimon.schema import TRAIN, TRAIN_AVG
 
 _BLOCK_BYTES = 512 * 1024  # its arrays fit the processor's cache
 _LONGEST_LINE_BYTES = 1 << 20
@@ -31,6 +32,7 @@ _GROWTH = 8  # while a big file loads, it is read afresh each time that it has g
 _PATIENCE_BYTES = 8 << 20  # text with no points so far in, and no sign of a job, is not scanned further
 _MOST_UNREAD = 40  # shapes that are explained
 _FEWEST_POINTS = 3
+_MOST_RESTARTS = 100  # whose causes are looked for
 _UNPROVEN = "not read: a file of this name needs a curve of a loss or a score"
 _NO_PAIR = "not read: it is a remark, or has no name of a loss or a score, and no step"
 _JOB = re.compile(
@@ -66,6 +68,7 @@ class ConsoleParser:
         self._reading = Reading()
         self._sent: list[_Sent] = []
         self._has_given_up = False
+        self._gaps: dict[tuple[int, int], Ending | None] = {}  # between attempts; kept as the tail moves on
 
     @property
     def unfinished(self) -> bool:
@@ -98,7 +101,8 @@ class ConsoleParser:
             endings = [self._earlier_ending(*pair, tail) for pair in pairwise(runs)]
             endings.append(self._ending(runs[-1], tail))
             now = [
-                _Sent(run.facts, _by_names(run.batches), end) for run, end in zip(runs, endings, strict=True)
+                _Sent(self._facts(run, tail), _by_names(run.batches), end)
+                for run, end in zip(runs, endings, strict=True)
             ]
         else:
             # With no step taken, nothing shows that training has finished.
@@ -162,6 +166,17 @@ class ConsoleParser:
         ending = None if has_total else ending_after(b"", b"", tail[last:next_first])
         return ending if ending and ending.state != State.FINISHED else Ending(State.FINISHED)
 
+    def _facts(self, run: PrintedRun, tail: bytes) -> Facts:
+        """With the troubles that were printed where the steps go back."""
+        offset, found = self._size - len(tail), []
+        for start, stop in _restarts(run):
+            if (start, stop) not in self._gaps and start >= offset:
+                before, gap = tail[: start - offset], tail[start - offset : stop - offset]
+                self._gaps[start, stop] = ending_after(before, b"", gap)
+            if (ending := self._gaps.get((start, stop))) and ending.state is not State.FINISHED:
+                found.append((start, ending))
+        return run.facts._replace(earlier_endings=tuple(found) or None)
+
     def _ending(self, run: PrintedRun, tail: bytes) -> Ending | None:
         offset = self._size - len(tail)
         began, near, last = (
@@ -174,6 +189,16 @@ class ConsoleParser:
             if len(restarted) < len(tail) - last:
                 return ending_after(b"", b"", restarted)
         return ending
+
+
+def _restarts(run: PrintedRun) -> list[tuple[int, int]]:
+    """The positions of the rows on either side of each fall in the step."""
+    trained = [batch for batch in run.batches if batch.split in (TRAIN, TRAIN_AVG)]
+    batch = max(trained, key=lambda batch: len(batch.step), default=None)
+    if batch is None or batch.position is None:
+        return []
+    falls = np.flatnonzero(batch.step[1:] < batch.step[:-1])[-_MOST_RESTARTS:]
+    return [(int(batch.position[row]), int(batch.position[row + 1])) for row in falls]
 
 
 def _by_names(batches: list[Batch]) -> dict[tuple[str, ...], Batch]:

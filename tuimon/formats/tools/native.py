@@ -119,6 +119,7 @@ def _start(record: Fields) -> Facts:
         stdout=values.text(record.get("stdout")),
         resume_step=values.whole(record.get("resume_step")),
         stderr=values.text(record.get("stderr")),
+        output_offset=values.whole(record.get("output_offset")),
         rank=values.whole(record.get("rank")),
         world_size=values.whole(record.get("world_size"), 1),
         started=values.instant(record.get("timestamp")),

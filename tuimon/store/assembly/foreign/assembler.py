@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,13 +17,13 @@ from tuimon.model.output import Output
 from tuimon.model.run import Run, Vitals
 from tuimon.model.series import Series
 from tuimon.model.state import State
-from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, TRAIN
+from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.foreign import clocks
 from tuimon.store.assembly.foreign.restarts import split_attempts
 from tuimon.store.assembly.run_fields import CLOCK_SKEW, fill, last_written
 from tuimon.store.grouping.files import RunFiles
-from tuimon.store.tables.contents import overlay
+from tuimon.store.tables.contents import Contents, overlay
 from tuimon.store.tables.log_file import LogFile, timelines
 from tuimon.store.tables.table import TableSlice
 
@@ -65,12 +66,16 @@ def _run(
     followed: Mapping[str, LogFile],
 ) -> Run:
     starts = _attempts(logs, side_by_side=files.side_by_side)
+    is_recorded = logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command
+    if is_recorded:
+        records = [followed[name].contents for name in files.command if name.endswith(RUN_FILE)]
+        starts[:-1] = [_with_exit(start, logs[-1], records) for start in starts[:-1]]
     run = fill(blank, joiner.join(starts), facts, logs)
     if files.tool.precedence == Precedence.CONSOLE:
         run = replace(run, series=_each_curve_once(run.series))
     if _has_passed_its_total(run):
         run = replace(run, total_steps=None, epochs=None)
-    if logs and logs[-1].name.endswith(OUTPUT_FILE) and files.command:
+    if is_recorded:
         line_times = [followed[name] for name in files.command if name.endswith(LINE_TIMES_FILE)]
         run = clocks.timed_by_lines(run, starts, line_times)
     elif files.clocks:
@@ -132,11 +137,24 @@ def _attempts(logs: Sequence[LogFile], *, side_by_side: bool) -> list[AttemptRow
     ]
 
 
+def _with_exit(attempt: AttemptRows, output: LogFile, records: Sequence[Contents]) -> AttemptRows:
+    """An earlier attempt that printed no ending has that of the start under `tuimon run` that it ended."""
+    table, part = output.contents.table, attempt.slices[-1]
+    rows = table.progress.position if table.progress else None
+    if attempt.ending or rows is None or part.table is not table:
+        return attempt
+    following = int(rows.searchsorted(part.stop))
+    for record, later in pairwise(records) if 0 < following < len(rows) else ():
+        if rows[following - 1] < (later.facts.output_offset or 0) <= rows[following]:
+            return replace(attempt, ending=record.ending)
+    return attempt
+
+
 def _ending_within(slices: Sequence[TableSlice], logs: Sequence[LogFile]) -> Ending | None:
     endings = [
         ending
         for log in logs
-        for position, ending in log.contents.endings
+        for position, ending in (*(log.contents.facts.earlier_endings or ()), *log.contents.endings)
         for part in slices
         if ending.state and part.table is log.contents.table and part.start <= position < part.stop
     ]
