@@ -105,6 +105,16 @@ class Heartbeat(NamedTuple):
     first_oom_kills: int | None = None  # when the writer began
 
 
+class LoneBar(NamedTuple):
+    """A progress bar in a printed file with no points, whose lines went to another file."""
+
+    total: int
+    step: Floats  # rising
+    elapsed: Floats  # seconds, at each step
+    trained: Floats  # the steps at which a line of training was printed
+    evaluated: Floats  # and one of an evaluation
+
+
 class RunRecord(NamedTuple):
     """A record of format 1 that has its meaning only together with those of the run's other folders."""
 
@@ -131,6 +141,7 @@ Item = (
     | Skipped
     | Remark
     | Heartbeat
+    | LoneBar
     | RunRecord
     | Section
     | Retraction

@@ -12,12 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from tuimon.formats.console.endings import ending_after, ending_of, since_last_start
+from tuimon.formats.console.lone_bar import Redraws
 from tuimon.formats.console.runs.batches import Note, PrintedRun, select
 from tuimon.formats.console.runs.reading import Reading, read_curves
 from tuimon.formats.console.scanning.pattern import PatternScanner
 from tuimon.formats.console.scanning.scanner import Scanner
 from tuimon.formats.console.vocabulary import names_loss, names_measure
-from tuimon.formats.items import Batch, Facts, Item, Retraction, Section
+from tuimon.formats.items import Batch, Facts, Item, LoneBar, Retraction, Section
 from tuimon.model.arrays import Floats
 from tuimon.model.ending import Ending
 from tuimon.model.state import State
@@ -66,6 +67,8 @@ class ConsoleParser:
         self._is_too_long = False  # the line under way is being passed over
         self._tail = bytearray()
         self._reading = Reading()
+        self._redraws = Redraws()
+        self._bar: LoneBar | None = None
         self._sent: list[_Sent] = []
         self._has_given_up = False
         self._gaps: dict[tuple[int, int], Ending | None] = {}  # between attempts; kept as the tail moves on
@@ -82,9 +85,10 @@ class ConsoleParser:
         for start in range(0, len(data), _BLOCK_BYTES):
             piece = data[start : start + _BLOCK_BYTES]
             if self._size < _PATIENCE_BYTES <= self._size + len(piece):
-                self._has_given_up = not (self._is_job or self._read_curves().runs)
+                self._has_given_up = not (self._is_job or self._redraws or self._read_curves().runs)
             if not self._has_given_up:
                 self._scan(piece)
+                self._redraws.scan(piece, self._size)
             self._size += len(piece)
         if len(data) < _SMALL_BYTES or self._size >= _GROWTH * self._size_when_read:
             items += self.finish()
@@ -94,7 +98,7 @@ class ConsoleParser:
         if self._size == self._size_when_read:
             return []
         self._size_when_read = self._size
-        self._reading = self._read_curves()
+        had_bar, self._reading = self._bar is not None, self._read_curves()
         tail = bytes(self._tail)
         runs = self._reading.runs
         if runs:
@@ -111,7 +115,9 @@ class ConsoleParser:
             has_failed = ending is not None and ending.state != State.FINISHED
             now = [_Sent(Facts(is_job=is_job or None), {}, ending if has_failed else None)]
         sent, self._sent = self._sent, now
-        return _updates(sent, now)
+        if had_bar and self._bar is None:
+            return [Retraction(), *_updates([], now)]
+        return [*_updates(sent, now), *([self._bar] if self._bar else [])]
 
     def explain(self) -> list[str]:
         counts: Counter[Note] = Counter()
@@ -151,6 +157,7 @@ class ConsoleParser:
         found = self._scanner.lines(self._open_line, self._size - len(self._open_line))
         with np.errstate(all="ignore"):  # a printed number may be anything
             reading = read_curves(found, trusted=isinstance(self._scanner, PatternScanner))
+            self._bar = None if reading.runs else self._redraws.bar(found)
         if not self._needs_proof or any(_is_a_curve(batch) for run in reading.runs for batch in run.batches):
             return reading
         doubted = (note._replace(how=_UNPROVEN) if note.is_read else note for note in reading.notes)

@@ -47,6 +47,8 @@ def steps(run: Run) -> str:
     unit = step_unit(run)
     if run.total_steps:
         return f"{unit} {humanize.step(run.step or 0)}/{humanize.step(run.total_steps)}"
+    if run.steps_are_epochs and run.epoch is not None and run.epoch % 1 > 0:
+        return f"{unit} {run.epoch:.2f}"
     return "no steps" if run.step is None else f"{unit} {humanize.step(run.step)}"
 
 

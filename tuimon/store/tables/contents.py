@@ -11,6 +11,7 @@ from tuimon.formats.items import (
     Facts,
     Heartbeat,
     Item,
+    LoneBar,
     Parser,
     Remark,
     Retraction,
@@ -52,6 +53,7 @@ class Contents:
     endings: list[tuple[float, Ending]] = field(default_factory=list)  # each after the row at this position
     remarks: dict[str, None] = field(default_factory=dict)  # each once, in order
     heartbeat: Heartbeat | None = None
+    bar: LoneBar | None = None
     skipped: int = 0
     first_skipped: str = ""
     position: float = -math.inf  # of the newest row
@@ -90,6 +92,8 @@ class Contents:
                 self.records.append(item.fields)
             elif isinstance(item, Heartbeat):
                 self.heartbeat = item
+            elif isinstance(item, LoneBar):
+                self.bar = item
             elif isinstance(item, Skipped):
                 self.skipped += item.count
                 self.first_skipped = self.first_skipped or item.reason

@@ -20,6 +20,7 @@ from tuimon.model.state import State
 from tuimon.schema import LINE_TIMES_FILE, OUTPUT_FILE, RUN_FILE, TRAIN
 from tuimon.store.assembly.attempts import AttemptJoiner, AttemptRows
 from tuimon.store.assembly.foreign import clocks
+from tuimon.store.assembly.foreign.lone_bar import on_lone_bar
 from tuimon.store.assembly.foreign.restarts import split_attempts
 from tuimon.store.assembly.run_fields import CLOCK_SKEW, fill, last_written
 from tuimon.store.grouping.files import RunFiles
@@ -83,7 +84,7 @@ def _run(
     if len(logs) == 1 and run.attempts and run.attempts[-1].time is None:
         run = clocks.timed_on_arrival(run, starts, logs[0])
     file_starts = [float(time[0]) for _, time in timelines(logs[1:])]
-    return replace(
+    run = replace(
         run,
         attempts=tuple(clocks.with_outages(attempt, file_starts) for attempt in run.attempts),
         vitals=_vitals(logs, facts, files.tool).ended(_ending(run, logs, files)),
@@ -92,6 +93,7 @@ def _run(
         tells_end=bool(facts.tells_end),
         outputs=tuple(filter(None, (_output(log, files.tool) for log in logs))),
     )
+    return on_lone_bar(run, logs)
 
 
 def _current(logs: Sequence[LogFile]) -> LogFile:
