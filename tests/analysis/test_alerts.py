@@ -137,6 +137,12 @@ def test_a_spike_gives_its_value_and_the_usual_one():
     ]
 
 
+def test_a_spike_that_goes_on_rising_gives_its_peak_too():
+    assert messages({"train/grad_norm": [1.25] * 1406 + [40.0, 412.0, 90.0] + [1.25] * 9}) == [
+        "train/grad_norm spiked to 40 at step 1,407, then to 412 (usually 1.250)"
+    ]
+
+
 def test_spikes_that_are_the_nature_of_a_loss_stop_being_news():
     values = falling(20_000) * np.where(np.arange(20_000) % 300 == 299, 8, 1)
     assert (

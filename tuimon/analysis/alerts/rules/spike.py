@@ -33,6 +33,7 @@ _FORGIVEN = 4  # spikes that do not raise the bar for the next; more than that a
 # Only a shortlist is examined: of a long history's blocks, and of the rows in those.
 _SHORTLIST_BLOCKS, _BLOCKS_BACK = 16, (2, 3, 4)
 _ROWS_A_SUSPECT, _MIN_JUMP, _ALIKE_WITHIN = 128, 0.3, 3
+_NOTABLE_PEAK = 2  # times the value at which a spike was seen
 _MAX_ALERTS = 3  # for each metric
 _MARK = 4  # values that show whether the past is still the same
 
@@ -53,7 +54,7 @@ def check(context: RuleContext) -> list[Alert]:
         scanner = context.memo.get(("spike", series.key), _SpikeScanner)
         until = onsets.get(series.key, math.inf) - 1
         spikes = scanner.latest(context.run, context.watched, series)
-        alerts += [_alert(context.run, series.key, spike) for spike in spikes if int(spike.step) < until]
+        alerts += [_alert(context.run, series, spike) for spike in spikes if int(spike.step) < until]
     return alerts
 
 
@@ -166,7 +167,10 @@ def _shortlist(values: Floats, before: Floats, most: int) -> Ints:
     return risen[chosen]
 
 
-def _alert(run: Run, key: str, spike: _Spike) -> Alert:
+def _alert(run: Run, series: Series, spike: _Spike) -> Alert:
+    key, aftermath = series.key, series.value[spike.row : spike.end]
+    peak = float(aftermath[np.isfinite(aftermath)].max(initial=spike.value))
+    later = f", then to {humanize.number(peak)}" if peak > _NOTABLE_PEAK * abs(spike.value) else ""
     value, usual = humanize.number(spike.value), humanize.number(spike.usual)
-    message = f"{key} spiked to {value} at {place(run, spike.step)} (usually {usual})"
+    message = f"{key} spiked to {value} at {place(run, spike.step)}{later} (usually {usual})"
     return Alert(AlertKind.SPIKE, key, int(spike.step), message, f"spike:{key}:{spike.step:.0f}")
