@@ -88,3 +88,10 @@ def test_letters_at_the_ends_of_close_curves_keep_their_order(show, tmp_path):
         write_attempt(tmp_path / "runs" / name, {"val": [{"step": 1, "x": 9}, {"step": 2, "x": end}]})
     text = show(tmp_path / "runs").press("A", "enter", "enter")
     assert re.findall(r"([ABC]) │", text) == ["B", "C", "A"]
+
+
+def test_many_paths_are_titled_by_their_folder(show, sweep):
+    screen = show(sweep)
+    screen.session.paths = [f"runs/seed{number}" for number in range(40)]
+    screen.resize(100, 24)
+    assert screen.text.startswith(" runs/…  ")

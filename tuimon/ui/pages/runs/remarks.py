@@ -1,5 +1,6 @@
 """The lines round the table of runs: its title, the verdict, and trouble that is out of view."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -25,7 +26,7 @@ def title(session: ViewerSession, hidden: int, width: int) -> Line:
     badges = Counter(
         badge(assessed[run.id]) for run in session.runs if run.loaded == 1 and run.id in assessed
     )
-    left = [gap(1), Span(shorten(" ".join(session.paths), width // 4), BOLD)]
+    left = [gap(1), Span(_typed_paths(session.paths, width // 4), BOLD)]
     for (glyph, word, colour), count in badges.most_common():
         left += [gap(2), Span(f"{glyph} {count} {word}", ink(colour))]
     loading = len(session.runs) - badges.total()
@@ -90,3 +91,10 @@ def of_selected(session: ViewerSession, row: RunGroup | None) -> list[Line]:
         alone = row.runs if row and len(row.runs) == 1 else ()
         lines.append([Span(f" {how_to_stop(run, session.assessment(run))}", MUTED) for run in alone])
     return lines
+
+
+def _typed_paths(paths: Sequence[str], width: int) -> str:
+    """The many that a shell has made of `runs/*` go by their folder."""
+    typed, folders = " ".join(paths), {os.path.dirname(path.rstrip("/")) for path in paths}
+    is_expanded = len(paths) > 1 and len(folders) == 1 and len(typed) > width
+    return shorten(os.path.join(*folders, "…") if is_expanded else typed, width)
