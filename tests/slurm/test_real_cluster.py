@@ -176,6 +176,14 @@ def test_jobs_lists_an_array_and_its_neighbours_once_each(cluster, viewers, tmp_
     cluster.run("scancel", array, printed, table, held)
 
 
+def test_a_job_that_is_cancelled_while_pending_has_not_died(cluster, viewers, tmp_path):
+    job = cluster.submit(tmp_path, "true", "--hold")
+    cluster.run("scancel", job)
+    until(lambda: cluster.state(job) == "CANCELLED")
+    [run] = viewers.runs("status", f"{tmp_path}/slurm-{job}.out")
+    assert (run["state"], run["reason"]) == ("stopped", "cancelled before it started")
+
+
 def test_the_screen_follows_a_job_from_the_queue_into_its_training(cluster, viewers, terminal, tmp_path):
     job = cluster.submit(tmp_path, f"{TRAIN} writer fit", "--time=30", "--hold", "--job-name=fit")
     terminal.start("env", f"TUIMON_SSH={viewers.environment['TUIMON_SSH']}", TUIMON, "jobs", "gpu4")

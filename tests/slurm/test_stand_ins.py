@@ -52,12 +52,14 @@ def aged(folder, seconds):
     return folder
 
 
-def killed_run(folder, *, ago=10, job="7"):
+def killed_run(folder, *, ago=10, job="7", records=()):
     """Its process was on this machine, and is gone."""
     train = rows(range(1, 101), start=NOW - ago - 50, loss=lambda step: 1 / step)
     process = {"host": os.uname().nodename, "pid": os.getpid(), "pid_start": -1}
     record = {"job_id": job, "cluster": "ours"}
-    return aged(write_attempt(folder, {"train": train}, end=None, slurm=record, **process), ago)
+    return aged(
+        write_attempt(folder, {"train": train}, end=None, records=records, slurm=record, **process), ago
+    )
 
 
 def json_log(folder, began):
@@ -69,6 +71,37 @@ def test_out_of_memory_is_named(slurm):
     slurm.prints("squeue", slurm.job(state="OUT_OF_MEMORY", end=NOW - 5))
     [run] = slurm.status(killed_run(slurm.folder / "run"))
     assert (run["state"], run["reason"]) == ("dead", "out of memory")
+
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "/home/me/fit.py", line 6, in step\nIndexError: 3\n'
+
+
+@pytest.mark.parametrize(
+    ("state", "sooner", "headline"),
+    [
+        ("CANCELLED", 20, "crashed in step (fit.py:6)"),
+        ("CANCELLED", 0, "ended by the scheduler: cancelled"),
+        ("TIMEOUT", 400, "crashed in step (fit.py:6)"),
+        ("TIMEOUT", 60, "ended by the scheduler: time limit"),  # it may have had a warning
+    ],
+)
+def test_a_crash_before_the_end_of_its_job_is_the_cause(slurm, state, sooner, headline):
+    slurm.prints("squeue", slurm.job(state=state, end=NOW - 5))
+    end = {"event": "end", "state": "failed", "error": "IndexError: 3", "traceback": TRACEBACK}
+    run = killed_run(slurm.folder / "run", ago=5 + sooner, records=[{**end, "timestamp": NOW - 5 - sooner}])
+    said = tuimon("status", run, env=slurm.environment).stdout
+    assert f"! {headline}\n" in said
+    assert "in step (fit.py:6)" in said
+
+
+def test_a_crash_that_was_printed_before_a_cancellation_is_the_cause(slurm):
+    slurm.prints("squeue", slurm.job(state="CANCELLED", end=NOW - 5))
+    steps = "".join(f"step {n}/900 loss {1 / n:.4f}\n" for n in range(1, 50))
+    cancelled = "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-05-21T10:00:00 ***\n"
+    (slurm.folder / "slurm-7.out").write_text(steps + TRACEBACK + cancelled)
+    said = tuimon("status", aged(slurm.folder, 5) / "slurm-7.out", env=slurm.environment).stdout
+    assert "! crashed in step (fit.py:6)\n" in said
+    assert "later its job was ended by the scheduler: cancelled" in said
 
 
 def test_the_table_says_why_the_scheduler_stopped_a_run(slurm):

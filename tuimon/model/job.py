@@ -29,6 +29,7 @@ _CAUSES = {
     "BOOT_FAIL": "node failure",
 }
 REQUEUED = "requeued"
+NEVER_STARTED = "cancelled before it started"
 CAUSES = frozenset({*_CAUSES.values(), REQUEUED})
 RESTART_CAUSES = frozenset({REQUEUED, "pre-empted", "node failure"})  # after which a job may start again
 

@@ -17,7 +17,7 @@ from tuimon.analysis.health.assessment import Assessment
 from tuimon.analysis.metrics import metric_names
 from tuimon.analysis.metrics.figures import lowest
 from tuimon.model.checkpoint import Checkpoint
-from tuimon.model.job import CAUSES
+from tuimon.model.job import CAUSES, NEVER_STARTED
 from tuimon.model.run import Run
 from tuimon.model.stacks import RankStacks
 from tuimon.model.state import State
@@ -93,6 +93,8 @@ def what_happened(cause: Cause) -> str:
             what = f"crashed{where}" if where else ": ".join(filter(None, ("failed", reason)))
     elif cause.kind is Trouble.DEATH:
         what = f"died: {reason}" if reason else "died without a word"
+    elif reason == NEVER_STARTED:
+        what = reason
     elif reason == "interrupted":
         what = f"interrupted{where}"
     else:
@@ -200,11 +202,15 @@ def _fold_line(hang: Hang, fold: StackGroup) -> str:
 
 
 def _circumstances(run: Run, assessment: Assessment, cause: Cause, hang: Hang | None) -> Iterator[str]:
+    if cause.kind is Trouble.KILL and cause.frame:
+        yield f"raised in {cause.frame}"
     if cause.worker:
         yield f"raised in {cause.worker}"
     later = sorted(failure.rank or 0 for failure in run.failures if failure.rank != cause.ending.rank)
     if later and cause.kind is Trouble.CRASH:
         yield f"{ranks(later)} failed after it"
+    if cause.kind is Trouble.CRASH and run.job and run.job.cause not in ("", OUT_OF_MEMORY):
+        yield f"later its job was ended by the scheduler: {run.job.cause}"
     if cause.lost_peer and not hang:
         yield "the cause is elsewhere: that rank hung, died or could not be reached"
     if cause.kind is Trouble.DEATH or assessment.state in (State.QUEUED, State.UNKNOWN):
@@ -223,6 +229,8 @@ def _circumstances(run: Run, assessment: Assessment, cause: Cause, hang: Hang | 
 
 def _rescue(run: Run, diagnosis: Diagnosis) -> str:
     good, last, intact = diagnosis.last_good_step, diagnosis.checkpoint, diagnosis.intact_checkpoint
+    if run.vitals.end_reason == NEVER_STARTED:
+        return ""
     step = "no good step" if good is None else f"last good {place(run, good)}"
     if last is None:
         return joined([step, "no checkpoint from before it" if run.checkpoints else ""])

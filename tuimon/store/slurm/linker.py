@@ -13,7 +13,7 @@ from tuimon.model.run import Run, Vitals
 from tuimon.store.assembly.run_set import RunSet
 from tuimon.store.grouping.files import RunFiles
 from tuimon.store.probe_answers import Ask, ProbeAnswers
-from tuimon.store.slurm.endings import in_job, with_requeues
+from tuimon.store.slurm.endings import in_job, with_early_cancellation, with_requeues
 from tuimon.store.slurm.matching import (
     able_to_write,
     job_of_files,
@@ -96,7 +96,7 @@ class JobLinker:
         if (job or id) and self._queue.error and not run.is_done:
             run = replace(run, warnings=(*run.warnings, f"SLURM does not answer: {self._queue.error}"))
         if job := job or (self._unlisted(run, id) if id else None):
-            run = in_job(with_output(run, job, log, ask), job)
+            run = in_job(with_output(run, job, log, ask), job, self._queue.lead)
         return with_requeues(run, self._causes[run.id]) if run.slurm else run
 
     def _find(self, run: Run, log: str, id: str | None, ask: Ask) -> Job | None:
@@ -152,7 +152,8 @@ def job_row(job: Job, host: str | None, *, connected: bool) -> Run:
     """A run that stands for a job with no log, such as one that waits."""
     path = job.outputs[0] if job.outputs else job.folder
     run = Run(job.title, f"{host}:{path}" if host else path, f"{host or ''}:job {job.number}", "slurm")
-    return in_job(replace(run, ssh_host=host, vitals=Vitals(connected=connected)), job)
+    run = in_job(replace(run, ssh_host=host, vitals=Vitals(connected=connected)), job)
+    return with_early_cancellation(run, job)
 
 
 def _answer(ask: Ask, probe: str, key: str, question: Any) -> Any:
