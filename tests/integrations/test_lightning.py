@@ -199,3 +199,47 @@ def test_each_checkpoint_is_marked_at_its_step(tmp_path):
         (4, "epoch=0-step=4.ckpt", False, False),
         (4, "last.ckpt", False, False),
     ]
+
+
+class TwoOptimizers(Model):
+    def __init__(self):
+        super().__init__()
+        self.automatic_optimization = False
+
+    def training_step(self, batch, index):
+        self.log("train_steps_before", float(self.global_step // 2))
+        self.manual_backward(self.layer(batch).sum())
+        for optimizer in self.optimizers():
+            optimizer.step()
+
+    def configure_optimizers(self):
+        return [torch.optim.SGD([parameter], lr=0.1) for parameter in self.parameters()]
+
+
+@pytest.mark.parametrize(("model", "optimizers"), [(Model, 1), (TwoOptimizers, 2)])
+@pytest.mark.parametrize(
+    ("hook", "done"),
+    [
+        ("on_before_backward", 2),
+        ("on_train_batch_end", 3),
+        ("on_train_batch_end", 5),
+        ("on_validation_end", 5),
+    ],
+)
+def test_a_checkpoint_saved_on_a_signal_resumes_at_its_step(tmp_path, model, optimizers, hook, done):
+    def save_and_exit(self, trainer, *_):
+        if trainer.global_step == done * optimizers:
+            trainer.save_checkpoint(tmp_path / "signal.ckpt")
+            raise SystemExit
+
+    handler = type("Handler", (lightning.Callback,), {hook: save_and_exit})()
+    with pytest.raises(SystemExit):
+        trainer(tmp_path, max_epochs=2, callbacks=[handler]).fit(model(), LOADER, LOADER)
+    trainer(tmp_path, max_epochs=2).fit(model(), LOADER, LOADER, ckpt_path=tmp_path / "signal.ckpt")
+    assert events(tmp_path, "start", "log-002")[0]["resume_step"] == done
+    expected = [(step + 1, step) for step in range(done, 10)]
+    assert points(tmp_path, "steps_before", folder="log-002") == expected
+    assert points(tmp_path, "loss", "val", "log-002")[-1] == (10, 1)
+    saves = events(tmp_path, "checkpoint", "log-002")
+    assert saves[-1]["step"] == 10
+    assert all(saved["path"].endswith(f"step={saved['step'] * optimizers}.ckpt") for saved in saves)

@@ -94,13 +94,15 @@ class TuimonLogger(Logger):
             self._early_metrics |= metrics  # the checkpoint may not be loaded yet, so the step is not known
         else:
             split = schema.VAL if trainer.validating else self._hooks.train_split
-            log_named(self._opened(), metrics, split, _step_in_hand(trainer), trainer.current_epoch)
+            step = self._hooks.step_in_hand if split == schema.TRAIN else _steps_done(trainer)
+            log_named(self._opened(), metrics, split, step, trainer.current_epoch)
 
     def after_save_checkpoint(self, checkpoint_callback: Any) -> None:
         # The only attribute that names the file just saved, whether it is the best, the last or neither.
         path = getattr(checkpoint_callback, "_last_checkpoint_saved", "")
         if path and self._writer:
-            self._writer.log_checkpoint(path)
+            trainer = self._trainer if self._hooks.is_training else None
+            self._writer.log_checkpoint(path, step=_steps_done(trainer) if trainer else None)
 
     def finalize(self, status: str) -> None:
         """Lightning says "finished" when SLURM takes the job away, and "failed" for Ctrl-C too."""
@@ -155,18 +157,21 @@ class _Hooks(Callback):
         self.logger = logger
         self.is_training = False
         self.train_split = schema.TRAIN
+        self.step_in_hand = 1
         self._has_bar = False
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.logger._begin_training(trainer)
         self.is_training, self.train_split, self._has_bar = True, schema.TRAIN, False
+        self.step_in_hand = _steps_done(trainer) + 1
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.train_split = schema.TRAIN
+        self.train_split, self.step_in_hand = schema.TRAIN, _steps_done(trainer) + 1
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
     ) -> None:
+        self.step_in_hand = _steps_done(trainer) + 1
         # Not at the start of the epoch, which a resume in the middle of one skips.
         if not self._has_bar:
             self._has_bar = True
@@ -179,7 +184,7 @@ class _Hooks(Callback):
         writer = self.logger._opened()
         writer.batch_done(trains=True)
         if (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch:
-            writer.step_done(_step_in_hand(trainer), trainer.current_epoch)
+            writer.step_done(self.step_in_hand, trainer.current_epoch)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.train_split, self._has_bar = schema.TRAIN_AVG, False
@@ -206,13 +211,11 @@ class _Hooks(Callback):
 
 
 def _steps_done(trainer: Trainer) -> int:
-    # What Lightning gives its own loggers. `global_step` would count each optimizer of a GAN.
-    return trainer.fit_loop.epoch_loop._batches_that_stepped
-
-
-def _step_in_hand(trainer: Trainer) -> int:
-    """Lightning counts a step only after all that is logged for it, validation included."""
-    return _steps_done(trainer) + 1
+    """Not the count that Lightning gives its loggers, which is off by one after a save inside a step."""
+    if trainer.lightning_module.automatic_optimization:
+        return trainer.global_step
+    # `global_step` would count each optimizer of a GAN.
+    return trainer.fit_loop.epoch_loop.batch_progress.total.processed
 
 
 def _total_steps(trainer: Trainer) -> int | None:
