@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 import tuimon
-from tests.train.runs import ending, events, folders, points
+from tests.train.runs import ending, events, folders, points, run_script
 
 PACKAGE = os.path.dirname(tuimon.__file__)
 
@@ -114,3 +114,43 @@ def test_a_first_call_that_finds_no_descriptor_costs_no_row(writer, run, monkeyp
     writer.log({"loss": 2})
     writer.close()
     assert points(run, "loss") == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "log_histogram('h', [1, 2, 3])",
+        "log_image('i', [[0, 1]])",
+        "log_audio('a', [0.0, 0.5], 8000)",
+    ],
+)
+def test_the_exception_comes_out_of_a_call_that_imports(run, call):
+    code = f"""
+        import signal, threading
+        from importlib import _bootstrap_external as finder
+
+        def time_out(number, frame):
+            raise TimeoutError("pre-empted")
+
+        def stat_with_a_signal(path, stat=finder._path_stat):
+            finder._path_stat = stat
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+            return stat(path)
+
+        def note_import(event, arguments):
+            if event == "import" and threading.get_ident() == threading.main_thread().ident:
+                print("imported", arguments[0])
+
+        signal.signal(signal.SIGALRM, time_out)
+        with tuimon.Writer(RUN) as writer:
+            sys.addaudithook(note_import)
+            finder._path_stat = stat_with_a_signal
+            try:
+                writer.{call}
+            except TimeoutError as error:
+                print(error)
+            writer.{call}
+    """
+    done = run_script(run, code)
+    assert (done.stdout, done.stderr) == ("pre-empted\n", "")
+    assert ending(run)["state"] == "finished"

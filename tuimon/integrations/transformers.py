@@ -16,6 +16,7 @@ from tuimon import schema
 from tuimon.host.signals import tolerate
 from tuimon.integrations._metrics import log_named
 from tuimon.integrations._options import WriterOptions
+from tuimon.train.disk.log_folder import make_folder
 from tuimon.train.driven import DrivenWriter
 from tuimon.train.inputs.config import plain_config
 from tuimon.train.inputs.values import length_of
@@ -169,7 +170,7 @@ def _claim_trial_dir(parent: str | os.PathLike[str], state: TrainerState) -> str
     if name and state.global_step:
         return folder
     with tolerate(OSError):  # the writer will say what is wrong with the disk
-        os.makedirs(parent, exist_ok=True)
+        make_folder(os.fspath(parent))
         while True:
             with tolerate(FileExistsError):
                 os.mkdir(folder)

@@ -22,6 +22,7 @@ from tuimon.train.inputs.values import length_of, to_finite, to_optional_whole, 
 from tuimon.train.meters.results import History, Mode, Result
 from tuimon.train.meters.tallies import finite_mean
 from tuimon.train.passes.loops import Loop
+from tuimon.train.process.imports import preload
 from tuimon.train.progress import Progress
 from tuimon.train.recording.meter import Meter, summary_of
 from tuimon.train.recording.recorder import Recorder
@@ -150,6 +151,7 @@ class Writer:
 
     def log_model(self, model: Any, *, step: int | None = None, split: str | None = None) -> None:
         """Log a histogram, with min, max, mean and std, of each parameter and of its gradient."""
+        preload("tuimon.train.media.histograms")
         from tuimon.train.media.histograms import model_histograms
 
         self._log_media("histogram", lambda: model_histograms(model), step, split)
@@ -158,18 +160,21 @@ class Writer:
         self, name: str, value: Any, *, step: int | None = None, split: str | None = None
     ) -> None:
         """Log the distribution of a tensor, an array or a list."""
+        preload("tuimon.train.media.histograms")
         from tuimon.train.media.histograms import histogram
 
         self._log_media("histogram", lambda: [(name, histogram(value, name))], step, split)
 
     def log_image(self, name: str, value: Any, *, step: int | None = None, split: str | None = None) -> None:
         """Log a PIL image, or an array that is HW, CHW or HWC, of floats from 0 to 1 or of uint8."""
+        preload("tuimon.train.media.images")
         from tuimon.train.media.images import image_png
 
         self._log_media("image", lambda: [(name, image_png(value, name))], step, split)
 
     def log_figure(self, name: str, value: Any, *, step: int | None = None, split: str | None = None) -> None:
         """Log a matplotlib figure as an image. The figure stays open."""
+        preload("tuimon.train.media.images")
         from tuimon.train.media.images import figure_png
 
         self._log_media("image", lambda: [(name, figure_png(value, name))], step, split)
@@ -178,6 +183,7 @@ class Writer:
         self, name: str, value: Any, sample_rate: int, *, step: int | None = None, split: str | None = None
     ) -> None:
         """Log samples, as floats from -1 to 1 or as int16. The longer of two axes is time."""
+        preload("tuimon.train.media.audio")
         from tuimon.train.media.audio import audio_wav
 
         rate = to_whole(sample_rate, "sample_rate", 1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tuimon.host.signals import pass_on
 from tuimon.train.inputs.values import local_part
 
 
@@ -27,6 +28,7 @@ def to_array(value: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError as error:
+        pass_on(error)
         raise ValueError(f"{name!r} is not an array of numbers: {error}") from error
     if array.dtype.kind not in "buifc":
         raise ValueError(f"{name!r} is a {type(value).__name__} of {array.dtype}, not an array of numbers")

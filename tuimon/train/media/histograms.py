@@ -11,6 +11,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import numpy.ma  # now, or numpy would load these two in the middle of a call
+import numpy.random
 from numpy.typing import NDArray
 
 from tuimon.schema import json_number

@@ -1,6 +1,7 @@
 """Arrays and matplotlib figures as PNG files."""
 
 import io
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from tuimon.train.media.arrays import is_torch_tensor, to_array
 from tuimon.train.notices import import_extra
 
 _CHANNELS = (1, 3, 4)
+
+with suppress(ImportError):  # now, or pillow would load its formats in the middle of a call
+    import PIL.Image
+
+    PIL.Image.preinit()
 
 
 def image_png(value: Any, name: str) -> bytes:
