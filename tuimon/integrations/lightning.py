@@ -215,7 +215,8 @@ def _steps_done(trainer: Trainer) -> int:
     if trainer.lightning_module.automatic_optimization:
         return trainer.global_step
     # `global_step` would count each optimizer of a GAN.
-    return trainer.fit_loop.epoch_loop.batch_progress.total.processed
+    batches: Any = trainer.fit_loop.epoch_loop.batch_progress.total
+    return int(batches.processed)
 
 
 def _total_steps(trainer: Trainer) -> int | None:
