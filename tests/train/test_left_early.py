@@ -3,6 +3,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 import tuimon
+from tests.runs import status
 from tests.train.runs import folders, lines, points, run_script
 from tuimon.schema import partial_evaluations
 
@@ -143,3 +144,17 @@ def test_an_interrupted_evaluation_makes_no_count_deliberate(writer, run):
 def test_records_of_any_shape_are_passed_over():
     odd = [{}, {"event": "left_early", "split": [], "step": {}}, {"event": "interrupted", "split": "val"}]
     assert partial_evaluations(odd) == set()
+
+
+def test_a_whole_evaluation_in_the_same_millisecond_as_a_short_one_counts(run, monkeypatch):
+    monkeypatch.setattr("tuimon.train.recording.tracking.time", lambda: 1_700_000_000.0)
+    with tuimon.Writer(run) as writer:
+        for step, loss, batches in [(1, 3, 4), (2, 1, 2), (2, 2, 4)]:
+            writer.log({"loss": 1}, step=step)
+            for batch in writer.track(range(4), "val"):
+                if batch == batches:
+                    break
+                writer.log({"loss": loss})
+    assert status(run)["metrics"]["val/loss"]["best"] == 2
+    with tuimon.Writer(run, resume=True) as writer:
+        assert [result.value for result in writer.ranked("val/loss")] == [2, 3, 1]

@@ -51,6 +51,7 @@ class Tracker:
         self._progress = recorder.progress
         self.postponed: BaseException | None = None  # a signal handler's, from where Python would drop it
         self._is_interrupted: bool | None = None  # known only as the run ends
+        self._last_evaluated: dict[str, tuple[int, float]] = {}  # by split: the step and the timestamp
 
     def whole_length(self, length: int | None, start: int, accumulate: int) -> int | None:
         """The batches of the whole pass. A resumed loader's `len` may count these, or only the rest."""
@@ -180,6 +181,11 @@ class Tracker:
         if loop.trains or not row:
             recorder.write_parts(schema.TRAIN_AVG, parts_of(row), step, loop.epoch, timestamp)
             return
+        # Records name a row by its step and timestamp, so two evaluations must not share both.
+        last_step, last_timestamp = self._last_evaluated.get(loop.split, (None, 0.0))
+        if step == last_step:
+            timestamp = max(timestamp, round(last_timestamp + 0.001, 3))
+        self._last_evaluated[loop.split] = step, timestamp
         is_short = not complete and recorder.results.is_short(loop.split, loop.batches)
         if is_short:  # before the row, so that no viewer takes that for the best meanwhile
             recorder.output.record(
