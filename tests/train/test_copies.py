@@ -19,3 +19,12 @@ def test_a_copy_in_another_process_leaves_no_trace_until_it_adds_points(run):
     run_script(run, load + "writer.log({'val/loss': 2})")
     assert events(run, "start", "log-002")[0]["role"] == "eval"
     assert points(run, "loss", "val", "log-002") == [(7, 2)]
+
+
+def test_a_copied_meter_stays_up_to_date_and_a_pickled_one_keeps_its_values(writer):
+    writer.log({"loss": 1})
+    writer.log({"loss": 3})
+    meter = writer.meter("train/loss")
+    copies = [copy.copy(meter), copy.deepcopy(meter), pickle.loads(pickle.dumps(meter))]
+    writer.log({"loss": 5})
+    assert [(made.last, made.global_mean) for made in copies] == [(5, 3), (5, 3), (3, 2)]

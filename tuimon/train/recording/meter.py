@@ -1,9 +1,11 @@
 """A script's view of the meters. A row that a pass is still gathering counts as it stands."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import partial
 from math import isfinite
 from time import time
+from typing import Any
 
 from tuimon.schema import TRAIN
 from tuimon.train.inputs.keys import locate, unknown_key
@@ -37,6 +39,16 @@ class Meter:
     def global_mean(self) -> float:
         """Over the whole run, by weight."""
         return self._read().mean
+
+    def __copy__(self) -> "Meter":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Meter":
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps the values as they stand."""
+        return {"_read": partial(copy, self._read())}
 
 
 def splits_of(recorder: Recorder) -> list[str]:
