@@ -29,9 +29,8 @@ def preload(module: str) -> None:
             loading.release()
 
     with tolerate(RuntimeError):  # no thread can start while Python exits
-        _thread.start_new_thread(
-            load, ()
-        )  # `Thread.start` waits on an Event, which a handler can leave locked
+        # `Thread.start` waits on an Event, which a handler can leave locked.
+        _thread.start_new_thread(load, ())
         try:
             with loading:
                 pass
