@@ -1,9 +1,15 @@
 """Classes for Protocol Buffers messages, from a list of just the fields that tuimon reads."""
 
+import re
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
+from google.protobuf.message import DecodeError
+
+# At some damage protobuf 3.20 only warns, and gives half a message. As an error, that is a SystemError.
+warnings.filterwarnings("error", "Unexpected end-group tag", RuntimeWarning, re.escape(__name__))
 
 
 def message_classes(package: str, schema: Mapping[str, Mapping[int, str]]) -> dict[str, Any]:
@@ -25,6 +31,14 @@ def message_classes(package: str, schema: Mapping[str, Mapping[int, str]]) -> di
                 field.type = getattr(field, f"TYPE_{kind.upper()}")
     classes = message_factory.GetMessages([file])
     return {name: classes[f"{package}.{name}"] for name in schema}
+
+
+def parse(message_class: Any, data: bytes) -> Any:
+    """Raises DecodeError at bytes that are no such message."""
+    try:
+        return message_class.FromString(data)
+    except SystemError as error:
+        raise DecodeError from error
 
 
 def text(field: bytes) -> str:

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from tuimon.formats.parsing.limits import MAX_STEP, MAX_TIME
-from tuimon.formats.parsing.protobuf import message_classes, text
+from tuimon.formats.parsing.protobuf import message_classes, parse, text
 from tuimon.model.media import MediaKind
 
 # Summaries and values are declared as bytes, and floats as integers, to give the quick way their very bits.
@@ -97,15 +97,15 @@ class EventDecoder:
 
     def decode(self, payload: bytes, expected: SummaryKind = "scalar") -> Event:
         """`expected` is the kind of a tensor that names no plugin."""
-        message = _MESSAGES["Event"].FromString(payload)
+        message = parse(_MESSAGES["Event"], payload)
         if abs(message.step) > MAX_STEP:
             raise DecodeError
         time = message.time if message.HasField("time") and abs(message.time) <= MAX_TIME else math.nan
         event = Event(time, float(message.step), [], [], {})
         for summary in message.summaries:
-            entries = _MESSAGES["Summary"].FromString(summary).values
+            entries = parse(_MESSAGES["Summary"], summary).values
             for entry in entries:
-                value = _MESSAGES["Value"].FromString(entry)
+                value = parse(_MESSAGES["Value"], entry)
                 tag = text(value.tag or value.node_name)
                 kind = self._kind(tag, value, expected)
                 if kind is None:
@@ -151,7 +151,7 @@ def numbers_of(tensor: Any) -> NDArray[Any]:
 def _hparams(value: Any) -> dict[str, object]:
     """What the hparams plugin notes at a session's start."""
     found: dict[str, object] = {}
-    for hparam in _MESSAGES["HparamsContent"].FromString(value.metadata.plugin.content).start.hparams:
+    for hparam in parse(_MESSAGES["HparamsContent"], value.metadata.plugin.content).start.hparams:
         for _, setting in hparam.setting.ListFields():
             is_whole = isinstance(setting, float) and setting.is_integer()
             plain = text(setting) if isinstance(setting, bytes) else setting

@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from tuimon.formats.parsing.lines import Faults
-from tuimon.formats.parsing.protobuf import message_classes, text
+from tuimon.formats.parsing.protobuf import message_classes, parse, text
 
 _SCHEMA = {
     "Records": {
@@ -47,23 +47,23 @@ _MESSAGES = message_classes("tuimon_wandb", _SCHEMA)
 def merged(records: list[bytes], faults: Faults) -> Any:
     """One `Records` message. Records that are no messages are counted and left out."""
     try:
-        return _MESSAGES["Records"].FromString(b"".join(records))
+        return parse(_MESSAGES["Records"], b"".join(records))
     except DecodeError:
         sound = (message.SerializeToString() for message in parse_each("Records", records, faults))
-        return _MESSAGES["Records"].FromString(b"".join(sound))
+        return parse(_MESSAGES["Records"], b"".join(sound))
 
 
 def parse_each(kind: str, records: Iterable[bytes], faults: Faults) -> Iterator[Any]:
     for record in records:
         try:
-            yield _MESSAGES[kind].FromString(record)
+            yield parse(_MESSAGES[kind], record)
         except DecodeError:
             faults.add("a record is not one of wandb's")
 
 
 def only_items(history: bytes) -> bytes:
     """A `History` message without its other fields."""
-    message = _MESSAGES["RawHistory"].FromString(history)
+    message = parse(_MESSAGES["RawHistory"], history)
     message.DiscardUnknownFields()
     return bytes(message.SerializeToString())
 
